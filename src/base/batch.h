@@ -1,0 +1,71 @@
+// The work that a construct asks of a device, as plain data. The mapping rules write it and a
+// back end carries it out in order, so neither needs to know the other.
+#ifndef LIGHTER_BASE_BATCH_H
+#define LIGHTER_BASE_BATCH_H
+
+#include "base/status.h"
+#include "base/vector.h"
+
+typedef enum {
+  LT_OP_COPY_IN,     // host to device
+  LT_OP_COPY_OUT,    // device to host
+  LT_OP_COPY_ACROSS, // to this device from itself or from another of its back end
+  LT_OP_STORE,       // `from` is a pointer value to write at `to`
+  LT_OP_FILL,        // `from` is a byte value
+  LT_OP_NOTIFY,      // calls the batch's `notify` once the earlier operations are complete
+  LT_OP_LAUNCH,      // runs the batch's `launch`
+} lt_op_kind;
+
+typedef struct {
+  lt_op_kind kind;
+  uint32_t rows; // for a copy of `size` bytes from each of many rows: 1 + an index into `rows`
+  uintptr_t to, from;
+  size_t size;
+} lt_op;
+
+typedef struct {
+  size_t count, to_pitch, from_pitch;
+} lt_rows;
+
+// Where a kernel expects its launch environment, which differs between compilers.
+typedef enum {
+  LT_ENVIRONMENT_NONE,
+  LT_ENVIRONMENT_FIRST,
+} lt_environment_place;
+
+typedef struct {
+  void *kernel;          // from the back end's find_kernel
+  uintptr_t *parameters; // parameters[-1] is spare, for the back end to put the environment in
+  size_t parameter_count;
+  lt_environment_place environment;
+  int32_t teams;       // -1 without a teams construct, 0 if the program leaves it open
+  int32_t threads;     // 0 if the program leaves it open
+  uint64_t trip_count; // of the distributed loop; 0 if there is none or it is unknown
+  uint32_t team_memory;
+} lt_launch;
+
+// Starts zeroed.
+typedef struct {
+  LT_VECTOR(lt_op) ops;
+  LT_VECTOR(lt_rows) rows;
+  const lt_launch *launch;
+  void (*notify)(void *argument);
+  void *notify_argument;
+} lt_batch;
+
+static inline void lt_batch_reset(lt_batch *batch) { batch->ops.count = batch->rows.count = 0; }
+
+static inline LT_MUST_USE lt_status lt_batch_add(lt_batch *batch, lt_op op) {
+  if (!LT_VECTOR_RESERVE(batch->ops, 1)) return lt_out_of_memory();
+  LT_VECTOR_NEXT(batch->ops) = op;
+  return LT_OK;
+}
+
+// Adds a copy, joined to a recent one if it continues that on both sides.
+LT_MUST_USE lt_status lt_batch_add_copy(lt_batch *batch, lt_op copy);
+
+LT_MUST_USE lt_status lt_batch_add_rows(lt_batch *batch, lt_op copy, lt_rows rows);
+
+void lt_batch_destroy(lt_batch *batch);
+
+#endif

@@ -1,0 +1,67 @@
+// An ordered map from addresses to pointers: a B+tree in which each key of an inner node is the
+// largest key below it, so one descent finds the next key and leaves need no links.
+// The caller does the locking.
+#ifndef LIGHTER_BASE_BTREE_H
+#define LIGHTER_BASE_BTREE_H
+
+#include "base/slab.h"
+
+enum { LT_BTREE_CAPACITY = 31 };
+
+typedef struct {
+  uintptr_t keys[LT_BTREE_CAPACITY + 1]; // all ones past `count`, so a search needs no bound
+  size_t count;
+  void *values[LT_BTREE_CAPACITY]; // children, in an inner node
+} lt_btree_node;
+
+// Starts zeroed.
+typedef struct {
+  lt_btree_node *root;
+  size_t inner_levels;
+  lt_slab nodes;
+} lt_btree;
+
+// Keys are neither 0 nor all ones. A key of 0 means that nothing was found.
+typedef struct {
+  uintptr_t key;
+  void *value;
+} lt_btree_pair;
+
+// The index of the first key above `bound`. It has no branch to mispredict.
+static inline size_t lt_btree_rank(const lt_btree_node *node, uintptr_t bound) {
+  const uintptr_t *keys = node->keys;
+  size_t at = 8 * (size_t)((keys[7] <= bound) + (keys[15] <= bound) + (keys[23] <= bound));
+  at += 2 * (size_t)((keys[at + 1] <= bound) + (keys[at + 3] <= bound) + (keys[at + 5] <= bound));
+  return at + (keys[at] <= bound);
+}
+
+// The pair with the smallest key above `bound`.
+static inline lt_btree_pair lt_btree_above(const lt_btree *tree, uintptr_t bound) {
+  const lt_btree_node *node = tree->root;
+  if (!node) return (lt_btree_pair){0};
+  size_t at = lt_btree_rank(node, bound);
+  if (at >= node->count) return (lt_btree_pair){0};
+  for (size_t level = tree->inner_levels; level > 0; level--) {
+    node = node->values[at];
+    // Fetched beside the keys, the values add no second cache miss.
+    for (size_t i = 0; i < LT_BTREE_CAPACITY; i += 8) __builtin_prefetch((void *)&node->values[i]);
+    at = lt_btree_rank(node, bound);
+  }
+  return (lt_btree_pair){node->keys[at], node->values[at]};
+}
+
+static inline lt_btree_pair lt_btree_find(const lt_btree *tree, uintptr_t key) {
+  lt_btree_pair pair = lt_btree_above(tree, key - 1);
+  return pair.key == key ? pair : (lt_btree_pair){0};
+}
+
+// Adds the pair, or replaces the key's value, which cannot fail.
+// False when out of memory, and then the tree is unchanged.
+LT_MUST_USE bool lt_btree_put(lt_btree *tree, uintptr_t key, void *value);
+
+// `key` is in the tree.
+void lt_btree_remove(lt_btree *tree, uintptr_t key);
+
+void lt_btree_clear(lt_btree *tree);
+
+#endif

@@ -1,0 +1,49 @@
+#include "base/log.h"
+
+#include "base/source.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void lt_log_report(const char *format, ...) {
+  char line[2048];
+  int saved_errno = errno;
+  va_list arguments;
+  va_start(arguments, format);
+  int wanted = vsnprintf(line, sizeof line - 1, format, arguments);
+  va_end(arguments);
+  size_t length = wanted < 0 ? 0 : LT_MIN((size_t)wanted, sizeof line - 2);
+  line[length++] = '\n';
+  // Not through stdio, whose lock another thread may hold for ever.
+  while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR) continue;
+  errno = saved_errno;
+}
+
+static void log_line(const char *severity, const char *site, const char *text) {
+  lt_label position = lt_source_position(site);
+  bool known = *position.text != '\0';
+  lt_log_report("lighter: %s: %s%s%s%s", severity, position.text, known ? ": " : "", text,
+                site && !known ? " (build with -g to see the source line and the variable)" : "");
+}
+
+void lt_log_error(const char *site, const char *text) { log_line("error", site, text); }
+
+// Also false once the record is full: by then the user has enough to read.
+static bool is_first_time(uintptr_t key) {
+  static _Atomic uintptr_t seen[128];
+  for (size_t i = 0; i < LT_COUNT_OF(seen); i++) {
+    uintptr_t held = 0;
+    if (atomic_compare_exchange_strong(&seen[i], &held, key)) return true;
+    if (held == key) break;
+  }
+  return false;
+}
+
+void lt_log_warning(const char *site, const void *topic, lt_status failure) {
+  if (is_first_time((uintptr_t)site * 0x9e3779b97f4a7c15U + (uintptr_t)topic))
+    log_line("warning", site, lt_status_text(failure));
+  lt_status_free(failure);
+}

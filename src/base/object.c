@@ -1,0 +1,70 @@
+#include "base/object.h"
+
+#include "base/pages.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+typedef struct {
+  uintptr_t address;
+  lt_object *found;
+} search;
+
+bool lt_object_holds(const lt_object *object, uintptr_t address, size_t size, unsigned flags) {
+  for (size_t i = 0; i < object->segment_count; i++) {
+    const ElfW(Phdr) *segment = &object->segments[i];
+    if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+        lt_fits(address - object->bias - segment->p_vaddr, size, segment->p_memsz))
+      return true;
+  }
+  return false;
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t info_size, void *argument) {
+  (void)info_size;
+  const search *wanted = argument;
+  lt_object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+  if (!lt_object_holds(&object, wanted->address, 1, 0)) return 0;
+  *wanted->found = object;
+  return 1;
+}
+
+bool lt_object_containing(uintptr_t address, lt_object *object) {
+  return dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
+}
+
+static const ElfW(Phdr) *find_segment(const lt_object *object, unsigned type) {
+  for (size_t i = 0; i < object->segment_count; i++)
+    if (object->segments[i].p_type == type) return &object->segments[i];
+  return NULL;
+}
+
+uintptr_t lt_object_dynamic(const lt_object *object, long tag) {
+  const ElfW(Phdr) *segment = find_segment(object, PT_DYNAMIC);
+  if (!segment) return 0;
+  const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(object->bias + segment->p_vaddr);
+  while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
+  return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+static int set_relro_access(const lt_object *object, int access) {
+  const ElfW(Phdr) *relro = find_segment(object, PT_GNU_RELRO);
+  if (!relro) return 0;
+  // The loader rounds both ends down, which leaves a last, shared page writable.
+  uintptr_t page_mask = ~(uintptr_t)(lt_page_size() - 1), start = object->bias + relro->p_vaddr;
+  uintptr_t first = start & page_mask, last = (start + relro->p_memsz) & page_mask;
+  return mprotect((void *)first, last - first, access);
+}
+
+lt_status lt_object_unprotect(const lt_object *object) {
+  if (set_relro_access(object, PROT_READ | PROT_WRITE) == 0) return LT_OK;
+  return lt_fail("mprotect failed: %s", strerror(errno));
+}
+
+void lt_object_protect(const lt_object *object) { set_relro_access(object, PROT_READ); }
+
+void lt_object_pin(const lt_object *object) {
+  if (*object->path) dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}

@@ -1,0 +1,31 @@
+// The programs and shared libraries that the dynamic loader has mapped into this process.
+#ifndef LIGHTER_BASE_OBJECT_H
+#define LIGHTER_BASE_OBJECT_H
+
+#include "base/status.h"
+
+#include <link.h>
+
+typedef struct {
+  const char *path; // empty for the program itself
+  uintptr_t bias;   // added to the addresses in its headers
+  const ElfW(Phdr) *segments;
+  size_t segment_count;
+} lt_object;
+
+bool lt_object_containing(uintptr_t address, lt_object *object);
+
+// Whether one of its segments with all of `flags` (PF_R, PF_W, PF_X) holds the range.
+bool lt_object_holds(const lt_object *object, uintptr_t address, size_t size, unsigned flags);
+
+// The value of a DT_ tag as it stands in memory, or 0.
+uintptr_t lt_object_dynamic(const lt_object *object, long tag);
+
+// Opens or closes for writing the part that the loader made read-only after relocation.
+LT_MUST_USE lt_status lt_object_unprotect(const lt_object *object);
+void lt_object_protect(const lt_object *object);
+
+// Keeps dlclose from ever unmapping it. Takes the loader's lock.
+void lt_object_pin(const lt_object *object);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/settings.h"
+
+#include "base/parse.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const lt_setting lt_settings[LT_SETTING_COUNT] = {
+    [LT_SETTING_CPU_DEVICES] = {"LIGHTER_CPU_DEVICES", "--cpu-devices", LT_VALUE_COUNT, 0, 256, "4",
+                                "how many CPU devices to offer"},
+    [LT_SETTING_POOL_LIMIT] = {"LIGHTER_POOL_LIMIT", "--pool-limit", LT_VALUE_SIZE, 0, UINT64_MAX,
+                               "512M", "freed memory that each device may keep for reuse"},
+    [LT_SETTING_COPY_THREADS] = {"LIGHTER_COPY_THREADS", "--copy-threads", LT_VALUE_COUNT, 1, 64,
+                                 "8", "most threads that share one large copy"},
+    [LT_SETTING_ATTACH_ALWAYS] = {"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", NULL, LT_VALUE_SWITCH,
+                                  0, 1, "off", "attach pointers even when nothing new was mapped"},
+};
+
+static uint64_t values[LT_SETTING_COUNT];
+
+const char *lt_environment(const char *variable) {
+  const char *text = getenv(variable);
+  return text && !lt_parse_word(text, "") ? text : NULL;
+}
+
+lt_status lt_setting_parse(const lt_setting *setting, const char *text, uint64_t *value) {
+  uint64_t parsed = 0;
+  switch (setting->kind) {
+  case LT_VALUE_COUNT:
+    if (!lt_parse_count(text, &parsed) || parsed < setting->least || parsed > setting->most)
+      return lt_fail("'%.80s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
+                     setting->least, setting->most);
+    break;
+  case LT_VALUE_SIZE:
+    if (!lt_parse_size(text, &parsed))
+      return lt_fail("'%.80s' is not a size such as 4096, 64M or 2GiB", text);
+    break;
+  case LT_VALUE_SWITCH:
+    if (!lt_parse_switch(text, &parsed)) return lt_fail("'%.80s' is neither on nor off", text);
+    break;
+  }
+  *value = parsed;
+  return LT_OK;
+}
+
+lt_status lt_settings_load(void) {
+  lt_status first_failure = LT_OK;
+  for (size_t id = 0; id < LT_SETTING_COUNT; id++) {
+    const lt_setting *setting = &lt_settings[id];
+    const char *text = lt_environment(setting->variable);
+    lt_status status = lt_setting_parse(setting, setting->preset, &values[id]);
+    if (!status && text) status = lt_setting_parse(setting, text, &values[id]);
+    if (status && !first_failure) first_failure = lt_status_wrap(status, "%s", setting->variable);
+    else lt_status_free(status);
+  }
+  return first_failure;
+}
+
+uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }

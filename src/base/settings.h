@@ -1,0 +1,41 @@
+// Every setting of Lighter, as one table that the runtime, the flags and the help text share.
+#ifndef LIGHTER_BASE_SETTINGS_H
+#define LIGHTER_BASE_SETTINGS_H
+
+#include "base/status.h"
+
+typedef enum {
+  LT_SETTING_CPU_DEVICES,
+  LT_SETTING_POOL_LIMIT,
+  LT_SETTING_COPY_THREADS,
+  LT_SETTING_ATTACH_ALWAYS,
+  LT_SETTING_COUNT,
+} lt_setting_id;
+
+typedef enum { LT_VALUE_COUNT, LT_VALUE_SIZE, LT_VALUE_SWITCH } lt_value_kind;
+
+typedef struct {
+  const char *variable;
+  const char *flag; // null for a variable that LLVM defined
+  lt_value_kind kind;
+  uint64_t least, most;
+  const char *preset;
+  const char *help;
+} lt_setting;
+
+extern const lt_setting lt_settings[LT_SETTING_COUNT];
+
+// The failure says what was expected, without naming the variable or flag.
+LT_MUST_USE lt_status lt_setting_parse(const lt_setting *setting, const char *text,
+                                       uint64_t *value);
+
+// Reads the environment. A setting with a bad value keeps its default; the first is reported.
+LT_MUST_USE lt_status lt_settings_load(void);
+
+// Only after lt_settings_load.
+uint64_t lt_setting_value(lt_setting_id id);
+
+// Any variable of the environment; null if it is unset or blank.
+const char *lt_environment(const char *variable);
+
+#endif

@@ -1,0 +1,39 @@
+// The parts of an x86-64 shared object that the dynamic loader follows. The loader trusts them,
+// so a damaged one would crash it; opening checks them first.
+#ifndef LIGHTER_IMAGE_SHARED_OBJECT_H
+#define LIGHTER_IMAGE_SHARED_OBJECT_H
+
+#include "image/elf.h"
+
+typedef struct {
+  uint64_t value;
+  size_t file_offset; // of the value; 0 if the tag is absent
+} lt_dynamic_tag;
+
+enum { LT_VERSION_LIMIT = 1024 };
+
+typedef struct {
+  lt_elf elf;
+  lt_dynamic_tag tags[DT_NUM];
+  uint64_t gnu_hash, symbol_versions, needed_versions, relative_count;
+  const char *strings;
+  size_t symbol_count;
+  bool is_system_version[LT_VERSION_LIMIT];
+} lt_shared_object;
+
+// A place in the loaded object that receives the address of a symbol from outside it.
+typedef struct {
+  const char *name;
+  uint64_t slot;
+  bool is_weak;
+  bool is_system; // from the C, maths, C++ or compiler support library
+} lt_import;
+
+typedef void lt_import_visitor(const lt_import *import, void *argument);
+
+LT_MUST_USE lt_status lt_shared_object_open(const lt_elf *elf, lt_shared_object *object);
+
+void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
+                              void *argument);
+
+#endif
