@@ -1,0 +1,156 @@
+// What happens on entry to a construct, once its entries have device memory.
+#include "map/map.h"
+#include "map/transfer.h"
+
+#include <string.h>
+
+// Where the copy of the byte at `host` lies in the block that answers a need.
+static uintptr_t placed(const lt_need *need, uintptr_t host) {
+  return need->block.address + (host & (need->alignment - 1));
+}
+
+static uintptr_t private_original(const lt_item *item) {
+  return item->flags & LT_ITEM_ATTACH ? item->base : item->begin;
+}
+
+static uintptr_t private_offset(const lt_plan *plan, const lt_item *item) {
+  uintptr_t host = private_original(item);
+  return placed(&plan->needs.at[item->touch], host) - host;
+}
+
+// Aims the device's copy of a pointer, `offset` from the host's, at the device's copy of its
+// target. A Fortran descriptor has more bytes, which travel along.
+static lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offset,
+                              uintptr_t *value) {
+  memcpy(value, (const void *)item->base, sizeof *value);
+  if (item->target_touch != LT_NO_TOUCH)
+    *value += plan->touches.at[item->target_touch].entry->offset;
+  uintptr_t rest = item->base + sizeof *value;
+  if (item->size > sizeof *value)
+    LT_TRY(lt_batch_add(
+        &plan->batch, (lt_op){LT_OP_COPY_IN, 0, rest + offset, rest, item->size - sizeof *value}));
+  return lt_batch_add(&plan->batch,
+                      (lt_op){LT_OP_STORE, 0, item->base + offset, *value, sizeof *value});
+}
+
+static lt_status plan_private(lt_plan *plan, const lt_item *item) {
+  uintptr_t offset = private_offset(plan, item), value;
+  if (item->flags & LT_ITEM_ATTACH) return plan_pointer(plan, item, offset, &value);
+  if (!(item->flags & LT_ITEM_TO) || !item->size) return LT_OK;
+  return lt_batch_add_copy(
+      &plan->batch, (lt_op){LT_OP_COPY_IN, 0, item->begin + offset, item->begin, item->size});
+}
+
+static lt_status plan_private_capture(lt_plan *plan, const lt_item *capture) {
+  LT_FOR_EACH(const lt_item, closure, plan->items) {
+    if ((closure->flags & LT_ITEM_ROLES) != LT_ITEM_PRIVATE ||
+        !lt_fits(capture->base - closure->begin, capture->size, closure->size))
+      continue;
+    uintptr_t value;
+    LT_TRY(plan_pointer(plan, capture, private_offset(plan, closure), &value));
+  }
+  return LT_OK;
+}
+
+static bool copies_in(const lt_item *item) {
+  return (item->flags & (LT_ITEM_ROLES | LT_ITEM_TO)) == LT_ITEM_TO && item->size &&
+         item->touch != LT_NO_TOUCH;
+}
+
+// Nobody else can reach new entries or private storage yet, so this needs no lock.
+static lt_status plan_new_storage(lt_plan *plan) {
+  LT_FOR_EACH(const lt_need, need, plan->needs) {
+    if (!need->entry) continue;
+    need->entry->block = need->block;
+    need->entry->offset = placed(need, need->entry->begin) - need->entry->begin;
+  }
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if (item->flags & LT_ITEM_PRIVATE) LT_TRY(plan_private(plan, item));
+    if (!copies_in(item)) continue;
+    const lt_touch *touch = &plan->touches.at[item->touch];
+    if (!(touch->flags & LT_TOUCH_CREATED) || touch->entry->is_shared) continue;
+    lt_transfer transfer = {LT_OP_COPY_IN, item->begin, item->size};
+    LT_TRY(lt_batch_add_copy(&plan->batch, lt_transfer_op(touch->entry, transfer)));
+  }
+  if (!(plan->item_flags & LT_ITEM_CAPTURE)) return LT_OK;
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if ((item->flags & LT_ITEM_CAPTURE) && item->target_touch != LT_NO_TOUCH)
+      LT_TRY(plan_private_capture(plan, item));
+  return LT_OK;
+}
+
+static lt_status plan_always(const lt_table *table, lt_plan *plan) {
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if (!copies_in(item) || !(item->flags & LT_ITEM_ALWAYS)) continue;
+    const lt_touch *touch = &plan->touches.at[item->touch];
+    if (touch->flags & LT_TOUCH_CREATED) continue;
+    LT_TRY(lt_transfer_plan(table, &plan->batch, touch->entry,
+                            (lt_transfer){LT_OP_COPY_IN, item->begin, item->size}));
+  }
+  return LT_OK;
+}
+
+static lt_status attach(lt_table *table, lt_plan *plan, const lt_item *item) {
+  const lt_touch *touch = &plan->touches.at[item->touch];
+  lt_entry *entry = touch->entry;
+  uint64_t state = lt_entry_state(entry);
+  if (entry->is_shared || (state & LT_STATE_GONE)) return LT_OK;
+  uintptr_t value;
+  LT_TRY(plan_pointer(plan, item, entry->offset, &value));
+  if (!(touch->flags & LT_TOUCH_CREATED)) {
+    if (!LT_VECTOR_RESERVE(plan->attachment_changes, 1)) return lt_out_of_memory();
+    LT_VECTOR_NEXT(plan->attachment_changes) =
+        (lt_attachment_change){item->base, lt_btree_find(&table->attachments, item->base)};
+  }
+  if (!(state & LT_STATE_ATTACHED)) atomic_fetch_or(&entry->state, LT_STATE_ATTACHED);
+  return lt_btree_put(&table->attachments, item->base, (void *)value) ? LT_OK : lt_out_of_memory();
+}
+
+static lt_status plan_attachments(lt_table *table, lt_plan *plan) {
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if ((item->flags & LT_ITEM_ROLES) == LT_ITEM_ATTACH && item->touch != LT_NO_TOUCH)
+      LT_TRY(attach(table, plan, item));
+  return LT_OK;
+}
+
+// Other threads may use the new entries as soon as the data is in place, before the kernel ends.
+static void publish(void *argument) {
+  lt_plan *plan = argument;
+  LT_FOR_EACH(const lt_touch, touch, plan->touches)
+    if (touch->flags & LT_TOUCH_CREATED)
+      atomic_store_explicit(&touch->entry->state, lt_entry_state(touch->entry) & ~LT_STATE_BUSY,
+                            memory_order_release);
+  plan->created.count = 0;
+}
+
+static lt_status list_parameters(lt_plan *plan) {
+  if (!LT_VECTOR_RESERVE(plan->parameters, plan->items.count + 1)) return lt_out_of_memory();
+  uintptr_t *next = plan->parameters.at + 1;
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if (!(item->flags & LT_ITEM_PARAMETER)) continue;
+    *next++ = LT_UNLIKELY(item->flags & LT_ITEM_PRIVATE) ? item->base + private_offset(plan, item)
+                                                         : lt_plan_translate(plan, item);
+  }
+  plan->parameters.count = (size_t)(next - plan->parameters.at);
+  return LT_OK;
+}
+
+lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
+  lt_status status = plan->needs.count ? plan_new_storage(plan) : LT_OK;
+  if (!status && (plan->item_flags & LT_ITEM_ALWAYS)) {
+    lt_read_lock(&table->lock);
+    status = plan_always(table, plan);
+    lt_read_unlock(&table->lock);
+  }
+  if (!status && plan->attaches) {
+    lt_write_lock(&table->lock);
+    status = plan_attachments(table, plan);
+    lt_write_unlock(&table->lock);
+  }
+  if (!status && plan->created.count) {
+    plan->batch.notify = publish;
+    plan->batch.notify_argument = plan;
+    status = lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_NOTIFY});
+  }
+  return status || plan->kind != LT_CONSTRUCT_TARGET ? status : list_parameters(plan);
+}

@@ -1,0 +1,190 @@
+// Lowering counts and letting go of entries, at the end of a construct or after its failure.
+#include "map/map.h"
+#include "map/transfer.h"
+
+enum { LEAVING = LT_STATE_BUSY | LT_STATE_GONE };
+
+static bool is_last_pin(uint64_t state) {
+  return (state & LT_STATE_GONE) && lt_state_pins(state) == 1;
+}
+
+// The caller holds the lock exclusively.
+static void free_entry(lt_table *table, lt_plan *plan, lt_entry *entry) {
+  if (entry->block.owner) LT_VECTOR_NEXT(plan->unused_blocks) = entry->block;
+  lt_table_free_entry(table, entry);
+}
+
+static bool has_count_to_drop(const lt_touch *touch) {
+  return (touch->flags & (LT_TOUCH_COUNTED | LT_TOUCH_DROPPED)) == LT_TOUCH_COUNTED;
+}
+
+// A count that stays above zero needs no lock. `also` drops the pin in the same step.
+static bool drop_unless_last(lt_touch *touch, uint64_t also) {
+  lt_entry *entry = touch->entry;
+  if (touch->item_flags & (LT_ITEM_HOLD | LT_ITEM_DELETE)) return false;
+  uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
+  do {
+    if (lt_state_references(state) < 2) {
+      if (entry->kind == LT_ENTRY_COUNTED) return false;
+      touch->flags |= LT_TOUCH_DROPPED;
+      return true;
+    }
+  } while (!atomic_compare_exchange_weak_explicit(&entry->state, &state,
+                                                  state - LT_STATE_REFERENCE - also,
+                                                  memory_order_release, memory_order_relaxed));
+  touch->flags |= LT_TOUCH_DROPPED;
+  touch->dropped = 1;
+  if (also) touch->entry = NULL;
+  return true;
+}
+
+static void drop_locked(lt_plan *plan, lt_touch *touch) {
+  lt_entry *entry = touch->entry;
+  bool is_hold = touch->item_flags & LT_ITEM_HOLD, deletes = touch->item_flags & LT_ITEM_DELETE;
+  // Busy from this construct's own, failed filling is not another's removal.
+  uint64_t leaving = plan->created.count && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
+  uint64_t state = lt_entry_state(entry), next;
+  touch->flags |= LT_TOUCH_DROPPED;
+  if (state & leaving) {
+    touch->flags |= LT_TOUCH_LOST;
+    return;
+  }
+  if (is_hold && entry->holds) {
+    entry->holds--;
+    touch->dropped = 1;
+  }
+  if (entry->kind != LT_ENTRY_COUNTED) return;
+  bool dies;
+  do {
+    uint64_t references = lt_state_references(state), fall = 0;
+    if (!is_hold) touch->dropped = fall = deletes ? references : LT_MIN(references, 1);
+    dies = fall == references && entry->holds == 0;
+    next = (state - fall * LT_STATE_REFERENCE) | (dies ? LT_STATE_BUSY : 0);
+  } while (!atomic_compare_exchange_weak(&entry->state, &state, next));
+  if (!dies) return;
+  touch->flags |= LT_TOUCH_DYING;
+  plan->removes = true;
+}
+
+static void drop_all_locked(lt_plan *plan) {
+  LT_FOR_EACH(lt_touch, touch, plan->touches)
+    if (has_count_to_drop(touch)) drop_locked(plan, touch);
+}
+
+static void let_go_locked(lt_table *table, lt_plan *plan) {
+  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+    lt_entry *entry = touch->entry;
+    if (!entry) continue;
+    if (touch->flags & LT_TOUCH_DYING) {
+      lt_table_unlink(table, entry);
+      // Nobody can add a pin now, so a single one is this construct's.
+      if (lt_state_pins(lt_entry_state(entry)) == 1) {
+        free_entry(table, plan, entry);
+        continue;
+      }
+      atomic_fetch_or(&entry->state, LT_STATE_GONE);
+    }
+    if (is_last_pin(atomic_fetch_sub(&entry->state, LT_STATE_PIN))) free_entry(table, plan, entry);
+  }
+  plan->touches.count = 0;
+  plan->removes = false;
+}
+
+// A `from` item is copied if any item of the construct takes its count to zero.
+static lt_status plan_copies_out(const lt_table *table, lt_plan *plan) {
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_FROM)) != LT_ITEM_FROM ||
+        item->touch == LT_NO_TOUCH)
+      continue;
+    const lt_touch *touch = &plan->touches.at[item->touch];
+    bool is_forced = (item->flags & LT_ITEM_ALWAYS) && !(touch->flags & LT_TOUCH_LOST);
+    if (!is_forced && !(touch->flags & LT_TOUCH_DYING)) continue;
+    LT_TRY(lt_transfer_plan(table, &plan->batch, touch->entry,
+                            (lt_transfer){LT_OP_COPY_OUT, item->begin, item->size}));
+  }
+  return LT_OK;
+}
+
+lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
+  lt_batch_reset(&plan->batch);
+  plan->attachment_changes.count = 0;
+  bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS, needs_lock = false;
+  // A failed exit data must be able to put its counts back, so it keeps its pins.
+  uint64_t pin = plan->kind == LT_CONSTRUCT_TARGET && !forces_copies ? LT_STATE_PIN : 0;
+  size_t still_pinned = 0;
+  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+    if (has_count_to_drop(touch)) needs_lock |= !drop_unless_last(touch, pin);
+    still_pinned += touch->entry != NULL;
+  }
+  if (!still_pinned) plan->touches.count = 0;
+  lt_status status = LT_OK;
+  if (needs_lock) {
+    lt_write_lock(&table->lock);
+    drop_all_locked(plan);
+    if (plan->item_flags & LT_ITEM_FROM) status = plan_copies_out(table, plan);
+    if (!status && plan->batch.ops.count == 0) let_go_locked(table, plan);
+    lt_write_unlock(&table->lock);
+  } else if (forces_copies) {
+    lt_read_lock(&table->lock);
+    status = plan_copies_out(table, plan);
+    lt_read_unlock(&table->lock);
+  }
+  return status;
+}
+
+// Blocks that no entry owns: private storage, and any that an entry never received.
+static void give_up_needs(lt_plan *plan, bool failed) {
+  LT_FOR_EACH(const lt_need, need, plan->needs)
+    if (need->block.owner && (!need->entry || (failed && !need->entry->block.owner)))
+      LT_VECTOR_NEXT(plan->unused_blocks) = need->block;
+  plan->needs.count = 0;
+}
+
+void lt_map_finish(lt_table *table, lt_plan *plan) {
+  if (plan->item_flags & LT_ITEM_PRIVATE) give_up_needs(plan, false);
+  if (plan->removes) {
+    lt_write_lock(&table->lock);
+    let_go_locked(table, plan);
+    lt_write_unlock(&table->lock);
+  }
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
+    if (!touch->entry || !is_last_pin(atomic_fetch_sub(&touch->entry->state, LT_STATE_PIN)))
+      continue;
+    lt_write_lock(&table->lock);
+    free_entry(table, plan, touch->entry);
+    lt_write_unlock(&table->lock);
+  }
+}
+
+static void restore_attachments(lt_table *table, lt_plan *plan) {
+  while (plan->attachment_changes.count) {
+    lt_attachment_change change = plan->attachment_changes.at[--plan->attachment_changes.count];
+    if (!lt_btree_find(&table->attachments, change.pointer).key) continue;
+    if (!change.before.key ||
+        !lt_btree_put(&table->attachments, change.pointer, change.before.value))
+      lt_btree_remove(&table->attachments, change.pointer);
+  }
+}
+
+static void restore_counts(lt_plan *plan) {
+  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+    lt_entry *entry = touch->entry;
+    if (touch->item_flags & LT_ITEM_HOLD) entry->holds += (uint32_t)touch->dropped;
+    else atomic_fetch_add(&entry->state, touch->dropped * LT_STATE_REFERENCE);
+    if (touch->flags & LT_TOUCH_DYING) atomic_fetch_and(&entry->state, ~LT_STATE_BUSY);
+    touch->flags &= ~(uint32_t)LT_TOUCH_DYING;
+  }
+}
+
+void lt_map_undo(lt_table *table, lt_plan *plan) {
+  lt_write_lock(&table->lock);
+  give_up_needs(plan, plan->created.count > 0);
+  if (plan->kind == LT_CONSTRUCT_EXIT) {
+    restore_counts(plan);
+  } else {
+    restore_attachments(table, plan);
+    drop_all_locked(plan);
+  }
+  let_go_locked(table, plan);
+  lt_write_unlock(&table->lock);
+}

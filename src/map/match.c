@@ -1,0 +1,46 @@
+#include "map/match.h"
+
+#include "base/log.h"
+#include "base/source.h"
+
+#include <inttypes.h>
+
+lt_entry *lt_match_overlap(const lt_table *table, uintptr_t begin, size_t size) {
+  for (lt_entry *entry = lt_table_seek(table, begin); entry && entry->begin < begin + size;
+       entry = lt_table_seek(table, entry->end))
+    if (!(lt_entry_state(entry) & LT_STATE_NEW)) return entry;
+  return NULL;
+}
+
+static lt_label describe(const lt_item *item) {
+  return lt_source_describe(item->name, item->begin, item->size);
+}
+
+lt_status lt_match_bad_range(const lt_item *item) {
+  lt_label name = lt_source_expression(item->name);
+  const char *quote = *name.text ? "'" : "", *subject = *name.text ? name.text : "a list item";
+  if (item->size > PTRDIFF_MAX)
+    return lt_fail("%s%s%s has a negative length (%td bytes)", quote, subject, quote,
+                   (ptrdiff_t)item->size);
+  return lt_fail("cannot map %s: %s", describe(item).text,
+                 item->base && item->begin ? "it lies outside the address space"
+                                           : "its pointer is null");
+}
+
+lt_status lt_match_not_present(const lt_item *item) {
+  return lt_fail("the 'present' modifier is broken: %s is not mapped", describe(item).text);
+}
+
+lt_status lt_match_extends(const lt_item *item, const lt_entry *entry) {
+  return lt_fail("%s extends the mapping of %zu bytes at %#" PRIxPTR
+                 "; map the whole range first, or unmap the part",
+                 describe(item).text, (size_t)(entry->end - entry->begin), entry->begin);
+}
+
+void lt_match_warn_of_part(const lt_plan *plan, const lt_item *item, const lt_entry *entry) {
+  static const char topic;
+  lt_log_warning(plan->site, &topic,
+                 lt_fail("%s extends the mapping of %zu bytes at %#" PRIxPTR
+                         ", so the clause has no effect",
+                         describe(item).text, (size_t)(entry->end - entry->begin), entry->begin));
+}

@@ -1,0 +1,29 @@
+// Which entry an item refers to. The caller holds the table's lock.
+#ifndef LIGHTER_MAP_MATCH_H
+#define LIGHTER_MAP_MATCH_H
+
+#include "map/plan.h"
+
+// A pointer matches the entry that holds it, or the next one if it lies between that one's base
+// and its first byte: p matches map(p[4:2]).
+static inline lt_entry *lt_match_pointer(const lt_table *table, uintptr_t address) {
+  lt_entry *entry = lt_table_seek(table, address);
+  return entry && entry->base <= address ? entry : NULL;
+}
+
+// The lowest entry that shares a byte with the range and was there before this construct.
+lt_entry *lt_match_overlap(const lt_table *table, uintptr_t begin, size_t size);
+
+// Rules out ranges that no object can have, such as a section with a negative length.
+static inline bool lt_match_is_range(uintptr_t begin, size_t size) {
+  return begin != 0 && begin <= PTRDIFF_MAX && size <= PTRDIFF_MAX - begin;
+}
+
+LT_FAILURE lt_status lt_match_bad_range(const lt_item *item);
+LT_FAILURE lt_status lt_match_not_present(const lt_item *item);
+LT_FAILURE lt_status lt_match_extends(const lt_item *item, const lt_entry *entry);
+
+// For an exit or an update, which OpenMP tells to pass over an item that is not wholly present.
+void lt_match_warn_of_part(const lt_plan *plan, const lt_item *item, const lt_entry *entry);
+
+#endif

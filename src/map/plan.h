@@ -1,0 +1,124 @@
+// One construct on its way through the mapping rules: its items, the entries that they touch,
+// and the work that results. A thread reuses its plan, so steady use allocates nothing.
+#ifndef LIGHTER_MAP_PLAN_H
+#define LIGHTER_MAP_PLAN_H
+
+#include "base/batch.h"
+#include "map/item.h"
+#include "map/table.h"
+
+typedef enum {
+  LT_CONSTRUCT_TARGET,
+  LT_CONSTRUCT_ENTER,
+  LT_CONSTRUCT_EXIT,
+  LT_CONSTRUCT_UPDATE,
+} lt_construct_kind;
+
+enum {
+  LT_TOUCH_COUNTED = 1 << 0,
+  LT_TOUCH_CREATED = 1 << 1,
+  LT_TOUCH_DROPPED = 1 << 2, // its count has been lowered
+  LT_TOUCH_DYING = 1 << 3,   // by this construct, to zero
+  LT_TOUCH_LOST = 1 << 4,    // another construct removed it first
+};
+
+// What all the items of a construct together do to one entry.
+typedef struct {
+  lt_entry *entry; // pinned; null once let go
+  uint32_t flags;
+  uint32_t item_flags; // of the items that count
+  uint64_t dropped;    // how far the count fell, in case the exit must be undone
+} lt_touch;
+
+#define LT_GREATEST_ALIGNMENT (64 * LT_KIB)
+
+// Device memory that the runtime must provide before the plan can go on.
+typedef struct {
+  size_t size, alignment;
+  const lt_item *item; // for messages
+  lt_entry *entry;     // null for private storage
+  lt_block block;      // the answer, aligned to `alignment`
+} lt_need;
+
+typedef struct {
+  uintptr_t pointer;
+  lt_btree_pair before;
+} lt_attachment_change;
+
+typedef struct {
+  uint32_t epoch, touch;
+} lt_touch_slot;
+
+// Starts zeroed.
+typedef struct {
+  // The construct.
+  lt_construct_kind kind;
+  uint32_t item_flags; // of all items together
+  const char *site;
+  LT_VECTOR(lt_item) items;
+  LT_VECTOR(lt_section) sections;
+
+  // For the runtime.
+  LT_VECTOR(lt_need) needs;
+  LT_VECTOR(lt_block) unused_blocks;
+  LT_VECTOR(uintptr_t) parameters; // the first is spare
+  lt_batch batch;
+
+  // The planner's own.
+  LT_VECTOR(lt_touch) touches;
+  LT_VECTOR(lt_touch_slot) touch_index; // open addressing; a slot from another epoch is free
+  uint32_t epoch;
+  LT_VECTOR(lt_entry *) created;
+  LT_VECTOR(lt_attachment_change) attachment_changes;
+  bool attaches, removes;
+} lt_plan;
+
+// The most items in one construct, with its mappers expanded.
+#define LT_MAX_ITEMS ((size_t)1 << 30)
+
+static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind, const char *site) {
+  plan->kind = kind;
+  plan->site = site;
+  plan->item_flags = 0;
+  plan->attaches = plan->removes = false;
+  plan->items.count = plan->sections.count = plan->needs.count = plan->unused_blocks.count = 0;
+  plan->parameters.count = plan->touches.count = plan->created.count = 0;
+  plan->attachment_changes.count = 0;
+  lt_batch_reset(&plan->batch);
+}
+
+// The caller has reserved room in `items`.
+static inline void lt_plan_add(lt_plan *plan, lt_item item) {
+  plan->item_flags |= item.flags;
+  LT_VECTOR_NEXT(plan->items) = item;
+}
+
+// Frees the storage, and leaves the plan ready for use.
+void lt_plan_destroy(lt_plan *plan);
+
+// The device address that stands for an item's base. Valid from lt_map_plan_entry to lt_map_finish.
+static inline uintptr_t lt_plan_translate(const lt_plan *plan, const lt_item *item) {
+  if (item->touch != LT_NO_TOUCH) return item->base + plan->touches.at[item->touch].entry->offset;
+  return item->flags & LT_ITEM_NULL_IF_ABSENT ? item->base - item->begin : item->base;
+}
+
+// Forgets all touches, and makes room for `count` new ones.
+LT_MUST_USE bool lt_plan_reserve_touches(lt_plan *plan, size_t count);
+
+// The index of the entry's touch, which is added on first sight.
+static inline uint32_t lt_plan_touch(lt_plan *plan, lt_entry *entry) {
+  size_t mask = plan->touch_index.count - 1;
+  // Entries made together are neighbours, and so are their slots.
+  size_t line = (uintptr_t)entry / sizeof *entry, at = line + (line >> 8) * 0x9e3779b1U;
+  for (;; at++) {
+    lt_touch_slot *slot = &plan->touch_index.at[at & mask];
+    if (slot->epoch != plan->epoch) {
+      *slot = (lt_touch_slot){plan->epoch, (uint32_t)plan->touches.count};
+      LT_VECTOR_NEXT(plan->touches) = (lt_touch){.entry = entry};
+      return slot->touch;
+    }
+    if (plan->touches.at[slot->touch].entry == entry) return slot->touch;
+  }
+}
+
+#endif

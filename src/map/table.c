@@ -1,0 +1,42 @@
+#include "map/table.h"
+
+_Static_assert(sizeof(lt_entry) == LT_CACHE_LINE, "an entry fills one cache line");
+
+void lt_table_init(lt_table *table) { lt_rwlock_init(&table->lock); }
+
+lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end, uint64_t state) {
+  lt_entry *entry = lt_slab_take(&table->entry_slab, sizeof *entry);
+  if (!entry) return NULL;
+  *entry = (lt_entry){.begin = begin, .end = end, .base = begin, .state = state};
+  if (lt_btree_put(&table->entries, end, entry)) return entry;
+  lt_table_free_entry(table, entry);
+  return NULL;
+}
+
+void lt_table_unlink(lt_table *table, lt_entry *entry) {
+  lt_btree_remove(&table->entries, entry->end);
+  if (!(lt_entry_state(entry) & LT_STATE_ATTACHED)) return;
+  for (uintptr_t pointer = entry->begin - 1;
+       (pointer = lt_btree_above(&table->attachments, pointer).key) && pointer < entry->end;)
+    lt_btree_remove(&table->attachments, pointer);
+}
+
+void lt_table_free_entry(lt_table *table, lt_entry *entry) {
+  lt_slab_give(&table->entry_slab, entry, sizeof *entry);
+}
+
+void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *argument) {
+  lt_write_lock(&table->lock);
+  for (lt_entry *entry = lt_table_seek(table, 0); entry; entry = lt_table_seek(table, entry->end))
+    if (entry->block.owner) release(entry->block, argument);
+  lt_btree_clear(&table->entries);
+  lt_btree_clear(&table->attachments);
+  lt_slab_clear(&table->entry_slab);
+  table->function_count = 0;
+  lt_write_unlock(&table->lock);
+}
+
+void lt_table_drop_busy(lt_table *table) {
+  for (lt_entry *entry = lt_table_seek(table, 0); entry; entry = lt_table_seek(table, entry->end))
+    if (lt_entry_state(entry) & LT_STATE_BUSY) lt_table_unlink(table, entry);
+}

@@ -1,0 +1,94 @@
+// The present table of one device: which host ranges have device storage, and who uses them.
+//
+// An entry's counts are atomic, so constructs on data that is already present share the lock.
+// Only making and removing entries takes it exclusively. Copies run outside the lock, with the
+// entry marked busy; a construct that meets a busy entry lets go of everything and starts again,
+// so waits cannot form a cycle.
+#ifndef LIGHTER_MAP_TABLE_H
+#define LIGHTER_MAP_TABLE_H
+
+#include "base/btree.h"
+#include "base/rwlock.h"
+#include "base/status.h"
+
+// Device memory, as the runtime's pool handed it out. The mapping rules only carry it around.
+typedef struct {
+  uintptr_t address;
+  void *owner; // null where there is nothing to free
+} lt_block;
+
+typedef enum {
+  LT_ENTRY_COUNTED,    // made by a map clause; the other kinds have an infinite count
+  LT_ENTRY_GLOBAL,     // a declare target variable
+  LT_ENTRY_FUNCTION,   // a declare target indirect function
+  LT_ENTRY_ASSOCIATED, // from omp_target_associate_ptr
+} lt_entry_kind;
+
+// The fields of an entry's state word.
+#define LT_STATE_NEW ((uint64_t)1)      // made under the lock that is still held
+#define LT_STATE_BUSY ((uint64_t)2)     // being filled, or copied back before its removal
+#define LT_STATE_GONE ((uint64_t)4)     // out of the table; whoever drops the last pin frees it
+#define LT_STATE_ATTACHED ((uint64_t)8) // holds attached pointers
+#define LT_STATE_PIN ((uint64_t)1 << 4) // a construct in progress refers to it
+#define LT_STATE_REFERENCE ((uint64_t)1 << 24)
+
+// One cache line, so that threads which count different entries do not disturb each other.
+typedef struct {
+  _Alignas(LT_CACHE_LINE) uintptr_t begin;
+  uintptr_t end;
+  uintptr_t base;   // a pointer from here up to `begin` also matches: a[0] for map(a[4:2])
+  uintptr_t offset; // device address minus host address
+  _Atomic uint64_t state;
+  lt_block block;
+  uint32_t holds; // the ompx_hold count, which changes only under the exclusive lock
+  uint8_t kind;
+  bool is_shared; // the device uses the host's own storage
+} lt_entry;
+
+typedef struct {
+  lt_btree entries;     // by end address
+  lt_btree attachments; // host address of an attached pointer -> its value on the device
+  lt_slab entry_slab;
+  size_t function_count;
+  atomic_bool shares_host_memory; // under unified_shared_memory only `close` makes a copy
+  lt_rwlock lock;
+} lt_table;
+
+// `table` is zeroed.
+void lt_table_init(lt_table *table);
+
+// Empties the table, passing each block to `release`. No construct is in progress.
+void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *argument);
+
+// In the child of a fork: forgets the entries that other threads were filling or removing.
+void lt_table_drop_busy(lt_table *table);
+
+// The rest of this group needs the lock: shared to look, exclusive to change.
+
+// The entry that holds `address`, else the next one above it, else null.
+static inline lt_entry *lt_table_seek(const lt_table *table, uintptr_t address) {
+  return lt_btree_above(&table->entries, address).value;
+}
+
+static inline bool lt_entry_holds(const lt_entry *entry, uintptr_t begin, size_t size) {
+  return begin >= entry->begin && begin < entry->end && size <= entry->end - begin;
+}
+
+static inline uint64_t lt_entry_state(const lt_entry *entry) {
+  return atomic_load_explicit(&entry->state, memory_order_acquire);
+}
+
+static inline uint64_t lt_state_references(uint64_t state) { return state / LT_STATE_REFERENCE; }
+static inline uint64_t lt_state_pins(uint64_t state) {
+  return state % LT_STATE_REFERENCE / LT_STATE_PIN;
+}
+
+// A counted entry over a range that is free, with no references. Null when out of memory.
+lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end, uint64_t state);
+
+// Takes the entry and its attachments out of the table, but leaves it allocated.
+void lt_table_unlink(lt_table *table, lt_entry *entry);
+
+void lt_table_free_entry(lt_table *table, lt_entry *entry);
+
+#endif
