@@ -1,0 +1,77 @@
+#include "backend/cpu/context.h"
+
+#include "base/backoff.h"
+
+LT_THREAD_LOCAL lt_cpu_context lt_cpu_here;
+LT_THREAD_LOCAL lt_cpu_clauses lt_cpu_pending;
+
+enum { ICVS_UNREAD, ICVS_BEING_READ, ICVS_READ };
+
+// Every thread costs a stack, so a small machine stops short of a GPU's limit.
+enum { LEAST_THREAD_LIMIT = 256 };
+
+static LT_COLD void read_device_icvs(lt_cpu_device *device) {
+  lt_initial_icvs icvs;
+  lt_icvs_initial(device->place.number, &icvs);
+  int processors = omp_get_num_procs(), state = ICVS_UNREAD;
+  int limit = icvs.thread_limit;
+  if (!limit) limit = LT_MAX(LT_MAX(processors, icvs.task.threads), LEAST_THREAD_LIMIT);
+  icvs.thread_limit = LT_MIN(limit, LT_CPU_MOST_THREADS);
+  if (atomic_compare_exchange_strong(&device->icv_state, &state, ICVS_BEING_READ)) {
+    device->icvs = icvs;
+    device->teams = icvs.teams;
+    device->teams_thread_limit = icvs.teams_thread_limit;
+    device->icv_state = ICVS_READ;
+  }
+  for (lt_backoff backoff = {0}; device->icv_state != ICVS_READ;) lt_backoff_wait(&backoff);
+}
+
+void lt_cpu_hide_levels(void) {
+  lt_cpu_here.hidden_levels = omp_get_level();
+  lt_cpu_here.hidden_active_levels = omp_get_active_level();
+}
+
+void *lt_cpu_provide_team_memory(void) {
+  size_t size = lt_round_up(lt_cpu_here.team_memory_size, LT_CACHE_LINE);
+  lt_cpu_here.team_memory = size ? aligned_alloc(LT_CACHE_LINE, size) : NULL;
+  return lt_cpu_here.team_memory;
+}
+
+void lt_cpu_run_initial(lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
+  lt_cpu_device *device = launch->kernel->device;
+  if (LT_UNLIKELY(device->icv_state != ICVS_READ)) read_device_icvs(device);
+  int level = omp_get_level();
+  bool in_host_team =
+      level ? omp_get_active_level() > 0 : omp_get_num_threads() > 1 || omp_get_num_teams() > 1;
+  // A region of one thread gives the kernel a team, a task and worksharing of its own.
+  bool needs_region = level || in_host_team || launch->kernel->needs == LT_CPU_NEEDS_OWN_TASK ||
+                      (omp_in_explicit_task && omp_in_explicit_task());
+  // libomp knows of a thread_limit clause on the target construct itself.
+  int clause_limit = omp_get_thread_limit();
+  int limit = LT_MIN(clause_limit, device->icvs.thread_limit);
+  int32_t thread = needs_region ? __kmpc_global_thread_num(&lt_no_ident) : 0;
+
+  lt_cpu_context outer = lt_cpu_here;
+  lt_cpu_here = (lt_cpu_context){.device = device,
+                                 .launch = launch,
+                                 .team_memory_size = launch->team_memory_size,
+                                 .team_count = 1,
+                                 .thread_limit = limit,
+                                 .usual_width = limit,
+                                 .utmost_width = limit,
+                                 .forks_on_root = in_host_team};
+  if (needs_region) {
+    __kmpc_serialized_parallel(&lt_no_ident, thread);
+    lt_cpu_hide_levels();
+  }
+  lt_task_icvs of_host, left_by_kernel;
+  lt_icvs_read(&of_host);
+  lt_icvs_change(&of_host, &device->icvs.task);
+  void *team_memory = lt_cpu_provide_team_memory();
+  lt_cpu_invoke(launch->kernel->entry, arguments, count);
+  if (team_memory) free(team_memory);
+  lt_icvs_read(&left_by_kernel);
+  lt_icvs_change(&left_by_kernel, &of_host);
+  if (needs_region) __kmpc_end_serialized_parallel(&lt_no_ident, thread);
+  lt_cpu_here = outer;
+}

@@ -1,0 +1,147 @@
+#include "backend/cpu/copy.h"
+
+#include "base/backoff.h"
+#include "base/settings.h"
+
+#include <emmintrin.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+// Below this, waking a helper takes about as long as its share of the copy.
+#define LEAST_PER_THREAD (1 * LT_MIB)
+// From here on the source and the copy do not fit in a cache together.
+#define LEAST_TO_STREAM (16 * LT_MIB)
+#define CHUNK (256 * LT_KIB)
+
+// One large copy at a time: a second one would find the memory bus busy anyway.
+static struct {
+  atomic_bool is_taken, is_open;
+  atomic_int helpers_inside;
+  int helper_count;
+  sem_t wake;
+  char *to;
+  const char *from;
+  size_t size;
+  _Alignas(LT_CACHE_LINE) atomic_size_t next;
+} job;
+
+static cpu_set_t starting_processors;
+
+__attribute__((constructor)) static void remember_processors(void) {
+  if (sched_getaffinity(0, sizeof starting_processors, &starting_processors) != 0)
+    CPU_ZERO(&starting_processors);
+}
+
+int lt_cpu_processors(void) {
+  int count = CPU_COUNT(&starting_processors);
+  return count ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+// Stores past the cache, which saves reading the lines that are about to be overwritten.
+static void stream(char *to, const char *from, size_t size) {
+  size_t head = LT_MIN(-(uintptr_t)to % LT_CACHE_LINE, size), at = head;
+  memcpy(to, from, head);
+  for (; at + LT_CACHE_LINE <= size; at += LT_CACHE_LINE) {
+    __m128i line[LT_CACHE_LINE / sizeof(__m128i)];
+    memcpy(line, from + at, sizeof line);
+    for (size_t i = 0; i < LT_COUNT_OF(line); i++)
+      _mm_stream_si128((__m128i *)(void *)(to + at) + i, line[i]);
+  }
+  _mm_sfence();
+  memcpy(to + at, from + at, size - at);
+}
+
+static void copy_chunks(void) {
+  // Threads that fault in one huge page together would each clear a page, and all but one in vain.
+  size_t chunk = job.size >= LEAST_TO_STREAM ? 8 * CHUNK : CHUNK;
+  for (size_t at; (at = atomic_fetch_add(&job.next, chunk)) < job.size;) {
+    size_t size = LT_MIN(chunk, job.size - at);
+    if (job.size >= LEAST_TO_STREAM) stream(job.to + at, job.from + at, size);
+    else memcpy(job.to + at, job.from + at, size);
+  }
+}
+
+static void *help(void *unused) {
+  for (;;) {
+    if (sem_wait(&job.wake) != 0) continue;
+    job.helpers_inside++;
+    if (job.is_open) copy_chunks();
+    job.helpers_inside--;
+  }
+  return unused;
+}
+
+static bool start_helper(void) {
+  pthread_attr_t attributes;
+  pthread_t thread;
+  sigset_t blocked, before;
+  if (job.helper_count == 0) sem_init(&job.wake, 0, 0);
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  if (CPU_COUNT(&starting_processors))
+    pthread_attr_setaffinity_np(&attributes, sizeof starting_processors, &starting_processors);
+  // The program's signals are for its own threads; a fault is for the thread that caused it.
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  bool started = pthread_create(&thread, &attributes, help, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  job.helper_count += started;
+  return started;
+}
+
+// The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
+static __attribute__((noinline)) void copy_large(char *to, const char *from, size_t size) {
+  size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_cpu_processors());
+  int helpers = (int)LT_MIN(threads, lt_setting_value(LT_SETTING_COPY_THREADS)) - 1;
+  bool overlaps = (uintptr_t)to - (uintptr_t)from < size || (uintptr_t)from - (uintptr_t)to < size;
+  if (overlaps || atomic_exchange(&job.is_taken, true)) {
+    memmove(to, from, size);
+    return;
+  }
+  while (job.helper_count < helpers && start_helper()) continue;
+  job.to = to;
+  job.from = from;
+  job.size = size;
+  job.next = 0;
+  job.is_open = true;
+  for (int i = LT_MIN(helpers, job.helper_count); i > 0; i--) sem_post(&job.wake);
+  copy_chunks();
+  job.is_open = false;
+  for (lt_backoff backoff = {0}; job.helpers_inside;) lt_backoff_wait(&backoff);
+  job.is_taken = false;
+}
+
+void lt_cpu_copy(void *to, const void *from, size_t size) {
+  if (LT_LIKELY(size < 2 * LEAST_PER_THREAD)) memmove(to, from, size);
+  else copy_large(to, from, size);
+}
+
+// With a constant width, each row is one load and one store.
+static inline __attribute__((always_inline)) void copy_each_row(char *to, const char *from,
+                                                                size_t width, lt_rows rows) {
+  for (size_t row = 0; row < rows.count; row++)
+    memmove(to + row * rows.to_pitch, from + row * rows.from_pitch, width);
+}
+
+void lt_cpu_copy_rows(char *to, const char *from, size_t width, const lt_rows *rows) {
+  switch (width) {
+  case 1: copy_each_row(to, from, 1, *rows); break;
+  case 2: copy_each_row(to, from, 2, *rows); break;
+  case 4: copy_each_row(to, from, 4, *rows); break;
+  case 8: copy_each_row(to, from, 8, *rows); break;
+  case 16: copy_each_row(to, from, 16, *rows); break;
+  default: copy_each_row(to, from, width, *rows); break;
+  }
+}
+
+void lt_cpu_copy_helpers_forget(void) {
+  job.is_taken = job.is_open = false;
+  job.helpers_inside = job.helper_count = 0;
+}

@@ -1,0 +1,136 @@
+#include "backend/cpu/cpu.h"
+
+#include "backend/cpu/context.h"
+#include "backend/cpu/copy.h"
+#include "backend/cpu/loader.h"
+#include "backend/cpu/width.h"
+#include "base/pages.h"
+#include "base/settings.h"
+#include "host/root_thread.h"
+
+#include <cpuid.h>
+#include <elf.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static int count_devices(void) { return (int)lt_setting_value(LT_SETTING_CPU_DEVICES); }
+
+static void read_processor_name(char *name, size_t size) {
+  unsigned words[13] = {0};
+  for (size_t i = 0; i < 3; i++)
+    __get_cpuid(0x80000002 + (unsigned)i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2],
+                &words[4 * i + 3]);
+  const char *text = (const char *)words + strspn((const char *)words, " ");
+  int length = (int)strlen(text);
+  while (length > 0 && text[length - 1] == ' ') length--;
+  snprintf(name, size, "%.*s", length ? length : 3, length ? text : "CPU");
+}
+
+static void describe(int index, lt_device_info *info) {
+  (void)index;
+  *info = (lt_device_info){.memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * lt_page_size(),
+                           .compute_units = lt_cpu_processors()};
+  read_processor_name(info->name, sizeof info->name);
+}
+
+static lt_device_traits traits(int index) {
+  lt_device_traits known = {.target = {EM_X86_64}, .reaches_host_memory = true};
+  snprintf(known.uid, sizeof known.uid, "CPU-%d", index);
+  return known;
+}
+
+static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {
+  (void)index;
+  lt_cpu_device *opened = calloc(1, sizeof *opened);
+  if (!opened) return lt_out_of_memory();
+  opened->place = place;
+  *device = (lt_backend_device *)opened;
+  return LT_OK;
+}
+
+static bool allocate(lt_backend_device *device, lt_memory *memory) {
+  (void)device;
+  void *storage = NULL;
+  if (memory->size >= LT_HUGE_PAGE) storage = lt_pages_map(memory->size);
+  else if (posix_memalign(&storage, memory->alignment, memory->size) != 0) return false;
+  memory->address = (uintptr_t)storage;
+  return storage != NULL;
+}
+
+static void release(lt_backend_device *device, lt_memory memory) {
+  (void)device;
+  if (memory.size >= LT_HUGE_PAGE) lt_pages_unmap((void *)memory.address, memory.size);
+  else free((void *)memory.address);
+}
+
+// The host shares this memory, and would otherwise be killed while the pool sits on it.
+static void set_aside(lt_backend_device *device, lt_memory memory) {
+  (void)device;
+  if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
+}
+
+static void launch(const lt_launch *request) {
+  uintptr_t *arguments = request->parameters;
+  size_t count = request->parameter_count;
+  if (request->environment == LT_ENVIRONMENT_FIRST) {
+    *--arguments = UINTPTR_MAX; // compiled code's value for "no launch environment"
+    count++;
+  }
+  lt_cpu_run(&(lt_cpu_launch){request->kernel, request->trip_count, request->team_memory, 0},
+             arguments, count);
+}
+
+static lt_status submit(lt_backend_device *device, const lt_batch *batch,
+                        lt_backend_queue **queue) {
+  (void)device;
+  (void)queue;
+  LT_FOR_EACH(const lt_op, op, batch->ops) {
+    switch (op->kind) {
+    case LT_OP_COPY_IN:
+    case LT_OP_COPY_OUT:
+    case LT_OP_COPY_ACROSS:
+      if (op->rows)
+        lt_cpu_copy_rows((char *)op->to, (char *)op->from, op->size, &batch->rows.at[op->rows - 1]);
+      else lt_cpu_copy((void *)op->to, (void *)op->from, op->size);
+      break;
+    case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
+    case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
+    case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
+    case LT_OP_LAUNCH: launch(batch->launch); break;
+    }
+  }
+  return LT_OK;
+}
+
+// No foreign runtime drives a CPU, and its work is complete when it has been submitted.
+static void foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {
+  *handles =
+      (lt_foreign_handles){.runtime_name = "none", .vendor_name = "unknown", .device = device};
+}
+
+static void after_fork(void) {
+  lt_cpu_copy_helpers_forget();
+  lt_cpu_shares_forget();
+  lt_root_threads_forget();
+}
+
+const lt_backend lt_cpu_backend = {
+    .kind = "cpu",
+    .count_devices = count_devices,
+    .traits = traits,
+    .describe = describe,
+    .open = open_device,
+    .load_image = lt_cpu_load_image,
+    .find_global = lt_cpu_find_global,
+    .find_kernel = lt_cpu_find_kernel,
+    .start_image = lt_cpu_start_image,
+    .stop_image = lt_cpu_stop_image,
+    .unload_image = lt_cpu_unload_image,
+    .allocate = allocate,
+    .release = release,
+    .set_aside = set_aside,
+    .submit = submit,
+    .foreign_handles = foreign_handles,
+    .after_fork = after_fork,
+};

@@ -1,0 +1,41 @@
+// A CPU device, and the images and kernels loaded on it.
+#ifndef LIGHTER_BACKEND_CPU_DEVICE_H
+#define LIGHTER_BACKEND_CPU_DEVICE_H
+
+#include "backend/backend.h"
+#include "host/icv.h"
+
+#include <stdatomic.h>
+
+// A GPU's usual bounds. Larger requests are cut down to them.
+enum { LT_CPU_MOST_TEAMS = 65536, LT_CPU_MOST_THREADS = 1024 };
+
+typedef struct {
+  lt_device_place place;
+  atomic_int icv_state; // the rest is filled when an image first needs it, as that starts libomp
+  lt_initial_icvs icvs;
+  atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
+} lt_cpu_device;
+
+// What an image's imports say about the thread that its code needs.
+typedef enum {
+  LT_CPU_NEEDS_NOTHING, // only system libraries, so it cannot tell where it runs
+  LT_CPU_NEEDS_INITIAL_THREAD,
+  LT_CPU_NEEDS_OWN_TASK, // a taskwait in it must not see the host's tasks
+} lt_cpu_needs;
+
+// How cheap a loop kernel's recent launches were; see width.h.
+typedef struct {
+  _Atomic int64_t credit;
+  _Atomic uint64_t trip_count;
+} lt_cpu_history;
+
+typedef struct lt_cpu_kernel {
+  void *entry;
+  lt_cpu_device *device;
+  lt_cpu_needs needs;
+  lt_cpu_history history;
+  struct lt_cpu_kernel *next; // in its image
+} lt_cpu_kernel;
+
+#endif

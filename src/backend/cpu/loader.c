@@ -1,0 +1,151 @@
+#include "backend/cpu/loader.h"
+
+#include "backend/cpu/context.h"
+#include "backend/cpu/memory_file.h"
+#include "backend/cpu/overrides.h"
+#include "base/object.h"
+#include "image/shared_object.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+  void **routines;
+  size_t count;
+} routine_list;
+
+typedef struct {
+  lt_cpu_device *device;
+  lt_memory_file file;
+  lt_object object;
+  lt_cpu_needs needs;
+  routine_list constructors, destructors;
+  lt_cpu_kernel *kernels;
+} cpu_image;
+
+// Left to dlopen, constructors would run before the imports are redirected, under the loader's
+// lock, and once for every thread that raced to load the image.
+static void hide_routine_list(const lt_shared_object *shared, int size_tag, unsigned char *bytes) {
+  size_t offset = shared->tags[size_tag].file_offset;
+  if (offset) memset(bytes + offset, 0, sizeof(uint64_t));
+}
+
+static routine_list find_routine_list(const cpu_image *image, const lt_shared_object *shared,
+                                      int array_tag, int size_tag) {
+  return (routine_list){(void **)(image->object.bias + shared->tags[array_tag].value),
+                        shared->tags[size_tag].value / sizeof(void *)};
+}
+
+static bool is_sound_list(const cpu_image *image, routine_list list) {
+  for (size_t i = 0; i < list.count; i++)
+    if (!lt_object_holds(&image->object, (uintptr_t)list.routines[i], 1, PF_X)) return false;
+  return true;
+}
+
+static bool starts_with(const char *name, const char *prefix) {
+  return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void bind_import(const lt_import *import, void *argument) {
+  cpu_image *image = argument;
+  uintptr_t slot = image->object.bias + import->slot;
+  bool is_openmp = starts_with(import->name, "__kmpc_") || strstr(import->name, "omp_");
+  if (import->is_system || (import->is_weak && !is_openmp) || !lt_libomp_is_loaded()) return;
+  bool uses_tasks =
+      starts_with(import->name, "__kmpc_omp_") || starts_with(import->name, "__kmpc_task");
+  image->needs =
+      LT_MAX(image->needs, uses_tasks ? LT_CPU_NEEDS_OWN_TASK : LT_CPU_NEEDS_INITIAL_THREAD);
+  void *routine = is_openmp ? lt_cpu_override(import->name) : NULL;
+  if (routine && lt_object_holds(&image->object, slot, sizeof routine, PF_W))
+    memcpy((void *)slot, (void *)&routine, sizeof routine);
+}
+
+static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
+  struct link_map *link;
+  if (dlinfo(image->file.handle, RTLD_DI_LINKMAP, (void *)&link) != 0 ||
+      !lt_object_containing((uintptr_t)link->l_ld, &image->object))
+    return lt_fail("the dynamic loader does not list it");
+  image->constructors = find_routine_list(image, shared, DT_INIT_ARRAY, DT_INIT_ARRAYSZ);
+  image->destructors = find_routine_list(image, shared, DT_FINI_ARRAY, DT_FINI_ARRAYSZ);
+  if (!is_sound_list(image, image->constructors) || !is_sound_list(image, image->destructors))
+    return lt_fail("its list of constructors and destructors is damaged");
+  LT_TRY(lt_object_unprotect(&image->object));
+  lt_shared_object_imports(shared, bind_import, image);
+  lt_object_protect(&image->object);
+  return LT_OK;
+}
+
+lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy,
+                            lt_backend_image **loaded) {
+  lt_elf elf;
+  lt_shared_object shared;
+  LT_TRY(lt_elf_open(copy->bytes, copy->size, &elf));
+  LT_TRY(lt_shared_object_open(&elf, &shared));
+  hide_routine_list(&shared, DT_INIT_ARRAYSZ, (unsigned char *)copy->bytes);
+  hide_routine_list(&shared, DT_FINI_ARRAYSZ, (unsigned char *)copy->bytes);
+  cpu_image *image = calloc(1, sizeof *image);
+  if (!image) return lt_out_of_memory();
+  image->device = (lt_cpu_device *)device;
+  lt_status status = lt_memory_file_load(copy->bytes, copy->size, &image->file);
+  if (!status) status = adopt(image, &shared);
+  if (status) lt_cpu_unload_image((lt_backend_image *)image);
+  else *loaded = (lt_backend_image *)image;
+  return status;
+}
+
+// dlsym also searches the image's libraries, where a host variable may have the same name.
+static void *find_own(const cpu_image *image, const char *name, size_t size, unsigned access) {
+  void *symbol = dlsym(image->file.handle, name);
+  if (!symbol) dlerror();
+  return lt_object_holds(&image->object, (uintptr_t)symbol, size, access) ? symbol : NULL;
+}
+
+bool lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                        uintptr_t *address) {
+  void *symbol = find_own((cpu_image *)loaded, name, size, 0);
+  if (symbol) *address = (uintptr_t)symbol;
+  return symbol != NULL;
+}
+
+lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
+  cpu_image *image = (cpu_image *)loaded;
+  void *entry = find_own(image, name, 1, PF_X);
+  if (!entry) return LT_OK;
+  lt_cpu_kernel *found = malloc(sizeof *found);
+  if (!found) return lt_out_of_memory();
+  *found = (lt_cpu_kernel){entry, image->device, image->needs, .next = image->kernels};
+  *kernel = image->kernels = found;
+  return LT_OK;
+}
+
+static void run_routine(const cpu_image *image, void *routine) {
+  // What the loader passes: argc, argv and the environment. A device has no command line.
+  char *no_arguments[] = {NULL};
+  uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
+  lt_cpu_kernel kernel = {.entry = routine, .device = image->device, .needs = image->needs};
+  lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
+}
+
+lt_status lt_cpu_start_image(lt_backend_image *loaded) {
+  const cpu_image *image = (cpu_image *)loaded;
+  for (size_t i = 0; i < image->constructors.count; i++)
+    run_routine(image, image->constructors.routines[i]);
+  return LT_OK;
+}
+
+void lt_cpu_stop_image(lt_backend_image *loaded) {
+  const cpu_image *image = (cpu_image *)loaded;
+  for (size_t i = image->destructors.count; i-- > 0;)
+    run_routine(image, image->destructors.routines[i]);
+}
+
+void lt_cpu_unload_image(lt_backend_image *loaded) {
+  cpu_image *image = (cpu_image *)loaded;
+  if (image->file.handle) lt_memory_file_unload(&image->file);
+  for (lt_cpu_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
+    next = kernel->next;
+    free(kernel);
+  }
+  free(image);
+}

@@ -1,0 +1,16 @@
+// The image operations of the CPU back end.
+#ifndef LIGHTER_BACKEND_CPU_LOADER_H
+#define LIGHTER_BACKEND_CPU_LOADER_H
+
+#include "backend/backend.h"
+
+lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy,
+                            lt_backend_image **loaded);
+bool lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                        uintptr_t *address);
+lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel);
+lt_status lt_cpu_start_image(lt_backend_image *loaded);
+void lt_cpu_stop_image(lt_backend_image *loaded);
+void lt_cpu_unload_image(lt_backend_image *loaded);
+
+#endif

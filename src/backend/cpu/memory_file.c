@@ -1,0 +1,89 @@
+#include "backend/cpu/memory_file.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 192, EXECUTABLE_FLAG = 0x10 }; // MFD_EXEC, from Linux 6.3 on
+
+static int create_file(void) {
+  int descriptor = memfd_create("lighter-image", MFD_CLOEXEC | EXECUTABLE_FLAG);
+  return descriptor < 0 && errno == EINVAL ? memfd_create("lighter-image", MFD_CLOEXEC)
+                                           : descriptor;
+}
+
+static bool write_all(int descriptor, const char *bytes, size_t size) {
+  while (size) {
+    ssize_t written = write(descriptor, bytes, size);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) return false;
+    bytes += written;
+    size -= (size_t)written;
+  }
+  return true;
+}
+
+// gdb opens the path in its own process, so it cannot say "self". And dlopen returns an earlier
+// object of the same name, so a descriptor number that comes round again must be spelt anew:
+// "./" and "/" between the last two parts spell a serial number in binary.
+static lt_status spell_path(int descriptor, char path[PATH_SIZE]) {
+  static _Atomic uint64_t loads;
+  char process[24] = "";
+  if (readlink("/proc/self", process, sizeof process - 1) < 0)
+    return lt_fail("/proc is not mounted, and the CPU device loads its images through it");
+  int length = snprintf(path, PATH_SIZE, "/proc/%s/fd/", process);
+  for (uint64_t serial = loads++; serial; serial /= 2) {
+    if (serial % 2) path[length++] = '.';
+    path[length++] = '/';
+  }
+  snprintf(path + length, (size_t)(PATH_SIZE - length), "%d", descriptor);
+  return LT_OK;
+}
+
+static bool is_scarce(int descriptor) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor >= limit.rlim_cur / 4;
+}
+
+static lt_status load_descriptor(lt_memory_file *file, const void *bytes, size_t size) {
+  char path[PATH_SIZE];
+  struct stat status;
+  if (!write_all(file->descriptor, bytes, size) || fstat(file->descriptor, &status) != 0)
+    return lt_fail("cannot copy it to a memory file: %s", strerror(errno));
+  file->inode = status.st_ino;
+  LT_TRY(spell_path(file->descriptor, path));
+  file->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  // An image may refer to functions that nothing defines, as long as it never calls them.
+  if (!file->handle) file->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  if (file->handle) return LT_OK;
+  const char *reason = dlerror();
+  size_t skipped = strncmp(reason, path, strlen(path)) == 0 ? strlen(path) + 2 : 0;
+  return lt_fail("%s", reason + skipped);
+}
+
+lt_status lt_memory_file_load(const void *bytes, size_t size, lt_memory_file *file) {
+  lt_memory_file loaded = {.descriptor = create_file()};
+  if (loaded.descriptor < 0) return lt_fail("cannot make a memory file: %s", strerror(errno));
+  lt_status status = load_descriptor(&loaded, bytes, size);
+  if (status || is_scarce(loaded.descriptor)) {
+    close(loaded.descriptor);
+    loaded.descriptor = -1;
+  }
+  if (!status) *file = loaded;
+  return status;
+}
+
+void lt_memory_file_unload(const lt_memory_file *file) {
+  dlclose(file->handle);
+  // The program may have closed the descriptor, and opened something else under its number.
+  struct stat status;
+  if (file->descriptor >= 0 && fstat(file->descriptor, &status) == 0 &&
+      status.st_ino == file->inode && status.st_nlink == 0)
+    close(file->descriptor);
+}

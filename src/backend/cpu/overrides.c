@@ -1,0 +1,197 @@
+#include "backend/cpu/overrides.h"
+
+#include "backend/cpu/teams.h"
+
+#include <string.h>
+
+// Each routine here has the signature of the libomp routine that it stands in for.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { DISTRIBUTE_CHUNKED = 91, DISTRIBUTE = 92, SCHEDULE_MODIFIERS = 3 << 29 };
+enum { REDUCE_NOW = 1 }; // tells compiled code to combine its values and then end the reduction
+
+static void fork_call(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
+  va_list captures;
+  va_start(captures, microtask);
+  lt_cpu_region_collect((lt_cpu_region){ident, microtask, NULL, (size_t)count}, captures,
+                        lt_cpu_parallel);
+  va_end(captures);
+}
+
+static void fork_call_if(const lt_ident *ident, int32_t count, lt_microtask *microtask,
+                         int32_t condition, void *captures) {
+  uintptr_t capture = (uintptr_t)captures;
+  if (!condition) lt_cpu_pending = (lt_cpu_clauses){.threads = 1};
+  lt_cpu_parallel(&(lt_cpu_region){ident, microtask, &capture, captures != NULL});
+}
+
+static void fork_teams(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
+  va_list captures;
+  va_start(captures, microtask);
+  lt_cpu_region_collect((lt_cpu_region){ident, microtask, NULL, (size_t)count}, captures,
+                        lt_cpu_teams);
+  va_end(captures);
+}
+
+// `parallel if(false)`, whose other clauses were passed all the same.
+static void serialized_parallel(const lt_ident *ident, int32_t thread) {
+  lt_cpu_pending = (lt_cpu_clauses){0};
+  __kmpc_serialized_parallel(ident, thread);
+}
+
+static void push_num_threads(const lt_ident *ident, int32_t thread, int32_t count) {
+  lt_cpu_pending.threads = count;
+}
+
+static void push_num_threads_strict(const lt_ident *ident, int32_t thread, int32_t count,
+                                    int severity, const char *message) {
+  enum { FATAL = 2 };
+  lt_cpu_pending.threads = count;
+  lt_cpu_pending.strict_severity = severity ? severity : FATAL;
+  lt_cpu_pending.strict_message = message;
+}
+
+static void push_proc_bind(const lt_ident *ident, int32_t thread, int32_t policy) {
+  lt_cpu_pending.binding = policy;
+}
+
+static void push_num_teams(const lt_ident *ident, int32_t thread, int32_t teams, int32_t limit) {
+  lt_cpu_pending.teams = teams;
+  lt_cpu_pending.teams_thread_limit = limit;
+}
+
+static void push_num_teams_between(const lt_ident *ident, int32_t thread, int32_t least,
+                                   int32_t most, int32_t limit) {
+  int cores = omp_get_max_threads();
+  push_num_teams(ident, thread, least ? LT_MAX(least, LT_MIN(most, cores)) : most, limit);
+}
+
+// Unsigned arithmetic of the loop's width serves signed loops too.
+#define STATIC_INIT(suffix, Index, Step, Unsigned)                                                 \
+  static void for_static_init_##suffix(const lt_ident *ident, int32_t thread, int32_t schedule,    \
+                                       int32_t *has_last, Index *lower, Index *upper,              \
+                                       Step *stride, Step step, Step chunk) {                      \
+    int32_t kind = schedule & ~SCHEDULE_MODIFIERS;                                                 \
+    if (kind != DISTRIBUTE && kind != DISTRIBUTE_CHUNKED) {                                        \
+      __kmpc_for_static_init_##suffix(ident, thread, schedule, has_last, lower, upper, stride,     \
+                                      step, chunk);                                                \
+      return;                                                                                      \
+    }                                                                                              \
+    Unsigned from = (Unsigned) * lower, to = (Unsigned) * upper, by = (Unsigned)step;              \
+    lt_cpu_portion part = {0, 0, 1, false};                                                        \
+    if (step > 0 ? *lower <= *upper : *lower >= *upper) {                                          \
+      part = lt_cpu_distribute((uint64_t)(step > 0 ? (to - from) / by : (from - to) / -by) + 1,    \
+                               kind == DISTRIBUTE ? 0 : (uint64_t)LT_MAX(chunk, 1),                \
+                               lt_cpu_here.team, lt_cpu_here.team_count);                          \
+      *lower = (Index)(part.count ? from + (Unsigned)part.first * by : to + by);                   \
+      if (part.count) *upper = (Index)(from + (Unsigned)(part.first + part.count - 1) * by);       \
+    }                                                                                              \
+    *stride = (Step)((Unsigned)part.stride * by);                                                  \
+    if (has_last) *has_last = part.has_last;                                                       \
+  }
+STATIC_INIT(4, int32_t, int32_t, uint32_t)
+STATIC_INIT(4u, uint32_t, int32_t, uint32_t)
+STATIC_INIT(8, int64_t, int64_t, uint64_t)
+STATIC_INIT(8u, uint64_t, int64_t, uint64_t)
+
+static void for_static_fini(const lt_ident *ident, int32_t thread) {
+  if (!ident || !(ident->flags & LT_IDENT_DISTRIBUTE)) __kmpc_for_static_fini(ident, thread);
+}
+
+#define REDUCE(form)                                                                               \
+  static int32_t form(const lt_ident *ident, int32_t thread, int32_t count, size_t size,           \
+                      void *values, void *combine, void *lock) {                                   \
+    if (lt_cpu_league_reduce_begin()) return REDUCE_NOW;                                           \
+    return __kmpc_##form(ident, thread, count, size, values, combine, lock);                       \
+  }                                                                                                \
+  static void end_##form(const lt_ident *ident, int32_t thread, void *lock) {                      \
+    if (!lt_cpu_league_reduce_end()) __kmpc_end_##form(ident, thread, lock);                       \
+  }
+REDUCE(reduce)
+REDUCE(reduce_nowait)
+
+static int in_parallel(void) { return lt_cpu_active_level() > 0; }
+
+// Levels that libomp does not have on this thread were regions of one thread.
+static int at_level(int level, int (*ask)(int), int for_one_thread) {
+  if (level < 0 || level > lt_cpu_level()) return -1;
+  int real_level = level + lt_cpu_here.hidden_levels;
+  return level == 0 || real_level <= 0 ? for_one_thread : ask(real_level);
+}
+
+static int ancestor_thread(int level) { return at_level(level, omp_get_ancestor_thread_num, 0); }
+static int team_size(int level) { return at_level(level, omp_get_team_size, 1); }
+static int team_number(void) { return lt_cpu_here.team; }
+static int team_count(void) { return LT_MAX(lt_cpu_here.team_count, 1); }
+static void *team_memory(void) { return lt_cpu_here.team_memory; }
+static int is_initial_device(void) { return 0; }
+
+// A thread that the kernel made with pthread_create has no context.
+static lt_cpu_device *own_device(void) {
+  static lt_cpu_device none = {.place = {-1, -1}};
+  return lt_cpu_here.device ? lt_cpu_here.device : &none;
+}
+
+static int thread_limit(void) {
+  return lt_cpu_here.device ? lt_cpu_here.thread_limit : omp_get_thread_limit();
+}
+
+static int device_number(void) { return own_device()->place.number; }
+static int device_count(void) { return own_device()->place.device_count; }
+static int max_teams(void) { return own_device()->teams; }
+static int teams_thread_limit(void) { return own_device()->teams_thread_limit; }
+
+static void set_num_teams(int count) {
+  if (count > 0) own_device()->teams = count;
+}
+
+static void set_teams_thread_limit(int limit) {
+  if (limit > 0) own_device()->teams_thread_limit = limit;
+}
+
+static const struct {
+  const char *name;
+  void *routine;
+} overrides[] = {
+    {"__kmpc_fork_call", (void *)fork_call},
+    {"__kmpc_fork_call_if", (void *)fork_call_if},
+    {"__kmpc_fork_teams", (void *)fork_teams},
+    {"__kmpc_serialized_parallel", (void *)serialized_parallel},
+    {"__kmpc_push_num_threads", (void *)push_num_threads},
+    {"__kmpc_push_num_threads_strict", (void *)push_num_threads_strict},
+    {"__kmpc_push_proc_bind", (void *)push_proc_bind},
+    {"__kmpc_push_num_teams", (void *)push_num_teams},
+    {"__kmpc_push_num_teams_51", (void *)push_num_teams_between},
+    {"__kmpc_for_static_init_4", (void *)for_static_init_4},
+    {"__kmpc_for_static_init_4u", (void *)for_static_init_4u},
+    {"__kmpc_for_static_init_8", (void *)for_static_init_8},
+    {"__kmpc_for_static_init_8u", (void *)for_static_init_8u},
+    {"__kmpc_for_static_fini", (void *)for_static_fini},
+    {"__kmpc_reduce", (void *)reduce},
+    {"__kmpc_end_reduce", (void *)end_reduce},
+    {"__kmpc_reduce_nowait", (void *)reduce_nowait},
+    {"__kmpc_end_reduce_nowait", (void *)end_reduce_nowait},
+    {"llvm_omp_target_dynamic_shared_alloc", (void *)team_memory},
+    {"omp_get_level", (void *)lt_cpu_level},
+    {"omp_get_active_level", (void *)lt_cpu_active_level},
+    {"omp_in_parallel", (void *)in_parallel},
+    {"omp_get_ancestor_thread_num", (void *)ancestor_thread},
+    {"omp_get_team_size", (void *)team_size},
+    {"omp_get_team_num", (void *)team_number},
+    {"omp_get_num_teams", (void *)team_count},
+    {"omp_get_thread_limit", (void *)thread_limit},
+    {"omp_is_initial_device", (void *)is_initial_device},
+    {"omp_get_device_num", (void *)device_number},
+    {"omp_get_num_devices", (void *)device_count},
+    {"omp_get_initial_device", (void *)device_count},
+    {"omp_get_max_teams", (void *)max_teams},
+    {"omp_set_num_teams", (void *)set_num_teams},
+    {"omp_get_teams_thread_limit", (void *)teams_thread_limit},
+    {"omp_set_teams_thread_limit", (void *)set_teams_thread_limit},
+};
+
+void *lt_cpu_override(const char *name) {
+  for (size_t i = 0; i < LT_COUNT_OF(overrides); i++)
+    if (strcmp(name, overrides[i].name) == 0) return overrides[i].routine;
+  return NULL;
+}

@@ -1,0 +1,106 @@
+// What Lighter uses of LLVM's libomp. The names are weak: libomp has two sonames, so the runtime
+// cannot link to it, and a program that only calls device memory routines may not load it at all.
+#ifndef LIGHTER_HOST_LIBOMP_H
+#define LIGHTER_HOST_LIBOMP_H
+
+#include "base/compiler.h"
+
+// A construct's source position, ident_t in LLVM.
+typedef struct {
+  int32_t reserved, flags, more_reserved, length;
+  const char *site;
+} lt_ident;
+
+enum { LT_IDENT_KMPC = 0x2, LT_IDENT_DISTRIBUTE = 0x800 };
+
+static inline const char *lt_ident_site(const lt_ident *ident) {
+  return ident && ident->site ? ident->site : "";
+}
+
+// For calls that no construct stands behind.
+extern const lt_ident lt_no_ident;
+
+// An outlined parallel or teams region. Pointer-sized arguments follow the two thread numbers.
+typedef void lt_microtask(int32_t *global_thread, int32_t *team_thread, ...);
+
+typedef struct {
+  intptr_t address;
+  size_t length;
+  uint8_t kinds;
+} lt_dependence;
+
+typedef struct lt_omp_task {
+  void *shareds;
+  int32_t (*routine)(int32_t thread, struct lt_omp_task *task);
+  int32_t part;
+  void *compiler_data[2];
+} lt_omp_task;
+
+#define LT_LIBOMP extern __attribute__((weak, visibility("default")))
+
+LT_LIBOMP int32_t __kmpc_global_thread_num(const lt_ident *);
+LT_LIBOMP int __kmpc_get_target_offload(void);
+LT_LIBOMP int __kmpc_pause_resource(int kind);
+LT_LIBOMP void __kmpc_error(const lt_ident *, int severity, const char *message);
+
+LT_LIBOMP void __kmpc_fork_call(const lt_ident *, int32_t argument_count, lt_microtask *, ...);
+LT_LIBOMP void __kmpc_push_num_threads(const lt_ident *, int32_t thread, int32_t count);
+LT_LIBOMP void __kmpc_push_proc_bind(const lt_ident *, int32_t thread, int32_t policy);
+LT_LIBOMP void __kmpc_serialized_parallel(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_end_serialized_parallel(const lt_ident *, int32_t thread);
+
+LT_LIBOMP void __kmpc_for_static_init_4(const lt_ident *, int32_t, int32_t, int32_t *, int32_t *,
+                                        int32_t *, int32_t *, int32_t, int32_t);
+LT_LIBOMP void __kmpc_for_static_init_4u(const lt_ident *, int32_t, int32_t, int32_t *, uint32_t *,
+                                         uint32_t *, int32_t *, int32_t, int32_t);
+LT_LIBOMP void __kmpc_for_static_init_8(const lt_ident *, int32_t, int32_t, int32_t *, int64_t *,
+                                        int64_t *, int64_t *, int64_t, int64_t);
+LT_LIBOMP void __kmpc_for_static_init_8u(const lt_ident *, int32_t, int32_t, int32_t *, uint64_t *,
+                                         uint64_t *, int64_t *, int64_t, int64_t);
+LT_LIBOMP void __kmpc_for_static_fini(const lt_ident *, int32_t thread);
+
+LT_LIBOMP int32_t __kmpc_reduce(const lt_ident *, int32_t, int32_t, size_t, void *, void *, void *);
+LT_LIBOMP int32_t __kmpc_reduce_nowait(const lt_ident *, int32_t, int32_t, size_t, void *, void *,
+                                       void *);
+LT_LIBOMP void __kmpc_end_reduce(const lt_ident *, int32_t thread, void *lock);
+LT_LIBOMP void __kmpc_end_reduce_nowait(const lt_ident *, int32_t thread, void *lock);
+
+LT_LIBOMP lt_omp_task *__kmpc_omp_target_task_alloc(const lt_ident *, int32_t thread, int32_t flags,
+                                                    size_t task_size, size_t shareds_size,
+                                                    int32_t (*routine)(int32_t, lt_omp_task *),
+                                                    int64_t device);
+LT_LIBOMP int32_t __kmpc_omp_task_with_deps(const lt_ident *, int32_t thread, lt_omp_task *,
+                                            int32_t count, lt_dependence *, int32_t noalias_count,
+                                            lt_dependence *noalias);
+LT_LIBOMP void __kmpc_omp_wait_deps(const lt_ident *, int32_t thread, int32_t count,
+                                    lt_dependence *, int32_t noalias_count, lt_dependence *noalias);
+
+LT_LIBOMP int omp_get_level(void);
+LT_LIBOMP int omp_get_active_level(void);
+LT_LIBOMP int omp_get_ancestor_thread_num(int level);
+LT_LIBOMP int omp_get_team_size(int level);
+LT_LIBOMP int omp_get_num_threads(void);
+LT_LIBOMP int omp_get_num_teams(void);
+LT_LIBOMP int omp_get_num_procs(void);
+LT_LIBOMP int omp_get_thread_limit(void);
+LT_LIBOMP int omp_in_explicit_task(void); // libomp 16 and later
+
+LT_LIBOMP int omp_get_max_threads(void);
+LT_LIBOMP void omp_set_num_threads(int count);
+LT_LIBOMP int omp_get_dynamic(void);
+LT_LIBOMP void omp_set_dynamic(int dynamic);
+LT_LIBOMP int omp_get_max_active_levels(void);
+LT_LIBOMP void omp_set_max_active_levels(int levels);
+LT_LIBOMP void omp_get_schedule(unsigned *kind, int *chunk);
+LT_LIBOMP void omp_set_schedule(unsigned kind, int chunk);
+LT_LIBOMP int omp_get_default_device(void);
+LT_LIBOMP void omp_set_default_device(int device);
+LT_LIBOMP uintptr_t omp_get_default_allocator(void);
+LT_LIBOMP void omp_set_default_allocator(uintptr_t allocator);
+
+LT_LIBOMP void kmp_set_blocktime(int milliseconds);
+LT_LIBOMP size_t kmp_get_stacksize_s(void);
+
+static inline bool lt_libomp_is_loaded(void) { return __kmpc_global_thread_num != NULL; }
+
+#endif

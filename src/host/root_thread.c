@@ -1,0 +1,80 @@
+#include "host/root_thread.h"
+
+#include "base/backoff.h"
+#include "base/rwlock.h"
+#include "host/libomp.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+
+#define LEAST_STACK (16 * LT_MIB)
+
+typedef struct root {
+  struct root *next_idle;
+  sem_t start, done;
+  void (*job)(void *);
+  void *argument;
+} root;
+
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+static root *idle; // the most recent first, since its team is the likeliest to be awake
+
+static void await(sem_t *semaphore) {
+  for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
+    if (sem_trywait(semaphore) == 0) return;
+  while (sem_wait(semaphore) != 0) continue;
+}
+
+// Never returns: when an initial thread ends, libomp stops its helper threads for good.
+static void *serve(void *argument) {
+  root *self = argument;
+  // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
+  kmp_set_blocktime(1);
+  for (;;) {
+    await(&self->start);
+    self->job(self->argument);
+    sem_post(&self->done);
+  }
+  return NULL;
+}
+
+static root *start_root(void) {
+  root *started = calloc(1, sizeof *started);
+  if (!started) return NULL;
+  sem_init(&started->start, 0, 0);
+  sem_init(&started->done, 0, 0);
+  pthread_attr_t attributes;
+  pthread_t thread;
+  size_t worker_stack = kmp_get_stacksize_s();
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, LT_MAX(worker_stack, LEAST_STACK));
+  int error = pthread_create(&thread, &attributes, serve, started);
+  pthread_attr_destroy(&attributes);
+  if (!error) return started;
+  free(started);
+  return NULL;
+}
+
+bool lt_root_thread_run(void (*job)(void *), void *argument) {
+  pthread_mutex_lock(&idle_lock);
+  root *chosen = idle;
+  if (chosen) idle = chosen->next_idle;
+  pthread_mutex_unlock(&idle_lock);
+  if (!chosen) chosen = start_root();
+  if (!chosen) return false;
+  chosen->job = job;
+  chosen->argument = argument;
+  sem_post(&chosen->start);
+  await(&chosen->done);
+  pthread_mutex_lock(&idle_lock);
+  chosen->next_idle = idle;
+  idle = chosen;
+  pthread_mutex_unlock(&idle_lock);
+  return true;
+}
+
+void lt_root_threads_forget(void) {
+  lt_mutex_init(&idle_lock);
+  idle = NULL;
+}
