@@ -1,0 +1,90 @@
+cmake_minimum_required(VERSION 3.18)
+project(Lighter VERSION 0.1.0 LANGUAGES C ASM)
+
+option(LIGHTER_TESTS "Build the tests, which need cmocka and a clang that offloads" OFF)
+option(LIGHTER_WERROR "Treat compiler warnings as errors" OFF)
+set(LIGHTER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=; needs clang")
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  message(FATAL_ERROR "Lighter runs on x86-64 Linux only")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(LIGHTER_RUNTIME_FILE libomptarget.so.22.1)
+set(LIGHTER_REDIRECT_FILE lighter-redirect.so)
+set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
+
+add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
+  LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
+  -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
+
+# What everything but the audit module is built with.
+add_library(lighter_options INTERFACE)
+target_include_directories(lighter_options INTERFACE src)
+find_package(Threads REQUIRED)
+target_link_libraries(lighter_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+if(LIGHTER_SANITIZE)
+  set(sanitize -fsanitize=${LIGHTER_SANITIZE} -fno-sanitize-recover=all)
+  target_compile_options(lighter_options INTERFACE ${sanitize} -fno-omit-frame-pointer -UNDEBUG)
+  target_link_options(lighter_options INTERFACE ${sanitize})
+  if(LIGHTER_SANITIZE MATCHES "address")
+    target_compile_definitions(lighter_options INTERFACE LIGHTER_ADDRESS_SANITIZER)
+  endif()
+else()
+  # A launch passes through a dozen small files.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT has_lto LANGUAGES C)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${has_lto})
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)
+list(FILTER core_sources EXCLUDE REGEX "/src/abi/[^/]*$")
+add_library(lighter_core_objects OBJECT ${core_sources})
+target_link_libraries(lighter_core_objects PUBLIC lighter_options)
+
+# The command and the unit tests take only the parts that they refer to.
+add_library(lighter_core STATIC $<TARGET_OBJECTS:lighter_core_objects>)
+target_link_libraries(lighter_core PUBLIC lighter_options)
+
+file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
+add_library(omptarget SHARED ${abi_sources} $<TARGET_OBJECTS:lighter_core_objects>)
+target_link_libraries(omptarget PRIVATE lighter_options)
+# It is never unloaded, because its threads and exit handlers outlive any dlclose.
+target_link_options(omptarget PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/abi/exports.map"
+  LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete,-z,relro)
+set_target_properties(omptarget PROPERTIES VERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/abi/exports.map)
+foreach(version 15 16 17 18.1 19.1 20.1 21.1 23.1)
+  add_custom_command(TARGET omptarget POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
+    ${LIGHTER_RUNTIME_FILE} ${LIGHTER_LIBRARY_DIR}/libomptarget.so.${version})
+endforeach()
+
+add_library(lighter-redirect MODULE tools/redirect/redirect.c)
+target_compile_options(lighter-redirect PRIVATE -ffreestanding -fno-builtin -fno-stack-protector)
+target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
+set_target_properties(lighter-redirect PROPERTIES PREFIX "" INTERPROCEDURAL_OPTIMIZATION OFF
+  LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
+
+file(GLOB command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
+add_executable(lighter ${command_sources})
+target_link_libraries(lighter PRIVATE lighter_core)
+set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(lighter omptarget lighter-redirect)
+
+install(TARGETS lighter RUNTIME DESTINATION bin)
+install(DIRECTORY ${LIGHTER_LIBRARY_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
+install(FILES LICENSE DESTINATION share/doc/lighter)
+
+if(LIGHTER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,115 @@
+#include "abi/construct.h"
+
+#include "abi/dispatch.h"
+#include "abi/export.h"
+#include "runtime/construct.h"
+#include "runtime/gate.h"
+
+#include <inttypes.h>
+
+enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
+
+static inline lt_workspace *read_items(const lt_abi_call *call, lt_construct_kind kind,
+                                       const char *site) {
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) lt_abi_stop(site, lt_out_of_memory());
+  lt_plan_begin(&workspace->plan, kind, site);
+  lt_status status = lt_abi_maps_read(&call->maps, &workspace->plan);
+  if (status) lt_abi_stop(site, status);
+  return workspace;
+}
+
+int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch) {
+  const char *site = lt_ident_site(call->ident);
+  lt_gate_enter(call->is_deferred);
+  lt_device *device = lt_abi_construct_device(call->device, site);
+  if (device) {
+    lt_workspace *workspace = read_items(call, LT_CONSTRUCT_TARGET, site);
+    lt_status status = lt_construct_target(device, workspace, (uintptr_t)region, launch);
+    if (status) lt_abi_stop(site, status);
+    lt_workspace_return(workspace);
+  }
+  lt_gate_leave();
+  return device ? RAN_ON_DEVICE : RUN_ON_HOST;
+}
+
+void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
+  const char *site = lt_ident_site(call->ident);
+  lt_gate_enter(call->is_deferred);
+  lt_device *device = lt_abi_construct_device(call->device, site);
+  if (device) {
+    lt_workspace *workspace = read_items(call, kind, site);
+    lt_status status = lt_construct_data(device, &workspace->plan);
+    if (status) lt_abi_stop(site, status);
+    if (kind == LT_CONSTRUCT_ENTER && (workspace->plan.item_flags & LT_ITEM_RETURNED))
+      lt_abi_maps_return(&call->maps, &workspace->plan);
+    lt_workspace_return(workspace);
+  }
+  lt_gate_leave();
+}
+
+typedef struct {
+  uint32_t version, map_count;
+  void **bases;
+  void *const *begins;
+  const int64_t *sizes, *types;
+  const char *const *names;
+  lt_mapper *const *mappers;
+  uint64_t trip_count, flags;
+  uint32_t teams[3], threads[3], team_memory;
+} kernel_arguments;
+
+enum { KERNEL_IS_NOWAIT = 1, KERNEL_IS_CUDA_STYLE = 2, KERNEL_ARGUMENTS_VERSION = 3 };
+
+LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t teams,
+                                  int32_t threads, const void *region,
+                                  const kernel_arguments *given) {
+  if (LT_UNLIKELY(given->version != KERNEL_ARGUMENTS_VERSION))
+    lt_abi_stop(lt_ident_site(ident), lt_fail("the launch has arguments of version %" PRIu32
+                                              "; Lighter reads version 3, from clang 19 to 22",
+                                              given->version));
+  if (LT_UNLIKELY(given->flags & KERNEL_IS_CUDA_STYLE))
+    lt_abi_stop(lt_ident_site(ident), lt_fail("Lighter does not support CUDA-style launches"));
+  lt_abi_call call = {ident,
+                      device,
+                      given->flags & KERNEL_IS_NOWAIT,
+                      {given->map_count, given->bases, given->begins, given->sizes, given->types,
+                       given->names, given->mappers}};
+  lt_launch launch = {.environment = LT_ENVIRONMENT_FIRST,
+                      .teams = teams,
+                      .threads = threads,
+                      .trip_count = given->trip_count,
+                      .team_memory = given->team_memory};
+  return lt_abi_target(&call, region, &launch);
+}
+
+// From clang 19 on, the nowait forms get four more arguments, which always name no dependence.
+#define DATA_ENTRY_POINT(name, kind, is_deferred)                                                  \
+  LT_EXPORT void name(const lt_ident *ident, int64_t device, int32_t count, void **bases,          \
+                      void *const *begins, const int64_t *sizes, const int64_t *types,             \
+                      const char *const *names, lt_mapper *const *mappers) {                       \
+    lt_abi_data(&(lt_abi_call){ident,                                                              \
+                               device,                                                             \
+                               is_deferred,                                                        \
+                               {(size_t)count, bases, begins, sizes, types, names, mappers}},      \
+                kind);                                                                             \
+  }
+DATA_ENTRY_POINT(__tgt_target_data_begin_mapper, LT_CONSTRUCT_ENTER, false)
+DATA_ENTRY_POINT(__tgt_target_data_end_mapper, LT_CONSTRUCT_EXIT, false)
+DATA_ENTRY_POINT(__tgt_target_data_update_mapper, LT_CONSTRUCT_UPDATE, false)
+DATA_ENTRY_POINT(__tgt_target_data_begin_nowait_mapper, LT_CONSTRUCT_ENTER, true)
+DATA_ENTRY_POINT(__tgt_target_data_end_nowait_mapper, LT_CONSTRUCT_EXIT, true)
+DATA_ENTRY_POINT(__tgt_target_data_update_nowait_mapper, LT_CONSTRUCT_UPDATE, true)
+
+// Dependences were met before the task began, as for the data constructs.
+LT_EXPORT int __tgt_target_kernel_nowait(const lt_ident *ident, int64_t device, int32_t teams,
+                                         int32_t threads, const void *region,
+                                         const kernel_arguments *given) {
+  return __tgt_target_kernel(ident, device, teams, threads, region, given);
+}
+
+// libomp calls these two about work that a construct left running when it returned. None does.
+LT_EXPORT void __tgt_target_nowait_query(void **handle) { *handle = NULL; }
+
+LT_EXPORT void __tgt_target_sync(LT_UNUSED const lt_ident *ident, LT_UNUSED int thread,
+                                 LT_UNUSED void *task, LT_UNUSED void *event) {}

@@ -1,0 +1,95 @@
+#include "abi/dispatch.h"
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "host/shutdown.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+// Not exit: destructors would offload again, and libomp's would wait for this very thread.
+void lt_abi_stop(const char *site, lt_status failure) {
+  static atomic_bool is_stopping;
+  // Many threads may run into one mistake. The first speaks for all.
+  if (atomic_exchange(&is_stopping, true))
+    for (;;) pause();
+  for (lt_backoff backoff = {0}; !lt_backoff_exceeds(&backoff, 100); lt_backoff_wait(&backoff)) {
+    if (ftrylockfile(stdout) != 0) continue;
+    fflush(stdout);
+    break;
+  }
+  lt_log_error(site, lt_status_text(failure));
+  lt_host_remove_registration();
+  _exit(EXIT_FAILURE);
+}
+
+static int count_devices(const char *site, lt_status *why_none) {
+  int count = lt_devices.count;
+  lt_status status = count ? LT_OK : lt_devices_offer(&count, why_none);
+  if (status) lt_abi_stop(site, status);
+  return count;
+}
+
+int lt_abi_device_count(void) {
+  lt_status why_none = LT_OK;
+  int count = count_devices(NULL, &why_none);
+  lt_status_free(why_none);
+  return count;
+}
+
+static lt_status no_such_device(int64_t number, int count) {
+  if (number == LT_DEVICE_INVALID) return lt_fail("the device number is omp_invalid_device");
+  if (count == 0) return lt_fail("there is no device %" PRId64 ", only the host", number);
+  return lt_fail("there is no device %" PRId64 ": the devices are 0 to %d, and the host is %d",
+                 number, count - 1, count);
+}
+
+static void do_without_devices(int64_t number, const char *site, lt_status why_none) {
+  static const char topic;
+  lt_policy policy = lt_host_policy();
+  if (number == LT_DEVICE_INVALID) lt_abi_stop(site, no_such_device(number, 0));
+  if (policy == LT_POLICY_MANDATORY && number != LT_DEVICE_INITIAL)
+    lt_abi_stop(site, lt_status_wrap(why_none ? why_none : lt_fail("LIGHTER_CPU_DEVICES is 0"),
+                                     "OMP_TARGET_OFFLOAD is mandatory, and there is no device"));
+  if (why_none)
+    lt_log_warning(NULL, &topic, lt_status_wrap(why_none, "target regions run on the host"));
+}
+
+lt_device *lt_abi_resolve_construct(int64_t number, const char *site) {
+  lt_status why_none = LT_OK;
+  int count = count_devices(site, &why_none);
+  if (count == 0) do_without_devices(number, site, why_none);
+  if (count == 0 || number == count || number == LT_DEVICE_INITIAL) return NULL;
+  // The host's copies may be stale while devices hold data, so falling back would be wrong.
+  if (number < 0 || number > count) lt_abi_stop(site, no_such_device(number, count));
+  lt_device *device = NULL;
+  lt_status status = lt_device_open((int)number, &device);
+  if (!status) status = lt_code_prepare(device);
+  if (status) lt_abi_stop(site, status);
+  return device;
+}
+
+bool lt_abi_routine_succeeded(const char *routine, lt_status status) {
+  if (status) lt_log_warning(NULL, routine, lt_status_wrap(status, "%s", routine));
+  return !status;
+}
+
+bool lt_abi_routine_device(int number, const char *routine, lt_device **device) {
+  int count = lt_abi_device_count();
+  if (number == count || number == LT_DEVICE_INITIAL) {
+    *device = NULL;
+    return true;
+  }
+  if (number >= 0 && number < count)
+    return lt_abi_routine_succeeded(routine, lt_device_open(number, device));
+  lt_status failure = no_such_device(number, count);
+  if (number == LT_DEVICE_INVALID || lt_host_policy() == LT_POLICY_MANDATORY)
+    lt_abi_stop(NULL, lt_status_wrap(failure, "%s", routine));
+  return lt_abi_routine_succeeded(routine, failure);
+}
+
+bool lt_abi_routine_prepared_device(int number, const char *routine, lt_device **device) {
+  return lt_abi_routine_device(number, routine, device) &&
+         (!*device || lt_abi_routine_succeeded(routine, lt_code_prepare(*device)));
+}

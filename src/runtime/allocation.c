@@ -1,0 +1,66 @@
+#include "runtime/allocation.h"
+
+typedef struct {
+  lt_memory memory;
+  void *owner; // in the pool; null for pinned and managed memory, which is not pooled
+} allocation;
+
+static bool obtain(lt_device *device, allocation *made) {
+  lt_memory *memory = &made->memory;
+  if (memory->kind != LT_MEMORY_DEVICE) {
+    if (device->backend->allocate(device->handle, memory)) return true;
+    lt_devices_trim_pools();
+    return device->backend->allocate(device->handle, memory);
+  }
+  lt_need need = {.size = memory->size, .alignment = memory->alignment};
+  if (lt_device_allocate(device, &need, 1) == 0) return false;
+  memory->address = need.block.address;
+  made->owner = need.block.owner;
+  return true;
+}
+
+static void give_back(lt_device *device, allocation *made) {
+  if (made->owner) lt_pool_free(&device->pool, &(lt_block){made->memory.address, made->owner}, 1);
+  else device->backend->release(device->handle, made->memory);
+  free(made);
+}
+
+uintptr_t lt_allocation_make(lt_device *device, size_t size, lt_memory_kind kind) {
+  // A type's alignment divides its size. Past GPU drivers' 256 bytes, only small arrays of such a
+  // type are likely, and large arrays are better off at addresses that differ in their low bits.
+  size_t alignment = lt_alignment_of(size, size < 2 * LT_MIB ? LT_GREATEST_ALIGNMENT : 4 * LT_KIB);
+  allocation *made = size <= PTRDIFF_MAX ? malloc(sizeof *made) : NULL;
+  if (!made) return 0;
+  *made = (allocation){.memory = {0, size, LT_MAX(alignment, LT_CACHE_LINE), kind}};
+  if (!obtain(device, made)) {
+    free(made);
+    return 0;
+  }
+  uintptr_t address = made->memory.address;
+  pthread_mutex_lock(&device->allocation_lock);
+  bool is_recorded = lt_btree_put(&device->allocations, address, made);
+  pthread_mutex_unlock(&device->allocation_lock);
+  if (!is_recorded) give_back(device, made);
+  return is_recorded ? address : 0;
+}
+
+bool lt_allocation_free(lt_device *device, uintptr_t address) {
+  pthread_mutex_lock(&device->allocation_lock);
+  allocation *made = lt_btree_find(&device->allocations, address).value;
+  if (made) lt_btree_remove(&device->allocations, address);
+  pthread_mutex_unlock(&device->allocation_lock);
+  if (made) give_back(device, made);
+  return made != NULL;
+}
+
+void lt_allocation_free_device_memory(lt_device *device) {
+  for (uintptr_t address = 0;;) {
+    pthread_mutex_lock(&device->allocation_lock);
+    lt_btree_pair next = lt_btree_above(&device->allocations, address);
+    bool is_device_memory = next.key && ((const allocation *)next.value)->owner;
+    pthread_mutex_unlock(&device->allocation_lock);
+    if (!next.key) return;
+    address = next.key;
+    if (is_device_memory) lt_allocation_free(device, address);
+  }
+}

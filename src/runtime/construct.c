@@ -1,0 +1,88 @@
+#include "runtime/construct.h"
+
+#include "base/source.h"
+#include "map/map.h"
+#include "runtime/code.h"
+
+static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_need *need) {
+  const lt_item *item = need->item;
+  return lt_fail("device %d has no memory left for %s; it holds %zu bytes already", device->number,
+                 lt_source_describe(item->name, item->begin, item->size).text,
+                 lt_pool_held_bytes(&device->pool));
+}
+
+static inline lt_status plan_entry(lt_device *device, lt_plan *plan) {
+  if (plan->needs.count) {
+    size_t answered = lt_device_allocate(device, plan->needs.at, plan->needs.count);
+    if (answered < plan->needs.count)
+      return out_of_device_memory(device, &plan->needs.at[answered]);
+  }
+  return lt_map_plan_entry(&device->table, plan);
+}
+
+static inline lt_status run_exit(lt_device *device, lt_plan *plan) {
+  LT_TRY(lt_map_plan_exit(&device->table, plan));
+  return lt_device_run(device, &plan->batch);
+}
+
+static inline lt_status conclude(lt_device *device, lt_plan *plan, lt_status status) {
+  if (status) lt_map_undo(&device->table, plan);
+  else lt_map_finish(&device->table, plan);
+  if (plan->unused_blocks.count)
+    lt_pool_free(&device->pool, plan->unused_blocks.at, plan->unused_blocks.count);
+  return status;
+}
+
+static lt_status find_kernel(lt_device *device, lt_workspace *workspace, uintptr_t region,
+                             void **kernel) {
+  // Region ids are neighbouring bytes.
+  lt_known_kernel *known =
+      &workspace->kernels[(region + 37 * (size_t)device->number) % LT_KNOWN_KERNELS];
+  uint64_t generation = lt_registry_generation;
+  if (LT_UNLIKELY(known->region != region || known->device != device ||
+                  known->generation != generation)) {
+    LT_TRY(lt_code_find_kernel(device, region, &known->kernel));
+    *known = (lt_known_kernel){region, device, generation, known->kernel};
+  }
+  *kernel = known->kernel;
+  return LT_OK;
+}
+
+static lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch) {
+  LT_TRY(plan_entry(device, plan));
+  launch->parameters = plan->parameters.at + 1;
+  launch->parameter_count = plan->parameters.count - 1;
+  plan->batch.launch = launch;
+  LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  LT_TRY(lt_device_run(device, &plan->batch));
+  // What is copied back depends on the counts as they are once the kernel has ended.
+  return run_exit(device, plan);
+}
+
+lt_status lt_construct_target(lt_device *device, lt_workspace *workspace, uintptr_t region,
+                              lt_launch *launch) {
+  lt_plan *plan = &workspace->plan;
+  LT_TRY(find_kernel(device, workspace, region, &launch->kernel));
+  LT_TRY(lt_map_acquire(&device->table, plan));
+  return conclude(device, plan, run_target(device, plan, launch));
+}
+
+static lt_status run_enter(lt_device *device, lt_plan *plan) {
+  LT_TRY(plan_entry(device, plan));
+  LT_TRY(lt_device_run(device, &plan->batch));
+  if (!(plan->item_flags & LT_ITEM_RETURNED)) return LT_OK;
+  LT_FOR_EACH(lt_item, item, plan->items)
+    if (item->flags & LT_ITEM_RETURNED) item->base = lt_plan_translate(plan, item);
+  return LT_OK;
+}
+
+lt_status lt_construct_data(lt_device *device, lt_plan *plan) {
+  if (plan->kind == LT_CONSTRUCT_UPDATE) {
+    LT_TRY(lt_map_plan_update(&device->table, plan));
+    return conclude(device, plan, lt_device_run(device, &plan->batch));
+  }
+  LT_TRY(lt_map_acquire(&device->table, plan));
+  return conclude(device, plan,
+                  plan->kind == LT_CONSTRUCT_ENTER ? run_enter(device, plan)
+                                                   : run_exit(device, plan));
+}

@@ -1,0 +1,70 @@
+// The devices that the program sees, by number.
+#ifndef LIGHTER_RUNTIME_DEVICE_H
+#define LIGHTER_RUNTIME_DEVICE_H
+
+#include "runtime/pool.h"
+
+typedef struct lt_device {
+  int number;
+  const lt_backend *backend;
+  lt_backend_device *handle;
+  lt_device_traits traits;
+  _Atomic uint64_t ready_generation; // of the registry, when all its code was last loaded here
+
+  // Guarded by the registry's lock.
+  lt_btree kernels;        // region id -> lt_loaded_symbol
+  uint64_t loaded_through; // a library's serial number
+  int loaders;             // threads that are loading an image
+  bool is_starting;        // an image's constructors are running
+  pthread_t starter;
+
+  pthread_mutex_t allocation_lock;
+  lt_btree allocations; // the program's own, by address
+
+  lt_pool pool;
+  lt_table table;
+} lt_device;
+
+// A device that has a number. It is opened on first use.
+typedef struct {
+  const lt_backend *backend;
+  int index;
+  lt_device_traits traits;
+  _Atomic(lt_device *) opened;
+} lt_device_slot;
+
+extern struct lt_device_list {
+  atomic_int count; // 0 until some device has been offered; it never changes afterwards
+  lt_device_slot *slots;
+} lt_devices;
+
+// Offers the devices that the registered code can run on, or all if there is no code yet.
+// `*count` may be 0; `*why_none` then says why, unless the user switched offloading off.
+LT_MUST_USE lt_status lt_devices_offer(int *count, lt_status *why_none);
+
+// `number` is below the count.
+LT_MUST_USE lt_status lt_device_open(int number, lt_device **device);
+
+// The open device with the next higher number; the first for null.
+lt_device *lt_device_next_open(const lt_device *previous);
+
+#define LT_FOR_EACH_OPEN_DEVICE(device)                                                            \
+  for (lt_device *device = NULL; ((device) = lt_device_next_open(device));)
+
+// Runs the batch and waits for it.
+static inline LT_MUST_USE lt_status lt_device_run(lt_device *device, const lt_batch *batch) {
+  if (batch->ops.count == 0) return LT_OK;
+  lt_backend_queue *queue = NULL;
+  lt_status submitted = device->backend->submit(device->handle, batch, &queue);
+  lt_status finished = queue ? device->backend->finish(device->handle, queue) : LT_OK;
+  if (!submitted) return finished;
+  lt_status_free(finished);
+  return submitted;
+}
+
+// As lt_pool_allocate, but empties the pools of all devices before it gives up.
+size_t lt_device_allocate(lt_device *device, lt_need *needs, size_t count);
+
+void lt_devices_trim_pools(void);
+
+#endif

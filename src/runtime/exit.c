@@ -1,0 +1,91 @@
+#include "runtime/exit.h"
+
+#include "base/object.h"
+#include "host/shutdown.h"
+#include "runtime/gate.h"
+#include "runtime/load.h"
+#include "runtime/registry.h"
+
+#include <unistd.h>
+
+// The C library's side of the C++ ABI.
+extern int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
+extern void __cxa_finalize(void *owner);
+extern int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *owner);
+
+static atomic_bool has_begun, has_settled, is_watching;
+static LT_THREAD_LOCAL bool is_unwatching;
+
+bool lt_exit_has_begun(void) { return has_begun; }
+
+// A library whose unregistration was ignored must not be unmapped by a later dlclose.
+static void pin_library_of(const void *descriptor) {
+  lt_object object;
+  if (lt_object_containing((uintptr_t)descriptor, &object)) lt_object_pin(&object);
+}
+
+static void pin_all_libraries(void) {
+  for (uint64_t serial = 0;;) {
+    lt_registry_lock();
+    const lt_library *library = lt_registry_after(serial);
+    const void *descriptor = library ? library->descriptor : NULL;
+    if (library) serial = library->serial;
+    lt_registry_unlock();
+    if (!descriptor) return;
+    pin_library_of(descriptor);
+  }
+}
+
+// The latest library first, as on the host. Nothing else runs now, and no library can go.
+static void stop_images(void) {
+  LT_VECTOR(lt_load *) loads = {0};
+  lt_registry_lock();
+  for (lt_library *library = lt_registry_after(0); library;
+       library = lt_registry_after(library->serial))
+    for (lt_load *load = library->loads; load && LT_VECTOR_RESERVE(loads, 1); load = load->next)
+      LT_VECTOR_NEXT(loads) = load;
+  lt_registry_unlock();
+  while (loads.count) lt_load_stop(loads.at[--loads.count]);
+  LT_VECTOR_FREE(loads);
+}
+
+static bool settle(void) {
+  has_settled = true;
+  if (!lt_gate_close(LT_GATE_CLOSED_FOR_EXIT)) return false;
+  stop_images();
+  return true;
+}
+
+static void begin_exit(void *unused) {
+  (void)unused;
+  if (is_unwatching || atomic_exchange(&has_begun, true)) return;
+  pin_all_libraries();
+  lt_host_before_shutdown(settle);
+}
+
+void lt_exit_unwatch(void) {
+  if (has_begun || !atomic_exchange(&is_watching, false)) return;
+  is_unwatching = true;
+  __cxa_finalize((void *)&is_watching);
+  is_unwatching = false;
+}
+
+void lt_exit_watch(void) {
+  if (!has_begun && !atomic_exchange(&is_watching, true))
+    __cxa_atexit(begin_exit, NULL, (void *)&is_watching);
+}
+
+void lt_exit_note_registration(const void *descriptor) {
+  if (has_begun) pin_library_of(descriptor);
+  else lt_exit_unwatch();
+}
+
+// exit runs the calling thread's destructors before any handler. That covers a program which
+// ends from its main thread without having offloaded since its last registration.
+__attribute__((constructor)) static void watch_main_thread(void) {
+  if (gettid() == getpid()) __cxa_thread_atexit_impl(begin_exit, NULL, (void *)&has_begun);
+}
+
+__attribute__((destructor)) static void settle_without_libomp(void) {
+  if (!has_settled) settle();
+}

@@ -1,0 +1,57 @@
+// Keeps the runtime usable in the child of a fork, whatever other threads were doing.
+#include "base/backoff.h"
+#include "runtime/device.h"
+#include "runtime/gate.h"
+#include "runtime/registry.h"
+
+enum { WAIT_FOR_LOADERS_MS = 1000 };
+
+// The child would inherit the dynamic loader in the middle of its work.
+static bool is_another_thread_loading(void) {
+  LT_FOR_EACH_OPEN_DEVICE(device)
+    if (device->loaders || (device->is_starting && !pthread_equal(device->starter, pthread_self())))
+      return true;
+  return false;
+}
+
+static void take_locks(void) {
+  lt_registry_lock();
+  for (lt_backoff backoff = {0};
+       is_another_thread_loading() && !lt_backoff_exceeds(&backoff, WAIT_FOR_LOADERS_MS);) {
+    lt_registry_unlock();
+    lt_backoff_wait(&backoff);
+    lt_registry_lock();
+  }
+  LT_FOR_EACH_OPEN_DEVICE(device) {
+    pthread_mutex_lock(&device->allocation_lock);
+    lt_write_lock(&device->table.lock);
+    pthread_mutex_lock(&device->pool.lock);
+  }
+}
+
+static void release_locks(void) {
+  LT_FOR_EACH_OPEN_DEVICE(device) {
+    pthread_mutex_unlock(&device->pool.lock);
+    lt_write_unlock(&device->table.lock);
+    pthread_mutex_unlock(&device->allocation_lock);
+  }
+  lt_registry_unlock();
+}
+
+static void continue_in_child(void) {
+  bool had_others = lt_gate_reset();
+  LT_FOR_EACH_OPEN_DEVICE(device) {
+    if (had_others) lt_table_drop_busy(&device->table);
+    // A reader that was about to step back for the writer will never do so.
+    lt_readers_reset(&device->table.lock.readers, 0);
+    device->loaders = 0;
+    if (!pthread_equal(device->starter, pthread_self())) device->is_starting = false;
+  }
+  for (const lt_backend *const *backend = lt_backends; *backend; backend++)
+    if ((*backend)->after_fork) (*backend)->after_fork();
+  release_locks();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(take_locks, release_locks, continue_in_child);
+}

@@ -1,0 +1,44 @@
+#include "runtime/registry.h"
+
+#include "base/btree.h"
+
+#include <pthread.h>
+
+_Atomic uint64_t lt_registry_generation = 1;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static lt_btree by_serial, by_descriptor;
+static uint64_t last_serial, all_requirements;
+
+void lt_registry_lock(void) { pthread_mutex_lock(&lock); }
+void lt_registry_unlock(void) { pthread_mutex_unlock(&lock); }
+
+lt_status lt_registry_add(lt_library *library) {
+  library->serial = ++last_serial;
+  if (!lt_btree_put(&by_serial, library->serial, library)) return lt_out_of_memory();
+  if (!lt_btree_put(&by_descriptor, (uintptr_t)library->descriptor, library)) {
+    lt_btree_remove(&by_serial, library->serial);
+    return lt_out_of_memory();
+  }
+  library->registrations = library->users = 1;
+  lt_registry_require(library->requirements);
+  return LT_OK;
+}
+
+void lt_registry_remove(lt_library *library) {
+  lt_btree_remove(&by_serial, library->serial);
+  lt_btree_remove(&by_descriptor, (uintptr_t)library->descriptor);
+}
+
+lt_library *lt_registry_find(const void *descriptor) {
+  return lt_btree_find(&by_descriptor, (uintptr_t)descriptor).value;
+}
+
+lt_library *lt_registry_after(uint64_t serial) { return lt_btree_above(&by_serial, serial).value; }
+
+void lt_registry_release(lt_library *library) {
+  if (--library->users == 0) lt_library_destroy(library);
+}
+
+void lt_registry_require(uint64_t requirements) { all_requirements |= requirements; }
+uint64_t lt_registry_requirements(void) { return all_requirements; }

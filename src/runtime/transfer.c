@@ -1,0 +1,58 @@
+#include "runtime/transfer.h"
+
+#include "runtime/workspace.h"
+
+#include <string.h>
+
+static lt_status list_copies(const lt_box *box, lt_op_kind kind, lt_batch *batch) {
+  lt_op copy = {kind, 0, box->to.address, box->from.address, box->width};
+  if (box->rank == 0) return lt_batch_add(batch, copy);
+  size_t inner = box->rank - 1, indices[LT_BOX_MAX_RANK] = {0};
+  lt_rows rows = {box->counts[inner], box->to.pitches[inner], box->from.pitches[inner]};
+  for (;;) {
+    LT_TRY(lt_batch_add_rows(batch, copy, rows));
+    size_t axis = inner;
+    for (; axis > 0 && ++indices[axis - 1] == box->counts[axis - 1]; axis--) {
+      indices[axis - 1] = 0;
+      copy.to -= (box->counts[axis - 1] - 1) * box->to.pitches[axis - 1];
+      copy.from -= (box->counts[axis - 1] - 1) * box->from.pitches[axis - 1];
+    }
+    if (axis == 0) return LT_OK;
+    copy.to += box->to.pitches[axis - 1];
+    copy.from += box->from.pitches[axis - 1];
+  }
+}
+
+static void copy_on_host(const lt_batch *batch) {
+  LT_FOR_EACH(const lt_op, copy, batch->ops) {
+    lt_rows rows = copy->rows ? batch->rows.at[copy->rows - 1] : (lt_rows){.count = 1};
+    for (size_t row = 0; row < rows.count; row++)
+      memmove((char *)copy->to + row * rows.to_pitch, (char *)copy->from + row * rows.from_pitch,
+              copy->size);
+  }
+}
+
+lt_status lt_transfer_box(const lt_box *box) {
+  if (box->width == 0) return LT_OK;
+  lt_device *to = box->to.device, *from = box->from.device;
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) return lt_out_of_memory();
+  lt_batch *batch = &workspace->plan.batch;
+  lt_batch_reset(batch);
+  lt_op_kind kind = !to ? LT_OP_COPY_OUT : from ? LT_OP_COPY_ACROSS : LT_OP_COPY_IN;
+  lt_status status = list_copies(box, kind, batch);
+  if (!status && (to || from)) status = lt_device_run(to ? to : from, batch);
+  else if (!status) copy_on_host(batch);
+  lt_workspace_return(workspace);
+  return status;
+}
+
+lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_t size) {
+  if (size == 0) return LT_OK;
+  if (!device) {
+    memset((void *)address, byte, size);
+    return LT_OK;
+  }
+  lt_op fill = {LT_OP_FILL, 0, address, (unsigned char)byte, size};
+  return lt_device_run(device, &(lt_batch){.ops = {&fill, 1, 1}});
+}

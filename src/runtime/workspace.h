@@ -1,0 +1,45 @@
+// What a thread keeps between constructs, so that a steady launch needs no allocation and no lock.
+#ifndef LIGHTER_RUNTIME_WORKSPACE_H
+#define LIGHTER_RUNTIME_WORKSPACE_H
+
+#include "runtime/device.h"
+
+typedef struct {
+  uintptr_t region;
+  const lt_device *device;
+  uint64_t generation; // of the registry
+  void *kernel;
+} lt_known_kernel;
+
+enum { LT_KNOWN_KERNELS = 128 };
+
+typedef struct lt_workspace {
+  lt_plan plan;
+  struct lt_workspace *next_spare;
+  lt_known_kernel kernels[LT_KNOWN_KERNELS];
+} lt_workspace;
+
+// A list, because a kernel may call host code that offloads in turn.
+extern LT_THREAD_LOCAL lt_workspace *lt_spare_workspaces;
+
+lt_workspace *lt_workspace_create(void);
+
+// Null when out of memory.
+static inline lt_workspace *lt_workspace_take(void) {
+  lt_workspace *workspace = lt_spare_workspaces;
+  if (LT_UNLIKELY(!workspace)) return lt_workspace_create();
+  lt_spare_workspaces = workspace->next_spare;
+  return workspace;
+}
+
+static inline void lt_workspace_return(lt_workspace *workspace) {
+  // About 20 MiB. One vast deep copy is no reason to keep its lists for ever.
+  enum { MOST_ITEMS_KEPT = 1 << 17 };
+  if (LT_UNLIKELY(workspace->plan.items.capacity + workspace->plan.batch.ops.capacity >
+                  2 * MOST_ITEMS_KEPT))
+    lt_plan_destroy(&workspace->plan);
+  workspace->next_spare = lt_spare_workspaces;
+  lt_spare_workspaces = workspace;
+}
+
+#endif

@@ -1,0 +1,100 @@
+#include "child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
+
+typedef struct {
+  sigset_t mask;
+  struct sigaction on_child;
+  pid_t parent;
+} inheritance;
+
+static _Noreturn void become(char **command, const inheritance *inherited, int error_pipe) {
+  // SIGKILL cannot be passed on, but it can follow from this.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != inherited->parent) _exit(CANNOT_EXECUTE);
+  sigaction(SIGCHLD, &inherited->on_child, NULL);
+  sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+  execvp(command[0], command);
+  int error = errno;
+  _exit(write(error_pipe, &error, sizeof error) < 0 || error != ENOENT ? CANNOT_EXECUTE
+                                                                       : NOT_FOUND);
+}
+
+static void act_by_default(int signal_number) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal_number);
+  raise(signal_number);
+  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void pass_on(const siginfo_t *received, pid_t child) {
+  int number = received->si_signo;
+  // The terminal signals the whole foreground group, so the child has that one already; but a
+  // hang-up goes to the session's leader alone.
+  bool from_terminal = received->si_code == SI_KERNEL && number != SIGALRM &&
+                       (number != SIGHUP || getsid(0) != getpid());
+  bool from_child = received->si_code <= 0 && received->si_pid == child;
+  if (!from_terminal && !from_child) {
+    if (received->si_code == SI_QUEUE) sigqueue(child, number, received->si_value);
+    else kill(child, number);
+  }
+  // A shell waits for this process to stop before it shows its prompt again.
+  if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) act_by_default(number);
+}
+
+static int supervise(pid_t child, const sigset_t *all) {
+  for (;;) {
+    siginfo_t received;
+    int outcome;
+    if (sigwaitinfo(all, &received) < 0) continue;
+    if (received.si_signo != SIGCHLD) pass_on(&received, child);
+    else if (waitpid(child, &outcome, WNOHANG) == child) return outcome;
+  }
+}
+
+lt_status lt_child_run(char **command, int *outcome) {
+  inheritance inherited = {.parent = getpid()};
+  sigset_t all;
+  int error_pipe[2], error = 0;
+  *outcome = W_EXITCODE(CANNOT_EXECUTE, 0);
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &inherited.mask);
+  // If it were ignored, the child's status would be thrown away.
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
+  pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) return lt_fail("cannot start '%s': %s", command[0], strerror(errno));
+  if (child == 0) become(command, &inherited, error_pipe[1]);
+  close(error_pipe[1]);
+  bool failed = read(error_pipe[0], &error, sizeof error) > 0;
+  close(error_pipe[0]);
+  // Whoever is at the other end of a pipe must see it close when the program closes it.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  *outcome = supervise(child, &all);
+  if (!failed) return LT_OK;
+  bool is_here = error == ENOENT && !strchr(command[0], '/') && access(command[0], X_OK) == 0;
+  return lt_fail("cannot run '%s': %s%s", command[0], strerror(error),
+                 is_here ? "; for a program in this folder, put ./ before its name" : "");
+}
+
+void lt_child_end_alike(int outcome) {
+  if (WIFEXITED(outcome)) exit(WEXITSTATUS(outcome));
+  // A core file of this process would overwrite the program's.
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  prctl(PR_SET_DUMPABLE, 0);
+  signal(WTERMSIG(outcome), SIG_DFL);
+  act_by_default(WTERMSIG(outcome));
+  exit(128 + WTERMSIG(outcome));
+}

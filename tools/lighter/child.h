@@ -1,0 +1,14 @@
+// Running a program so that its caller can hardly tell that this process stands in between.
+#ifndef LIGHTER_TOOLS_CHILD_H
+#define LIGHTER_TOOLS_CHILD_H
+
+#include "base/status.h"
+
+// Searches PATH, passes on signals, and waits. `*outcome` is as from waitpid. If the program
+// cannot be started, this fails and `*outcome` has a shell's status for that, 126 or 127.
+LT_MUST_USE lt_status lt_child_run(char **command, int *outcome);
+
+// Ends this process as the child ended: with its exit status, or by its signal.
+_Noreturn void lt_child_end_alike(int outcome);
+
+#endif

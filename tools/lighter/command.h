@@ -1,0 +1,32 @@
+// What the subcommands of `lighter` share.
+#ifndef LIGHTER_TOOLS_COMMAND_H
+#define LIGHTER_TOOLS_COMMAND_H
+
+#include "base/status.h"
+
+#include <stdio.h>
+
+enum { LT_EXIT_USAGE = 2 };
+
+// Each gets the arguments after its own name, ending with null, and returns the exit status.
+int lt_command_run(char **arguments);
+int lt_command_devices(char **arguments);
+
+// Prints the failure with a pointer to the command's help, and returns LT_EXIT_USAGE.
+int lt_command_misused(const char *command, lt_status failure);
+
+// Prints the failure and returns 1.
+int lt_command_failed(lt_status failure);
+
+// Returns 0, or 1 with a message if what was printed could not be written.
+int lt_command_finish_output(void);
+
+bool lt_option_is_help(const char *argument);
+
+// Takes a setting's flag and its value from the front of `*arguments`, and puts the value in the
+// environment. Any other option is a failure.
+LT_MUST_USE lt_status lt_option_take_setting(char ***arguments);
+
+void lt_option_print_settings(void);
+
+#endif

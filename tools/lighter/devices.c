@@ -1,0 +1,83 @@
+// `lighter devices`
+#include "command.h"
+#include "host/policy.h"
+#include "json.h"
+#include "runtime/device.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { JSON_VERSION = 1 };
+
+static int print_help(void) {
+  puts("Usage: lighter devices [OPTION...]\n\n"
+       "Lists the devices that a program will see, by their OpenMP device numbers.\n\n"
+       "Options:\n"
+       "  --json              print JSON instead of a table");
+  lt_option_print_settings();
+  return lt_command_finish_output();
+}
+
+static lt_device_info describe(const lt_device_slot *slot) {
+  lt_device_info info;
+  slot->backend->describe(slot->index, &info);
+  return info;
+}
+
+static void print_table(int count) {
+  if (count == 0) {
+    printf("No devices: %s.\n", lt_host_policy() == LT_POLICY_DISABLED
+                                    ? "OMP_TARGET_OFFLOAD is disabled"
+                                    : "LIGHTER_CPU_DEVICES is 0");
+    return;
+  }
+  printf("%-6s  %-4s  %-8s  %-8s  %5s  %10s  %s\n", "DEVICE", "KIND", "UID", "ARCH", "CORES",
+         "MEMORY", "NAME");
+  for (int number = 0; number < count; number++) {
+    const lt_device_slot *slot = &lt_devices.slots[number];
+    lt_device_info info = describe(slot);
+    printf("%-6d  %-4s  %-8s  %-8s  %5d  %6.1f GiB  %s\n", number, slot->backend->kind,
+           slot->traits.uid, lt_target_name(slot->traits.target), info.compute_units,
+           (double)info.memory_bytes / (double)LT_GIB, info.name);
+  }
+}
+
+static void print_text_field(const char *name, const char *text) {
+  printf(", \"%s\": ", name);
+  lt_json_string(stdout, text);
+}
+
+static void print_json(int count) {
+  printf("{\n  \"version\": %d,\n  \"devices\": [", JSON_VERSION);
+  for (int number = 0; number < count; number++) {
+    const lt_device_slot *slot = &lt_devices.slots[number];
+    lt_device_info info = describe(slot);
+    printf("%s\n    {\"number\": %d", number ? "," : "", number);
+    print_text_field("kind", slot->backend->kind);
+    print_text_field("uid", slot->traits.uid);
+    print_text_field("arch", lt_target_name(slot->traits.target));
+    print_text_field("name", info.name);
+    printf(", \"compute_units\": %d, \"memory_bytes\": %" PRIu64 "}", info.compute_units,
+           info.memory_bytes);
+  }
+  printf("%s]\n}\n", count ? "\n  " : "");
+}
+
+int lt_command_devices(char **arguments) {
+  bool as_json = false;
+  while (*arguments) {
+    lt_status status = LT_OK;
+    if (lt_option_is_help(*arguments)) return print_help();
+    if (strcmp(*arguments, "--json") == 0) as_json = *arguments++ != NULL;
+    else if (**arguments == '-') status = lt_option_take_setting(&arguments);
+    else status = lt_fail("unexpected argument '%s'", *arguments);
+    if (status) return lt_command_misused("devices", status);
+  }
+  int count;
+  lt_status why_none = LT_OK, status = lt_devices_offer(&count, &why_none);
+  if (status) return lt_command_failed(status);
+  lt_status_free(why_none);
+  if (as_json) print_json(count);
+  else print_table(count);
+  return lt_command_finish_output();
+}

@@ -1,0 +1,55 @@
+#include "environment.h"
+
+#include "base/settings.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static lt_status find_runtime(char directory[PATH_MAX]) {
+  char command[PATH_MAX], relative[PATH_MAX + 32];
+  if (!realpath("/proc/self/exe", command))
+    return lt_fail("cannot tell where this command is installed: %s", strerror(errno));
+  *strrchr(command, '/') = '\0';
+  snprintf(relative, sizeof relative, "%s/../lib/lighter", command);
+  if (!realpath(relative, directory))
+    return lt_fail("cannot find the runtime in %s: %s", relative, strerror(errno));
+  if (strpbrk(directory, ":;"))
+    return lt_fail("the dynamic loader cannot use %s, because the path holds ':' or ';'",
+                   directory);
+  return LT_OK;
+}
+
+static lt_status prepend(const char *variable, const char *value) {
+  const char *before = lt_environment(variable);
+  size_t length = strlen(value);
+  // Already there under another `lighter run`.
+  if (before && strncmp(before, value, length) == 0 && (!before[length] || before[length] == ':'))
+    return LT_OK;
+  char *joined;
+  if (asprintf(&joined, "%s%s%s", value, before ? ":" : "", before ? before : "") < 0)
+    return lt_out_of_memory();
+  int failed = setenv(variable, joined, 1);
+  free(joined);
+  return failed ? lt_out_of_memory() : LT_OK;
+}
+
+lt_status lt_environment_select_lighter(void) {
+  static const char *const files[] = {LIGHTER_RUNTIME_FILE, LIGHTER_REDIRECT_FILE};
+  char directory[PATH_MAX], path[PATH_MAX + 64];
+  LT_TRY(find_runtime(directory));
+  for (size_t i = 0; i < LT_COUNT_OF(files); i++) {
+    snprintf(path, sizeof path, "%s/%s", directory, files[i]);
+    if (access(path, R_OK) != 0) return lt_fail("cannot read %s: %s", path, strerror(errno));
+  }
+  // The search path serves most programs. The audit module also wins over an RPATH, and over a
+  // script that sets a search path of its own.
+  LT_TRY(prepend("LD_LIBRARY_PATH", directory));
+  LT_TRY(prepend("LD_AUDIT", path));
+  // With an audit module, glibc sizes static thread-local storage before it has seen the
+  // program's libraries, so those with much of it, such as jemalloc, need a larger reserve.
+  return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384");
+}

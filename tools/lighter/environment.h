@@ -1,0 +1,10 @@
+// The environment that makes a program, and all that it starts, load Lighter.
+#ifndef LIGHTER_TOOLS_ENVIRONMENT_H
+#define LIGHTER_TOOLS_ENVIRONMENT_H
+
+#include "base/status.h"
+
+// Finds the runtime in ../lib/lighter from this command, and changes this process's environment.
+LT_MUST_USE lt_status lt_environment_select_lighter(void);
+
+#endif

@@ -1,0 +1,36 @@
+#include "command.h"
+
+#include <string.h>
+
+static const struct {
+  const char *name, *summary;
+  int (*run)(char **arguments);
+} commands[] = {
+    {"run", "run a program on Lighter", lt_command_run},
+    {"devices", "list the devices that programs will see", lt_command_devices},
+};
+
+static int print_help(void) {
+  puts("Usage: lighter COMMAND [ARGUMENT...]\n\n"
+       "Lighter is an OpenMP offload runtime that takes the place of LLVM's libomptarget.\n\n"
+       "Commands:");
+  for (size_t i = 0; i < LT_COUNT_OF(commands); i++)
+    printf("  %-10s %s\n", commands[i].name, commands[i].summary);
+  puts("\nOptions:\n"
+       "  -h, --help  show this text, or after a command, its options\n"
+       "  --version   show the version");
+  return lt_command_finish_output();
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) return lt_command_misused("", lt_fail("no command was given"));
+  if (lt_option_is_help(argv[1]) || strcmp(argv[1], "help") == 0) return print_help();
+  if (strcmp(argv[1], "--version") == 0) {
+    puts("lighter " LIGHTER_VERSION);
+    return lt_command_finish_output();
+  }
+  for (size_t i = 0; i < LT_COUNT_OF(commands); i++)
+    if (strcmp(argv[1], commands[i].name) == 0) return commands[i].run(argv + 2);
+  return lt_command_misused(
+      "", lt_fail("unknown %s '%s'", *argv[1] == '-' ? "option" : "command", argv[1]));
+}
