@@ -43,6 +43,8 @@ else()
   include(CheckIPOSupported)
   check_ipo_supported(RESULT has_lto LANGUAGES C)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${has_lto})
+  # Reading two fields as one vector just after they were written apart stalls the processor.
+  target_compile_options(lighter_options INTERFACE -fno-tree-slp-vectorize)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)

@@ -15,29 +15,16 @@ typedef struct {
   lt_status failure;
   int64_t component_count;
   size_t first_item;
+  size_t last_inner; // 1 + the index of the last item within the whole that copies; 0 if none
+  bool covers_whole; // an item takes care of the storage of all elements
   uintptr_t enclosing_begin, enclosing_end; // the last component that is not behind a pointer
 } expansion;
 
-static inline uint32_t flag_if(int64_t type, int64_t bit, uint32_t flag) {
-  return type & bit ? flag : 0;
-}
-
 static inline uint32_t flags_of(int64_t type) {
-  return flag_if(type, LT_MAP_TO, LT_ITEM_TO) | flag_if(type, LT_MAP_FROM, LT_ITEM_FROM) |
-         flag_if(type, LT_MAP_ALWAYS, LT_ITEM_ALWAYS) |
-         flag_if(type, LT_MAP_DELETE, LT_ITEM_DELETE) |
-         flag_if(type, LT_MAP_PARAMETER, LT_ITEM_PARAMETER) |
-         flag_if(type, LT_MAP_RETURN, LT_ITEM_RETURNED) |
-         flag_if(type, LT_MAP_PRIVATE, LT_ITEM_PRIVATE) |
-         flag_if(type, LT_MAP_LITERAL, LT_ITEM_LITERAL) |
-         flag_if(type, LT_MAP_IMPLICIT, LT_ITEM_IMPLICIT) |
-         flag_if(type, LT_MAP_CLOSE, LT_ITEM_CLOSE) |
-         flag_if(type, LT_MAP_PRESENT, LT_ITEM_PRESENT) | flag_if(type, LT_MAP_HOLD, LT_ITEM_HOLD) |
-         flag_if(type, LT_MAP_ATTACH, LT_ITEM_ATTACH) |
-         flag_if(type, LT_MAP_NULL_IF_ABSENT, LT_ITEM_NULL_IF_ABSENT);
+  return (uint32_t)type & 0xffff & ~(uint32_t)LT_MAP_POINTER_AND_OBJECT;
 }
 
-static lt_status make_room(lt_plan *plan, size_t count) {
+static inline lt_status make_room(lt_plan *plan, size_t count) {
   if (plan->items.count + count > LT_MAX_ITEMS)
     return lt_fail("the construct has more than %zu map items", LT_MAX_ITEMS);
   return LT_VECTOR_RESERVE(plan->items, count) ? LT_OK : lt_out_of_memory();
@@ -54,7 +41,7 @@ static uintptr_t read_pointer(uintptr_t address) {
 }
 
 // The older encoding names the pointer and its target in one item, whose base is the pointer.
-static void add_pointer_and_object(lt_plan *plan, lt_item item, bool pointer_is_mapped) {
+LT_INLINE void add_pointer_and_object(lt_plan *plan, lt_item item, bool pointer_is_mapped) {
   uintptr_t pointer = item.base;
   if (!pointer_is_mapped)
     lt_plan_add(plan, (lt_item){.base = pointer,
@@ -68,7 +55,6 @@ static void add_pointer_and_object(lt_plan *plan, lt_item item, bool pointer_is_
     lt_plan_add(plan, (lt_item){.base = pointer,
                                 .begin = item.begin,
                                 .size = sizeof pointer,
-                                .name = item.name,
                                 .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH});
 }
 
@@ -82,7 +68,7 @@ static uint32_t component_flags(const lt_item *whole, uintptr_t begin, int64_t t
 }
 
 // A mapper names each element twice: as a struct, and as what to copy of it. One item does both.
-static bool merge_with_last(expansion *mapper, const lt_item *component) {
+LT_INLINE bool merge_with_last(expansion *mapper, const lt_item *component) {
   enum { DIRECTIONS = LT_ITEM_TO | LT_ITEM_FROM };
   lt_plan *plan = mapper->plan;
   if (plan->items.count == mapper->first_item) return false;
@@ -92,6 +78,28 @@ static bool merge_with_last(expansion *mapper, const lt_item *component) {
     return false;
   last->flags = (last->flags & ~(uint32_t)LT_ITEM_ENCLOSES) | component->flags;
   plan->item_flags |= component->flags;
+  return true;
+}
+
+// Within an array that is mapped in one piece, a component matters only for what it copies, and
+// those of neighbouring elements can be one item.
+LT_INLINE bool absorb(expansion *mapper, const lt_item *component) {
+  const lt_item *whole = mapper->whole;
+  lt_plan *plan = mapper->plan;
+  if (!lt_fits(component->begin - whole->begin, component->size, whole->size)) return false;
+  if (!mapper->covers_whole) {
+    mapper->covers_whole = is_entry(plan) && component->size == whole->size;
+    return false;
+  }
+  if (!(component->flags & (LT_ITEM_TO | LT_ITEM_FROM | LT_ITEM_CLOSE | LT_ITEM_PRESENT)))
+    return true;
+  lt_item *last = mapper->last_inner ? &plan->items.at[mapper->last_inner - 1] : NULL;
+  if (last && last->begin + last->size == component->begin && last->flags == component->flags) {
+    last->size += component->size;
+  } else {
+    lt_plan_add(plan, *component);
+    mapper->last_inner = plan->items.count;
+  }
   return true;
 }
 
@@ -106,7 +114,7 @@ LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin
                   .size = (size_t)size,
                   .name = name,
                   .flags = component_flags(mapper->whole, (uintptr_t)begin, type)};
-  if (!(type & (LT_MAP_TO | LT_MAP_FROM))) item.flags |= LT_ITEM_ENCLOSES;
+  if (!(type & (LT_ITEM_TO | LT_ITEM_FROM))) item.flags |= LT_ITEM_ENCLOSES;
   if (type & LT_MAP_POINTER_AND_OBJECT) {
     add_pointer_and_object(mapper->plan, item,
                            item.base >= mapper->enclosing_begin &&
@@ -117,7 +125,7 @@ LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin
     mapper->enclosing_begin = item.begin;
     mapper->enclosing_end = item.begin + item.size;
   }
-  if (!merge_with_last(mapper, &item)) lt_plan_add(mapper->plan, item);
+  if (!absorb(mapper, &item) && !merge_with_last(mapper, &item)) lt_plan_add(mapper->plan, item);
 }
 
 // Mappers add this to the 16-bit parent index of each component, which Lighter never reads.
@@ -165,19 +173,34 @@ static void add_attachment(lt_plan *plan, lt_item item) {
   lt_plan_add(plan, item);
 }
 
-static __attribute__((noinline)) lt_status add_special(const lt_abi_maps *maps, size_t index,
-                                                       lt_item item, lt_plan *plan) {
+static inline void read_item(const lt_abi_maps *maps, size_t index, lt_item *item) {
+  item->base = (uintptr_t)maps->bases[index];
+  item->begin = (uintptr_t)maps->begins[index];
+  item->size = (size_t)maps->sizes[index];
+  item->name = maps->names ? maps->names[index] : NULL;
+  item->flags = flags_of(maps->types[index]);
+}
+
+static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, lt_plan *plan) {
   int64_t type = maps->types[index];
   lt_mapper *mapper = maps->mappers ? maps->mappers[index] : NULL;
+  lt_item item = {0};
+  read_item(maps, index, &item);
+  // A struct's own item comes just before its first member.
+  if (lt_map_parent(type) == index && plan->items.count) {
+    lt_item *parent = &plan->items.at[plan->items.count - 1];
+    if (index && parent->begin == (uintptr_t)maps->begins[index - 1])
+      parent->flags |= LT_ITEM_ENCLOSES;
+  }
   // Those that follow were promised one place each.
   LT_TRY(make_room(plan, MOST_ITEMS_PER_MAP + maps->count - index));
   if (type & LT_MAP_STRIDED) {
     if (type & LT_MAP_POINTER_AND_OBJECT) item.base = read_pointer(item.base);
     return lt_abi_add_strided(maps, index, item, plan);
   }
-  if (type & LT_MAP_ATTACH) {
+  if (type & LT_ITEM_ATTACH) {
     add_attachment(plan, item);
-  } else if ((type & LT_MAP_POINTER_AND_OBJECT) && (type & LT_MAP_LITERAL)) {
+  } else if ((type & LT_MAP_POINTER_AND_OBJECT) && (type & LT_ITEM_LITERAL)) {
     item.flags = LT_ITEM_ATTACH | LT_ITEM_CAPTURE | LT_ITEM_REFRESH;
     item.size = sizeof(void *);
     add_attachment(plan, item);
@@ -185,7 +208,7 @@ static __attribute__((noinline)) lt_status add_special(const lt_abi_maps *maps, 
     LT_TRY(add_through_mapper(plan, item, type, mapper));
     return make_room(plan, maps->count - index);
   } else {
-    if ((type & LT_MAP_RETURN) && !item.size) item.flags |= LT_ITEM_QUERY;
+    if ((type & LT_ITEM_RETURNED) && !item.size) item.flags |= LT_ITEM_QUERY;
     if (type & LT_MAP_POINTER_AND_OBJECT)
       add_pointer_and_object(plan, item, lt_map_parent(type) || (item.flags & LT_ITEM_QUERY));
     else lt_plan_add(plan, item);
@@ -194,23 +217,26 @@ static __attribute__((noinline)) lt_status add_special(const lt_abi_maps *maps, 
 }
 
 lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_plan *plan) {
-  enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_MAP_RETURN | LT_MAP_ATTACH };
+  enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH };
   LT_TRY(make_room(plan, maps->count));
-  for (size_t i = 0; i < maps->count; i++) {
-    int64_t type = maps->types[i];
-    lt_item item = {.base = (uintptr_t)maps->bases[i],
-                    .begin = (uintptr_t)maps->begins[i],
-                    .size = (size_t)maps->sizes[i],
-                    .name = maps->names ? maps->names[i] : NULL,
-                    .flags = flags_of(type)};
-    // clang gives a firstprivate pointer no size, unlike other values.
-    if ((type & LT_MAP_LITERAL) && !item.size) item.flags |= LT_ITEM_POINTER;
-    if (i + 1 < maps->count && LT_UNLIKELY(lt_map_parent(maps->types[i + 1]) == i + 1))
-      item.flags |= LT_ITEM_ENCLOSES;
-    if (LT_UNLIKELY((type & (SPECIAL | LT_MAP_STRIDED)) || (maps->mappers && maps->mappers[i])))
-      LT_TRY(add_special(maps, i, item, plan));
-    else lt_plan_add(plan, item);
+  // Local copies, which the stores to items cannot be taken to change.
+  const lt_abi_maps given = *maps;
+  lt_item *next = plan->items.at;
+  uint32_t all_flags = 0;
+  for (size_t i = 0; i < given.count; i++) {
+    int64_t type = given.types[i];
+    if (LT_UNLIKELY((type & ~(int64_t)(0xffff & ~SPECIAL)) ||
+                    (given.mappers && given.mappers[i]))) {
+      plan->items.count = (size_t)(next - plan->items.at);
+      LT_TRY(add_special(maps, i, plan));
+      next = plan->items.at + plan->items.count;
+      continue;
+    }
+    read_item(&given, i, next++);
+    all_flags |= (uint32_t)type;
   }
+  if (given.count) plan->items.count = (size_t)(next - plan->items.at);
+  plan->item_flags |= all_flags;
   return LT_OK;
 }
 
@@ -218,7 +244,8 @@ void lt_abi_maps_return(const lt_abi_maps *maps, const lt_plan *plan) {
   size_t index = 0;
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!(item->flags & LT_ITEM_RETURNED)) continue;
-    while (!(maps->types[index] & LT_MAP_RETURN) || (maps->types[index] & LT_MAP_ATTACH)) index++;
+    while (!(maps->types[index] & LT_ITEM_RETURNED) || (maps->types[index] & LT_ITEM_ATTACH))
+      index++;
     maps->bases[index++] = (void *)item->base;
   }
 }

@@ -16,22 +16,8 @@ typedef struct {
   lt_mapper *const *mappers; // may be null
 } lt_abi_maps;
 
-// The bits of a map type.
-#define LT_MAP_TO 0x1
-#define LT_MAP_FROM 0x2
-#define LT_MAP_ALWAYS 0x4
-#define LT_MAP_DELETE 0x8
+// The bits of a map type that are not an item's flags as they stand.
 #define LT_MAP_POINTER_AND_OBJECT 0x10
-#define LT_MAP_PARAMETER 0x20
-#define LT_MAP_RETURN 0x40
-#define LT_MAP_PRIVATE 0x80
-#define LT_MAP_LITERAL 0x100
-#define LT_MAP_IMPLICIT 0x200
-#define LT_MAP_CLOSE 0x400
-#define LT_MAP_PRESENT 0x1000
-#define LT_MAP_HOLD 0x2000
-#define LT_MAP_ATTACH 0x4000
-#define LT_MAP_NULL_IF_ABSENT 0x8000
 #define LT_MAP_STRIDED ((int64_t)1 << 44)
 
 // 1 + the index of the struct that an item is a member of, or 0.

@@ -1,26 +1,5 @@
 #include "base/batch.h"
 
-// A mapper alternates between an element and what it points at, so look past one copy.
-enum { COPIES_TO_LOOK_BACK = 2 };
-
-lt_status lt_batch_add_copy(lt_batch *batch, lt_op copy) {
-  size_t count = batch->ops.count;
-  for (size_t back = 1; back <= LT_MIN(count, COPIES_TO_LOOK_BACK); back++) {
-    lt_op *earlier = &batch->ops.at[count - back];
-    if (earlier->kind != copy.kind) break;
-    if (earlier->to + earlier->size != copy.to || earlier->from + earlier->size != copy.from ||
-        earlier->rows)
-      continue;
-    lt_op joined = *earlier;
-    joined.size += copy.size;
-    // Keeping the joined copy last lets the next element join it too.
-    *earlier = batch->ops.at[count - 1];
-    batch->ops.at[count - 1] = joined;
-    return LT_OK;
-  }
-  return lt_batch_add(batch, copy);
-}
-
 lt_status lt_batch_add_rows(lt_batch *batch, lt_op copy, lt_rows rows) {
   if (rows.count == 1 || (rows.to_pitch == copy.size && rows.from_pitch == copy.size)) {
     copy.size *= rows.count;

@@ -55,14 +55,21 @@ typedef struct {
 
 static inline void lt_batch_reset(lt_batch *batch) { batch->ops.count = batch->rows.count = 0; }
 
-static inline LT_MUST_USE lt_status lt_batch_add(lt_batch *batch, lt_op op) {
+LT_INLINE LT_MUST_USE lt_status lt_batch_add(lt_batch *batch, lt_op op) {
   if (!LT_VECTOR_RESERVE(batch->ops, 1)) return lt_out_of_memory();
   LT_VECTOR_NEXT(batch->ops) = op;
   return LT_OK;
 }
 
-// Adds a copy, joined to a recent one if it continues that on both sides.
-LT_MUST_USE lt_status lt_batch_add_copy(lt_batch *batch, lt_op copy);
+// Adds a copy, joined to the last one if it continues that on both sides.
+LT_INLINE LT_MUST_USE lt_status lt_batch_add_copy(lt_batch *batch, lt_op copy) {
+  lt_op *last = batch->ops.count ? &batch->ops.at[batch->ops.count - 1] : NULL;
+  if (!last || last->to + last->size != copy.to || last->from + last->size != copy.from ||
+      last->kind != copy.kind || last->rows)
+    return lt_batch_add(batch, copy);
+  last->size += copy.size;
+  return LT_OK;
+}
 
 LT_MUST_USE lt_status lt_batch_add_rows(lt_batch *batch, lt_op copy, lt_rows rows);
 

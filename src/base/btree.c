@@ -7,16 +7,12 @@ enum {
   CAPACITY = LT_BTREE_CAPACITY,
   SPARSE = CAPACITY / 4, // a node this empty joins a sibling if they fit together
   EDGE = 4,              // the smaller part of an uneven split
-  MAX_LEVELS = 24,
+  MAX_LEVELS = LT_BTREE_MAX_LEVELS,
 };
 
 typedef lt_btree_node node;
 
-// The way down to a key. Level 0 is the leaf.
-typedef struct {
-  node *nodes[MAX_LEVELS];
-  size_t indices[MAX_LEVELS];
-} path;
+typedef lt_btree_finger path;
 
 static uintptr_t largest_key(const node *n) { return n->keys[n->count - 1]; }
 
@@ -25,7 +21,7 @@ static void truncate_node(node *n, size_t count) {
   memset(&n->keys[count], 0xff, (CAPACITY + 1 - count) * sizeof *n->keys);
 }
 
-static void insert_at(node *n, size_t at, lt_btree_pair pair) {
+LT_INLINE void insert_at(node *n, size_t at, lt_btree_pair pair) {
   for (size_t i = n->count++; i > at; i--) {
     n->keys[i] = n->keys[i - 1];
     n->values[i] = n->values[i - 1];
@@ -34,7 +30,7 @@ static void insert_at(node *n, size_t at, lt_btree_pair pair) {
   n->values[at] = pair.value;
 }
 
-static void remove_at(node *n, size_t at) {
+static inline void remove_at(node *n, size_t at) {
   size_t count = --n->count;
   for (size_t i = at; i < count; i++) {
     n->keys[i] = n->keys[i + 1];
@@ -51,18 +47,31 @@ static void move_tail(node *to, node *from, size_t first) {
   truncate_node(from, first);
 }
 
-// A key above all others leads to the end of the last leaf.
-static void descend(const lt_btree *tree, uintptr_t key, path *way) {
+// A key above all others leads to the last leaf.
+static LT_NOINLINE void descend(lt_btree *tree, uintptr_t key) {
+  path *way = &tree->finger;
   node *n = tree->root;
+  way->floor = 0;
+  way->ceiling = UINTPTR_MAX;
   for (size_t level = tree->inner_levels; level > 0; level--) {
     size_t at = lt_btree_rank(n, key - 1);
+    at = LT_MIN(at, n->count - 1);
+    if (at > 0) way->floor = n->keys[at - 1];
+    if (at + 1 < n->count) way->ceiling = n->keys[at];
     way->nodes[level] = n;
-    way->indices[level] = LT_MIN(at, n->count - 1);
-    n = n->values[way->indices[level]];
+    way->indices[level] = (uint8_t)at;
+    n = n->values[at];
   }
   way->nodes[0] = n;
-  way->indices[0] = lt_btree_rank(n, key - 1);
 }
+
+// Moves the finger to the key's leaf, and returns the key's place in it.
+LT_INLINE size_t point_at(lt_btree *tree, uintptr_t key) {
+  if (key <= tree->finger.floor || key > tree->finger.ceiling) descend(tree, key);
+  return lt_btree_rank(tree->finger.nodes[0], key - 1);
+}
+
+static void drop_finger(lt_btree *tree) { tree->finger.ceiling = 0; }
 
 static bool take_nodes(lt_btree *tree, node **nodes, size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -89,7 +98,8 @@ static void refresh_keys(const lt_btree *tree, const path *way, size_t from_leve
     way->nodes[level]->keys[way->indices[level]] = largest_key(way->nodes[level - 1]);
 }
 
-static bool put_with_splits(lt_btree *tree, path *way, lt_btree_pair pair) {
+static LT_NOINLINE bool put_with_splits(lt_btree *tree, size_t at, lt_btree_pair pair) {
+  path *way = &tree->finger;
   size_t full = 0, levels = tree->inner_levels + 1;
   while (full < levels && way->nodes[full]->count == CAPACITY) full++;
   node *spare[MAX_LEVELS + 1];
@@ -101,7 +111,6 @@ static bool put_with_splits(lt_btree *tree, path *way, lt_btree_pair pair) {
     way->indices[full] = 0;
     tree->inner_levels++;
   }
-  size_t at = way->indices[0];
   for (size_t level = 0; level < full; level++) {
     split_and_insert(way->nodes[level], spare[level], at, pair);
     at = way->indices[level + 1];
@@ -110,23 +119,22 @@ static bool put_with_splits(lt_btree *tree, path *way, lt_btree_pair pair) {
   }
   insert_at(way->nodes[full], at, pair);
   refresh_keys(tree, way, full);
+  drop_finger(tree);
   return true;
 }
 
 bool lt_btree_put(lt_btree *tree, uintptr_t key, void *value) {
   assert(key != 0 && key != UINTPTR_MAX);
   if (!tree->root && !take_nodes(tree, &tree->root, 1)) return false;
-  path way;
-  descend(tree, key, &way);
-  node *leaf = way.nodes[0];
-  size_t at = way.indices[0];
+  size_t at = point_at(tree, key);
+  node *leaf = tree->finger.nodes[0];
   if (leaf->keys[at] == key) {
     leaf->values[at] = value;
     return true;
   }
-  if (leaf->count == CAPACITY) return put_with_splits(tree, &way, (lt_btree_pair){key, value});
+  if (leaf->count == CAPACITY) return put_with_splits(tree, at, (lt_btree_pair){key, value});
   insert_at(leaf, at, (lt_btree_pair){key, value});
-  refresh_keys(tree, &way, 0);
+  if (at + 1 == leaf->count) refresh_keys(tree, &tree->finger, 0);
   return true;
 }
 
@@ -152,22 +160,43 @@ static void mend_child(lt_btree *tree, node *parent, size_t at) {
   if (at + 1 < parent->count) join_children(tree, parent, at);
 }
 
-void lt_btree_remove(lt_btree *tree, uintptr_t key) {
-  path way;
-  descend(tree, key, &way);
-  assert(way.nodes[0]->keys[way.indices[0]] == key);
-  remove_at(way.nodes[0], way.indices[0]);
+static LT_NOINLINE void mend_after_removal(lt_btree *tree) {
+  const path *way = &tree->finger;
+  drop_finger(tree);
   if (tree->root->count == 0) {
     lt_slab_give(&tree->nodes, tree->root, sizeof(node));
     tree->root = NULL;
   }
   for (size_t level = 1; level <= tree->inner_levels; level++)
-    mend_child(tree, way.nodes[level], way.indices[level]);
+    mend_child(tree, way->nodes[level], way->indices[level]);
   while (tree->inner_levels > 0 && tree->root->count == 1) {
     node *old_root = tree->root;
     tree->root = old_root->values[0];
     tree->inner_levels--;
     lt_slab_give(&tree->nodes, old_root, sizeof(node));
+  }
+}
+
+void lt_btree_remove(lt_btree *tree, uintptr_t key) {
+  size_t at = point_at(tree, key);
+  node *leaf = tree->finger.nodes[0];
+  assert(leaf->keys[at] == key);
+  remove_at(leaf, at);
+  // An empty root stays for the next key, unless that would hold on to a large slab.
+  if (tree->inner_levels == 0 && (leaf->count > 0 || !lt_slab_is_large(&tree->nodes))) return;
+  if (leaf->count == SPARSE || leaf->count <= 1) mend_after_removal(tree);
+  else if (at == leaf->count) refresh_keys(tree, &tree->finger, 0);
+}
+
+void lt_btree_remove_range(lt_btree *tree, uintptr_t first, uintptr_t last) {
+  for (uintptr_t key; (key = lt_btree_above(tree, first - 1).key) && key <= last;) {
+    size_t at = point_at(tree, key);
+    node *leaf = tree->finger.nodes[0];
+    size_t end = lt_btree_rank(leaf, last), kept = leaf->count - end;
+    memmove(&leaf->keys[at], &leaf->keys[end], kept * sizeof *leaf->keys);
+    memmove((void *)&leaf->values[at], (void *)&leaf->values[end], kept * sizeof *leaf->values);
+    truncate_node(leaf, at + kept);
+    mend_after_removal(tree);
   }
 }
 

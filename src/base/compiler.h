@@ -9,6 +9,8 @@
 #define LT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LT_COLD __attribute__((cold, noinline))
+#define LT_INLINE static inline __attribute__((always_inline))
+#define LT_NOINLINE __attribute__((noinline))
 #define LT_MUST_USE __attribute__((warn_unused_result))
 #define LT_PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 

@@ -12,7 +12,6 @@
 #endif
 
 #define SMALLEST_CHUNK (64 * LT_KIB)
-#define KEPT_WHEN_EMPTY (4 * LT_MIB)
 
 struct lt_slab_chunk {
   _Alignas(LT_CACHE_LINE) struct lt_slab_chunk *next;
@@ -51,7 +50,7 @@ void lt_slab_give(lt_slab *slab, void *object, size_t size) {
   memcpy(object, (void *)&slab->recycled, sizeof slab->recycled);
   slab->recycled = object;
   ASAN_POISON_MEMORY_REGION(object, size);
-  if (--slab->live == 0 && slab->mapped_bytes > KEPT_WHEN_EMPTY) lt_slab_clear(slab);
+  if (--slab->live == 0 && lt_slab_is_large(slab)) lt_slab_clear(slab);
 }
 
 void lt_slab_clear(lt_slab *slab) {

@@ -19,6 +19,8 @@ void *lt_slab_take(lt_slab *slab, size_t size);
 // With the last object, a slab that has grown large gives its memory back.
 void lt_slab_give(lt_slab *slab, void *object, size_t size);
 
+static inline bool lt_slab_is_large(const lt_slab *slab) { return slab->mapped_bytes > 4 * LT_MIB; }
+
 // Frees every object at once, and leaves the slab ready for use.
 void lt_slab_clear(lt_slab *slab);
 

@@ -14,7 +14,8 @@
   }
 
 // `elements` is the address of the vector's pointer. On failure nothing changes.
-LT_MUST_USE bool lt_vector_grow(void *elements, size_t *capacity, size_t wanted, size_t each);
+LT_COLD LT_MUST_USE bool lt_vector_grow(void *elements, size_t *capacity, size_t wanted,
+                                        size_t each);
 
 // Makes room for `extra` more elements; false when out of memory.
 #define LT_VECTOR_RESERVE(vector, extra)                                                           \

@@ -1,9 +1,10 @@
 #include "host/root_thread.h"
 
 #include "base/backoff.h"
-#include "base/rwlock.h"
+#include "base/mutex.h"
 #include "host/libomp.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@ typedef struct root {
   void *argument;
 } root;
 
-static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+static lt_mutex idle_lock;
 static root *idle; // the most recent first, since its team is the likeliest to be awake
 
 static void await(sem_t *semaphore) {
@@ -57,24 +58,24 @@ static root *start_root(void) {
 }
 
 bool lt_root_thread_run(void (*job)(void *), void *argument) {
-  pthread_mutex_lock(&idle_lock);
+  lt_mutex_lock(&idle_lock);
   root *chosen = idle;
   if (chosen) idle = chosen->next_idle;
-  pthread_mutex_unlock(&idle_lock);
+  lt_mutex_unlock(&idle_lock);
   if (!chosen) chosen = start_root();
   if (!chosen) return false;
   chosen->job = job;
   chosen->argument = argument;
   sem_post(&chosen->start);
   await(&chosen->done);
-  pthread_mutex_lock(&idle_lock);
+  lt_mutex_lock(&idle_lock);
   chosen->next_idle = idle;
   idle = chosen;
-  pthread_mutex_unlock(&idle_lock);
+  lt_mutex_unlock(&idle_lock);
   return true;
 }
 
 void lt_root_threads_forget(void) {
-  lt_mutex_init(&idle_lock);
+  idle_lock.state = LT_MUTEX_FREE;
   idle = NULL;
 }

@@ -16,7 +16,7 @@ typedef struct {
   lt_table *table;
   lt_plan *plan;
   bool may_be_absent;
-  lt_entry *enclosing; // the last struct or array of structs, whose members tend to follow
+  lt_entry *pointers; // where the last attached pointer lay, as the next tends to
   lt_status failure;
 } matcher;
 
@@ -27,22 +27,21 @@ static outcome fail(matcher *match, lt_status failure) {
   return FAILED;
 }
 
-static inline outcome record(lt_plan *plan, lt_entry *entry, uint32_t *touch) {
-  if (LT_UNLIKELY(lt_entry_state(entry) & LT_STATE_BUSY)) return BUSY;
-  *touch = lt_plan_touch(plan, entry);
+LT_INLINE outcome record(lt_plan *plan, lt_entry *entry, uint32_t *touch) {
+  uint64_t state = lt_entry_state(entry);
+  if (LT_UNLIKELY(state & LT_STATE_BUSY)) return BUSY;
+  *touch = state & LT_STATE_NEW ? entry->touch : lt_plan_touch(plan, entry);
   return MATCHED;
 }
 
-static inline outcome record_and_count(lt_plan *plan, lt_entry *entry, lt_item *item) {
+LT_INLINE outcome record_and_count(lt_plan *plan, lt_entry *entry, lt_item *item) {
   if (record(plan, entry, &item->touch) == BUSY) return BUSY;
-  lt_touch *touch = &plan->touches.at[item->touch];
-  touch->flags |= LT_TOUCH_COUNTED;
-  touch->item_flags |= item->flags;
+  plan->touches.at[item->touch].flags |= LT_TOUCH_COUNTED | (item->flags & LT_TOUCH_ITEM_FLAGS);
   return MATCHED;
 }
 
 // The item is not within an entry that it may use.
-static __attribute__((noinline)) outcome match_irregular(matcher *match, lt_item *item) {
+static LT_NOINLINE outcome match_irregular(matcher *match, lt_item *item) {
   lt_plan *plan = match->plan;
   bool is_exit = plan->kind == LT_CONSTRUCT_EXIT;
   bool must_be_present = (item->flags & LT_ITEM_PRESENT) && !match->table->shares_host_memory;
@@ -63,21 +62,15 @@ static __attribute__((noinline)) outcome match_irregular(matcher *match, lt_item
   return MATCHED;
 }
 
-static inline lt_entry *seek(const matcher *match, uintptr_t address) {
-  lt_entry *enclosing = match->enclosing;
-  if (enclosing && lt_entry_holds(enclosing, address, 1)) return enclosing;
-  return lt_table_seek(match->table, address);
-}
-
-static inline outcome match_storage(matcher *match, lt_item *item) {
-  lt_entry *entry = seek(match, item->begin);
+LT_INLINE outcome match_storage(matcher *match, lt_item *item) {
+  lt_entry *entry = lt_table_seek(match->table, item->begin);
   bool found = entry && (item->size ? lt_entry_holds(entry, item->begin, item->size)
                                     : entry->base <= item->begin);
   // `present` asks about the table as it was before this construct.
   if (LT_UNLIKELY(!found || ((item->flags & LT_ITEM_PRESENT) && is_new(entry) &&
                              !match->table->shares_host_memory)))
     return match_irregular(match, item);
-  if (LT_UNLIKELY(item->flags & LT_ITEM_ENCLOSES)) match->enclosing = entry;
+
   return record_and_count(match->plan, entry, item);
 }
 
@@ -111,86 +104,118 @@ static bool calls_for_attachment(const lt_table *table, const lt_item *item,
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);
 }
 
-// A pointer that gets a touch here will be attached.
-static outcome match_attachment(const matcher *match, lt_item *item) {
-  lt_plan *plan = match->plan;
-  lt_entry *pointer = item->flags & LT_ITEM_PRIVATE ? NULL : seek(match, item->base);
-  if (pointer && (pointer->is_shared || !lt_entry_holds(pointer, item->base, item->size)))
-    pointer = NULL;
-  bool is_private = item->flags & (LT_ITEM_PRIVATE | LT_ITEM_CAPTURE);
-  if (!pointer && !is_private) return MATCHED;
+static lt_entry *find_pointer(matcher *match, const lt_item *item) {
+  if (item->flags & LT_ITEM_PRIVATE) return NULL;
+  lt_entry *entry = match->pointers;
+  if (entry && lt_entry_holds(entry, item->base, item->size)) return entry;
+  entry = lt_table_seek(match->table, item->base);
+  if (!entry || entry->is_shared || !lt_entry_holds(entry, item->base, item->size)) return NULL;
+  return match->pointers = entry;
+}
+
+// The target is nearly always the item just before.
+static outcome match_target(const matcher *match, lt_item *item) {
+  const lt_item *before = item > match->plan->items.at ? item - 1 : NULL;
+  if (before && before->begin == item->begin && before->touch != LT_NO_TOUCH &&
+      !(before->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT))) {
+    item->target_touch = before->touch;
+    return MATCHED;
+  }
   lt_entry *target = lt_match_pointer(match->table, item->begin);
-  if (target && record(plan, target, &item->target_touch) == BUSY) return BUSY;
+  return target ? record(match->plan, target, &item->target_touch) : MATCHED;
+}
+
+// A pointer that gets a touch here will be attached.
+static outcome match_attachment(matcher *match, lt_item *item) {
+  lt_plan *plan = match->plan;
+  item->target_touch = LT_NO_TOUCH;
+  lt_entry *pointer = find_pointer(match, item);
+  if (!pointer && !(item->flags & (LT_ITEM_PRIVATE | LT_ITEM_CAPTURE))) return MATCHED;
+  if (match_target(match, item) == BUSY) return BUSY;
   if (!pointer) return MATCHED;
   if (lt_entry_state(pointer) & LT_STATE_BUSY) return BUSY;
+  const lt_entry *target =
+      item->target_touch == LT_NO_TOUCH ? NULL : plan->touches.at[item->target_touch].entry;
   if (!calls_for_attachment(match->table, item, pointer, target)) return MATCHED;
   plan->attaches = true;
   return record(plan, pointer, &item->touch);
 }
 
-static __attribute__((noinline)) outcome match_role(const matcher *match, lt_item *item) {
+static LT_NOINLINE outcome match_role(matcher *match, lt_item *item) {
   if (item->flags & LT_ITEM_ATTACH) return match_attachment(match, item);
   if (item->flags & LT_ITEM_QUERY) return match_query(match, item);
-  if ((item->flags & LT_ITEM_POINTER) && match->table->function_count)
+  // clang gives a firstprivate pointer no size, unlike other values.
+  if ((item->flags & LT_ITEM_LITERAL) && !item->size && match->table->function_count)
     return match_function(match, item);
   return MATCHED;
 }
 
-static outcome match_items(matcher *match) {
+// `after_creating`, the items that have a touch keep it.
+LT_INLINE outcome match_items(matcher *match, bool after_creating) {
   lt_plan *plan = match->plan;
-  size_t touches = plan->items.count << !!(plan->item_flags & LT_ITEM_ATTACH);
-  if (!lt_plan_reserve_touches(plan, touches)) return fail(match, lt_out_of_memory());
   plan->attaches = false;
-  match->enclosing = NULL;
+  match->pointers = NULL;
   LT_FOR_EACH(lt_item, item, plan->items) {
-    item->touch = item->target_touch = LT_NO_TOUCH;
+    if (after_creating && item->touch != LT_NO_TOUCH) continue;
+    item->touch = LT_NO_TOUCH;
     outcome result =
         item->flags & LT_ITEM_ROLES ? match_role(match, item) : match_storage(match, item);
     if (LT_UNLIKELY(result != MATCHED)) return result;
   }
-  if (plan->created.count || (plan->item_flags & LT_ITEM_PRIVATE))
-    match->failure = lt_create_list_needs(match->table, plan);
-  return match->failure ? FAILED : MATCHED;
+  return MATCHED;
 }
 
 // Nothing can fail from here on, so this is the first change that others could see.
-static void pin_and_count(lt_plan *plan) {
-  bool is_entry = plan->kind != LT_CONSTRUCT_EXIT;
-  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+static void pin_and_count(const lt_table *table, lt_plan *plan) {
+  uint32_t counted = plan->kind == LT_CONSTRUCT_EXIT ? 0 : LT_TOUCH_COUNTED;
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
     lt_entry *entry = touch->entry;
-    bool counts = is_entry && (touch->flags & LT_TOUCH_COUNTED);
-    bool holds = counts && (touch->item_flags & LT_ITEM_HOLD);
-    uint64_t added = LT_STATE_PIN;
-    if (counts && !holds && entry->kind == LT_ENTRY_COUNTED) added += LT_STATE_REFERENCE;
+    bool counts = touch->flags & counted, holds = counts && (touch->flags & LT_ITEM_HOLD);
     if (touch->flags & LT_TOUCH_CREATED) {
       entry->holds = holds;
-      atomic_store_explicit(&entry->state, added | LT_STATE_BUSY, memory_order_relaxed);
-    } else {
+      entry->is_shared = table->shares_host_memory && !(touch->flags & LT_ITEM_CLOSE);
+      atomic_store_explicit(&entry->state,
+                            LT_STATE_BUSY + LT_STATE_PIN + (holds ? 0 : LT_STATE_REFERENCE),
+                            memory_order_relaxed);
+    } else if (entry) {
       if (LT_UNLIKELY(holds)) entry->holds++;
-      atomic_fetch_add_explicit(&entry->state, added, memory_order_acquire);
+      bool is_referenced = counts && !holds && entry->kind == LT_ENTRY_COUNTED;
+      atomic_fetch_add_explicit(&entry->state,
+                                LT_STATE_PIN + (is_referenced ? LT_STATE_REFERENCE : 0),
+                                memory_order_acquire);
     }
   }
 }
 
 static outcome acquire_present(matcher *match) {
   lt_read_lock(&match->table->lock);
-  outcome result = match_items(match);
-  if (result == MATCHED) pin_and_count(match->plan);
+  outcome result = lt_plan_reserve_touches(match->plan, match->table)
+                       ? match_items(match, false)
+                       : fail(match, lt_out_of_memory());
+  if (result == MATCHED) pin_and_count(match->table, match->plan);
   lt_read_unlock(&match->table->lock);
   return result;
 }
 
+static outcome create_and_match(matcher *match, bool creates) {
+  if (!lt_plan_reserve_touches(match->plan, match->table)) return fail(match, lt_out_of_memory());
+  size_t unmatched = 1;
+  if (creates) match->failure = lt_create_missing(match->table, match->plan, &unmatched);
+  if (match->failure) return FAILED;
+  return unmatched ? match_items(match, creates) : MATCHED;
+}
+
 static outcome acquire_exclusively(matcher *match, bool creates) {
   lt_write_lock(&match->table->lock);
-  if (creates) match->failure = lt_create_missing(match->table, match->plan);
-  outcome result = match->failure ? FAILED : match_items(match);
-  if (result == MATCHED) pin_and_count(match->plan);
+  outcome result = create_and_match(match, creates);
+  if (result == MATCHED) pin_and_count(match->table, match->plan);
   else lt_create_discard(match->table, match->plan);
   lt_write_unlock(&match->table->lock);
   return result;
 }
 
 lt_status lt_map_acquire(lt_table *table, lt_plan *plan) {
+  if (plan->item_flags & LT_ITEM_PRIVATE) LT_TRY(lt_create_privates(plan));
   // A kernel that works on the host's own storage leaves nothing for the table to remember.
   bool creates = plan->kind == LT_CONSTRUCT_ENTER ||
                  (plan->kind == LT_CONSTRUCT_TARGET &&

@@ -4,13 +4,14 @@
 
 #include "map/plan.h"
 
-// Adds entries marked LT_STATE_NEW. Items that overlap each other get one entry, so that their
-// order does not matter. After a failure, discard them.
-LT_MUST_USE lt_status lt_create_missing(lt_table *table, lt_plan *plan);
+// Adds entries marked LT_STATE_NEW, and gives their items touches; other items get none. Items that
+// overlap each other share one entry, so that their order does not matter. `*unmatched` is the
+// number of items that still have to be matched. After a failure, discard the entries.
+LT_MUST_USE lt_status lt_create_missing(lt_table *table, lt_plan *plan, size_t *unmatched);
 
 void lt_create_discard(lt_table *table, lt_plan *plan);
 
-// Lists the device memory for the new entries and the private items. Every item has its touch.
-LT_MUST_USE lt_status lt_create_list_needs(const lt_table *table, lt_plan *plan);
+// Lists the storage of the private items, which needs no lock.
+LT_MUST_USE lt_status lt_create_privates(lt_plan *plan);
 
 #endif

@@ -4,24 +4,21 @@
 
 #include <string.h>
 
-// Where the copy of the byte at `host` lies in the block that answers a need.
-static uintptr_t placed(const lt_need *need, uintptr_t host) {
-  return need->block.address + (host & (need->alignment - 1));
+// From a host address to its copy in a block that answers a need for it.
+static uintptr_t offset_in(lt_block block, size_t alignment, uintptr_t host) {
+  return block.address + (host & (alignment - 1)) - host;
 }
 
-static uintptr_t private_original(const lt_item *item) {
-  return item->flags & LT_ITEM_ATTACH ? item->base : item->begin;
-}
-
-static uintptr_t private_offset(const lt_plan *plan, const lt_item *item) {
-  uintptr_t host = private_original(item);
-  return placed(&plan->needs.at[item->touch], host) - host;
+static uintptr_t private_offset(const lt_private *storage) {
+  const lt_item *item = storage->item;
+  return offset_in(storage->block, storage->need.alignment,
+                   item->flags & LT_ITEM_ATTACH ? item->base : item->begin);
 }
 
 // Aims the device's copy of a pointer, `offset` from the host's, at the device's copy of its
 // target. A Fortran descriptor has more bytes, which travel along.
-static lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offset,
-                              uintptr_t *value) {
+static inline lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offset,
+                                     uintptr_t *value) {
   memcpy(value, (const void *)item->base, sizeof *value);
   if (item->target_touch != LT_NO_TOUCH)
     *value += plan->touches.at[item->target_touch].entry->offset;
@@ -33,8 +30,9 @@ static lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offs
                       (lt_op){LT_OP_STORE, 0, item->base + offset, *value, sizeof *value});
 }
 
-static lt_status plan_private(lt_plan *plan, const lt_item *item) {
-  uintptr_t offset = private_offset(plan, item), value;
+static lt_status plan_private(lt_plan *plan, const lt_private *storage) {
+  const lt_item *item = storage->item;
+  uintptr_t offset = private_offset(storage), value;
   if (item->flags & LT_ITEM_ATTACH) return plan_pointer(plan, item, offset, &value);
   if (!(item->flags & LT_ITEM_TO) || !item->size) return LT_OK;
   return lt_batch_add_copy(
@@ -42,13 +40,22 @@ static lt_status plan_private(lt_plan *plan, const lt_item *item) {
 }
 
 static lt_status plan_private_capture(lt_plan *plan, const lt_item *capture) {
-  LT_FOR_EACH(const lt_item, closure, plan->items) {
-    if ((closure->flags & LT_ITEM_ROLES) != LT_ITEM_PRIVATE ||
-        !lt_fits(capture->base - closure->begin, capture->size, closure->size))
-      continue;
+  LT_FOR_EACH(const lt_private, storage, plan->privates) {
+    const lt_item *closure = storage->item;
     uintptr_t value;
-    LT_TRY(plan_pointer(plan, capture, private_offset(plan, closure), &value));
+    if (!(closure->flags & LT_ITEM_ATTACH) &&
+        lt_fits(capture->base - closure->begin, capture->size, closure->size))
+      return plan_pointer(plan, capture, private_offset(storage), &value);
   }
+  return LT_OK;
+}
+
+static lt_status plan_privates(lt_plan *plan) {
+  LT_FOR_EACH(const lt_private, storage, plan->privates) LT_TRY(plan_private(plan, storage));
+  if (!(plan->item_flags & LT_ITEM_CAPTURE)) return LT_OK;
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if ((item->flags & LT_ITEM_CAPTURE) && item->target_touch != LT_NO_TOUCH)
+      LT_TRY(plan_private_capture(plan, item));
   return LT_OK;
 }
 
@@ -57,25 +64,19 @@ static bool copies_in(const lt_item *item) {
          item->touch != LT_NO_TOUCH;
 }
 
-// Nobody else can reach new entries or private storage yet, so this needs no lock.
-static lt_status plan_new_storage(lt_plan *plan) {
-  LT_FOR_EACH(const lt_need, need, plan->needs) {
-    if (!need->entry) continue;
-    need->entry->block = need->block;
-    need->entry->offset = placed(need, need->entry->begin) - need->entry->begin;
+// Nobody else can reach new entries yet, so this needs no lock.
+static lt_status plan_filling(lt_plan *plan) {
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
+    lt_entry *entry = touch->entry;
+    if (lt_touch_has_need(touch))
+      entry->offset = offset_in(entry->block, (size_t)1 << entry->alignment_log, entry->begin);
   }
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if (item->flags & LT_ITEM_PRIVATE) LT_TRY(plan_private(plan, item));
-    if (!copies_in(item)) continue;
-    const lt_touch *touch = &plan->touches.at[item->touch];
-    if (!(touch->flags & LT_TOUCH_CREATED) || touch->entry->is_shared) continue;
+    if (!copies_in(item) || !lt_touch_has_need(&plan->touches.at[item->touch])) continue;
     lt_transfer transfer = {LT_OP_COPY_IN, item->begin, item->size};
-    LT_TRY(lt_batch_add_copy(&plan->batch, lt_transfer_op(touch->entry, transfer)));
+    LT_TRY(lt_batch_add_copy(&plan->batch,
+                             lt_transfer_op(plan->touches.at[item->touch].entry, transfer)));
   }
-  if (!(plan->item_flags & LT_ITEM_CAPTURE)) return LT_OK;
-  LT_FOR_EACH(const lt_item, item, plan->items)
-    if ((item->flags & LT_ITEM_CAPTURE) && item->target_touch != LT_NO_TOUCH)
-      LT_TRY(plan_private_capture(plan, item));
   return LT_OK;
 }
 
@@ -120,23 +121,25 @@ static void publish(void *argument) {
     if (touch->flags & LT_TOUCH_CREATED)
       atomic_store_explicit(&touch->entry->state, lt_entry_state(touch->entry) & ~LT_STATE_BUSY,
                             memory_order_release);
-  plan->created.count = 0;
+  plan->is_filling = false;
 }
 
 static lt_status list_parameters(lt_plan *plan) {
   if (!LT_VECTOR_RESERVE(plan->parameters, plan->items.count + 1)) return lt_out_of_memory();
   uintptr_t *next = plan->parameters.at + 1;
+  const lt_private *storage = plan->privates.at;
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if (!(item->flags & LT_ITEM_PARAMETER)) continue;
-    *next++ = LT_UNLIKELY(item->flags & LT_ITEM_PRIVATE) ? item->base + private_offset(plan, item)
-                                                         : lt_plan_translate(plan, item);
+    *next = LT_UNLIKELY(item->flags & LT_ITEM_PRIVATE) ? item->base + private_offset(storage++)
+                                                       : lt_plan_translate(plan, item);
+    next += (item->flags & LT_ITEM_PARAMETER) != 0;
   }
   plan->parameters.count = (size_t)(next - plan->parameters.at);
   return LT_OK;
 }
 
 lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
-  lt_status status = plan->needs.count ? plan_new_storage(plan) : LT_OK;
+  lt_status status = plan->is_filling ? plan_filling(plan) : LT_OK;
+  if (!status && plan->privates.count) status = plan_privates(plan);
   if (!status && (plan->item_flags & LT_ITEM_ALWAYS)) {
     lt_read_lock(&table->lock);
     status = plan_always(table, plan);
@@ -147,7 +150,7 @@ lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
     status = plan_attachments(table, plan);
     lt_write_unlock(&table->lock);
   }
-  if (!status && plan->created.count) {
+  if (!status && plan->is_filling) {
     plan->batch.notify = publish;
     plan->batch.notify_argument = plan;
     status = lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_NOTIFY});

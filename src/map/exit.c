@@ -21,7 +21,7 @@ static bool has_count_to_drop(const lt_touch *touch) {
 // A count that stays above zero needs no lock. `also` drops the pin in the same step.
 static bool drop_unless_last(lt_touch *touch, uint64_t also) {
   lt_entry *entry = touch->entry;
-  if (touch->item_flags & (LT_ITEM_HOLD | LT_ITEM_DELETE)) return false;
+  if (touch->flags & (LT_ITEM_HOLD | LT_ITEM_DELETE)) return false;
   uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
   do {
     if (lt_state_references(state) < 2) {
@@ -40,9 +40,9 @@ static bool drop_unless_last(lt_touch *touch, uint64_t also) {
 
 static void drop_locked(lt_plan *plan, lt_touch *touch) {
   lt_entry *entry = touch->entry;
-  bool is_hold = touch->item_flags & LT_ITEM_HOLD, deletes = touch->item_flags & LT_ITEM_DELETE;
+  bool is_hold = touch->flags & LT_ITEM_HOLD, deletes = touch->flags & LT_ITEM_DELETE;
   // Busy from this construct's own, failed filling is not another's removal.
-  uint64_t leaving = plan->created.count && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
+  uint64_t leaving = plan->is_filling && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
   uint64_t state = lt_entry_state(entry), next;
   touch->flags |= LT_TOUCH_DROPPED;
   if (state & leaving) {
@@ -57,7 +57,10 @@ static void drop_locked(lt_plan *plan, lt_touch *touch) {
   bool dies;
   do {
     uint64_t references = lt_state_references(state), fall = 0;
-    if (!is_hold) touch->dropped = fall = deletes ? references : LT_MIN(references, 1);
+    if (!is_hold) {
+      fall = deletes ? references : LT_MIN(references, 1);
+      touch->dropped = (uint32_t)LT_MIN(fall, UINT32_MAX);
+    }
     dies = fall == references && entry->holds == 0;
     next = (state - fall * LT_STATE_REFERENCE) | (dies ? LT_STATE_BUSY : 0);
   } while (!atomic_compare_exchange_weak(&entry->state, &state, next));
@@ -71,8 +74,10 @@ static void drop_all_locked(lt_plan *plan) {
     if (has_count_to_drop(touch)) drop_locked(plan, touch);
 }
 
+// Last first: entries tend to be made in address order, and a leaf loses its last key most cheaply.
 static void let_go_locked(lt_table *table, lt_plan *plan) {
-  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+  while (plan->touches.count) {
+    const lt_touch *touch = &plan->touches.at[--plan->touches.count];
     lt_entry *entry = touch->entry;
     if (!entry) continue;
     if (touch->flags & LT_TOUCH_DYING) {
@@ -86,7 +91,6 @@ static void let_go_locked(lt_table *table, lt_plan *plan) {
     }
     if (is_last_pin(atomic_fetch_sub(&entry->state, LT_STATE_PIN))) free_entry(table, plan, entry);
   }
-  plan->touches.count = 0;
   plan->removes = false;
 }
 
@@ -132,16 +136,13 @@ lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
   return status;
 }
 
-// Blocks that no entry owns: private storage, and any that an entry never received.
-static void give_up_needs(lt_plan *plan, bool failed) {
-  LT_FOR_EACH(const lt_need, need, plan->needs)
-    if (need->block.owner && (!need->entry || (failed && !need->entry->block.owner)))
-      LT_VECTOR_NEXT(plan->unused_blocks) = need->block;
-  plan->needs.count = 0;
+static void give_up_privates(lt_plan *plan) {
+  LT_FOR_EACH(const lt_private, storage, plan->privates)
+    if (storage->block.owner) LT_VECTOR_NEXT(plan->unused_blocks) = storage->block;
 }
 
 void lt_map_finish(lt_table *table, lt_plan *plan) {
-  if (plan->item_flags & LT_ITEM_PRIVATE) give_up_needs(plan, false);
+  give_up_privates(plan);
   if (plan->removes) {
     lt_write_lock(&table->lock);
     let_go_locked(table, plan);
@@ -169,7 +170,7 @@ static void restore_attachments(lt_table *table, lt_plan *plan) {
 static void restore_counts(lt_plan *plan) {
   LT_FOR_EACH(lt_touch, touch, plan->touches) {
     lt_entry *entry = touch->entry;
-    if (touch->item_flags & LT_ITEM_HOLD) entry->holds += (uint32_t)touch->dropped;
+    if (touch->flags & LT_ITEM_HOLD) entry->holds += touch->dropped;
     else atomic_fetch_add(&entry->state, touch->dropped * LT_STATE_REFERENCE);
     if (touch->flags & LT_TOUCH_DYING) atomic_fetch_and(&entry->state, ~LT_STATE_BUSY);
     touch->flags &= ~(uint32_t)LT_TOUCH_DYING;
@@ -178,7 +179,7 @@ static void restore_counts(lt_plan *plan) {
 
 void lt_map_undo(lt_table *table, lt_plan *plan) {
   lt_write_lock(&table->lock);
-  give_up_needs(plan, plan->created.count > 0);
+  give_up_privates(plan);
   if (plan->kind == LT_CONSTRUCT_EXIT) {
     restore_counts(plan);
   } else {

@@ -7,33 +7,35 @@
 
 #include "base/compiler.h"
 
+// The flags below 1 << 16 have the values that compilers give them, so they need no translation.
+
 // The roles. An item with none of them is an ordinary map or motion item.
 enum {
-  LT_ITEM_LITERAL = 1 << 0, // `base` is a parameter's value
-  LT_ITEM_PRIVATE = 1 << 1, // storage for one launch; with TO it is firstprivate
-  LT_ITEM_ATTACH = 1 << 2,  // `base` is the address of a pointer of `size` bytes, and `begin` an
-                            // address in its target. With PRIVATE the pointer is copied instead
-  LT_ITEM_QUERY = 1 << 3,   // only translated: it allocates, counts and copies nothing
-  LT_ITEM_STRIDED = 1 << 4, // `begin` is an index into the plan's sections
-  LT_ITEM_ROLES = (1 << 5) - 1,
+  LT_ITEM_PRIVATE = 0x80,    // storage for one launch; with TO it is firstprivate
+  LT_ITEM_LITERAL = 0x100,   // `base` is a parameter's value
+  LT_ITEM_ATTACH = 0x4000,   // `base` is the address of a pointer of `size` bytes, and `begin` an
+                             // address in its target. With PRIVATE the pointer is copied instead
+  LT_ITEM_QUERY = 1 << 16,   // only translated: it allocates, counts and copies nothing
+  LT_ITEM_STRIDED = 1 << 17, // `begin` is an index into the plan's sections
+  LT_ITEM_ROLES =
+      LT_ITEM_PRIVATE | LT_ITEM_LITERAL | LT_ITEM_ATTACH | LT_ITEM_QUERY | LT_ITEM_STRIDED,
 };
 
 enum {
-  LT_ITEM_TO = 1 << 5,
-  LT_ITEM_FROM = 1 << 6,
-  LT_ITEM_ALWAYS = 1 << 7,
-  LT_ITEM_DELETE = 1 << 8,
-  LT_ITEM_CLOSE = 1 << 9,
-  LT_ITEM_PRESENT = 1 << 10,
-  LT_ITEM_HOLD = 1 << 11,
-  LT_ITEM_IMPLICIT = 1 << 12,  // may overlap a mapping in part
-  LT_ITEM_PARAMETER = 1 << 13, // the translated base is the kernel's next parameter
-  LT_ITEM_RETURNED = 1 << 14,  // the program wants the translated base back
-  LT_ITEM_NULL_IF_ABSENT = 1 << 15,
-  LT_ITEM_REFRESH = 1 << 16,  // ATTACH also acts when the device's pointer is out of date
-  LT_ITEM_CAPTURE = 1 << 17,  // ATTACH of a lambda's field, perhaps in a private closure
-  LT_ITEM_POINTER = 1 << 18,  // a LITERAL that may be the address of an indirect function
-  LT_ITEM_ENCLOSES = 1 << 19, // a range that the compiler made up, around members that follow
+  LT_ITEM_TO = 0x1,
+  LT_ITEM_FROM = 0x2,
+  LT_ITEM_ALWAYS = 0x4,
+  LT_ITEM_DELETE = 0x8,
+  LT_ITEM_PARAMETER = 0x20, // the translated base is the kernel's next parameter
+  LT_ITEM_RETURNED = 0x40,  // the program wants the translated base back
+  LT_ITEM_IMPLICIT = 0x200, // may overlap a mapping in part
+  LT_ITEM_CLOSE = 0x400,
+  LT_ITEM_PRESENT = 0x1000,
+  LT_ITEM_HOLD = 0x2000,
+  LT_ITEM_NULL_IF_ABSENT = 0x8000,
+  LT_ITEM_REFRESH = 1 << 18,  // ATTACH also acts when the device's pointer is out of date
+  LT_ITEM_CAPTURE = 1 << 19,  // ATTACH of a lambda's field, perhaps in a private closure
+  LT_ITEM_ENCLOSES = 1 << 20, // a range that the compiler made up, around members that follow
 };
 
 #define LT_NO_TOUCH UINT32_MAX
@@ -41,10 +43,12 @@ enum {
 typedef struct {
   uintptr_t base, begin;
   size_t size;
-  const char *name; // null without -g
+  union {
+    const char *name;      // null without -g
+    uint32_t target_touch; // instead, for ATTACH; set by the planner
+  };
   uint32_t flags;
-  // Set by the planner. `touch` indexes the plan's touches, or its needs for a private item.
-  uint32_t touch, target_touch;
+  uint32_t touch; // set by the planner: an index into the plan's touches, or LT_NO_TOUCH
 } lt_item;
 
 enum { LT_SECTION_MAX_RANK = 15 };

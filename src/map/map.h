@@ -14,7 +14,7 @@
 #include "map/plan.h"
 
 // Finds or makes the entry of every item as one atomic step, pins it, and on entry counts it.
-// Lists the memory that is missing in the plan's needs.
+// The runtime then provides the blocks of the new entries and of the plan's privates.
 LT_MUST_USE lt_status lt_map_acquire(lt_table *table, lt_plan *plan);
 
 // Plans the copies in and the attachments, and lists the kernel's parameters.

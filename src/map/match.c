@@ -17,6 +17,7 @@ static lt_label describe(const lt_item *item) {
 }
 
 lt_status lt_match_bad_range(const lt_item *item) {
+  if (item->flags & LT_ITEM_ATTACH) return lt_fail("a private pointer has no valid address");
   lt_label name = lt_source_expression(item->name);
   const char *quote = *name.text ? "'" : "", *subject = *name.text ? name.text : "a list item";
   if (item->size > PTRDIFF_MAX)

@@ -15,30 +15,47 @@ typedef enum {
 } lt_construct_kind;
 
 enum {
-  LT_TOUCH_COUNTED = 1 << 0,
-  LT_TOUCH_CREATED = 1 << 1,
-  LT_TOUCH_DROPPED = 1 << 2, // its count has been lowered
-  LT_TOUCH_DYING = 1 << 3,   // by this construct, to zero
-  LT_TOUCH_LOST = 1 << 4,    // another construct removed it first
+  LT_TOUCH_ITEM_FLAGS = LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD, // of the items that count
+  LT_TOUCH_COUNTED = 1 << 24,
+  LT_TOUCH_CREATED = 1 << 25,
+  LT_TOUCH_DROPPED = 1 << 26, // its count has been lowered
+  LT_TOUCH_DYING = 1 << 27,   // by this construct, to zero
+  LT_TOUCH_LOST = 1 << 28,    // another construct removed it first
 };
 
 // What all the items of a construct together do to one entry.
 typedef struct {
   lt_entry *entry; // pinned; null once let go
   uint32_t flags;
-  uint32_t item_flags; // of the items that count
-  uint64_t dropped;    // how far the count fell, in case the exit must be undone
+  uint32_t dropped; // how far the count fell, in case the exit must be undone
 } lt_touch;
 
 #define LT_GREATEST_ALIGNMENT (64 * LT_KIB)
 
-// Device memory that the runtime must provide before the plan can go on.
+// Device memory that the runtime must provide before a plan can go on.
 typedef struct {
   size_t size, alignment;
-  const lt_item *item; // for messages
-  lt_entry *entry;     // null for private storage
-  lt_block block;      // the answer, aligned to `alignment`
 } lt_need;
+
+static inline lt_need lt_need_for(uintptr_t begin, size_t size, unsigned alignment_log) {
+  size_t alignment = (size_t)1 << alignment_log;
+  return (lt_need){(begin & (alignment - 1)) + size, alignment};
+}
+
+// Whether the runtime must set the block of a touch's entry, and what it needs.
+static inline bool lt_touch_has_need(const lt_touch *touch) {
+  return (touch->flags & LT_TOUCH_CREATED) && !touch->entry->is_shared;
+}
+
+static inline lt_need lt_entry_need(const lt_entry *entry) {
+  return lt_need_for(entry->begin, entry->end - entry->begin, entry->alignment_log);
+}
+
+typedef struct {
+  const lt_item *item;
+  lt_need need;
+  lt_block block; // set by the runtime
+} lt_private;
 
 typedef struct {
   uintptr_t pointer;
@@ -59,16 +76,17 @@ typedef struct {
   LT_VECTOR(lt_section) sections;
 
   // For the runtime.
-  LT_VECTOR(lt_need) needs;
+  LT_VECTOR(lt_touch) touches;
+  LT_VECTOR(lt_private) privates; // in the order of their items
+  bool is_filling;                // it has made entries, and others cannot use them yet
   LT_VECTOR(lt_block) unused_blocks;
   LT_VECTOR(uintptr_t) parameters; // the first is spare
   lt_batch batch;
 
   // The planner's own.
-  LT_VECTOR(lt_touch) touches;
   LT_VECTOR(lt_touch_slot) touch_index; // open addressing; a slot from another epoch is free
   uint32_t epoch;
-  LT_VECTOR(lt_entry *) created;
+
   LT_VECTOR(lt_attachment_change) attachment_changes;
   bool attaches, removes;
 } lt_plan;
@@ -80,17 +98,23 @@ static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind, const ch
   plan->kind = kind;
   plan->site = site;
   plan->item_flags = 0;
-  plan->attaches = plan->removes = false;
-  plan->items.count = plan->sections.count = plan->needs.count = plan->unused_blocks.count = 0;
-  plan->parameters.count = plan->touches.count = plan->created.count = 0;
+  plan->attaches = plan->removes = plan->is_filling = false;
+  plan->items.count = plan->sections.count = plan->privates.count = plan->unused_blocks.count = 0;
+  plan->parameters.count = plan->touches.count = 0;
   plan->attachment_changes.count = 0;
   lt_batch_reset(&plan->batch);
 }
 
 // The caller has reserved room in `items`.
-static inline void lt_plan_add(lt_plan *plan, lt_item item) {
+LT_INLINE void lt_plan_add(lt_plan *plan, lt_item item) {
+  lt_item *added = &LT_VECTOR_NEXT(plan->items);
+  // Field by field: a wide copy of fields that were just written would stall the processor.
+  added->base = item.base;
+  added->begin = item.begin;
+  added->size = item.size;
+  added->name = item.name;
+  added->flags = item.flags;
   plan->item_flags |= item.flags;
-  LT_VECTOR_NEXT(plan->items) = item;
 }
 
 // Frees the storage, and leaves the plan ready for use.
@@ -102,11 +126,22 @@ static inline uintptr_t lt_plan_translate(const lt_plan *plan, const lt_item *it
   return item->flags & LT_ITEM_NULL_IF_ABSENT ? item->base - item->begin : item->base;
 }
 
-// Forgets all touches, and makes room for `count` new ones.
-LT_MUST_USE bool lt_plan_reserve_touches(lt_plan *plan, size_t count);
+LT_COLD LT_MUST_USE bool lt_plan_resize_index(lt_plan *plan, size_t count);
 
-// The index of the entry's touch, which is added on first sight.
-static inline uint32_t lt_plan_touch(lt_plan *plan, lt_entry *entry) {
+// Forgets all touches, and makes room for as many as the items can have in this table.
+static inline LT_MUST_USE bool lt_plan_reserve_touches(lt_plan *plan, const lt_table *table) {
+  size_t count = plan->items.count << !!(plan->item_flags & LT_ITEM_ATTACH);
+  size_t indexed = LT_MIN(count, table->entry_slab.live);
+  plan->touches.count = plan->unused_blocks.count = 0;
+  bool index_serves = plan->touch_index.count > 2 * indexed && plan->epoch != UINT32_MAX;
+  if (!index_serves && !lt_plan_resize_index(plan, indexed)) return false;
+  plan->epoch++;
+  // With room for every block set aside now, letting go of entries cannot fail.
+  return LT_VECTOR_RESERVE(plan->touches, count) && LT_VECTOR_RESERVE(plan->unused_blocks, count);
+}
+
+// The index of the touch of an entry that is not new. It is added on first sight.
+LT_INLINE uint32_t lt_plan_touch(lt_plan *plan, lt_entry *entry) {
   size_t mask = plan->touch_index.count - 1;
   // Entries made together are neighbours, and so are their slots.
   size_t line = (uintptr_t)entry / sizeof *entry, at = line + (line >> 8) * 0x9e3779b1U;

@@ -1,13 +1,16 @@
 #include "map/table.h"
 
-_Static_assert(sizeof(lt_entry) == LT_CACHE_LINE, "an entry fills one cache line");
+#include <string.h>
 
-void lt_table_init(lt_table *table) { lt_rwlock_init(&table->lock); }
+_Static_assert(sizeof(lt_entry) == LT_CACHE_LINE, "an entry fills one cache line");
 
 lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end, uint64_t state) {
   lt_entry *entry = lt_slab_take(&table->entry_slab, sizeof *entry);
   if (!entry) return NULL;
-  *entry = (lt_entry){.begin = begin, .end = end, .base = begin, .state = state};
+  memset(entry, 0, sizeof *entry);
+  entry->begin = entry->base = begin;
+  entry->end = end;
+  atomic_init(&entry->state, state);
   if (lt_btree_put(&table->entries, end, entry)) return entry;
   lt_table_free_entry(table, entry);
   return NULL;
@@ -15,10 +18,8 @@ lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end, uint6
 
 void lt_table_unlink(lt_table *table, lt_entry *entry) {
   lt_btree_remove(&table->entries, entry->end);
-  if (!(lt_entry_state(entry) & LT_STATE_ATTACHED)) return;
-  for (uintptr_t pointer = entry->begin - 1;
-       (pointer = lt_btree_above(&table->attachments, pointer).key) && pointer < entry->end;)
-    lt_btree_remove(&table->attachments, pointer);
+  if (lt_entry_state(entry) & LT_STATE_ATTACHED)
+    lt_btree_remove_range(&table->attachments, entry->begin, entry->end - 1);
 }
 
 void lt_table_free_entry(lt_table *table, lt_entry *entry) {

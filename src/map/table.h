@@ -40,11 +40,17 @@ typedef struct {
   uintptr_t offset; // device address minus host address
   _Atomic uint64_t state;
   lt_block block;
-  uint32_t holds; // the ompx_hold count, which changes only under the exclusive lock
+  union {
+    uint32_t holds; // the ompx_hold count, which changes only under the exclusive lock
+    uint32_t touch; // while it is new: its place in the plan that is making it
+  };
   uint8_t kind;
-  bool is_shared; // the device uses the host's own storage
+  uint8_t
+      alignment_log; // the copy lies as far past a multiple of this power of two as the original
+  bool is_shared;    // the device uses the host's own storage
 } lt_entry;
 
+// Starts zeroed.
 typedef struct {
   lt_btree entries;     // by end address
   lt_btree attachments; // host address of an attached pointer -> its value on the device
@@ -53,9 +59,6 @@ typedef struct {
   atomic_bool shares_host_memory; // under unified_shared_memory only `close` makes a copy
   lt_rwlock lock;
 } lt_table;
-
-// `table` is zeroed.
-void lt_table_init(lt_table *table);
 
 // Empties the table, passing each block to `release`. No construct is in progress.
 void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *argument);
@@ -66,8 +69,13 @@ void lt_table_drop_busy(lt_table *table);
 // The rest of this group needs the lock: shared to look, exclusive to change.
 
 // The entry that holds `address`, else the next one above it, else null.
-static inline lt_entry *lt_table_seek(const lt_table *table, uintptr_t address) {
+LT_INLINE lt_entry *lt_table_seek(const lt_table *table, uintptr_t address) {
   return lt_btree_above(&table->entries, address).value;
+}
+
+// The same, and quicker when a change nearby follows or went before. Under the exclusive lock.
+LT_INLINE lt_entry *lt_table_seek_to_change(lt_table *table, uintptr_t address) {
+  return lt_btree_above_near_change(&table->entries, address).value;
 }
 
 static inline bool lt_entry_holds(const lt_entry *entry, uintptr_t begin, size_t size) {

@@ -81,8 +81,8 @@ static lt_status plan_section(updater *update, const lt_item *item) {
   lt_section_settle_units(&section, is_whole_array ? array->end - array->begin : 0);
   lt_grid grid;
   bool is_sound = lt_section_to_grid(&section, item->base, &grid);
-  lt_item span = {item->base,  grid.first, is_sound ? grid.span : SIZE_MAX, item->name, item->flags,
-                  LT_NO_TOUCH, LT_NO_TOUCH};
+  lt_item span = {item->base,   grid.first,  is_sound ? grid.span : SIZE_MAX,
+                  {item->name}, item->flags, LT_NO_TOUCH};
   if (!lt_match_is_range(span.begin, span.size)) return plan_range(update, &span);
   lt_entry *entry = seek_settled(update, span.begin, span.size);
   if (!entry) return plan_range(update, &span);

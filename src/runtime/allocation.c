@@ -12,11 +12,13 @@ static bool obtain(lt_device *device, allocation *made) {
     lt_devices_trim_pools();
     return device->backend->allocate(device->handle, memory);
   }
-  lt_need need = {.size = memory->size, .alignment = memory->alignment};
-  if (lt_device_allocate(device, &need, 1) == 0) return false;
-  memory->address = need.block.address;
-  made->owner = need.block.owner;
-  return true;
+  lt_block block = {0};
+  lt_mutex_lock(&device->pool.lock);
+  bool taken = lt_device_take(device, (lt_need){memory->size, memory->alignment}, &block);
+  lt_mutex_unlock(&device->pool.lock);
+  memory->address = block.address;
+  made->owner = block.owner;
+  return taken;
 }
 
 static void give_back(lt_device *device, allocation *made) {
@@ -37,28 +39,28 @@ uintptr_t lt_allocation_make(lt_device *device, size_t size, lt_memory_kind kind
     return 0;
   }
   uintptr_t address = made->memory.address;
-  pthread_mutex_lock(&device->allocation_lock);
+  lt_mutex_lock(&device->allocation_lock);
   bool is_recorded = lt_btree_put(&device->allocations, address, made);
-  pthread_mutex_unlock(&device->allocation_lock);
+  lt_mutex_unlock(&device->allocation_lock);
   if (!is_recorded) give_back(device, made);
   return is_recorded ? address : 0;
 }
 
 bool lt_allocation_free(lt_device *device, uintptr_t address) {
-  pthread_mutex_lock(&device->allocation_lock);
+  lt_mutex_lock(&device->allocation_lock);
   allocation *made = lt_btree_find(&device->allocations, address).value;
   if (made) lt_btree_remove(&device->allocations, address);
-  pthread_mutex_unlock(&device->allocation_lock);
+  lt_mutex_unlock(&device->allocation_lock);
   if (made) give_back(device, made);
   return made != NULL;
 }
 
 void lt_allocation_free_device_memory(lt_device *device) {
   for (uintptr_t address = 0;;) {
-    pthread_mutex_lock(&device->allocation_lock);
+    lt_mutex_lock(&device->allocation_lock);
     lt_btree_pair next = lt_btree_above(&device->allocations, address);
     bool is_device_memory = next.key && ((const allocation *)next.value)->owner;
-    pthread_mutex_unlock(&device->allocation_lock);
+    lt_mutex_unlock(&device->allocation_lock);
     if (!next.key) return;
     address = next.key;
     if (is_device_memory) lt_allocation_free(device, address);

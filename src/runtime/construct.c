@@ -4,18 +4,40 @@
 #include "map/map.h"
 #include "runtime/code.h"
 
-static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_need *need) {
-  const lt_item *item = need->item;
+// The largest item that the user wrote, of those that share a touch.
+static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch *touch) {
+  const lt_item *blamed = NULL;
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if (!(item->flags & LT_ITEM_ROLES) && item->touch == (size_t)(touch - plan->touches.at) &&
+        (!blamed || (blamed->flags & LT_ITEM_ENCLOSES) || item->size > blamed->size))
+      blamed = item;
+  return blamed;
+}
+
+// Returns the item for which there is no room, if any.
+static inline const lt_item *take_blocks(lt_device *device, lt_plan *plan) {
+  LT_FOR_EACH(const lt_touch, touch, plan->touches)
+    if (lt_touch_has_need(touch) &&
+        !lt_device_take(device, lt_entry_need(touch->entry), &touch->entry->block))
+      return item_to_blame(plan, touch);
+  LT_FOR_EACH(lt_private, storage, plan->privates)
+    if (!lt_device_take(device, storage->need, &storage->block)) return storage->item;
+  return NULL;
+}
+
+static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_item *item) {
+  const char *name = item->flags & LT_ITEM_ATTACH ? NULL : item->name;
   return lt_fail("device %d has no memory left for %s; it holds %zu bytes already", device->number,
-                 lt_source_describe(item->name, item->begin, item->size).text,
+                 lt_source_describe(name, item->begin, item->size).text,
                  lt_pool_held_bytes(&device->pool));
 }
 
 static inline lt_status plan_entry(lt_device *device, lt_plan *plan) {
-  if (plan->needs.count) {
-    size_t answered = lt_device_allocate(device, plan->needs.at, plan->needs.count);
-    if (answered < plan->needs.count)
-      return out_of_device_memory(device, &plan->needs.at[answered]);
+  if (plan->is_filling || plan->privates.count) {
+    lt_mutex_lock(&device->pool.lock);
+    const lt_item *refused = take_blocks(device, plan);
+    lt_mutex_unlock(&device->pool.lock);
+    if (refused) return out_of_device_memory(device, refused);
   }
   return lt_map_plan_entry(&device->table, plan);
 }

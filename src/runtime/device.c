@@ -76,10 +76,8 @@ static lt_status create_device(int number, lt_device **created) {
   device->number = number;
   device->backend = slot->backend;
   device->traits = slot->traits;
-  lt_mutex_init(&device->allocation_lock);
   lt_pool_init(&device->pool, slot->backend, device->handle,
                lt_setting_value(LT_SETTING_POOL_LIMIT));
-  lt_table_init(&device->table);
   *created = device;
   return LT_OK;
 }
@@ -108,10 +106,10 @@ void lt_devices_trim_pools(void) {
   LT_FOR_EACH_OPEN_DEVICE(device) lt_pool_trim(&device->pool);
 }
 
-size_t lt_device_allocate(lt_device *device, lt_need *needs, size_t count) {
-  size_t answered = lt_pool_allocate(&device->pool, needs, count);
-  if (LT_LIKELY(answered == count)) return count;
+bool lt_device_take_under_pressure(lt_device *device, lt_need need, lt_block *block) {
+  lt_mutex_unlock(&device->pool.lock);
   // CPU devices draw on one memory, so another's pool may hold what is missing.
   lt_devices_trim_pools();
-  return answered + lt_pool_allocate(&device->pool, needs + answered, count - answered);
+  lt_mutex_lock(&device->pool.lock);
+  return lt_pool_take(&device->pool, need, block);
 }

@@ -4,6 +4,8 @@
 
 #include "runtime/pool.h"
 
+#include <pthread.h>
+
 typedef struct lt_device {
   int number;
   const lt_backend *backend;
@@ -18,7 +20,7 @@ typedef struct lt_device {
   bool is_starting;        // an image's constructors are running
   pthread_t starter;
 
-  pthread_mutex_t allocation_lock;
+  lt_mutex allocation_lock;
   lt_btree allocations; // the program's own, by address
 
   lt_pool pool;
@@ -62,8 +64,14 @@ static inline LT_MUST_USE lt_status lt_device_run(lt_device *device, const lt_ba
   return submitted;
 }
 
-// As lt_pool_allocate, but empties the pools of all devices before it gives up.
-size_t lt_device_allocate(lt_device *device, lt_need *needs, size_t count);
+LT_COLD LT_MUST_USE bool lt_device_take_under_pressure(lt_device *device, lt_need need,
+                                                       lt_block *block);
+
+// As lt_pool_take, but empties the pools of all devices before it gives up.
+static inline LT_MUST_USE bool lt_device_take(lt_device *device, lt_need need, lt_block *block) {
+  return lt_pool_take(&device->pool, need, block) ||
+         lt_device_take_under_pressure(device, need, block);
+}
 
 void lt_devices_trim_pools(void);
 

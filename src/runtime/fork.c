@@ -23,17 +23,17 @@ static void take_locks(void) {
     lt_registry_lock();
   }
   LT_FOR_EACH_OPEN_DEVICE(device) {
-    pthread_mutex_lock(&device->allocation_lock);
+    lt_mutex_lock(&device->allocation_lock);
     lt_write_lock(&device->table.lock);
-    pthread_mutex_lock(&device->pool.lock);
+    lt_mutex_lock(&device->pool.lock);
   }
 }
 
 static void release_locks(void) {
   LT_FOR_EACH_OPEN_DEVICE(device) {
-    pthread_mutex_unlock(&device->pool.lock);
+    lt_mutex_unlock(&device->pool.lock);
     lt_write_unlock(&device->table.lock);
-    pthread_mutex_unlock(&device->allocation_lock);
+    lt_mutex_unlock(&device->allocation_lock);
   }
   lt_registry_unlock();
 }

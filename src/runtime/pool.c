@@ -77,20 +77,19 @@ void lt_pool_init(lt_pool *pool, const lt_backend *backend, lt_backend_device *d
   pool->backend = backend;
   pool->device = device;
   pool->idle_limit = idle_limit;
-  lt_mutex_init(&pool->lock);
 }
 
 // Lets go of the lock for a while, since a driver can take milliseconds.
 static LT_COLD lt_span *new_span(lt_pool *pool, size_t block_size, size_t size, size_t alignment) {
   uint32_t capacity = (uint32_t)(size / block_size);
   lt_memory memory = {0, size, alignment, LT_MEMORY_DEVICE};
-  pthread_mutex_unlock(&pool->lock);
+  lt_mutex_unlock(&pool->lock);
   lt_span *span = malloc(sizeof *span + capacity * sizeof *span->freed);
   if (span && !pool->backend->allocate(pool->device, &memory)) {
     free(span);
     span = NULL;
   }
-  pthread_mutex_lock(&pool->lock);
+  lt_mutex_lock(&pool->lock);
   if (!span) return NULL;
   *span = (lt_span){
       .memory = memory, .block_size = block_size, .size_class = NO_CLASS, .capacity = capacity};
@@ -124,33 +123,25 @@ static uintptr_t take_block(lt_pool *pool, lt_span *span) {
   return span->memory.address + offset;
 }
 
-static bool answer(lt_pool *pool, lt_need *need) {
-  if (need->size > LARGEST_BLOCK) return false;
-  size_t exact = lt_round_up(need->size, need->alignment), colour = 0;
+bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
+  if (need.size > LARGEST_BLOCK) return false;
+  size_t exact = lt_round_up(need.size, need.alignment), colour = 0;
   if (exact >= LEAST_COLOURED) {
-    colour = lt_round_up((size_t)(pool->colour++ % COLOURS) * COLOUR_STEP, need->alignment);
-    exact += lt_round_up((size_t)(COLOURS - 1) * COLOUR_STEP, need->alignment);
+    colour = lt_round_up((size_t)(pool->colour++ % COLOURS) * COLOUR_STEP, need.alignment);
+    exact += lt_round_up((size_t)(COLOURS - 1) * COLOUR_STEP, need.alignment);
   }
   size_t rounded = exact;
   uint32_t size_class = classify(&rounded);
   lt_span *span = pool->classes[size_class].with_room;
   if (!span) span = grow_class(pool, size_class, rounded);
   if (span) {
-    need->block = (lt_block){take_block(pool, span) + colour, span};
+    *block = (lt_block){take_block(pool, span) + colour, span};
     return true;
   }
   // Too large to keep, or memory is short: take no more than is needed.
-  span = new_span(pool, exact, exact, need->alignment);
-  if (span) need->block = (lt_block){span->memory.address + colour, span};
+  span = new_span(pool, exact, exact, need.alignment);
+  if (span) *block = (lt_block){span->memory.address + colour, span};
   return span != NULL;
-}
-
-size_t lt_pool_allocate(lt_pool *pool, lt_need *needs, size_t count) {
-  size_t answered = 0;
-  pthread_mutex_lock(&pool->lock);
-  while (answered < count && answer(pool, &needs[answered])) answered++;
-  pthread_mutex_unlock(&pool->lock);
-  return answered;
 }
 
 static void condemn(lt_pool *pool, lt_span *span, lt_span **condemned) {
@@ -183,7 +174,7 @@ static void shrink_and_unlock(lt_pool *pool, size_t idle_limit, lt_span *condemn
     pool->classes[span->size_class].bytes -= span->memory.size;
     condemn(pool, span, &condemned);
   }
-  pthread_mutex_unlock(&pool->lock);
+  lt_mutex_unlock(&pool->lock);
   for (lt_span *next; condemned; condemned = next) {
     next = condemned->next;
     pool->backend->release(pool->device, condemned->memory);
@@ -199,19 +190,19 @@ void lt_pool_free(lt_pool *pool, const lt_block *blocks, size_t count) {
       pool->backend->set_aside(pool->device, span->memory);
   }
   lt_span *condemned = NULL;
-  pthread_mutex_lock(&pool->lock);
+  lt_mutex_lock(&pool->lock);
   for (size_t i = 0; i < count; i++) give_block(pool, blocks[i], &condemned);
   shrink_and_unlock(pool, pool->idle_limit, condemned);
 }
 
 void lt_pool_trim(lt_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
+  lt_mutex_lock(&pool->lock);
   shrink_and_unlock(pool, 0, NULL);
 }
 
 size_t lt_pool_held_bytes(lt_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
+  lt_mutex_lock(&pool->lock);
   size_t held = pool->held_bytes;
-  pthread_mutex_unlock(&pool->lock);
+  lt_mutex_unlock(&pool->lock);
   return held;
 }

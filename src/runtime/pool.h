@@ -17,7 +17,7 @@ typedef struct {
   const lt_backend *backend;
   lt_backend_device *device;
   size_t idle_limit;
-  pthread_mutex_t lock;
+  lt_mutex lock;
   size_t held_bytes, idle_bytes; // from the back end; and of those, in empty spans
   lt_span *newest_idle, *oldest_idle;
   unsigned colour;
@@ -31,8 +31,9 @@ typedef struct {
 void lt_pool_init(lt_pool *pool, const lt_backend *backend, lt_backend_device *device,
                   size_t idle_limit);
 
-// Answers the needs in order, and returns how many it could.
-size_t lt_pool_allocate(lt_pool *pool, lt_need *needs, size_t count);
+// The caller holds the pool's lock, which this may let go of for a while. False if there is no
+// room.
+LT_MUST_USE bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block);
 
 void lt_pool_free(lt_pool *pool, const lt_block *blocks, size_t count);
 

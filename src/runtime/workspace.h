@@ -33,7 +33,7 @@ static inline lt_workspace *lt_workspace_take(void) {
 }
 
 static inline void lt_workspace_return(lt_workspace *workspace) {
-  // About 20 MiB. One vast deep copy is no reason to keep its lists for ever.
+  // A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
   enum { MOST_ITEMS_KEPT = 1 << 17 };
   if (LT_UNLIKELY(workspace->plan.items.capacity + workspace->plan.batch.ops.capacity >
                   2 * MOST_ITEMS_KEPT))

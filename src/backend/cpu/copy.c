@@ -97,7 +97,7 @@ static bool start_helper(void) {
 }
 
 // The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
-static __attribute__((noinline)) void copy_large(char *to, const char *from, size_t size) {
+static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
   size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_cpu_processors());
   int helpers = (int)LT_MIN(threads, lt_setting_value(LT_SETTING_COPY_THREADS)) - 1;
   bool overlaps = (uintptr_t)to - (uintptr_t)from < size || (uintptr_t)from - (uintptr_t)to < size;
@@ -124,8 +124,7 @@ void lt_cpu_copy(void *to, const void *from, size_t size) {
 }
 
 // With a constant width, each row is one load and one store.
-static inline __attribute__((always_inline)) void copy_each_row(char *to, const char *from,
-                                                                size_t width, lt_rows rows) {
+LT_INLINE void copy_each_row(char *to, const char *from, size_t width, lt_rows rows) {
   for (size_t row = 0; row < rows.count; row++)
     memmove(to + row * rows.to_pitch, from + row * rows.from_pitch, width);
 }
