@@ -4,8 +4,8 @@
 //
 // Every process under `lighter run` loads it, so it uses no C library, which would be a second
 // copy.
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 

@@ -1,0 +1,66 @@
+# A thin front over CMake. Every target first installs the packages that it lacks.
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+# Looked up when a recipe runs, which is after the set-up that it depends on.
+LLVM = $(shell scripts/setup --llvm)
+CLANG = clang-$(LLVM)
+OFFLOAD = $(CLANG) -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Lbuild/lib/lighter
+
+# $(call build,FOLDER,CMAKE OPTIONS)
+build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+	$(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
+with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_CC=$(CLANG)
+sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(CLANG) -DLIGHTER_SANITIZE=$(1)
+run_tests = cd $(1) && ctest --output-on-failure --no-tests=error
+
+.PHONY: all demo test test-plain test-address test-thread lint format bench install clean
+.PHONY: need-build need-offload need-test need-peer need-lint
+.NOTPARALLEL:
+
+all: need-build
+	@$(call build,build,-DLIGHTER_TESTS=OFF)
+	@echo "built build/bin/lighter and build/lib/lighter"
+
+demo: need-offload all
+	$(OFFLOAD) examples/heat.c -o build/heat -lm
+	build/bin/lighter run -- build/heat
+
+test: test-plain test-address test-thread
+
+test-plain: need-test
+	@$(call build,build,$(with_tests))
+	@$(call run_tests,build)
+
+test-address: SANITIZERS = address,undefined
+test-thread: SANITIZERS = thread
+test-address test-thread: need-test
+	@$(call build,build/$@,$(call sanitized,$(SANITIZERS)))
+	@$(call run_tests,build/$@)
+
+lint: need-lint
+	@$(call build,build/lint-gcc,-DLIGHTER_WERROR=ON)
+	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=$(CLANG) -DLIGHTER_WERROR=ON) --target lighter
+	@scripts/lint build/lint
+
+format: need-lint
+	find src tools tests bench examples \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format-$(LLVM) -i {} +
+
+bench: need-peer all
+	python3 bench/compare.py --llvm $(LLVM) build/lib/lighter $(SCENARIOS)
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build
+
+need-build:
+	@scripts/setup build
+need-offload:
+	@scripts/setup build offload
+need-test need-peer:
+	@scripts/setup build offload $(@:need-%=%)
+need-lint:
+	@scripts/setup build offload test lint

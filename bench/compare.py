@@ -1,0 +1,100 @@
+"""Times each scenario on LLVM's libomptarget and on Lighter, in turn, and prints the speed-ups."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Scenario:
+    program: str
+    argument: str
+    per: str
+    rounds: int = 7
+    environment: dict[str, str] = field(default_factory=dict)
+    on_peer: bool = True
+
+
+SCENARIOS = {
+    "startup": Scenario("serial", "startup", "process", rounds=31),
+    "teams": Scenario("parallel", "teams", "launch"),
+    "teams-forked": Scenario("parallel", "teams", "launch", environment={"OMP_DYNAMIC": "false"}),
+    "teams-threads": Scenario("parallel", "teams-threads", "launch"),
+    "resident": Scenario("serial", "resident", "launch"),
+    "threads": Scenario("serial", "threads", "launch"),
+    "transient": Scenario("serial", "transient", "launch"),
+    "table": Scenario("serial", "table", "launch", rounds=3),
+    "mapper": Scenario("serial", "mapper", "element"),
+    # LLVM's time is quadratic, and one round would take it many seconds.
+    "mapper-large": Scenario("serial", "mapper-large", "element", on_peer=False),
+    "strided": Scenario("serial", "strided", "element"),
+    "strided-warm": Scenario("serial", "strided-warm", "element"),
+    "bulk": Scenario("serial", "bulk", "MiB", rounds=5),
+}
+
+
+def build(name: str, llvm: str, folder: Path) -> Path:
+    program = folder / name
+    if not program.exists():
+        flags = ["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu"]
+        source = Path(__file__).with_name(f"{name}.c")
+        subprocess.run([f"clang-{llvm}", *flags, source, "-o", program], check=True)
+    return program
+
+
+def measure(program: Path, scenario: Scenario, runtime: Path) -> float:
+    environment = {**os.environ, **scenario.environment, "LD_LIBRARY_PATH": str(runtime)}
+    start = time.perf_counter_ns()
+    done = subprocess.run(
+        [program, scenario.argument], env=environment, capture_output=True, text=True, check=False
+    )
+    spent = time.perf_counter_ns() - start
+    if done.returncode:
+        sys.exit(f"{scenario.argument} failed on {runtime}: {done.stderr.strip()}")
+    return spent if scenario.per == "process" else float(done.stdout)
+
+
+def compare(program: Path, scenario: Scenario, peer: Path, lighter: Path) -> str:
+    theirs: list[float] = []
+    ours: list[float] = []
+    for _ in range(scenario.rounds):
+        if scenario.on_peer:
+            theirs.append(measure(program, scenario, peer))
+        ours.append(measure(program, scenario, lighter))
+    if not theirs:
+        return f"{'-':>14}{statistics.median(ours):>14,.1f}{'-':>10}"
+    speed_up = statistics.median(slow / fast for slow, fast in zip(theirs, ours))
+    return f"{statistics.median(theirs):>14,.1f}{statistics.median(ours):>14,.1f}{speed_up:>9.1f}x"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--llvm", default="22", help="the version of clang and of the peer")
+    parser.add_argument("runtime", type=Path, help="the folder that holds Lighter's library")
+    parser.add_argument("scenarios", nargs="*", help=f"some of: {', '.join(SCENARIOS)}")
+    arguments = parser.parse_args()
+    peer = Path(f"/usr/lib/llvm-{arguments.llvm}/lib")
+    for folder in (peer, arguments.runtime):
+        if not (folder / "libomptarget.so").exists():
+            parser.error(f"there is no libomptarget.so in {folder}")
+    for name in arguments.scenarios:
+        if name not in SCENARIOS:
+            parser.error(f"there is no scenario '{name}'")
+    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; medians in ns")
+    print(f"{'scenario':<15}{'per':<8}{'LLVM ' + arguments.llvm:>14}{'Lighter':>14}{'speed-up':>10}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.scenarios or SCENARIOS:
+            scenario = SCENARIOS[name]
+            program = build(scenario.program, arguments.llvm, Path(scratch))
+            figures = compare(program, scenario, peer, arguments.runtime.resolve())
+            print(f"{name:<15}{scenario.per:<8}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+// Lambdas, classes, and objects with constructors and destructors.
+#include "harness.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <omp.h>
+#include <vector>
+
+template <typename Body> static void for_each_on_device(int count, Body body) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < count; i++) body(i);
+}
+
+TEST(a_lambda_captures_device_addresses) {
+  std::vector<int> storage(16, 1);
+  int *values = storage.data(), factor = 3;
+#pragma omp target data map(values[0 : 16]) map(to : factor)
+  {
+    factor = 100;
+    for_each_on_device(16, [values, &factor](int i) { values[i] += i * factor; });
+    CHECK_EQUAL(storage[5], 1);
+  }
+  CHECK_EQUAL(storage[5], 16);
+}
+
+TEST(a_mapped_lambda_keeps_its_host_addresses) {
+  int total = 1;
+  auto add = [&total](int amount) { total += amount; };
+#pragma omp target data map(total) map(add)
+  {
+#pragma omp target map(add)
+    add(10);
+    CHECK_EQUAL(total, 1);
+  }
+  add(100);
+  CHECK_EQUAL(total, 111);
+}
+
+namespace {
+
+class Field {
+public:
+  explicit Field(int length) : length(length), values(new double[length]()) {
+#pragma omp target enter data map(to : this[0 : 1])
+#pragma omp target enter data map(to : values[0 : length])
+  }
+  ~Field() {
+#pragma omp target exit data map(delete : values[0 : length])
+#pragma omp target exit data map(delete : this[0 : 1])
+    delete[] values;
+  }
+  double add_and_sum(double amount) {
+    double sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+    for (int i = 0; i < length; i++) sum += values[i] += amount;
+    return sum;
+  }
+  double first_on_host() const { return values[0]; }
+
+private:
+  int length;
+  double *values;
+};
+
+bool is_case(const char *name) { return std::strcmp(harness_case(), name) == 0; }
+
+} // namespace
+
+TEST(a_class_keeps_its_data_on_the_device) {
+  Field field(100);
+  CHECK_EQUAL(field.add_and_sum(1), 100);
+  CHECK_EQUAL(field.add_and_sum(2), 300);
+  CHECK_EQUAL(field.first_on_host(), 0);
+}
+
+#pragma omp begin declare target
+struct Witness {
+  int built_on = omp_is_initial_device() ? -1 : omp_get_device_num(), steps = 0;
+  ~Witness() {
+    if (steps && !omp_is_initial_device()) std::printf("destroyed after %d steps\n", steps);
+  }
+};
+static Witness witness;
+#pragma omp end declare target
+
+static void step(int wanted) {
+  int got = 0;
+#pragma omp target teams num_teams(1) map(from : got) device(2)
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  got = witness.built_on == 2 ? ++witness.steps : -1;
+  CHECK_EQUAL(got, wanted);
+}
+
+static struct Bracket {
+  Bracket() {
+    if (is_case("device_objects_outlive_every_host_destructor")) step(1);
+  }
+  ~Bracket() {
+    if (is_case("device_objects_outlive_every_host_destructor")) step(4);
+  }
+} bracket;
+
+__attribute__((destructor)) static void last_words() {
+  if (is_case("device_objects_outlive_every_host_destructor")) step(5);
+  if (is_case("the_first_offload_may_be_in_a_destructor_function")) step(1);
+}
+
+TEST(device_objects_outlive_every_host_destructor, .output = "destroyed after 5 steps\n") {
+  step(2);
+  std::atexit([] { step(3); });
+}
+
+TEST(the_first_offload_may_be_in_a_destructor_function, .output = "destroyed after 1 steps\n") {}

@@ -1,0 +1,210 @@
+// Libraries that come and go, forks, and the end of the process.
+#include "harness.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+  void *handle;
+  int (*add)(int device, int amount);
+} plugin;
+
+static plugin open_plugin(void) {
+  plugin opened = {dlopen("./plugin.so", RTLD_NOW), NULL};
+  CHECK(opened.handle);
+  opened.add = (int (*)(int, int))dlsym(opened.handle, "plugin_add");
+  return opened;
+}
+
+static int plus_one(int value) {
+#pragma omp target map(value)
+  value = omp_is_initial_device() ? -1 : value + 1;
+  return value;
+}
+
+static int parallel_sum(int count) {
+  int sum = 0;
+#pragma omp target parallel for num_threads(2) reduction(+ : sum)
+  for (int i = 0; i < count; i++) sum++;
+  return sum;
+}
+
+static char block[1 << 16];
+static atomic_int launches, stop;
+
+static void *keep_offloading(void *with_threads) {
+  while (!stop) {
+#pragma omp target data map(block)
+    CHECK_EQUAL(with_threads ? parallel_sum(5) : plus_one(4), 5);
+    launches++;
+  }
+  return NULL;
+}
+
+static pthread_t start_offloading(bool with_threads) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, keep_offloading, with_threads ? &stop : NULL));
+  while (launches < 10) usleep(100);
+  return thread;
+}
+
+static void stop_offloading(pthread_t thread) {
+  stop = 1;
+  pthread_join(thread, NULL);
+}
+
+TEST(a_late_library_gets_its_own_globals_on_each_device) {
+  CHECK_EQUAL(plus_one(1), 2);
+  plugin library = open_plugin();
+  for (int pass = 0; pass < 8; pass++)
+    CHECK_EQUAL(library.add(pass % 4, pass % 4), 100 + pass % 4 * (pass / 4 + 1));
+  void *total = dlsym(library.handle, "plugin_total");
+  CHECK(omp_target_is_present(total, 2));
+  dlclose(library.handle);
+  CHECK(!omp_target_is_present(total, 2));
+}
+
+TEST(a_library_may_have_no_kernel) {
+  double *weights = dlsym(dlopen("./data_only.so", RTLD_NOW), "weights"), middle = 0;
+  weights[1] = 9;
+#pragma omp target map(present, alloc : weights[0 : 3]) map(from : middle)
+  middle = weights[1];
+  CHECK(middle == 0.5);
+}
+
+static int count_descriptors(void) {
+  int count = 0;
+  DIR *listing = opendir("/proc/self/fd");
+  CHECK(listing);
+  while (readdir(listing)) count++;
+  closedir(listing);
+  return count;
+}
+
+static void reload(int times) {
+  while (times-- > 0) {
+    plugin library = open_plugin();
+    CHECK_EQUAL(library.add(0, 1), 101);
+    dlclose(library.handle);
+  }
+}
+
+TEST(reloading_leaks_nothing, .skips_sanitizer = true) {
+  reload(50);
+  long memory = harness_resident_bytes();
+  int descriptors = count_descriptors();
+  reload(1000);
+  CHECK_EQUAL(count_descriptors(), descriptors);
+  CHECK(harness_resident_bytes() - memory < 256L * 1024);
+}
+
+TEST(libraries_come_and_go_while_another_thread_launches, .repeats = 3) {
+  pthread_t thread = start_offloading(false);
+  reload(100);
+  stop_offloading(thread);
+}
+
+TEST(a_constructors_threads_may_offload, .environment = "PLUGIN_OFFLOADS_AT_LOAD=1", .repeats = 3) {
+  CHECK_EQUAL(parallel_sum(3), 3);
+  CHECK_EQUAL(open_plugin().add(0, 0), 103);
+}
+
+TEST(closing_all_descriptors_does_not_mix_up_images) {
+  CHECK_EQUAL(plus_one(1), 2);
+  for (int descriptor = 3; descriptor < 64; descriptor++) close(descriptor);
+  reload(2);
+}
+
+TEST(threads_may_race_to_a_devices_first_use, .repeats = 10) {
+  plugin library = open_plugin();
+#pragma omp parallel num_threads(8)
+  library.add(3, 1);
+  CHECK_EQUAL(library.add(3, 0), 108);
+}
+
+TEST(a_child_offloads_whatever_other_threads_were_doing) {
+  int kept = 10;
+#pragma omp target enter data map(to : kept)
+#pragma omp parallel num_threads(2)
+  CHECK_EQUAL(parallel_sum(3), 3);
+  pthread_t thread = start_offloading(false);
+  for (int i = 0; i < 60; i++) {
+    if (fork() == 0) {
+      alarm(20);
+#pragma omp target map(always, from : kept) map(block)
+      kept += block[0] + 1;
+      if (kept == 11 && i % 20 == 0) {
+#pragma omp parallel num_threads(2)
+        CHECK_EQUAL(parallel_sum(3), 3);
+        omp_pause_resource_all(omp_pause_hard);
+      }
+      _exit(kept != 11);
+    }
+    int outcome = -1;
+    wait(&outcome);
+    CHECK_EQUAL(outcome, 0);
+  }
+  stop_offloading(thread);
+}
+
+TEST(exit_while_a_thread_launches, .repeats = 15) { pthread_detach(start_offloading(true)); }
+
+static void *exit_soon(void *unused) {
+  while (launches < 100) usleep(100);
+  exit(0);
+  return unused;
+}
+
+TEST(exit_from_another_thread_while_main_launches, .repeats = 10) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, exit_soon, NULL));
+  keep_offloading(NULL);
+}
+
+TEST(exit_with_nowait_regions_queued, .repeats = 5) {
+  static int cells[40];
+  for (int *cell = cells; cell < cells + 40; cell++) {
+#pragma omp target parallel num_threads(2) nowait map(cell[0 : 1])
+    usleep(5000), *cell = 1;
+  }
+  usleep(8000);
+}
+
+TEST(exit_with_a_kernel_that_never_ends) {
+#pragma omp target nowait
+  for (;;) usleep(1000);
+  usleep(20000);
+}
+
+TEST(exit_from_inside_a_kernel) {
+#pragma omp target nowait
+  exit(0);
+#pragma omp taskwait
+  CHECK(!"the process went on");
+}
+
+static plugin closed_at_exit;
+static pthread_t joined_at_exit;
+
+static void clean_up(void) {
+  stop_offloading(joined_at_exit);
+  CHECK_EQUAL(closed_at_exit.add(0, 1), 102);
+  dlclose(closed_at_exit.handle);
+  int value = 0;
+#pragma omp target device(2) map(value)
+  value = 1;
+  CHECK(value);
+}
+
+TEST(an_exit_handler_may_join_launch_and_dlclose) {
+  atexit(clean_up);
+  closed_at_exit = open_plugin();
+  CHECK_EQUAL(closed_at_exit.add(0, 1), 101);
+  joined_at_exit = start_offloading(false);
+}

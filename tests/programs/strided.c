@@ -1,0 +1,116 @@
+// target update with sections that are not contiguous.
+#include "harness.h"
+
+#include <string.h>
+
+enum { ROWS = 6, COLUMNS = 8, CELLS = ROWS * COLUMNS };
+
+static struct {
+  int before;
+  int grid[ROWS][COLUMNS];
+  int after;
+} holder;
+static int grid[ROWS][COLUMNS];
+
+// Puts 1 + its index into each cell on the device, and 0 on the host.
+static void prepare(int *cells) {
+  for (int i = 0; i < CELLS; i++) cells[i] = i + 1;
+#pragma omp target enter data map(always, to : cells[0 : CELLS])
+  memset(cells, 0, sizeof grid);
+}
+
+// The masks have a bit for each row and column that must have come back.
+static void expect(const int *cells, unsigned rows, unsigned columns) {
+  for (int i = 0; i < CELLS; i++)
+    CHECK_EQUAL(cells[i], (rows >> (i / COLUMNS) & columns >> (i % COLUMNS) & 1) ? i + 1 : 0);
+}
+
+TEST(a_column_and_a_block) {
+  prepare(*grid);
+#pragma omp target update from(grid[0 : ROWS][2 : 1])
+  expect(*grid, 0x3f, 0x04);
+  prepare(*grid);
+#pragma omp target update from(grid[1 : 3][2 : 4])
+  expect(*grid, 0x0e, 0x3c);
+}
+
+TEST(steps_do_not_multiply_the_start) {
+  prepare(*grid);
+#pragma omp target update from(grid[1 : 2 : 2][1 : 3 : 2])
+  expect(*grid, 0x0a, 0x2a);
+}
+
+TEST(lengths_known_only_at_run_time) {
+  volatile int two = 2, three = 3;
+  prepare(*grid);
+#pragma omp target update from(grid[2 : two][1 : three : 3])
+  expect(*grid, 0x0c, 0x92);
+}
+
+TEST(an_outer_step_known_only_at_run_time) {
+  volatile int step = 2;
+  prepare(*grid);
+#pragma omp target update from(grid[1 : 3 : step][1 : 3 : 2])
+  expect(*grid, 0x2a, 0x2a);
+}
+
+TEST(three_dimensions_to_the_device) {
+  static short box[4][5][6];
+  int sum = 0;
+#pragma omp target data map(to : box)
+  {
+    for (int i = 0; i < 120; i++) box[i / 30][i / 6 % 5][i % 6] = (short)i;
+#pragma omp target update to(box[1 : 2 : 2][2 : 2][1 : 2 : 4])
+#pragma omp target map(sum)
+    for (int i = 0; i < 120; i++) sum += box[i / 30][i / 6 % 5][i % 6];
+  }
+  CHECK_EQUAL(sum, 4 * (30 + 90) + 4 * (12 + 18) + 4 * (1 + 5));
+}
+
+TEST(a_member_array) {
+#pragma omp target enter data map(to : holder)
+  prepare(*holder.grid);
+#pragma omp target update from(holder.grid[1 : 2 : 3][3 : 2])
+  expect(*holder.grid, 0x12, 0x18);
+  prepare(*holder.grid);
+#pragma omp target update from(holder.before, holder.grid[2 : 2][1 : 2 : 5])
+  expect(*holder.grid, 0x0c, 0x42);
+}
+
+TEST(a_member_that_clang_does_not_place, .error = "*strided.c:*'holder.grid*directive of its own") {
+#pragma omp target update from(holder.before, holder.grid[2 : 2][1 : 2], holder.after)
+}
+
+TEST(rows_that_were_mapped_apart) {
+  for (int row = 1; row < ROWS; row += 2) {
+    int *cells = grid[row];
+    for (int i = 0; i < COLUMNS; i++) cells[i] = row * COLUMNS + i + 1;
+#pragma omp target enter data map(to : cells[0 : COLUMNS])
+  }
+  memset(grid, 0, sizeof grid);
+#pragma omp target update from(grid[0 : ROWS][3 : 2])
+  expect(*grid, 0x2a, 0x18);
+}
+
+// Earlier compilers drop the step of a section with one dimension.
+#if __clang_major__ >= 22
+TEST(one_dimension) {
+  int *cells = *grid;
+  volatile int count = ROWS - 1;
+  prepare(cells);
+#pragma omp target update from(cells[11 : count : COLUMNS])
+  expect(cells, 0x3e, 0x08);
+}
+
+TEST(attached_pointers_are_passed_over) {
+  int target = 0;
+  struct {
+    int value, *pointer;
+  } nodes[3] = {{1, &target}, {2, &target}, {3, &target}};
+#pragma omp target enter data map(to : nodes)
+#pragma omp target enter data map(to : nodes[2].pointer[0 : 1])
+  nodes[1].value = nodes[2].value = 0;
+#pragma omp target update from(nodes[0 : 2 : 2])
+  CHECK(nodes[1].value == 0 && nodes[2].value == 3 && nodes[2].pointer == &target);
+}
+#endif

@@ -1,0 +1,219 @@
+// Plays random constructs against the runtime and the model, with failures thrown in, and compares
+// all of host memory, device memory and the counts after each.
+#include "map/permanent.h"
+#include "model.h"
+#include "random.h"
+#include "stand_in.h"
+#include "unit.h"
+
+enum { ROUNDS = 400, STEPS = 150, POINTER_EVERY = 8 };
+
+static uint64_t arena[MODEL_WORDS], dice;
+static model expected;
+static model_construct construct;
+static model_matches matches;
+static int launches;
+
+static int below(int bound) { return (int)random_below(&dice, (uint64_t)bound); }
+static bool is_pointer(int word) { return word % POINTER_EVERY == 0; }
+
+static uintptr_t device_address(int word) {
+  uintptr_t address = 0;
+  lt_map_look_up(&stand_in_device()->table, (uintptr_t)&arena[word], &address);
+  return address;
+}
+
+static uintptr_t offset_of(int mapping) {
+  return device_address(mapping) - (uintptr_t)&arena[mapping];
+}
+
+// Mostly within an existing mapping, since random ranges would nearly all be errors.
+static void choose_range(model_clause *clause) {
+  clause->first = below(MODEL_WORDS);
+  clause->length = 1 + below(LT_MIN(6, MODEL_WORDS - clause->first));
+  bool stays_inside = below(8) != 0;
+  for (int at = 1; stays_inside && at < clause->length; at++)
+    if (expected.words[clause->first + at].mapping != expected.words[clause->first].mapping)
+      clause->length = at;
+  clause->base = clause->first - (one_in(&dice, 3) ? below(LT_MIN(clause->first, 4) + 1) : 0);
+}
+
+// In a `plain` construct, as in most programs, no clause has a modifier.
+static model_clause random_clause(lt_construct_kind kind, bool is_plain, bool updates_to) {
+  model_clause clause = {0};
+  bool enters = kind == LT_CONSTRUCT_TARGET || kind == LT_CONSTRUCT_ENTER;
+  choose_range(&clause);
+  clause.always = !is_plain && one_in(&dice, 6);
+  if (enters && one_in(&dice, 4)) {
+    clause.attaches = true;
+    clause.base = below(MODEL_WORDS / POINTER_EVERY) * POINTER_EVERY;
+    clause.first = (int)((arena[clause.base] - (uintptr_t)arena) / 8 % MODEL_WORDS);
+    return clause;
+  }
+  clause.present = !is_plain && one_in(&dice, 12);
+  if (kind == LT_CONSTRUCT_UPDATE)
+    return (model_clause){clause.base, clause.first, clause.length,
+                          updates_to,  !updates_to,  .present = clause.present};
+  if (!clause.present && one_in(&dice, 8)) clause.length = 0;
+  clause.to = enters && !one_in(&dice, 3);
+  clause.from = kind != LT_CONSTRUCT_ENTER && !one_in(&dice, 3);
+  clause.deletes = kind == LT_CONSTRUCT_EXIT && !clause.from && one_in(&dice, 2);
+  clause.hold = !is_plain && !clause.deletes && one_in(&dice, 8);
+  clause.implicit = one_in(&dice, 5);
+  return clause;
+}
+
+static int64_t type_of(const model_clause *clause, lt_construct_kind kind) {
+  if (clause->attaches) return LT_ITEM_ATTACH | clause->always * LT_ITEM_ALWAYS;
+  return clause->to * LT_ITEM_TO | clause->from * LT_ITEM_FROM | clause->always * LT_ITEM_ALWAYS |
+         clause->deletes * LT_ITEM_DELETE | clause->present * LT_ITEM_PRESENT |
+         clause->hold * LT_ITEM_HOLD | clause->implicit * LT_ITEM_IMPLICIT |
+         (kind == LT_CONSTRUCT_TARGET) * LT_ITEM_PARAMETER;
+}
+
+static lt_status run_on_runtime(lt_construct_kind kind) {
+  void *bases[MODEL_CLAUSES], *begins[MODEL_CLAUSES];
+  int64_t sizes[MODEL_CLAUSES], types[MODEL_CLAUSES];
+  for (int i = 0; i < construct.count; i++) {
+    const model_clause *clause = &construct.clauses[i];
+    bases[i] = &arena[clause->base];
+    begins[i] = &arena[clause->first];
+    sizes[i] = 8 * (int64_t)(clause->attaches ? 1 : clause->length);
+    types[i] = type_of(clause, kind);
+  }
+  return stand_in_construct(
+      kind, &(lt_abi_maps){(size_t)construct.count, bases, begins, sizes, types, NULL, NULL});
+}
+
+// Checks the device, and gives each word that has no defined value yet the one it happens to hold.
+static void compare_device(void) {
+  for (int i = 0; i < construct.count; i++) {
+    model_word *pointer = &expected.words[construct.clauses[i].base];
+    if (matches.attached[i]) pointer->device = pointer->host + offset_of(matches.mappings[i]);
+    matches.attached[i] = false;
+  }
+  for (int at = 0; at < MODEL_WORDS; at++) {
+    model_word *word = &expected.words[at];
+    assert_int_equal(device_address(at) != 0, word->mapping != UNMAPPED);
+    if (word->mapping == UNMAPPED) continue;
+    assert_int_equal(device_address(at), (uintptr_t)&arena[at] + offset_of(word->mapping));
+    uint64_t *device = stand_in_memory(device_address(at));
+    if (!word->is_defined) *device = word->device = word->host;
+    word->is_defined = true;
+    assert_int_equal(*device, word->device);
+  }
+}
+
+static void compare_counts(const lt_entry *entry, void *unused) {
+  (void)unused;
+  const model_word *head = &expected.words[(entry->begin - (uintptr_t)arena) / 8];
+  assert_int_equal(head->mapping, head - expected.words);
+  assert_int_equal(lt_state_references(entry->state), head->references);
+  assert_int_equal(entry->holds, head->holds);
+  assert_int_equal(lt_state_pins(entry->state), 0);
+}
+
+static void compare_all(void) {
+  compare_device();
+  for (int at = 0; at < MODEL_WORDS; at++) assert_int_equal(arena[at], expected.words[at].host);
+  lt_map_visit(&stand_in_device()->table, compare_counts, NULL);
+}
+
+static void kernel(const uintptr_t *parameters, size_t count) {
+  const uintptr_t *next = parameters;
+  launches++;
+  compare_device();
+  for (int i = 0; i < construct.count; i++) {
+    int mapping = matches.mappings[i];
+    if (construct.clauses[i].attaches) continue;
+    assert_int_equal(*next++, (uintptr_t)&arena[construct.clauses[i].base] +
+                                  (mapping == UNMAPPED ? 0 : offset_of(mapping)));
+  }
+  assert_int_equal(next - parameters, count);
+  for (int at = 0; at < MODEL_WORDS; at++)
+    if (expected.words[at].mapping != UNMAPPED && !is_pointer(at) && one_in(&dice, 2))
+      *(uint64_t *)stand_in_memory(device_address(at)) = expected.words[at].device = dice;
+}
+
+static void change_host(void) {
+  for (int at = 0; at < MODEL_WORDS; at++) {
+    if (one_in(&dice, 2) && arena[at]) continue;
+    arena[at] = is_pointer(at) ? (uintptr_t)&arena[below(MODEL_WORDS)] : dice;
+    expected.words[at].host = arena[at];
+  }
+}
+
+static bool run_on_model(lt_construct_kind kind) {
+  if (kind == LT_CONSTRUCT_EXIT) return model_exit_data(&expected, &construct);
+  if (kind == LT_CONSTRUCT_UPDATE) return model_update(&expected, &construct);
+  return model_enter(&expected, &construct, &matches);
+}
+
+static struct {
+  int refused, failed, done;
+} tally;
+
+static void play_one_construct(void) {
+  lt_construct_kind kind = (lt_construct_kind)below(4);
+  bool is_plain = one_in(&dice, 2), updates_to = one_in(&dice, 2);
+  change_host();
+  construct.count = 1 + below(MODEL_CLAUSES);
+  for (int i = 0; i < construct.count; i++)
+    construct.clauses[i] = random_clause(kind, is_plain, updates_to);
+  stand_in.batches_until_failure = one_in(&dice, 12);
+  if (one_in(&dice, 12)) {
+    lt_devices_trim_pools();
+    stand_in.allocations_until_failure = 1 + below(2);
+  }
+  bool may_fail = stand_in.batches_until_failure || stand_in.allocations_until_failure;
+  model before = expected;
+  bool is_valid = run_on_model(kind);
+  launches = 0;
+  lt_status status = run_on_runtime(kind);
+  stand_in.batches_until_failure = stand_in.allocations_until_failure = 0;
+  assert_true(is_valid ? !status || may_fail : status != NULL);
+  assert_int_equal(launches, !status && kind == LT_CONSTRUCT_TARGET);
+  if (status) {
+    expected = before;
+    matches = (model_matches){0};
+  } else if (kind == LT_CONSTRUCT_TARGET) {
+    model_leave_target(&expected, &construct, &matches);
+  }
+  ++*(!status ? &tally.done : is_valid ? &tally.failed : &tally.refused);
+  lt_status_free(status);
+  compare_all();
+}
+
+static void unmap_everything(void) {
+  for (int at = 0; at < MODEL_WORDS; at++) {
+    while (expected.words[at].mapping != UNMAPPED) {
+      bool is_held = expected.words[at].holds > 0;
+      construct = (model_construct){1, {{at, at, 1, .deletes = !is_held, .hold = is_held}}};
+      assert_true(model_exit_data(&expected, &construct));
+      assert_ok(run_on_runtime(LT_CONSTRUCT_EXIT));
+    }
+  }
+  compare_all();
+  lt_devices_trim_pools();
+  assert_int_equal(stand_in.bytes_held, 0);
+  assert_int_equal(lt_btree_above(&stand_in_device()->table.attachments, 0).key, 0);
+  assert_int_equal(stand_in_device()->table.entry_slab.live, 0);
+}
+
+UNIT_TEST(random_constructs_follow_the_model) {
+  dice = test_seed();
+  stand_in.kernel = kernel;
+  for (int at = 0; at < MODEL_WORDS; at++) expected.words[at].mapping = UNMAPPED;
+  for (int round = 0; round < ROUNDS; round++) {
+    for (int step = 0; step < STEPS; step++) play_one_construct();
+    unmap_everything();
+  }
+  // A generator that only made errors, or never did, would prove little.
+  assert_true(tally.done > ROUNDS * STEPS / 2);
+  assert_true(tally.refused > ROUNDS && tally.failed > ROUNDS);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(random_constructs_follow_the_model)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
