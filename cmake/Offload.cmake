@@ -8,8 +8,9 @@ function(add_offload_program output source)
     list(PREPEND options --driver-mode=g++)
   endif()
   if(LIGHTER_SANITIZE)
-    # A device image must link with no undefined symbol, so only the host's side is instrumented.
-    list(APPEND options -Xarch_host -fsanitize=${LIGHTER_SANITIZE} -Xarch_host -fno-sanitize-recover=all)
+    # A device image cannot link a sanitizer's runtime, and clang 22 crashes on map clauses with
+    # UBSan. The runtime that this links serves both sanitizers in Lighter all the same.
+    list(APPEND options -Xarch_host -fsanitize=address -Xoffload-compiler -fno-sanitize=all)
   endif()
   add_custom_command(OUTPUT ${output} VERBATIM COMMAND_EXPAND_LISTS DEPENDS ${source} ${given_DEPENDS}
     COMMAND ${LIGHTER_OFFLOAD_CC} ${options} ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${given_FLAGS} -o ${output} -lm)

@@ -10,7 +10,8 @@ function(add_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
-set(stand_in support/stand_in.c ${PROJECT_SOURCE_DIR}/src/abi/maps.c ${PROJECT_SOURCE_DIR}/src/abi/strided.c)
+set(abi ${PROJECT_SOURCE_DIR}/src/abi)
+set(stand_in support/stand_in.c ${abi}/run.c ${abi}/maps.c ${abi}/strided.c)
 add_unit_test(threads ${stand_in})
 add_unit_test(pool ${stand_in})
 # libomp is not built for ThreadSanitizer, so that runs on the table and the pool alone.

@@ -2,33 +2,20 @@
 
 #include "abi/dispatch.h"
 #include "abi/export.h"
-#include "runtime/construct.h"
+#include "abi/run.h"
 #include "runtime/gate.h"
 
 #include <inttypes.h>
 
 enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
 
-static inline lt_workspace *read_items(const lt_abi_call *call, lt_construct_kind kind,
-                                       const char *site) {
-  lt_workspace *workspace = lt_workspace_take();
-  if (!workspace) lt_abi_stop(site, lt_out_of_memory());
-  lt_plan_begin(&workspace->plan, kind, site);
-  lt_status status = lt_abi_maps_read(&call->maps, &workspace->plan);
-  if (status) lt_abi_stop(site, status);
-  return workspace;
-}
-
 int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch) {
   const char *site = lt_ident_site(call->ident);
   lt_gate_enter(call->is_deferred);
   lt_device *device = lt_abi_construct_device(call->device, site);
-  if (device) {
-    lt_workspace *workspace = read_items(call, LT_CONSTRUCT_TARGET, site);
-    lt_status status = lt_construct_target(device, workspace, (uintptr_t)region, launch);
-    if (status) lt_abi_stop(site, status);
-    lt_workspace_return(workspace);
-  }
+  lt_status status =
+      device ? lt_abi_run_target(device, site, &call->maps, (uintptr_t)region, launch) : LT_OK;
+  if (status) lt_abi_stop(site, status);
   lt_gate_leave();
   return device ? RAN_ON_DEVICE : RUN_ON_HOST;
 }
@@ -37,14 +24,8 @@ void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
   const char *site = lt_ident_site(call->ident);
   lt_gate_enter(call->is_deferred);
   lt_device *device = lt_abi_construct_device(call->device, site);
-  if (device) {
-    lt_workspace *workspace = read_items(call, kind, site);
-    lt_status status = lt_construct_data(device, &workspace->plan);
-    if (status) lt_abi_stop(site, status);
-    if (kind == LT_CONSTRUCT_ENTER && (workspace->plan.item_flags & LT_ITEM_RETURNED))
-      lt_abi_maps_return(&call->maps, &workspace->plan);
-    lt_workspace_return(workspace);
-  }
+  lt_status status = device ? lt_abi_run_data(device, site, &call->maps, kind) : LT_OK;
+  if (status) lt_abi_stop(site, status);
   lt_gate_leave();
 }
 

@@ -2,7 +2,6 @@
 
 #include "abi/export.h"
 #include "abi/strided.h"
-#include "base/settings.h"
 
 #include <string.h>
 
@@ -167,7 +166,7 @@ static lt_status add_through_mapper(lt_plan *plan, lt_item item, int64_t type, l
 
 static void add_attachment(lt_plan *plan, lt_item item) {
   if (!is_entry(plan)) return;
-  if (lt_setting_value(LT_SETTING_ATTACH_ALWAYS)) item.flags |= LT_ITEM_ALWAYS;
+
   item.flags &= ~(uint32_t)LT_ITEM_RETURNED;
   item.size = LT_MAX(item.size, sizeof(void *));
   lt_plan_add(plan, item);

@@ -6,6 +6,8 @@
 
 #include "base/slab.h"
 
+#include <assert.h>
+
 enum { LT_BTREE_CAPACITY = 31 };
 
 typedef struct {
@@ -52,12 +54,14 @@ LT_INLINE const lt_btree_node *lt_btree_leaf_above(const lt_btree *tree, uintptr
   const lt_btree_node *node = tree->root;
   if (!node) return NULL;
   *at = lt_btree_rank(node, bound);
+  assert(node->count <= LT_BTREE_CAPACITY);
   if (*at >= node->count) return NULL;
   for (size_t level = tree->inner_levels; level > 0; level--) {
     node = node->values[*at];
     // Fetched beside the keys, the values add no second cache miss.
     for (size_t i = 0; i < LT_BTREE_CAPACITY; i += 8) __builtin_prefetch((void *)&node->values[i]);
     *at = lt_btree_rank(node, bound);
+    assert(*at < LT_BTREE_CAPACITY);
   }
   return node;
 }

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 // Starts zeroed.
@@ -24,7 +25,8 @@ LT_COLD LT_MUST_USE bool lt_vector_grow(void *elements, size_t *capacity, size_t
                   sizeof *(vector).at))
 
 // The next element, in room that was reserved.
-#define LT_VECTOR_NEXT(vector) ((vector).at[(vector).count++])
+#define LT_VECTOR_NEXT(vector)                                                                     \
+  (*(assert((vector).at && (vector).count < (vector).capacity), &(vector).at[(vector).count++]))
 
 #define LT_VECTOR_FREE(vector)                                                                     \
   (free((void *)(vector).at), (vector).at = NULL, (vector).count = (vector).capacity = 0)

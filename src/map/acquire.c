@@ -100,7 +100,8 @@ static bool calls_for_attachment(const lt_table *table, const lt_item *item,
   // With no target, a new pointer still takes the host's value rather than stay undefined.
   if (!target && !table->shares_host_memory)
     return is_new(pointer) && (item->flags & LT_ITEM_REFRESH);
-  if (is_new(pointer) || (item->flags & LT_ITEM_ALWAYS) || (target && is_new(target))) return true;
+  if (is_new(pointer) || (target && is_new(target))) return true;
+  if ((item->flags & LT_ITEM_ALWAYS) || table->always_attaches) return true;
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);
 }
 
@@ -115,8 +116,8 @@ static lt_entry *find_pointer(matcher *match, const lt_item *item) {
 
 // The target is nearly always the item just before.
 static outcome match_target(const matcher *match, lt_item *item) {
-  const lt_item *before = item > match->plan->items.at ? item - 1 : NULL;
-  if (before && before->begin == item->begin && before->touch != LT_NO_TOUCH &&
+  const lt_item *before = item == match->plan->items.at ? item : item - 1;
+  if (before->begin == item->begin && before->touch != LT_NO_TOUCH &&
       !(before->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT))) {
     item->target_touch = before->touch;
     return MATCHED;
@@ -179,10 +180,7 @@ static void pin_and_count(const lt_table *table, lt_plan *plan) {
                             memory_order_relaxed);
     } else if (entry) {
       if (LT_UNLIKELY(holds)) entry->holds++;
-      bool is_referenced = counts && !holds && entry->kind == LT_ENTRY_COUNTED;
-      atomic_fetch_add_explicit(&entry->state,
-                                LT_STATE_PIN + (is_referenced ? LT_STATE_REFERENCE : 0),
-                                memory_order_acquire);
+      lt_entry_pin(entry, counts && !holds);
     }
   }
 }
@@ -222,7 +220,8 @@ lt_status lt_map_acquire(lt_table *table, lt_plan *plan) {
                   (!table->shares_host_memory || (plan->item_flags & LT_ITEM_CLOSE)));
   matcher match = {table, plan, .may_be_absent = !creates};
   for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
-    outcome result = plan->item_flags & LT_ITEM_HOLD ? MISSING : acquire_present(&match);
+    bool needs_exclusive = plan->expects_missing || (plan->item_flags & LT_ITEM_HOLD);
+    outcome result = needs_exclusive ? MISSING : acquire_present(&match);
     if (result == MISSING) {
       match.may_be_absent = true;
       result = acquire_exclusively(&match, creates);

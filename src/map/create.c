@@ -26,7 +26,7 @@ static inline lt_entry *insert_new(lt_table *table, lt_plan *plan, uintptr_t beg
   if (!entry) return NULL;
   entry->touch = (uint32_t)plan->touches.count;
   LT_VECTOR_NEXT(plan->touches) = (lt_touch){entry, LT_TOUCH_COUNTED | LT_TOUCH_CREATED, 0};
-  plan->is_filling = true;
+  plan->is_filling = plan->has_created = true;
   return entry;
 }
 

@@ -129,6 +129,7 @@ static lt_status list_parameters(lt_plan *plan) {
   uintptr_t *next = plan->parameters.at + 1;
   const lt_private *storage = plan->privates.at;
   LT_FOR_EACH(const lt_item, item, plan->items) {
+    assert(storage || !(item->flags & LT_ITEM_PRIVATE));
     *next = LT_UNLIKELY(item->flags & LT_ITEM_PRIVATE) ? item->base + private_offset(storage++)
                                                        : lt_plan_translate(plan, item);
     next += (item->flags & LT_ITEM_PARAMETER) != 0;

@@ -22,19 +22,12 @@ static bool has_count_to_drop(const lt_touch *touch) {
 static bool drop_unless_last(lt_touch *touch, uint64_t also) {
   lt_entry *entry = touch->entry;
   if (touch->flags & (LT_ITEM_HOLD | LT_ITEM_DELETE)) return false;
-  uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
-  do {
-    if (lt_state_references(state) < 2) {
-      if (entry->kind == LT_ENTRY_COUNTED) return false;
-      touch->flags |= LT_TOUCH_DROPPED;
-      return true;
-    }
-  } while (!atomic_compare_exchange_weak_explicit(&entry->state, &state,
-                                                  state - LT_STATE_REFERENCE - also,
-                                                  memory_order_release, memory_order_relaxed));
+  if (entry->kind == LT_ENTRY_COUNTED) {
+    if (!lt_entry_drop_unless_last(entry, also)) return false;
+    touch->dropped = 1;
+    if (also) touch->entry = NULL;
+  }
   touch->flags |= LT_TOUCH_DROPPED;
-  touch->dropped = 1;
-  if (also) touch->entry = NULL;
   return true;
 }
 

@@ -72,13 +72,15 @@ typedef struct {
   lt_construct_kind kind;
   uint32_t item_flags; // of all items together
   const char *site;
+  bool expects_missing; // a hint that some item is not present
   LT_VECTOR(lt_item) items;
   LT_VECTOR(lt_section) sections;
 
   // For the runtime.
   LT_VECTOR(lt_touch) touches;
   LT_VECTOR(lt_private) privates; // in the order of their items
-  bool is_filling;                // it has made entries, and others cannot use them yet
+  bool has_created;
+  bool is_filling; // others cannot use the entries that it has made yet
   LT_VECTOR(lt_block) unused_blocks;
   LT_VECTOR(uintptr_t) parameters; // the first is spare
   lt_batch batch;
@@ -94,11 +96,10 @@ typedef struct {
 // The most items in one construct, with its mappers expanded.
 #define LT_MAX_ITEMS ((size_t)1 << 30)
 
-static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind, const char *site) {
+static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind) {
   plan->kind = kind;
-  plan->site = site;
   plan->item_flags = 0;
-  plan->attaches = plan->removes = plan->is_filling = false;
+  plan->attaches = plan->removes = plan->is_filling = plan->has_created = false;
   plan->items.count = plan->sections.count = plan->privates.count = plan->unused_blocks.count = 0;
   plan->parameters.count = plan->touches.count = 0;
   plan->attachment_changes.count = 0;

@@ -57,6 +57,7 @@ typedef struct {
   lt_slab entry_slab;
   size_t function_count;
   atomic_bool shares_host_memory; // under unified_shared_memory only `close` makes a copy
+  bool always_attaches;           // even when neither the pointer nor its target is new
   lt_rwlock lock;
 } lt_table;
 
@@ -89,6 +90,23 @@ static inline uint64_t lt_entry_state(const lt_entry *entry) {
 static inline uint64_t lt_state_references(uint64_t state) { return state / LT_STATE_REFERENCE; }
 static inline uint64_t lt_state_pins(uint64_t state) {
   return state % LT_STATE_REFERENCE / LT_STATE_PIN;
+}
+
+// `counts` also adds a reference, where the count is finite.
+LT_INLINE void lt_entry_pin(lt_entry *entry, bool counts) {
+  uint64_t reference = counts && entry->kind == LT_ENTRY_COUNTED ? LT_STATE_REFERENCE : 0;
+  atomic_fetch_add_explicit(&entry->state, LT_STATE_PIN + reference, memory_order_acquire);
+}
+
+// Drops a reference, and `also` from the state, unless it is the last. This one needs no lock.
+LT_INLINE bool lt_entry_drop_unless_last(lt_entry *entry, uint64_t also) {
+  uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
+  while (state >= 2 * LT_STATE_REFERENCE)
+    if (atomic_compare_exchange_weak_explicit(&entry->state, &state,
+                                              state - LT_STATE_REFERENCE - also,
+                                              memory_order_release, memory_order_relaxed))
+      return true;
+  return false;
 }
 
 // A counted entry over a range that is free, with no references. Null when out of memory.

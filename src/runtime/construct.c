@@ -2,7 +2,6 @@
 
 #include "base/source.h"
 #include "map/map.h"
-#include "runtime/code.h"
 
 // The largest item that the user wrote, of those that share a touch.
 static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch *touch) {
@@ -55,21 +54,6 @@ static inline lt_status conclude(lt_device *device, lt_plan *plan, lt_status sta
   return status;
 }
 
-static lt_status find_kernel(lt_device *device, lt_workspace *workspace, uintptr_t region,
-                             void **kernel) {
-  // Region ids are neighbouring bytes.
-  lt_known_kernel *known =
-      &workspace->kernels[(region + 37 * (size_t)device->number) % LT_KNOWN_KERNELS];
-  uint64_t generation = lt_registry_generation;
-  if (LT_UNLIKELY(known->region != region || known->device != device ||
-                  known->generation != generation)) {
-    LT_TRY(lt_code_find_kernel(device, region, &known->kernel));
-    *known = (lt_known_kernel){region, device, generation, known->kernel};
-  }
-  *kernel = known->kernel;
-  return LT_OK;
-}
-
 static lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch) {
   LT_TRY(plan_entry(device, plan));
   launch->parameters = plan->parameters.at + 1;
@@ -81,12 +65,34 @@ static lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch)
   return run_exit(device, plan);
 }
 
-lt_status lt_construct_target(lt_device *device, lt_workspace *workspace, uintptr_t region,
-                              lt_launch *launch) {
-  lt_plan *plan = &workspace->plan;
-  LT_TRY(find_kernel(device, workspace, region, &launch->kernel));
+lt_status lt_construct_target(lt_device *device, lt_plan *plan, lt_launch *launch) {
   LT_TRY(lt_map_acquire(&device->table, plan));
   return conclude(device, plan, run_target(device, plan, launch));
+}
+
+static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_plan *plan,
+                                                      const lt_item_arrays *items,
+                                                      const lt_resident *held, lt_status launched) {
+  lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
+  lt_status status = lt_resident_hand_over(items, held, plan);
+  if (!status) return conclude(device, plan, launched ? launched : run_exit(device, plan));
+  lt_status_free(launched);
+  return status;
+}
+
+bool lt_construct_resident(lt_device *device, lt_plan *spare, const lt_item_arrays *items,
+                           lt_launch *launch, lt_status *status) {
+  static const lt_op launch_op = {.kind = LT_OP_LAUNCH};
+  lt_resident held;
+  if (!lt_resident_acquire(&device->table, items, &held)) return false;
+  launch->parameters = held.parameters + 1;
+  launch->parameter_count = held.parameter_count;
+  *status =
+      lt_device_run(device, &(lt_batch){.ops = {(lt_op *)&launch_op, 1, 1}, .launch = launch});
+  launch->parameters = NULL;
+  if (LT_UNLIKELY(!lt_resident_release(&held)))
+    *status = end_by_the_general_rules(device, spare, items, &held, *status);
+  return true;
 }
 
 static lt_status run_enter(lt_device *device, lt_plan *plan) {

@@ -78,6 +78,7 @@ static lt_status create_device(int number, lt_device **created) {
   device->traits = slot->traits;
   lt_pool_init(&device->pool, slot->backend, device->handle,
                lt_setting_value(LT_SETTING_POOL_LIMIT));
+  device->table.always_attaches = lt_setting_value(LT_SETTING_ATTACH_ALWAYS);
   *created = device;
   return LT_OK;
 }

@@ -169,6 +169,7 @@ static void give_block(lt_pool *pool, lt_block block, lt_span **condemned) {
 static void shrink_and_unlock(lt_pool *pool, size_t idle_limit, lt_span *condemned) {
   while (pool->idle_bytes > idle_limit) {
     lt_span *span = pool->oldest_idle;
+    assert(span != condemned);
     unlink_idle(pool, span);
     unlink_with_room(pool, span);
     pool->classes[span->size_class].bytes -= span->memory.size;

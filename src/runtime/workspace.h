@@ -2,13 +2,14 @@
 #ifndef LIGHTER_RUNTIME_WORKSPACE_H
 #define LIGHTER_RUNTIME_WORKSPACE_H
 
-#include "runtime/device.h"
+#include "runtime/code.h"
 
 typedef struct {
   uintptr_t region;
   const lt_device *device;
   uint64_t generation; // of the registry
   void *kernel;
+  bool makes_entries; // as of its last launch
 } lt_known_kernel;
 
 enum { LT_KNOWN_KERNELS = 128 };
@@ -34,12 +35,27 @@ static inline lt_workspace *lt_workspace_take(void) {
 
 static inline void lt_workspace_return(lt_workspace *workspace) {
   // A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
-  enum { MOST_ITEMS_KEPT = 1 << 17 };
-  if (LT_UNLIKELY(workspace->plan.items.capacity + workspace->plan.batch.ops.capacity >
-                  2 * MOST_ITEMS_KEPT))
+  enum { MOST_KEPT = 1 << 18 };
+  if (LT_UNLIKELY(workspace->plan.items.capacity + workspace->plan.batch.ops.capacity > MOST_KEPT))
     lt_plan_destroy(&workspace->plan);
   workspace->next_spare = lt_spare_workspaces;
   lt_spare_workspaces = workspace;
+}
+
+static inline LT_MUST_USE lt_status lt_workspace_find_kernel(lt_workspace *workspace,
+                                                             lt_device *device, uintptr_t region,
+                                                             lt_known_kernel **found) {
+  // Region ids are neighbouring bytes.
+  lt_known_kernel *known =
+      &workspace->kernels[(region + 37 * (size_t)device->number) % LT_KNOWN_KERNELS];
+  uint64_t generation = lt_registry_generation;
+  if (LT_UNLIKELY(known->region != region || known->device != device ||
+                  known->generation != generation)) {
+    LT_TRY(lt_code_find_kernel(device, region, &known->kernel));
+    *known = (lt_known_kernel){region, device, generation, known->kernel, false};
+  }
+  *found = known;
+  return LT_OK;
 }
 
 #endif

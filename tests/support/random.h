@@ -13,6 +13,7 @@ static inline uint64_t test_seed(void) {
 
 // SplitMix64, reduced to the numbers below `bound`.
 static inline uint64_t random_below(uint64_t *state, uint64_t bound) {
+  if (bound == 0) abort();
   uint64_t mixed = *state += 0x9e3779b97f4a7c15U;
   mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
   mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111ebU;

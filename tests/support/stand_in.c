@@ -1,7 +1,6 @@
 #include "stand_in.h"
 
-#include "runtime/code.h"
-#include "runtime/construct.h"
+#include "abi/run.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -142,12 +141,6 @@ lt_device *stand_in_device(void) {
 
 lt_status stand_in_construct(lt_construct_kind kind, const lt_abi_maps *maps) {
   lt_device *device = stand_in_device();
-  lt_workspace *workspace = lt_workspace_take();
-  lt_plan_begin(&workspace->plan, kind, NULL);
-  lt_status status = lt_abi_maps_read(maps, &workspace->plan);
-  if (!status && kind == LT_CONSTRUCT_TARGET)
-    status = lt_construct_target(device, workspace, (uintptr_t)&region, &(lt_launch){0});
-  else if (!status) status = lt_construct_data(device, &workspace->plan);
-  lt_workspace_return(workspace);
-  return status;
+  if (kind != LT_CONSTRUCT_TARGET) return lt_abi_run_data(device, NULL, maps, kind);
+  return lt_abi_run_target(device, NULL, maps, (uintptr_t)&region, &(lt_launch){0});
 }

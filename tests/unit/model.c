@@ -44,11 +44,11 @@ static void create(model *state, const model_construct *construct, const bool *w
     is_new[clause->first + at] = true;
     continues[clause->first + at] |= at > 0;
   }
-  for (int at = 0; at < MODEL_WORDS; at++)
+  for (int at = 0, start = 0; at < MODEL_WORDS; at++) {
+    if (!continues[at]) start = at;
     if (is_new[at])
-      state->words[at] = (model_word){.host = state->words[at].host,
-                                      .base = at,
-                                      .mapping = continues[at] ? state->words[at - 1].mapping : at};
+      state->words[at] = (model_word){.host = state->words[at].host, .base = at, .mapping = start};
+  }
   EACH_CLAUSE(clause, construct) {
     if (!wanted[clause - construct->clauses]) continue;
     model_word *head = &state->words[state->words[clause->first].mapping];

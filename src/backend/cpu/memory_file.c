@@ -37,12 +37,9 @@ static lt_status spell_path(int descriptor, char path[PATH_SIZE]) {
   char process[24] = "";
   if (readlink("/proc/self", process, sizeof process - 1) < 0)
     return lt_fail("/proc is not mounted, and the CPU device loads its images through it");
-  int length = snprintf(path, PATH_SIZE, "/proc/%s/fd/", process);
-  for (uint64_t serial = loads++; serial; serial /= 2) {
-    if (serial % 2) path[length++] = '.';
-    path[length++] = '/';
-  }
-  snprintf(path + length, (size_t)(PATH_SIZE - length), "%d", descriptor);
+  char serial[2 * 64 + 1] = "", *next = serial;
+  for (uint64_t bits = loads++; bits; bits /= 2) next = stpcpy(next, bits % 2 ? "./" : "/");
+  snprintf(path, PATH_SIZE, "/proc/%s/fd/%s%d", process, serial, descriptor);
   return LT_OK;
 }
 

@@ -1,0 +1,50 @@
+#include "abi/run.h"
+
+LT_INLINE lt_status run_target(lt_device *device, lt_workspace *workspace, const lt_abi_maps *maps,
+                               lt_known_kernel *known, lt_launch *launch) {
+  lt_plan *plan = &workspace->plan;
+  lt_status status = LT_OK;
+  launch->kernel = known->kernel;
+  // A construct tends to do what it did last time, so one that made entries skips the look-ups
+  // that would only find them missing again.
+  plan->expects_missing = known->makes_entries;
+  if (!maps->mappers && !known->makes_entries &&
+      lt_construct_resident(
+          device, plan,
+          &(lt_item_arrays){maps->count, maps->bases, maps->begins, maps->sizes, maps->types},
+          launch, &status))
+    return status;
+  lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
+  LT_TRY(lt_abi_maps_read(maps, plan));
+  status = lt_construct_target(device, plan, launch);
+  known->makes_entries = plan->has_created;
+  return status;
+}
+
+lt_status lt_abi_run_target(lt_device *device, const char *site, const lt_abi_maps *maps,
+                            uintptr_t region, lt_launch *launch) {
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) return lt_out_of_memory();
+  workspace->plan.site = site;
+  lt_known_kernel *known;
+  lt_status status = lt_workspace_find_kernel(workspace, device, region, &known);
+  if (!status) status = run_target(device, workspace, maps, known, launch);
+  lt_workspace_return(workspace);
+  return status;
+}
+
+lt_status lt_abi_run_data(lt_device *device, const char *site, const lt_abi_maps *maps,
+                          lt_construct_kind kind) {
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) return lt_out_of_memory();
+  lt_plan *plan = &workspace->plan;
+  plan->site = site;
+  plan->expects_missing = false;
+  lt_plan_begin(plan, kind);
+  lt_status status = lt_abi_maps_read(maps, plan);
+  if (!status) status = lt_construct_data(device, plan);
+  if (!status && kind == LT_CONSTRUCT_ENTER && (plan->item_flags & LT_ITEM_RETURNED))
+    lt_abi_maps_return(maps, plan);
+  lt_workspace_return(workspace);
+  return status;
+}
