@@ -123,8 +123,7 @@ static LT_NOINLINE bool put_with_splits(lt_btree *tree, size_t at, lt_btree_pair
   return true;
 }
 
-bool lt_btree_put(lt_btree *tree, uintptr_t key, void *value) {
-  assert(key != 0 && key != UINTPTR_MAX);
+static LT_NOINLINE bool put_anywhere(lt_btree *tree, uintptr_t key, void *value) {
   if (!tree->root && !take_nodes(tree, &tree->root, 1)) return false;
   size_t at = point_at(tree, key);
   node *leaf = tree->finger.nodes[0];
@@ -135,6 +134,20 @@ bool lt_btree_put(lt_btree *tree, uintptr_t key, void *value) {
   if (leaf->count == CAPACITY) return put_with_splits(tree, at, (lt_btree_pair){key, value});
   insert_at(leaf, at, (lt_btree_pair){key, value});
   if (at + 1 == leaf->count) refresh_keys(tree, &tree->finger, 0);
+  return true;
+}
+
+// The table of most programs is a single leaf, and stays one.
+static bool is_one_leaf(const lt_btree *tree) { return tree->inner_levels == 0 && tree->root; }
+
+bool lt_btree_put(lt_btree *tree, uintptr_t key, void *value) {
+  assert(key != 0 && key != UINTPTR_MAX);
+  node *leaf = tree->root;
+  if (!is_one_leaf(tree) || leaf->count == CAPACITY) return put_anywhere(tree, key, value);
+  size_t at = leaf->count;
+  while (at > 0 && leaf->keys[at - 1] >= key) at--;
+  if (leaf->keys[at] == key) leaf->values[at] = value;
+  else insert_at(leaf, at, (lt_btree_pair){key, value});
   return true;
 }
 
@@ -177,15 +190,25 @@ static LT_NOINLINE void mend_after_removal(lt_btree *tree) {
   }
 }
 
-void lt_btree_remove(lt_btree *tree, uintptr_t key) {
+static LT_NOINLINE void remove_anywhere(lt_btree *tree, uintptr_t key) {
   size_t at = point_at(tree, key);
   node *leaf = tree->finger.nodes[0];
   assert(leaf->keys[at] == key);
   remove_at(leaf, at);
-  // An empty root stays for the next key, unless that would hold on to a large slab.
-  if (tree->inner_levels == 0 && (leaf->count > 0 || !lt_slab_is_large(&tree->nodes))) return;
   if (leaf->count == SPARSE || leaf->count <= 1) mend_after_removal(tree);
   else if (at == leaf->count) refresh_keys(tree, &tree->finger, 0);
+}
+
+void lt_btree_remove(lt_btree *tree, uintptr_t key) {
+  // An empty root stays for the next key, unless that would hold on to a large slab.
+  if (!is_one_leaf(tree) || lt_slab_is_large(&tree->nodes)) {
+    remove_anywhere(tree, key);
+    return;
+  }
+  size_t at = tree->root->count;
+  do assert(at > 0);
+  while (tree->root->keys[--at] != key);
+  remove_at(tree->root, at);
 }
 
 void lt_btree_remove_range(lt_btree *tree, uintptr_t first, uintptr_t last) {

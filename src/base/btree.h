@@ -76,7 +76,7 @@ LT_INLINE lt_btree_pair lt_btree_above(const lt_btree *tree, uintptr_t bound) {
 // The same, looking first in the leaf that changed last.
 LT_INLINE lt_btree_pair lt_btree_above_near_change(const lt_btree *tree, uintptr_t bound) {
   const lt_btree_finger *finger = &tree->finger;
-  if (bound >= finger->floor && bound < finger->ceiling) {
+  if (tree->inner_levels && bound >= finger->floor && bound < finger->ceiling) {
     const lt_btree_node *leaf = finger->nodes[0];
     size_t at = lt_btree_rank(leaf, bound);
     if (at < leaf->count) return (lt_btree_pair){leaf->keys[at], leaf->values[at]};

@@ -169,12 +169,14 @@ LT_INLINE outcome match_items(matcher *match, bool after_creating) {
 // Nothing can fail from here on, so this is the first change that others could see.
 static void pin_and_count(const lt_table *table, lt_plan *plan) {
   uint32_t counted = plan->kind == LT_CONSTRUCT_EXIT ? 0 : LT_TOUCH_COUNTED;
-  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
+  bool may_share = table->shares_host_memory;
+  LT_FOR_EACH(lt_touch, touch, plan->touches) {
     lt_entry *entry = touch->entry;
     bool counts = touch->flags & counted, holds = counts && (touch->flags & LT_ITEM_HOLD);
     if (touch->flags & LT_TOUCH_CREATED) {
       entry->holds = holds;
-      entry->is_shared = table->shares_host_memory && !(touch->flags & LT_ITEM_CLOSE);
+      if (may_share && !(touch->flags & LT_ITEM_CLOSE)) entry->is_shared = true;
+      else touch->flags |= LT_TOUCH_OWN_STORAGE;
       atomic_store_explicit(&entry->state,
                             LT_STATE_BUSY + LT_STATE_PIN + (holds ? 0 : LT_STATE_REFERENCE),
                             memory_order_relaxed);

@@ -4,15 +4,10 @@
 
 #include <string.h>
 
-// From a host address to its copy in a block that answers a need for it.
-static uintptr_t offset_in(lt_block block, size_t alignment, uintptr_t host) {
-  return block.address + (host & (alignment - 1)) - host;
-}
-
 static uintptr_t private_offset(const lt_private *storage) {
   const lt_item *item = storage->item;
-  return offset_in(storage->block, storage->need.alignment,
-                   item->flags & LT_ITEM_ATTACH ? item->base : item->begin);
+  return lt_need_offset(storage->need, storage->block,
+                        item->flags & LT_ITEM_ATTACH ? item->base : item->begin);
 }
 
 // Aims the device's copy of a pointer, `offset` from the host's, at the device's copy of its
@@ -66,17 +61,15 @@ static bool copies_in(const lt_item *item) {
 
 // Nobody else can reach new entries yet, so this needs no lock.
 static lt_status plan_filling(lt_plan *plan) {
-  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
-    lt_entry *entry = touch->entry;
-    if (lt_touch_has_need(touch))
-      entry->offset = offset_in(entry->block, (size_t)1 << entry->alignment_log, entry->begin);
-  }
+  if (!LT_VECTOR_RESERVE(plan->batch.ops, plan->items.count)) return lt_out_of_memory();
+  const lt_touch *touches = plan->touches.at;
+  lt_op *next = plan->batch.ops.at;
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if (!copies_in(item) || !lt_touch_has_need(&plan->touches.at[item->touch])) continue;
-    lt_transfer transfer = {LT_OP_COPY_IN, item->begin, item->size};
-    LT_TRY(lt_batch_add_copy(&plan->batch,
-                             lt_transfer_op(plan->touches.at[item->touch].entry, transfer)));
+    if (!copies_in(item) || !lt_touch_has_need(&touches[item->touch])) continue;
+    *next++ = lt_transfer_op(touches[item->touch].entry,
+                             (lt_transfer){LT_OP_COPY_IN, item->begin, item->size});
   }
+  plan->batch.ops.count = (size_t)(next - plan->batch.ops.at);
   return LT_OK;
 }
 

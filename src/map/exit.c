@@ -9,7 +9,7 @@ static bool is_last_pin(uint64_t state) {
 }
 
 // The caller holds the lock exclusively.
-static void free_entry(lt_table *table, lt_plan *plan, lt_entry *entry) {
+LT_INLINE void free_entry(lt_table *table, lt_plan *plan, lt_entry *entry) {
   if (entry->block.owner) LT_VECTOR_NEXT(plan->unused_blocks) = entry->block;
   lt_table_free_entry(table, entry);
 }
@@ -31,7 +31,7 @@ static bool drop_unless_last(lt_touch *touch, uint64_t also) {
   return true;
 }
 
-static void drop_locked(lt_plan *plan, lt_touch *touch) {
+static LT_NOINLINE void drop_locked(lt_plan *plan, lt_touch *touch) {
   lt_entry *entry = touch->entry;
   bool is_hold = touch->flags & LT_ITEM_HOLD, deletes = touch->flags & LT_ITEM_DELETE;
   // Busy from this construct's own, failed filling is not another's removal.
@@ -63,8 +63,20 @@ static void drop_locked(lt_plan *plan, lt_touch *touch) {
 }
 
 static void drop_all_locked(lt_plan *plan) {
-  LT_FOR_EACH(lt_touch, touch, plan->touches)
-    if (has_count_to_drop(touch)) drop_locked(plan, touch);
+  LT_FOR_EACH(lt_touch, touch, plan->touches) {
+    if (!has_count_to_drop(touch)) continue;
+    lt_entry *entry = touch->entry;
+    // With the only reference and the only pin, and the lock, no other thread can interfere.
+    if (lt_entry_state(entry) != LT_STATE_REFERENCE + LT_STATE_PIN || entry->holds ||
+        (touch->flags & LT_ITEM_HOLD)) {
+      drop_locked(plan, touch);
+      continue;
+    }
+    atomic_store_explicit(&entry->state, LT_STATE_BUSY + LT_STATE_PIN, memory_order_relaxed);
+    touch->flags |= LT_TOUCH_DROPPED | LT_TOUCH_DYING;
+    touch->dropped = 1;
+    plan->removes = true;
+  }
 }
 
 // Last first: entries tend to be made in address order, and a leaf loses its last key most cheaply.
@@ -102,18 +114,21 @@ static lt_status plan_copies_out(const lt_table *table, lt_plan *plan) {
   return LT_OK;
 }
 
+static bool drop_all_unless_last(lt_plan *plan, bool forces_copies) {
+  // A failed exit data must be able to put its counts back, so it keeps its pins.
+  uint64_t pin = plan->kind == LT_CONSTRUCT_TARGET && !forces_copies ? LT_STATE_PIN : 0;
+  bool dropped_all = true;
+  LT_FOR_EACH(lt_touch, touch, plan->touches)
+    if (has_count_to_drop(touch)) dropped_all &= drop_unless_last(touch, pin);
+  return dropped_all;
+}
+
 lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
   lt_batch_reset(&plan->batch);
   plan->attachment_changes.count = 0;
-  bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS, needs_lock = false;
-  // A failed exit data must be able to put its counts back, so it keeps its pins.
-  uint64_t pin = plan->kind == LT_CONSTRUCT_TARGET && !forces_copies ? LT_STATE_PIN : 0;
-  size_t still_pinned = 0;
-  LT_FOR_EACH(lt_touch, touch, plan->touches) {
-    if (has_count_to_drop(touch)) needs_lock |= !drop_unless_last(touch, pin);
-    still_pinned += touch->entry != NULL;
-  }
-  if (!still_pinned) plan->touches.count = 0;
+  bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS;
+  // What a construct has made, it nearly always removes.
+  bool needs_lock = plan->has_created || !drop_all_unless_last(plan, forces_copies);
   lt_status status = LT_OK;
   if (needs_lock) {
     lt_write_lock(&table->lock);

@@ -18,9 +18,10 @@ enum {
   LT_TOUCH_ITEM_FLAGS = LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD, // of the items that count
   LT_TOUCH_COUNTED = 1 << 24,
   LT_TOUCH_CREATED = 1 << 25,
-  LT_TOUCH_DROPPED = 1 << 26, // its count has been lowered
-  LT_TOUCH_DYING = 1 << 27,   // by this construct, to zero
-  LT_TOUCH_LOST = 1 << 28,    // another construct removed it first
+  LT_TOUCH_DROPPED = 1 << 26,     // its count has been lowered
+  LT_TOUCH_DYING = 1 << 27,       // by this construct, to zero
+  LT_TOUCH_LOST = 1 << 28,        // another construct removed it first
+  LT_TOUCH_OWN_STORAGE = 1 << 29, // created, and not shared with the host
 };
 
 // What all the items of a construct together do to one entry.
@@ -42,9 +43,14 @@ static inline lt_need lt_need_for(uintptr_t begin, size_t size, unsigned alignme
   return (lt_need){(begin & (alignment - 1)) + size, alignment};
 }
 
-// Whether the runtime must set the block of a touch's entry, and what it needs.
+// From a host address to its copy, in a block that answers the need.
+static inline uintptr_t lt_need_offset(lt_need need, lt_block block, uintptr_t host) {
+  return block.address + (host & (need.alignment - 1)) - host;
+}
+
+// Whether the runtime must set the block and the offset of a touch's entry, and what it needs.
 static inline bool lt_touch_has_need(const lt_touch *touch) {
-  return (touch->flags & LT_TOUCH_CREATED) && !touch->entry->is_shared;
+  return touch->flags & LT_TOUCH_OWN_STORAGE;
 }
 
 static inline lt_need lt_entry_need(const lt_entry *entry) {

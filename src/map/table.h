@@ -11,6 +11,8 @@
 #include "base/rwlock.h"
 #include "base/status.h"
 
+#include <string.h>
+
 // Device memory, as the runtime's pool handed it out. The mapping rules only carry it around.
 typedef struct {
   uintptr_t address;
@@ -109,12 +111,29 @@ LT_INLINE bool lt_entry_drop_unless_last(lt_entry *entry, uint64_t also) {
   return false;
 }
 
+LT_INLINE void lt_table_free_entry(lt_table *table, lt_entry *entry) {
+  lt_slab_give(&table->entry_slab, entry, sizeof *entry);
+}
+
 // A counted entry over a range that is free, with no references. Null when out of memory.
-lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end, uint64_t state);
+LT_INLINE lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end,
+                                    uint64_t state) {
+  lt_entry *entry = lt_slab_take(&table->entry_slab, sizeof *entry);
+  if (!entry) return NULL;
+  memset(entry, 0, sizeof *entry);
+  entry->begin = entry->base = begin;
+  entry->end = end;
+  atomic_init(&entry->state, state);
+  if (lt_btree_put(&table->entries, end, entry)) return entry;
+  lt_table_free_entry(table, entry);
+  return NULL;
+}
 
 // Takes the entry and its attachments out of the table, but leaves it allocated.
-void lt_table_unlink(lt_table *table, lt_entry *entry);
-
-void lt_table_free_entry(lt_table *table, lt_entry *entry);
+LT_INLINE void lt_table_unlink(lt_table *table, lt_entry *entry) {
+  lt_btree_remove(&table->entries, entry->end);
+  if (lt_entry_state(entry) & LT_STATE_ATTACHED)
+    lt_btree_remove_range(&table->attachments, entry->begin, entry->end - 1);
+}
 
 #endif

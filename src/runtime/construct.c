@@ -15,10 +15,13 @@ static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch 
 
 // Returns the item for which there is no room, if any.
 static inline const lt_item *take_blocks(lt_device *device, lt_plan *plan) {
-  LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    if (lt_touch_has_need(touch) &&
-        !lt_device_take(device, lt_entry_need(touch->entry), &touch->entry->block))
-      return item_to_blame(plan, touch);
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
+    if (!lt_touch_has_need(touch)) continue;
+    lt_entry *entry = touch->entry;
+    lt_need need = lt_entry_need(entry);
+    if (!lt_device_take(device, need, &entry->block)) return item_to_blame(plan, touch);
+    entry->offset = lt_need_offset(need, entry->block, entry->begin);
+  }
   LT_FOR_EACH(lt_private, storage, plan->privates)
     if (!lt_device_take(device, storage->need, &storage->block)) return storage->item;
   return NULL;

@@ -33,7 +33,7 @@ struct lt_span {
 };
 
 // Rounding keeps a size a multiple of any power of two that divided it, and so keeps alignment.
-static uint32_t classify(size_t *size) {
+LT_INLINE uint32_t classify(size_t *size) {
   if (*size <= FINE_LIMIT) return (uint32_t)(*size / FINE_STEP - 1);
   if (*size <= COARSE_LIMIT) {
     *size = lt_round_up(*size, COARSE_STEP);
@@ -115,7 +115,7 @@ static LT_COLD lt_span *grow_class(lt_pool *pool, uint32_t size_class, size_t bl
   return span;
 }
 
-static uintptr_t take_block(lt_pool *pool, lt_span *span) {
+LT_INLINE uintptr_t take_block(lt_pool *pool, lt_span *span) {
   size_t offset =
       span->freed_count ? span->freed[--span->freed_count] : span->untouched++ * span->block_size;
   if (span->used++ == 0) unlink_idle(pool, span);
@@ -123,7 +123,7 @@ static uintptr_t take_block(lt_pool *pool, lt_span *span) {
   return span->memory.address + offset;
 }
 
-bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
+static LT_NOINLINE bool take_any(lt_pool *pool, lt_need need, lt_block *block) {
   if (need.size > LARGEST_BLOCK) return false;
   size_t exact = lt_round_up(need.size, need.alignment), colour = 0;
   if (exact >= LEAST_COLOURED) {
@@ -142,6 +142,14 @@ bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
   span = new_span(pool, exact, exact, need.alignment);
   if (span) *block = (lt_block){span->memory.address + colour, span};
   return span != NULL;
+}
+
+bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
+  size_t size = lt_round_up(need.size, need.alignment);
+  lt_span *span = size - 1 < FINE_LIMIT ? pool->classes[classify(&size)].with_room : NULL;
+  if (!span) return take_any(pool, need, block);
+  *block = (lt_block){take_block(pool, span), span};
+  return true;
 }
 
 static void condemn(lt_pool *pool, lt_span *span, lt_span **condemned) {

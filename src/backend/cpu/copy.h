@@ -7,7 +7,7 @@
 // The ranges may overlap.
 void lt_cpu_copy(void *to, const void *from, size_t size);
 
-void lt_cpu_copy_rows(char *to, const char *from, size_t width, const lt_rows *rows);
+LT_NOINLINE void lt_cpu_copy_rows(char *to, const char *from, size_t width, const lt_rows *rows);
 
 // The processors that the process had at its start, before libomp bound any thread.
 int lt_cpu_processors(void);

@@ -70,7 +70,7 @@ static void set_aside(lt_backend_device *device, lt_memory memory) {
   if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
 }
 
-static void launch(const lt_launch *request) {
+static LT_NOINLINE void launch(const lt_launch *request) {
   uintptr_t *arguments = request->parameters;
   size_t count = request->parameter_count;
   if (request->environment == LT_ENVIRONMENT_FIRST) {

@@ -26,7 +26,7 @@ typedef enum {
 
 // How cheap a loop kernel's recent launches were; see width.h.
 typedef struct {
-  _Atomic int64_t credit;
+  _Atomic int64_t credit, cycles_with_team;
   _Atomic uint64_t trip_count;
 } lt_cpu_history;
 

@@ -1,11 +1,13 @@
 #include "backend/cpu/width.h"
 
-// About 2 µs, the least that libomp takes to wake and join a team.
-#define FORK_CYCLES ((int64_t)5000)
+// About 1.5 µs, the least that libomp takes to wake and join a team.
+#define LEAST_FORK_CYCLES ((int64_t)4000)
+// About 8 µs. A launch that takes longer with a team is not about the cost of waking it.
+#define SHORT_CYCLES ((int64_t)20000)
 // Each launch adds to a kernel's credit what running alone saves, or takes off what it loses.
 // A long launch that ran alone leaves a debt, so such mistakes never outweigh the savings.
-#define CREDIT_TO_RUN_ALONE (32 * FORK_CYCLES)
-#define MOST_CREDIT (256 * FORK_CYCLES)
+#define CREDIT_TO_RUN_ALONE (8 * SHORT_CYCLES)
+#define MOST_CREDIT (64 * SHORT_CYCLES)
 // About 20 ms. Threads that launch in turns leave gaps, in which the others must not spread out.
 #define CROWD_MEMORY_CYCLES ((uint64_t)50000000)
 
@@ -39,23 +41,35 @@ lt_cpu_share lt_cpu_share_take(lt_cpu_launch *launch, int threads) {
   return (lt_cpu_share){.threads = LT_MAX(share, 1), .is_counted = true, .start = now};
 }
 
-static void record_work(lt_cpu_launch *launch, bool ran_alone, int64_t work) {
+// For a launch that was free to fork. Its leader's part, times the number of threads, stands for
+// the time that it would take alone. With no fork, other kernels had left it a single thread.
+static int64_t estimate_saving(const lt_cpu_launch *launch, int64_t spent) {
   lt_cpu_history *history = &launch->kernel->history;
-  int64_t before = history->credit, credit = LT_MIN(before + FORK_CYCLES - work, MOST_CREDIT);
+  if (spent > SHORT_CYCLES) return -spent;
+  atomic_store_explicit(&history->trip_count, launch->trip_count, memory_order_relaxed);
+  if (!launch->work) return LEAST_FORK_CYCLES - spent;
+  atomic_store_explicit(&history->cycles_with_team, spent, memory_order_relaxed);
+  return spent - (int64_t)launch->work;
+}
+
+static void record_launch(const lt_cpu_launch *launch, bool ran_alone, int64_t spent) {
+  lt_cpu_history *history = &launch->kernel->history;
+  int64_t before = history->credit, with_team = history->cycles_with_team;
+  int64_t saving =
+      ran_alone ? LT_MAX(with_team, LEAST_FORK_CYCLES) - spent : estimate_saving(launch, spent);
+  int64_t credit = LT_MIN(before + saving, MOST_CREDIT);
   if (!ran_alone) credit = LT_MAX(credit, LT_MIN(before, 0));
   // Threads that launch one kernel share this line, so a steady state must not write to it.
   if (credit != before) atomic_store_explicit(&history->credit, credit, memory_order_relaxed);
-  if (work < FORK_CYCLES && launch->trip_count != history->trip_count)
-    atomic_store_explicit(&history->trip_count, launch->trip_count, memory_order_relaxed);
 }
 
 void lt_cpu_share_return(lt_cpu_launch *launch, lt_cpu_share share) {
   if (!share.is_counted && !share.is_short) return;
   uint64_t now = lt_cpu_cycles();
   if (share.is_counted) note_crowd(atomic_fetch_sub(&kernels.running, 1), now);
-  int64_t work = (int64_t)(launch->work ? launch->work : now - share.start);
   // Time stamps of different cores may disagree.
-  if (launch->trip_count && work >= 0) record_work(launch, share.is_short, work);
+  if (launch->trip_count && now >= share.start)
+    record_launch(launch, share.is_short, (int64_t)(now - share.start));
 }
 
 void lt_cpu_shares_forget(void) { kernels.running = kernels.crowd = 0; }
