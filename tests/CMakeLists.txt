@@ -21,6 +21,7 @@ endif()
 add_unit_test(rules unit/model.c ${stand_in})
 add_unit_test(btree)
 add_unit_test(image)
+add_unit_test(width)
 add_unit_test(text ${PROJECT_SOURCE_DIR}/tools/lighter/json.c)
 
 add_library(harness OBJECT support/harness.c)
@@ -28,14 +29,14 @@ target_link_libraries(harness PRIVATE lighter_options)
 set_target_properties(harness PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
 set(flags -O1 -g -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE -I${CMAKE_CURRENT_SOURCE_DIR}/support)
-add_offload_program(plugin.so helpers/plugin.c FLAGS ${flags} -fPIC -shared)
-add_offload_program(data_only.so helpers/data_only.c FLAGS ${flags} -fPIC -shared)
-add_offload_program(probe helpers/probe.c FLAGS ${flags} -O0)
+add_offload_program(plugin.so helpers/plugin.c COMPILE ${flags} LINK -shared)
+add_offload_program(data_only.so helpers/data_only.c COMPILE ${flags} LINK -shared)
+add_offload_program(probe helpers/probe.c COMPILE ${flags} -O0)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.c programs/*.cpp)
 foreach(source ${programs})
   get_filename_component(name ${source} NAME_WE)
-  add_offload_program(${name} ${source} FLAGS ${flags} -rdynamic $<TARGET_OBJECTS:harness>
+  add_offload_program(${name} ${source} COMPILE ${flags} LINK -rdynamic $<TARGET_OBJECTS:harness>
     DEPENDS harness $<TARGET_OBJECTS:harness> support/harness.h)
   add_test(NAME program.${name} COMMAND lighter run -- ./${name})
   set_tests_properties(program.${name} PROPERTIES TIMEOUT 300)

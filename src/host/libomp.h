@@ -79,6 +79,7 @@ LT_LIBOMP int omp_get_level(void);
 LT_LIBOMP int omp_get_active_level(void);
 LT_LIBOMP int omp_get_ancestor_thread_num(int level);
 LT_LIBOMP int omp_get_team_size(int level);
+LT_LIBOMP int omp_get_thread_num(void);
 LT_LIBOMP int omp_get_num_threads(void);
 LT_LIBOMP int omp_get_num_teams(void);
 LT_LIBOMP int omp_get_num_procs(void);

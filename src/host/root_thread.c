@@ -20,6 +20,12 @@ typedef struct root {
 static lt_mutex idle_lock;
 static root *idle; // the most recent first, since its team is the likeliest to be awake
 
+// libomp numbers them from 1, ahead of all but the first thread; in any other team the gap between
+// a thread's two numbers differs.
+bool lt_host_is_helper_thread(void) {
+  return omp_get_level() == 1 && __kmpc_global_thread_num(&lt_no_ident) == omp_get_thread_num() + 1;
+}
+
 static void await(sem_t *semaphore) {
   for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
     if (sem_trywait(semaphore) == 0) return;

@@ -1,10 +1,13 @@
-// Threads that libomp sees as initial threads, for parallel regions that cannot start where they
-// were met. libomp would serialise a region inside the host's team, and hangs if one of its
-// helper threads for nowait leads a team.
+// Threads that libomp sees as initial threads, for work that cannot run where it was met: a
+// parallel region inside the host's own team, or any region on one of libomp's helper threads.
 #ifndef LIGHTER_HOST_ROOT_THREAD_H
 #define LIGHTER_HOST_ROOT_THREAD_H
 
 #include "base/compiler.h"
+
+// Whether this is one of the threads on which libomp runs nowait constructs. Other threads read
+// their team while they make tasks for them, so they must never enter a region, even of one thread.
+bool lt_host_is_helper_thread(void);
 
 // Runs the job on an idle root thread, or a new one, and waits. False if none could be started.
 bool lt_root_thread_run(void (*job)(void *), void *argument);

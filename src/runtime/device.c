@@ -1,10 +1,11 @@
 #include "runtime/device.h"
 
-#include "base/pages.h"
 #include "base/settings.h"
 #include "base/usage.h"
 #include "host/policy.h"
 #include "runtime/registry.h"
+
+#include <string.h>
 
 struct lt_device_list lt_devices;
 
@@ -65,12 +66,13 @@ lt_status lt_devices_offer(int *count, lt_status *why_none) {
 
 static lt_status create_device(int number, lt_device **created) {
   const lt_device_slot *slot = &lt_devices.slots[number];
-  lt_device *device = lt_pages_map(sizeof *device);
+  lt_device *device = aligned_alloc(_Alignof(lt_device), sizeof *device);
   if (!device) return lt_out_of_memory();
+  memset(device, 0, sizeof *device);
   lt_device_place place = {number, lt_devices.count};
   lt_status status = slot->backend->open(slot->index, place, &device->handle);
   if (status) {
-    lt_pages_unmap(device, sizeof *device);
+    free(device);
     return lt_status_wrap(status, "cannot open device %d", number);
   }
   device->number = number;

@@ -169,33 +169,33 @@ TEST(distribute_gives_each_iteration_to_one_team, .environment = THREE_THREADS) 
   }
 }
 
-static int loop_width(int iterations, int microseconds) {
-  int width = 0;
+TEST(omp_dynamic_false_keeps_a_short_loop_on_all_threads,
+     .environment = "OMP_NUM_THREADS=2 OMP_DYNAMIC=false") {
+  for (int launch = 0; launch < 1000; launch++) {
+    int width = 0;
 #pragma omp target teams distribute parallel for map(width)
-  for (int i = 0; i < iterations; i++) {
-    if (i == 0) width = omp_get_num_threads();
-    if (i == 0 && microseconds) usleep((unsigned)microseconds);
+    for (int i = 0; i < 8; i++)
+      if (i == 0) width = omp_get_num_threads();
+    CHECK_EQUAL(width, 2);
   }
-  return width;
 }
 
-static bool narrows_within(int launches) {
-  while (launches-- > 0)
-    if (loop_width(8, 0) == 1) return true;
-  return false;
-}
-
-TEST(a_short_loop_runs_alone_until_it_grows, .environment = "OMP_NUM_THREADS=2") {
-  CHECK_EQUAL(loop_width(8, 0), 2);
-  CHECK(narrows_within(200000));
-  CHECK_EQUAL(loop_width(1000, 0), 2);
-  CHECK(narrows_within(200000));
-  loop_width(8, 5000);
-  CHECK_EQUAL(loop_width(8, 0), 2);
-}
-
-TEST(unless_that_is_forbidden, .environment = "OMP_NUM_THREADS=2 OMP_DYNAMIC=false") {
-  CHECK(!narrows_within(1000));
+TEST(nowait_regions_may_be_made_while_others_are_in_parallel_regions, .repeats = 3) {
+  int total = 0;
+#pragma omp target data map(total)
+  {
+    for (int i = 0; i < 300; i++) {
+#pragma omp target parallel num_threads(2) nowait map(total)
+      {
+        usleep(300);
+#pragma omp atomic
+        total++;
+      }
+      usleep(100);
+    }
+#pragma omp taskwait
+  }
+  CHECK_EQUAL(total, 600);
 }
 
 TEST(each_team_has_its_dynamic_shared_memory, .environment = THREE_THREADS) {

@@ -211,7 +211,9 @@ static int count_on_device(void) {
   return count;
 }
 
-TEST(a_soft_pause_keeps_data_and_a_hard_one_starts_afresh) {
+// libomp leaks a little when it pauses the host.
+TEST(a_soft_pause_keeps_data_and_a_hard_one_starts_afresh,
+     .environment = "ASAN_OPTIONS=detect_leaks=0") {
   int kept = 1;
 #pragma omp target enter data map(to : kept)
 #pragma omp target enter data map(to : kept) device(1)

@@ -51,5 +51,6 @@ lt_status lt_environment_select_lighter(void) {
   LT_TRY(prepend("LD_AUDIT", path));
   // With an audit module, glibc sizes static thread-local storage before it has seen the
   // program's libraries, so those with much of it, such as jemalloc, need a larger reserve.
-  return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384");
+  // It comes out of every thread's stack, so much more would break those with the smallest.
+  return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
 }

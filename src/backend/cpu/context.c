@@ -1,6 +1,7 @@
 #include "backend/cpu/context.h"
 
 #include "base/backoff.h"
+#include "host/root_thread.h"
 
 LT_THREAD_LOCAL lt_cpu_context lt_cpu_here;
 LT_THREAD_LOCAL lt_cpu_clauses lt_cpu_pending;
@@ -37,18 +38,23 @@ void *lt_cpu_provide_team_memory(void) {
   return lt_cpu_here.team_memory;
 }
 
-void lt_cpu_run_initial(lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
+typedef struct {
+  lt_cpu_launch *launch;
+  const uintptr_t *arguments;
+  size_t count;
+  int thread_limit;
+} kernel_call;
+
+static void run_on_this_thread(void *argument) {
+  const kernel_call *call = argument;
+  lt_cpu_launch *launch = call->launch;
   lt_cpu_device *device = launch->kernel->device;
-  if (LT_UNLIKELY(device->icv_state != ICVS_READ)) read_device_icvs(device);
-  int level = omp_get_level();
+  int level = omp_get_level(), limit = call->thread_limit;
   bool in_host_team =
       level ? omp_get_active_level() > 0 : omp_get_num_threads() > 1 || omp_get_num_teams() > 1;
   // A region of one thread gives the kernel a team, a task and worksharing of its own.
   bool needs_region = level || in_host_team || launch->kernel->needs == LT_CPU_NEEDS_OWN_TASK ||
                       (omp_in_explicit_task && omp_in_explicit_task());
-  // libomp knows of a thread_limit clause on the target construct itself.
-  int clause_limit = omp_get_thread_limit();
-  int limit = LT_MIN(clause_limit, device->icvs.thread_limit);
   int32_t thread = needs_region ? __kmpc_global_thread_num(&lt_no_ident) : 0;
 
   lt_cpu_context outer = lt_cpu_here;
@@ -68,10 +74,20 @@ void lt_cpu_run_initial(lt_cpu_launch *launch, const uintptr_t *arguments, size_
   lt_icvs_read(&of_host);
   lt_icvs_change(&of_host, &device->icvs.task);
   void *team_memory = lt_cpu_provide_team_memory();
-  lt_cpu_invoke(launch->kernel->entry, arguments, count);
+  lt_cpu_invoke(launch->kernel->entry, call->arguments, call->count);
   if (team_memory) free(team_memory);
   lt_icvs_read(&left_by_kernel);
   lt_icvs_change(&left_by_kernel, &of_host);
   if (needs_region) __kmpc_end_serialized_parallel(&lt_no_ident, thread);
   lt_cpu_here = outer;
+}
+
+void lt_cpu_run_initial(lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
+  lt_cpu_device *device = launch->kernel->device;
+  if (LT_UNLIKELY(device->icv_state != ICVS_READ)) read_device_icvs(device);
+  // libomp knows of a thread_limit clause on the target construct itself.
+  int clause_limit = omp_get_thread_limit();
+  kernel_call call = {launch, arguments, count, LT_MIN(clause_limit, device->icvs.thread_limit)};
+  if (!lt_host_is_helper_thread() || !lt_root_thread_run(run_on_this_thread, &call))
+    run_on_this_thread(&call);
 }

@@ -70,7 +70,7 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   if (device) limit = LT_MIN(limit, outer.thread_limit);
 
   int threads = omp_get_max_threads();
-  lt_cpu_share share = lt_cpu_share_take(outer.launch, threads);
+  lt_cpu_share share = lt_cpu_share_take(outer.launch, threads, lt_cpu_cycles());
   int members = LT_MIN(count, share.threads);
   int usual = LT_MIN(share.threads / members, limit);
   int utmost = LT_MAX(threads / members, MODEST_THREAD_COUNT / count);
@@ -85,7 +85,7 @@ void lt_cpu_teams(const lt_cpu_region *region) {
     run_league(&(league){region, count, 1, usual, utmost, 0, false}, members);
   }
   lt_cpu_here = outer;
-  lt_cpu_share_return(outer.launch, share);
+  lt_cpu_share_return(outer.launch, share, lt_cpu_cycles());
 }
 
 lt_cpu_portion lt_cpu_distribute(uint64_t iterations, uint64_t chunk, int team, int team_count) {

@@ -32,10 +32,10 @@ static bool has_been_short(const lt_cpu_launch *launch) {
          launch->trip_count / 2 <= history->trip_count;
 }
 
-lt_cpu_share lt_cpu_share_take(lt_cpu_launch *launch, int threads) {
+lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, uint64_t now) {
   if (!launch || threads == 1 || launch->kernel->device->icvs.dynamic_is_forbidden)
     return (lt_cpu_share){.threads = threads};
-  uint64_t now = lt_cpu_cycles();
+
   if (has_been_short(launch)) return (lt_cpu_share){.threads = 1, .is_short = true, .start = now};
   int share = threads / note_crowd(atomic_fetch_add(&kernels.running, 1) + 1, now);
   return (lt_cpu_share){.threads = LT_MAX(share, 1), .is_counted = true, .start = now};
@@ -63,9 +63,9 @@ static void record_launch(const lt_cpu_launch *launch, bool ran_alone, int64_t s
   if (credit != before) atomic_store_explicit(&history->credit, credit, memory_order_relaxed);
 }
 
-void lt_cpu_share_return(lt_cpu_launch *launch, lt_cpu_share share) {
+void lt_cpu_share_return(const lt_cpu_launch *launch, lt_cpu_share share, uint64_t now) {
   if (!share.is_counted && !share.is_short) return;
-  uint64_t now = lt_cpu_cycles();
+
   if (share.is_counted) note_crowd(atomic_fetch_sub(&kernels.running, 1), now);
   // Time stamps of different cores may disagree.
   if (launch->trip_count && now >= share.start)

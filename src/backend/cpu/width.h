@@ -16,9 +16,9 @@ typedef struct {
 
 static inline uint64_t lt_cpu_cycles(void) { return __builtin_ia32_rdtsc(); }
 
-// `launch` is null for a construct that is not the kernel's own.
-lt_cpu_share lt_cpu_share_take(lt_cpu_launch *launch, int threads);
-void lt_cpu_share_return(lt_cpu_launch *launch, lt_cpu_share share);
+// `launch` is null for a construct that is not the kernel's own. `now` is in cycles.
+lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, uint64_t now);
+void lt_cpu_share_return(const lt_cpu_launch *launch, lt_cpu_share share, uint64_t now);
 
 // In the child of a fork, where the other kernels are gone.
 void lt_cpu_shares_forget(void);
