@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -34,12 +35,13 @@ static bool write_all(int descriptor, const char *bytes, size_t size) {
 // "./" and "/" between the last two parts spell a serial number in binary.
 static lt_status spell_path(int descriptor, char path[PATH_SIZE]) {
   static _Atomic uint64_t loads;
+  // Not getpid, which differs where /proc belongs to another PID namespace.
   char process[24] = "";
   if (readlink("/proc/self", process, sizeof process - 1) < 0)
     return lt_fail("/proc is not mounted, and the CPU device loads its images through it");
   char serial[2 * 64 + 1] = "", *next = serial;
   for (uint64_t bits = loads++; bits; bits /= 2) next = stpcpy(next, bits % 2 ? "./" : "/");
-  snprintf(path, PATH_SIZE, "/proc/%s/fd/%s%d", process, serial, descriptor);
+  snprintf(path, PATH_SIZE, "/proc/%ld/fd/%s%d", strtol(process, NULL, 10), serial, descriptor);
   return LT_OK;
 }
 
@@ -55,9 +57,11 @@ static lt_status load_descriptor(lt_memory_file *file, const void *bytes, size_t
     return lt_fail("cannot copy it to a memory file: %s", strerror(errno));
   file->inode = status.st_ino;
   LT_TRY(spell_path(file->descriptor, path));
+  // NOLINTBEGIN(clang-analyzer-optin.taint.GenericTaint): only a number came from outside
   file->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   // An image may refer to functions that nothing defines, as long as it never calls them.
   if (!file->handle) file->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  // NOLINTEND(clang-analyzer-optin.taint.GenericTaint)
   if (file->handle) return LT_OK;
   const char *reason = dlerror();
   size_t skipped = strncmp(reason, path, strlen(path)) == 0 ? strlen(path) + 2 : 0;
