@@ -87,10 +87,14 @@ void lt_icvs_initial(int device_number, lt_initial_icvs *icvs) {
   read_schedule(device_variable("OMP_SCHEDULE", device_number), &icvs->task);
 }
 
-void lt_icvs_read(lt_task_icvs *icvs) {
+void lt_icvs_read_team_size(lt_task_icvs *icvs) {
   icvs->threads = omp_get_max_threads();
   icvs->dynamic = omp_get_dynamic();
   icvs->max_active_levels = omp_get_max_active_levels();
+}
+
+void lt_icvs_read(lt_task_icvs *icvs) {
+  lt_icvs_read_team_size(icvs);
   icvs->default_device = omp_get_default_device();
   icvs->allocator = omp_get_default_allocator();
   omp_get_schedule(&icvs->schedule, &icvs->chunk);

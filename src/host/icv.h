@@ -24,6 +24,9 @@ void lt_icvs_initial(int device_number, lt_initial_icvs *icvs);
 
 void lt_icvs_read(lt_task_icvs *icvs);
 
+// Only those that decide the size of a team; the others are left as they are.
+void lt_icvs_read_team_size(lt_task_icvs *icvs);
+
 // Sets those that differ from `current`.
 void lt_icvs_change(const lt_task_icvs *current, const lt_task_icvs *wanted);
 

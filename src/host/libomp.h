@@ -11,7 +11,7 @@ typedef struct {
   const char *site;
 } lt_ident;
 
-enum { LT_IDENT_KMPC = 0x2, LT_IDENT_DISTRIBUTE = 0x800 };
+enum { LT_IDENT_KMPC = 0x2 };
 
 static inline const char *lt_ident_site(const lt_ident *ident) {
   return ident && ident->site ? ident->site : "";
@@ -48,16 +48,6 @@ LT_LIBOMP void __kmpc_push_num_threads(const lt_ident *, int32_t thread, int32_t
 LT_LIBOMP void __kmpc_push_proc_bind(const lt_ident *, int32_t thread, int32_t policy);
 LT_LIBOMP void __kmpc_serialized_parallel(const lt_ident *, int32_t thread);
 LT_LIBOMP void __kmpc_end_serialized_parallel(const lt_ident *, int32_t thread);
-
-LT_LIBOMP void __kmpc_for_static_init_4(const lt_ident *, int32_t, int32_t, int32_t *, int32_t *,
-                                        int32_t *, int32_t *, int32_t, int32_t);
-LT_LIBOMP void __kmpc_for_static_init_4u(const lt_ident *, int32_t, int32_t, int32_t *, uint32_t *,
-                                         uint32_t *, int32_t *, int32_t, int32_t);
-LT_LIBOMP void __kmpc_for_static_init_8(const lt_ident *, int32_t, int32_t, int32_t *, int64_t *,
-                                        int64_t *, int64_t *, int64_t, int64_t);
-LT_LIBOMP void __kmpc_for_static_init_8u(const lt_ident *, int32_t, int32_t, int32_t *, uint64_t *,
-                                         uint64_t *, int64_t *, int64_t, int64_t);
-LT_LIBOMP void __kmpc_for_static_fini(const lt_ident *, int32_t thread);
 
 LT_LIBOMP int32_t __kmpc_reduce(const lt_ident *, int32_t, int32_t, size_t, void *, void *, void *);
 LT_LIBOMP int32_t __kmpc_reduce_nowait(const lt_ident *, int32_t, int32_t, size_t, void *, void *,

@@ -169,6 +169,35 @@ TEST(distribute_gives_each_iteration_to_one_team, .environment = THREE_THREADS) 
   }
 }
 
+TEST(static_schedules_give_each_iteration_to_one_thread,
+     .environment = "OMP_NUM_THREADS=3 OMP_DYNAMIC=false") {
+  for (int count = 1; count < 40; count += 3) {
+    int visits[40] = {0}, owners[40] = {0}, last = -1, sections = 0;
+#pragma omp target parallel map(visits, owners, last, sections)
+    {
+#pragma omp for schedule(static, 5) lastprivate(last)
+      for (int i = 0; i < count; i++) visits[i]++, owners[i] = omp_get_thread_num(), last = i;
+#pragma omp for simd schedule(simd : static, 2)
+      for (long i = count - 1; i >= 0; i--) visits[i]++;
+#pragma omp sections reduction(+ : sections)
+      {
+        sections += 1;
+#pragma omp section
+        sections += 10;
+      }
+    }
+#pragma omp target teams distribute parallel for num_teams(2) dist_schedule(static, 7)             \
+    schedule(static, 2) map(visits)
+    for (int i = 0; i < count; i++) visits[i]++;
+#pragma omp target teams distribute parallel for num_teams(count % 4 + 1) schedule(static, 1)      \
+    map(visits)
+    for (unsigned i = 0; i < (unsigned)count; i++) visits[i]++;
+    CHECK(last == count - 1 && sections == 11);
+    for (int i = 0; i < 40; i++)
+      CHECK(i < count ? visits[i] == 4 && owners[i] == i / 5 % 3 : !visits[i]);
+  }
+}
+
 TEST(omp_dynamic_false_keeps_a_short_loop_on_all_threads,
      .environment = "OMP_NUM_THREADS=2 OMP_DYNAMIC=false") {
   for (int launch = 0; launch < 1000; launch++) {

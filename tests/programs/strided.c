@@ -5,11 +5,6 @@
 
 enum { ROWS = 6, COLUMNS = 8, CELLS = ROWS * COLUMNS };
 
-static struct {
-  int before;
-  int grid[ROWS][COLUMNS];
-  int after;
-} holder;
 static int grid[ROWS][COLUMNS];
 
 // Puts 1 + its index into each cell on the device, and 0 on the host.
@@ -67,6 +62,25 @@ TEST(three_dimensions_to_the_device) {
   CHECK_EQUAL(sum, 4 * (30 + 90) + 4 * (12 + 18) + 4 * (1 + 5));
 }
 
+TEST(rows_that_were_mapped_apart) {
+  for (int row = 1; row < ROWS; row += 2) {
+    int *cells = grid[row];
+    for (int i = 0; i < COLUMNS; i++) cells[i] = row * COLUMNS + i + 1;
+#pragma omp target enter data map(to : cells[0 : COLUMNS])
+  }
+  memset(grid, 0, sizeof grid);
+#pragma omp target update from(grid[0 : ROWS][3 : 2])
+  expect(*grid, 0x2a, 0x18);
+}
+
+// Earlier compilers drop the step of a section with one dimension, and garble those of members.
+#if __clang_major__ >= 22
+static struct {
+  int before;
+  int grid[ROWS][COLUMNS];
+  int after;
+} holder;
+
 TEST(a_member_array) {
 #pragma omp target enter data map(to : holder)
   prepare(*holder.grid);
@@ -81,19 +95,6 @@ TEST(a_member_that_clang_does_not_place, .error = "*strided.c:*'holder.grid*dire
 #pragma omp target update from(holder.before, holder.grid[2 : 2][1 : 2], holder.after)
 }
 
-TEST(rows_that_were_mapped_apart) {
-  for (int row = 1; row < ROWS; row += 2) {
-    int *cells = grid[row];
-    for (int i = 0; i < COLUMNS; i++) cells[i] = row * COLUMNS + i + 1;
-#pragma omp target enter data map(to : cells[0 : COLUMNS])
-  }
-  memset(grid, 0, sizeof grid);
-#pragma omp target update from(grid[0 : ROWS][3 : 2])
-  expect(*grid, 0x2a, 0x18);
-}
-
-// Earlier compilers drop the step of a section with one dimension.
-#if __clang_major__ >= 22
 TEST(one_dimension) {
   int *cells = *grid;
   volatile int count = ROWS - 1;

@@ -45,6 +45,21 @@ typedef struct {
   int thread_limit;
 } kernel_call;
 
+// Each call to libomp costs a twentieth of a short launch, so this asks only what can matter.
+static void call_with_device_icvs(const kernel_call *call) {
+  const lt_cpu_kernel *kernel = call->launch->kernel;
+  bool needs_all = kernel->needs & LT_CPU_NEEDS_ALL_ICVS;
+  lt_task_icvs of_device = kernel->device->icvs.task, of_host = of_device;
+  if (needs_all) lt_icvs_read(&of_host);
+  else lt_icvs_read_team_size(&of_host);
+  lt_icvs_change(&of_host, &of_device);
+  void *team_memory = lt_cpu_provide_team_memory();
+  lt_cpu_invoke(kernel->entry, call->arguments, call->count);
+  if (team_memory) free(team_memory);
+  if (needs_all) lt_icvs_read(&of_device);
+  lt_icvs_change(&of_device, &of_host);
+}
+
 static void run_on_this_thread(void *argument) {
   const kernel_call *call = argument;
   lt_cpu_launch *launch = call->launch;
@@ -53,7 +68,7 @@ static void run_on_this_thread(void *argument) {
   bool in_host_team =
       level ? omp_get_active_level() > 0 : omp_get_num_threads() > 1 || omp_get_num_teams() > 1;
   // A region of one thread gives the kernel a team, a task and worksharing of its own.
-  bool needs_region = level || in_host_team || launch->kernel->needs == LT_CPU_NEEDS_OWN_TASK ||
+  bool needs_region = level || in_host_team || (launch->kernel->needs & LT_CPU_NEEDS_OWN_TASK) ||
                       (omp_in_explicit_task && omp_in_explicit_task());
   int32_t thread = needs_region ? __kmpc_global_thread_num(&lt_no_ident) : 0;
 
@@ -70,14 +85,7 @@ static void run_on_this_thread(void *argument) {
     __kmpc_serialized_parallel(&lt_no_ident, thread);
     lt_cpu_hide_levels();
   }
-  lt_task_icvs of_host, left_by_kernel;
-  lt_icvs_read(&of_host);
-  lt_icvs_change(&of_host, &device->icvs.task);
-  void *team_memory = lt_cpu_provide_team_memory();
-  lt_cpu_invoke(launch->kernel->entry, call->arguments, call->count);
-  if (team_memory) free(team_memory);
-  lt_icvs_read(&left_by_kernel);
-  lt_icvs_change(&left_by_kernel, &of_host);
+  call_with_device_icvs(call);
   if (needs_region) __kmpc_end_serialized_parallel(&lt_no_ident, thread);
   lt_cpu_here = outer;
 }

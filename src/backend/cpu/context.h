@@ -47,7 +47,7 @@ void lt_cpu_run_initial(lt_cpu_launch *launch, const uintptr_t *arguments, size_
 
 static inline void lt_cpu_run(lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
   const lt_cpu_kernel *kernel = launch->kernel;
-  if (kernel->needs == LT_CPU_NEEDS_NOTHING) lt_cpu_invoke(kernel->entry, arguments, count);
+  if (!kernel->needs) lt_cpu_invoke(kernel->entry, arguments, count);
   else lt_cpu_run_initial(launch, arguments, count);
 }
 

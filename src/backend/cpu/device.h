@@ -17,12 +17,13 @@ typedef struct {
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
 } lt_cpu_device;
 
-// What an image's imports say about the thread that its code needs.
-typedef enum {
-  LT_CPU_NEEDS_NOTHING, // only system libraries, so it cannot tell where it runs
-  LT_CPU_NEEDS_INITIAL_THREAD,
-  LT_CPU_NEEDS_OWN_TASK, // a taskwait in it must not see the host's tasks
-} lt_cpu_needs;
+// What an image's imports say about the thread that its code needs. With none of these it imports
+// only from system libraries, and cannot tell where it runs.
+enum {
+  LT_CPU_NEEDS_INITIAL_THREAD = 1,
+  LT_CPU_NEEDS_ALL_ICVS = 2, // it may set ICVs, or depend on more than those for a team's size
+  LT_CPU_NEEDS_OWN_TASK = 4, // a taskwait in it must not see the host's tasks
+};
 
 // How cheap a loop kernel's recent launches were; see width.h.
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct lt_cpu_kernel {
   void *entry;
   lt_cpu_device *device;
-  lt_cpu_needs needs;
+  unsigned needs;
   lt_cpu_history history;
   struct lt_cpu_kernel *next; // in its image
 } lt_cpu_kernel;

@@ -19,7 +19,7 @@ typedef struct {
   lt_cpu_device *device;
   lt_memory_file file;
   lt_object object;
-  lt_cpu_needs needs;
+  unsigned needs;
   routine_list constructors, destructors;
   lt_cpu_kernel *kernels;
 } cpu_image;
@@ -43,19 +43,27 @@ static bool is_sound_list(const cpu_image *image, routine_list list) {
   return true;
 }
 
-static bool starts_with(const char *name, const char *prefix) {
-  return strncmp(name, prefix, strlen(prefix)) == 0;
+static bool mentions_any(const char *name, const char *const *words) {
+  while (*words && !strstr(name, *words)) words++;
+  return *words != NULL;
+}
+
+static unsigned needs_of(const char *name, bool is_openmp) {
+  static const char *const of_tasks[] = {"task", "wait_deps", NULL};
+  static const char *const of_icvs[] = {"_set_", "schedule", "dispatch", "default_device",
+                                        "alloc", "display",  NULL};
+  // Another library may do anything with libomp.
+  return LT_CPU_NEEDS_INITIAL_THREAD | (mentions_any(name, of_tasks) ? LT_CPU_NEEDS_OWN_TASK : 0) |
+         (!is_openmp || mentions_any(name, of_icvs) ? LT_CPU_NEEDS_ALL_ICVS : 0);
 }
 
 static void bind_import(const lt_import *import, void *argument) {
+  static const char *const of_openmp[] = {"__kmpc_", "omp_", NULL};
   cpu_image *image = argument;
   uintptr_t slot = image->object.bias + import->slot;
-  bool is_openmp = starts_with(import->name, "__kmpc_") || strstr(import->name, "omp_");
+  bool is_openmp = mentions_any(import->name, of_openmp);
   if (import->is_system || (import->is_weak && !is_openmp) || !lt_libomp_is_loaded()) return;
-  bool uses_tasks =
-      starts_with(import->name, "__kmpc_omp_") || starts_with(import->name, "__kmpc_task");
-  image->needs =
-      LT_MAX(image->needs, uses_tasks ? LT_CPU_NEEDS_OWN_TASK : LT_CPU_NEEDS_INITIAL_THREAD);
+  image->needs |= needs_of(import->name, is_openmp);
   void *routine = is_openmp ? lt_cpu_override(import->name) : NULL;
   if (routine && lt_object_holds(&image->object, slot, sizeof routine, PF_W))
     memcpy((void *)slot, (void *)&routine, sizeof routine);

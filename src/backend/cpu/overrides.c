@@ -1,5 +1,6 @@
 #include "backend/cpu/overrides.h"
 
+#include "backend/cpu/loop.h"
 #include "backend/cpu/teams.h"
 
 #include <string.h>
@@ -7,7 +8,6 @@
 // Each routine here has the signature of the libomp routine that it stands in for.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { DISTRIBUTE_CHUNKED = 91, DISTRIBUTE = 92, SCHEDULE_MODIFIERS = 3 << 29 };
 enum { REDUCE_NOW = 1 }; // tells compiled code to combine its values and then end the reduction
 
 static void fork_call(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
@@ -64,38 +64,6 @@ static void push_num_teams_between(const lt_ident *ident, int32_t thread, int32_
                                    int32_t most, int32_t limit) {
   int cores = omp_get_max_threads();
   push_num_teams(ident, thread, least ? LT_MAX(least, LT_MIN(most, cores)) : most, limit);
-}
-
-// Unsigned arithmetic of the loop's width serves signed loops too.
-#define STATIC_INIT(suffix, Index, Step, Unsigned)                                                 \
-  static void for_static_init_##suffix(const lt_ident *ident, int32_t thread, int32_t schedule,    \
-                                       int32_t *has_last, Index *lower, Index *upper,              \
-                                       Step *stride, Step step, Step chunk) {                      \
-    int32_t kind = schedule & ~SCHEDULE_MODIFIERS;                                                 \
-    if (kind != DISTRIBUTE && kind != DISTRIBUTE_CHUNKED) {                                        \
-      __kmpc_for_static_init_##suffix(ident, thread, schedule, has_last, lower, upper, stride,     \
-                                      step, chunk);                                                \
-      return;                                                                                      \
-    }                                                                                              \
-    Unsigned from = (Unsigned) * lower, to = (Unsigned) * upper, by = (Unsigned)step;              \
-    lt_cpu_portion part = {0, 0, 1, false};                                                        \
-    if (step > 0 ? *lower <= *upper : *lower >= *upper) {                                          \
-      part = lt_cpu_distribute((uint64_t)(step > 0 ? (to - from) / by : (from - to) / -by) + 1,    \
-                               kind == DISTRIBUTE ? 0 : (uint64_t)LT_MAX(chunk, 1),                \
-                               lt_cpu_here.team, lt_cpu_here.team_count);                          \
-      *lower = (Index)(part.count ? from + (Unsigned)part.first * by : to + by);                   \
-      if (part.count) *upper = (Index)(from + (Unsigned)(part.first + part.count - 1) * by);       \
-    }                                                                                              \
-    *stride = (Step)((Unsigned)part.stride * by);                                                  \
-    if (has_last) *has_last = part.has_last;                                                       \
-  }
-STATIC_INIT(4, int32_t, int32_t, uint32_t)
-STATIC_INIT(4u, uint32_t, int32_t, uint32_t)
-STATIC_INIT(8, int64_t, int64_t, uint64_t)
-STATIC_INIT(8u, uint64_t, int64_t, uint64_t)
-
-static void for_static_fini(const lt_ident *ident, int32_t thread) {
-  if (!ident || !(ident->flags & LT_IDENT_DISTRIBUTE)) __kmpc_for_static_fini(ident, thread);
 }
 
 #define REDUCE(form)                                                                               \
@@ -162,11 +130,11 @@ static const struct {
     {"__kmpc_push_proc_bind", (void *)push_proc_bind},
     {"__kmpc_push_num_teams", (void *)push_num_teams},
     {"__kmpc_push_num_teams_51", (void *)push_num_teams_between},
-    {"__kmpc_for_static_init_4", (void *)for_static_init_4},
-    {"__kmpc_for_static_init_4u", (void *)for_static_init_4u},
-    {"__kmpc_for_static_init_8", (void *)for_static_init_8},
-    {"__kmpc_for_static_init_8u", (void *)for_static_init_8u},
-    {"__kmpc_for_static_fini", (void *)for_static_fini},
+    {"__kmpc_for_static_init_4", (void *)lt_cpu_static_init_4},
+    {"__kmpc_for_static_init_4u", (void *)lt_cpu_static_init_4u},
+    {"__kmpc_for_static_init_8", (void *)lt_cpu_static_init_8},
+    {"__kmpc_for_static_init_8u", (void *)lt_cpu_static_init_8u},
+    {"__kmpc_for_static_fini", (void *)lt_cpu_static_fini},
     {"__kmpc_reduce", (void *)reduce},
     {"__kmpc_end_reduce", (void *)end_reduce},
     {"__kmpc_reduce_nowait", (void *)reduce_nowait},

@@ -88,20 +88,6 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   lt_cpu_share_return(outer.launch, share, lt_cpu_cycles());
 }
 
-lt_cpu_portion lt_cpu_distribute(uint64_t iterations, uint64_t chunk, int team, int team_count) {
-  if (team_count <= 1) return (lt_cpu_portion){0, iterations, iterations, true};
-  uint64_t own = (uint64_t)team, teams = (uint64_t)team_count;
-  if (chunk == 0) {
-    uint64_t each = iterations / teams, longer = iterations % teams;
-    return (lt_cpu_portion){own * each + LT_MIN(own, longer), each + (own < longer), iterations,
-                            own + 1 == LT_MIN(teams, iterations)};
-  }
-  chunk = LT_MIN(chunk, iterations);
-  uint64_t chunks = (iterations - 1) / chunk + 1;
-  return (lt_cpu_portion){own * chunk, own < chunks ? chunk : 0, chunk * LT_MIN(teams, chunks),
-                          own == (chunks - 1) % teams};
-}
-
 static bool is_between_teams(void) { return lt_cpu_here.league_lock && lt_cpu_level() == 0; }
 
 bool lt_cpu_league_reduce_begin(void) {
