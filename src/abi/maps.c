@@ -180,8 +180,20 @@ static inline void read_item(const lt_abi_maps *maps, size_t index, lt_item *ite
   item->flags = flags_of(maps->types[index]);
 }
 
-static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, lt_plan *plan) {
+// For what a member of a link variable points at, clang 22 keeps the older encoding's bit by
+// mistake, although the base is the pointer's value and an attachment follows.
+static int64_t corrected_type(const lt_abi_maps *maps, size_t index) {
   int64_t type = maps->types[index];
+  bool is_attached_next =
+      (type & LT_MAP_POINTER_AND_OBJECT) && index + 1 < maps->count &&
+      (maps->types[index + 1] & LT_ITEM_ATTACH) &&
+      read_pointer((uintptr_t)maps->bases[index + 1]) == (uintptr_t)maps->bases[index] &&
+      maps->begins[index + 1] == maps->begins[index];
+  return is_attached_next ? type & ~(int64_t)LT_MAP_POINTER_AND_OBJECT : type;
+}
+
+static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, lt_plan *plan) {
+  int64_t type = corrected_type(maps, index);
   lt_mapper *mapper = maps->mappers ? maps->mappers[index] : NULL;
   lt_item item = {0};
   read_item(maps, index, &item);

@@ -12,6 +12,7 @@
 
 typedef struct root {
   struct root *next_idle;
+  pthread_t thread;
   sem_t start, done;
   void (*job)(void *);
   void *argument;
@@ -32,17 +33,17 @@ static void await(sem_t *semaphore) {
   while (sem_wait(semaphore) != 0) continue;
 }
 
-// Never returns: when an initial thread ends, libomp stops its helper threads for good.
+// It does not end when idle: when an initial thread ends, libomp stops its helper threads for good.
 static void *serve(void *argument) {
   root *self = argument;
   // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
   kmp_set_blocktime(1);
   for (;;) {
     await(&self->start);
+    if (!self->job) return NULL;
     self->job(self->argument);
     sem_post(&self->done);
   }
-  return NULL;
 }
 
 static root *start_root(void) {
@@ -51,12 +52,11 @@ static root *start_root(void) {
   sem_init(&started->start, 0, 0);
   sem_init(&started->done, 0, 0);
   pthread_attr_t attributes;
-  pthread_t thread;
   size_t worker_stack = kmp_get_stacksize_s();
   pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
   pthread_attr_setstacksize(&attributes, LT_MAX(worker_stack, LEAST_STACK));
-  int error = pthread_create(&thread, &attributes, serve, started);
+  int error = pthread_create(&started->thread, &attributes, serve, started);
   pthread_attr_destroy(&attributes);
   if (!error) return started;
   free(started);
@@ -79,6 +79,20 @@ bool lt_root_thread_run(void (*job)(void *), void *argument) {
   idle = chosen;
   lt_mutex_unlock(&idle_lock);
   return true;
+}
+
+void lt_root_threads_end(void) {
+  lt_mutex_lock(&idle_lock);
+  root *ending = idle;
+  idle = NULL;
+  lt_mutex_unlock(&idle_lock);
+  for (root *next; ending; ending = next) {
+    next = ending->next_idle;
+    ending->job = NULL;
+    sem_post(&ending->start);
+    pthread_join(ending->thread, NULL);
+    free(ending);
+  }
 }
 
 void lt_root_threads_forget(void) {

@@ -12,6 +12,9 @@ bool lt_host_is_helper_thread(void);
 // Runs the job on an idle root thread, or a new one, and waits. False if none could be started.
 bool lt_root_thread_run(void (*job)(void *), void *argument);
 
+// Before a hard pause of the host, which libomp cannot complete while other initial threads live.
+void lt_root_threads_end(void);
+
 // In the child of a fork, where the threads are gone.
 void lt_root_threads_forget(void);
 

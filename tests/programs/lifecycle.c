@@ -208,3 +208,23 @@ TEST(an_exit_handler_may_join_launch_and_dlclose) {
   CHECK_EQUAL(closed_at_exit.add(0, 1), 101);
   joined_at_exit = start_offloading(false);
 }
+
+TEST(main_may_end_with_pthread_exit, .skips_sanitizer = true) {
+  static char large[4 << 20];
+#pragma omp target map(large)
+  large[0] = (char)omp_get_device_num();
+  pthread_exit(NULL);
+}
+
+// A function asks libomp for its thread number once, so none may go on using it after a hard pause.
+__attribute__((noinline)) static void offload_from_a_team(void) {
+#pragma omp parallel num_threads(2)
+  CHECK_EQUAL(parallel_sum(3), 3);
+}
+
+TEST(a_hard_pause_ends_the_root_threads, .environment = "ASAN_OPTIONS=detect_leaks=0") {
+  for (int round = 0; round < 3; round++) {
+    offload_from_a_team();
+    CHECK(!omp_pause_resource_all(omp_pause_hard));
+  }
+}

@@ -196,6 +196,17 @@ TEST(a_link_variable_follows_its_mapping) {
   CHECK_EQUAL(sum, 5);
 }
 
+Record linked_record;
+#pragma omp declare target link(linked_record)
+
+TEST(a_link_variables_pointer_is_attached) {
+  int data[2] = {8, 8};
+  linked_record = (Record){.first = 3, .pointer = data};
+#pragma omp target map(linked_record, linked_record.pointer[0 : 2])
+  linked_record.pointer[1] += linked_record.first;
+  CHECK(data[0] == 8 && data[1] == 11 && linked_record.pointer == data);
+}
+
 int times_entered(int value) { return value * entered; }
 #pragma omp declare target enter(times_entered) indirect
 

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int print_help(void) {
@@ -29,6 +30,15 @@ static lt_status listen_for_usage(int *listener) {
   return LT_OK;
 }
 
+static lt_status never_used(const char *program, int outcome) {
+  enum { LOADER_FAILED = 127 };
+  return lt_fail("'%s' never used Lighter; %s", program,
+                 outcome == W_EXITCODE(LOADER_FAILED, 0)
+                     ? "if the loader lacked static TLS, set "
+                       "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=BYTES"
+                     : "was it built by clang with -fopenmp and -fopenmp-targets?");
+}
+
 static int run_program(char **command) {
   lt_status status = lt_settings_load();
   if (!status) status = lt_environment_select_lighter();
@@ -41,10 +51,7 @@ static int run_program(char **command) {
     lt_log_warning(NULL, command,
                    lt_status_wrap(cannot_tell, "cannot tell whether Lighter was used"));
   else if (!lt_usage_was_reported(listener))
-    lt_log_warning(NULL, command,
-                   lt_fail("'%s' never used Lighter; was it built by clang with -fopenmp and "
-                           "-fopenmp-targets?",
-                           command[0]));
+    lt_log_warning(NULL, command, never_used(command[0], outcome));
   lt_child_end_alike(outcome);
 }
 

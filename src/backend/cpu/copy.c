@@ -65,14 +65,27 @@ static void copy_chunks(void) {
   }
 }
 
+// An idle helper ends, or it would keep alive a process whose own threads have all ended.
+static bool retire(void) {
+  if (atomic_exchange(&job.is_taken, true)) return false;
+  job.helper_count--;
+  job.is_taken = false;
+  return true;
+}
+
 static void *help(void *unused) {
   for (;;) {
-    if (sem_wait(&job.wake) != 0) continue;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += 1;
+    if (sem_clockwait(&job.wake, CLOCK_MONOTONIC, &deadline) != 0) {
+      if (retire()) return unused;
+      continue;
+    }
     job.helpers_inside++;
     if (job.is_open) copy_chunks();
     job.helpers_inside--;
   }
-  return unused;
 }
 
 static bool start_helper(void) {

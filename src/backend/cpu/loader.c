@@ -127,25 +127,29 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
   return LT_OK;
 }
 
-static void run_routine(const cpu_image *image, void *routine) {
+lt_status lt_cpu_start_image(lt_backend_image *loaded) {
+  const cpu_image *image = (cpu_image *)loaded;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
   uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
-  lt_cpu_kernel kernel = {.entry = routine, .device = image->device, .needs = image->needs};
-  lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
-}
-
-lt_status lt_cpu_start_image(lt_backend_image *loaded) {
-  const cpu_image *image = (cpu_image *)loaded;
-  for (size_t i = 0; i < image->constructors.count; i++)
-    run_routine(image, image->constructors.routines[i]);
+  for (size_t i = 0; i < image->constructors.count; i++) {
+    lt_cpu_kernel kernel = {
+        .entry = image->constructors.routines[i], .device = image->device, .needs = image->needs};
+    lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
+  }
   return LT_OK;
 }
 
+// These get their device's identity but no call to libomp, which would crash if the process ends
+// by its last thread's pthread_exit.
 void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
+  lt_cpu_context outer = lt_cpu_here;
+  lt_cpu_here =
+      (lt_cpu_context){.device = image->device, .thread_limit = image->device->icvs.thread_limit};
   for (size_t i = image->destructors.count; i-- > 0;)
-    run_routine(image, image->destructors.routines[i]);
+    lt_cpu_invoke(image->destructors.routines[i], NULL, 0);
+  lt_cpu_here = outer;
 }
 
 void lt_cpu_unload_image(lt_backend_image *loaded) {
