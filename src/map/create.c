@@ -69,7 +69,7 @@ lt_status lt_create_missing(lt_table *table, lt_plan *plan, size_t *unmatched) {
     if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_PRESENT)) || item->size == 0) continue;
     uintptr_t base = item->base, begin = item->begin;
     size_t size = item->size;
-    if (!base || !lt_match_is_range(begin, size)) return lt_match_bad_range(item);
+    if (LT_UNLIKELY(!base || !lt_match_is_range(begin, size))) return lt_match_bad_range(item);
     extent wanted = {base, begin, begin + size, item->flags & LT_TOUCH_ITEM_FLAGS,
                      alignment_log_for(base, begin, size)};
     lt_entry *entry = lt_table_seek_to_change(table, begin);

@@ -16,7 +16,7 @@ lt_entry *lt_match_overlap(const lt_table *table, uintptr_t begin, size_t size);
 
 // Rules out ranges that no object can have, such as a section with a negative length.
 static inline bool lt_match_is_range(uintptr_t begin, size_t size) {
-  return begin != 0 && (begin | size | (begin + size)) <= PTRDIFF_MAX;
+  return ((begin - 1) | size | (begin + size)) <= PTRDIFF_MAX;
 }
 
 LT_FAILURE lt_status lt_match_bad_range(const lt_item *item);

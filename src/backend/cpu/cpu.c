@@ -70,7 +70,7 @@ static void set_aside(lt_backend_device *device, lt_memory memory) {
   if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
 }
 
-static LT_NOINLINE void launch(const lt_launch *request) {
+static void launch(const lt_launch *request) {
   uintptr_t *arguments = request->parameters;
   size_t count = request->parameter_count;
   if (request->environment == LT_ENVIRONMENT_FIRST) {
@@ -81,24 +81,28 @@ static LT_NOINLINE void launch(const lt_launch *request) {
              arguments, count);
 }
 
+static LT_NOINLINE void carry_out(const lt_batch *batch, const lt_op *op) {
+  switch (op->kind) {
+  case LT_OP_COPY_IN:
+  case LT_OP_COPY_OUT:
+  case LT_OP_COPY_ACROSS:
+    lt_cpu_copy_rows((char *)op->to, (char *)op->from, op->size, &batch->rows.at[op->rows - 1]);
+    break;
+  case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
+  case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
+  case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
+  case LT_OP_LAUNCH: launch(batch->launch); break;
+  }
+}
+
 static lt_status submit(lt_backend_device *device, const lt_batch *batch,
                         lt_backend_queue **queue) {
   (void)device;
   (void)queue;
   LT_FOR_EACH(const lt_op, op, batch->ops) {
-    switch (op->kind) {
-    case LT_OP_COPY_IN:
-    case LT_OP_COPY_OUT:
-    case LT_OP_COPY_ACROSS:
-      if (op->rows)
-        lt_cpu_copy_rows((char *)op->to, (char *)op->from, op->size, &batch->rows.at[op->rows - 1]);
-      else lt_cpu_copy((void *)op->to, (void *)op->from, op->size);
-      break;
-    case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
-    case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
-    case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
-    case LT_OP_LAUNCH: launch(batch->launch); break;
-    }
+    if (op->kind <= LT_OP_COPY_ACROSS && !op->rows)
+      lt_cpu_copy((void *)op->to, (void *)op->from, op->size);
+    else carry_out(batch, op);
   }
   return LT_OK;
 }
