@@ -112,6 +112,10 @@ static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind) {
   lt_batch_reset(&plan->batch);
 }
 
+static inline bool lt_plan_is_entry(const lt_plan *plan) {
+  return plan->kind == LT_CONSTRUCT_TARGET || plan->kind == LT_CONSTRUCT_ENTER;
+}
+
 // The caller has reserved room in `items`.
 LT_INLINE void lt_plan_add(lt_plan *plan, lt_item item) {
   lt_item *added = &LT_VECTOR_NEXT(plan->items);

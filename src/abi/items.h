@@ -1,0 +1,45 @@
+// Adding items to a plan, for a construct's own maps and for a mapper's components alike.
+#ifndef LIGHTER_ABI_ITEMS_H
+#define LIGHTER_ABI_ITEMS_H
+
+#include "abi/maps.h"
+
+#include <string.h>
+
+enum { LT_MOST_ITEMS_PER_MAP = 3 }; // the pointer, its target and their attachment
+
+static inline uint32_t lt_abi_flags_of(int64_t type) {
+  return (uint32_t)type & 0xffff & ~(uint32_t)LT_MAP_POINTER_AND_OBJECT;
+}
+
+static inline lt_status lt_abi_make_room(lt_plan *plan, size_t count) {
+  if (plan->items.count + count > LT_MAX_ITEMS)
+    return lt_fail("the construct has more than %zu map items", LT_MAX_ITEMS);
+  return LT_VECTOR_RESERVE(plan->items, count) ? LT_OK : lt_out_of_memory();
+}
+
+static inline uintptr_t lt_abi_read_pointer(uintptr_t address) {
+  uintptr_t value = 0;
+  if (address) memcpy(&value, (const void *)address, sizeof value);
+  return value;
+}
+
+// The older encoding names the pointer and its target in one item, whose base is the pointer.
+LT_INLINE void lt_abi_add_pointer_and_object(lt_plan *plan, lt_item item, bool pointer_is_mapped) {
+  uintptr_t pointer = item.base;
+  if (!pointer_is_mapped)
+    lt_plan_add(plan, (lt_item){.base = pointer,
+                                .begin = pointer,
+                                .size = sizeof pointer,
+                                .name = item.name,
+                                .flags = item.flags & LT_ITEM_HOLD});
+  item.base = lt_abi_read_pointer(pointer);
+  lt_plan_add(plan, item);
+  if (lt_plan_is_entry(plan))
+    lt_plan_add(plan, (lt_item){.base = pointer,
+                                .begin = item.begin,
+                                .size = sizeof pointer,
+                                .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH});
+}
+
+#endif

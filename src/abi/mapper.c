@@ -1,0 +1,123 @@
+#include "abi/mapper.h"
+
+#include "abi/export.h"
+#include "abi/items.h"
+
+// The handle that a mapper passes back with each component.
+typedef struct {
+  lt_plan *plan;
+  const lt_item *whole;
+  lt_status failure;
+  int64_t component_count;
+  size_t first_item;
+  size_t last_inner; // 1 + the index of the last item within the whole that copies; 0 if none
+  bool covers_whole; // an item takes care of the storage of all elements
+  uintptr_t enclosing_begin, enclosing_end; // the last component that is not behind a pointer
+} expansion;
+
+// clang passes a mapper only the map type, but the modifiers hold for its components as well.
+// `present` does not reach through pointers.
+static uint32_t component_flags(const lt_item *whole, uintptr_t begin, int64_t type) {
+  enum { OWN = LT_ITEM_TO | LT_ITEM_FROM | LT_ITEM_ALWAYS | LT_ITEM_CLOSE | LT_ITEM_PRESENT };
+  uint32_t inherited = LT_ITEM_ALWAYS | LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD;
+  if (begin - whole->begin < whole->size) inherited |= LT_ITEM_PRESENT | LT_ITEM_IMPLICIT;
+  return (lt_abi_flags_of(type) & OWN) | (whole->flags & inherited);
+}
+
+// A mapper names each element twice: as a struct, and as what to copy of it. One item does both.
+LT_INLINE bool merge_with_last(expansion *mapper, const lt_item *component) {
+  enum { DIRECTIONS = LT_ITEM_TO | LT_ITEM_FROM };
+  lt_plan *plan = mapper->plan;
+  if (plan->items.count == mapper->first_item) return false;
+  lt_item *last = &plan->items.at[plan->items.count - 1];
+  if (last->begin != component->begin || last->size != component->size ||
+      (last->flags & (LT_ITEM_ROLES | DIRECTIONS)))
+    return false;
+  last->flags = (last->flags & ~(uint32_t)LT_ITEM_ENCLOSES) | component->flags;
+  plan->item_flags |= component->flags;
+  return true;
+}
+
+// Within an array that is mapped in one piece, a component matters only for what it copies, and
+// those of neighbouring elements can be one item.
+LT_INLINE bool absorb(expansion *mapper, const lt_item *component) {
+  const lt_item *whole = mapper->whole;
+  lt_plan *plan = mapper->plan;
+  if (!lt_fits(component->begin - whole->begin, component->size, whole->size)) return false;
+  if (!mapper->covers_whole) {
+    mapper->covers_whole = lt_plan_is_entry(plan) && component->size == whole->size;
+    return false;
+  }
+  if (!(component->flags & (LT_ITEM_TO | LT_ITEM_FROM | LT_ITEM_CLOSE | LT_ITEM_PRESENT)))
+    return true;
+  lt_item *last = mapper->last_inner ? &plan->items.at[mapper->last_inner - 1] : NULL;
+  if (last && last->begin + last->size == component->begin && last->flags == component->flags) {
+    last->size += component->size;
+  } else {
+    lt_plan_add(plan, *component);
+    mapper->last_inner = plan->items.count;
+  }
+  return true;
+}
+
+LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
+                                           int64_t type, const char *name) {
+  expansion *mapper = handle;
+  mapper->component_count++;
+  if (!mapper->failure) mapper->failure = lt_abi_make_room(mapper->plan, LT_MOST_ITEMS_PER_MAP);
+  if (mapper->failure) return;
+  lt_item item = {.base = (uintptr_t)base,
+                  .begin = (uintptr_t)begin,
+                  .size = (size_t)size,
+                  .name = name,
+                  .flags = component_flags(mapper->whole, (uintptr_t)begin, type)};
+  if (!(type & (LT_ITEM_TO | LT_ITEM_FROM))) item.flags |= LT_ITEM_ENCLOSES;
+  if (type & LT_MAP_POINTER_AND_OBJECT) {
+    lt_abi_add_pointer_and_object(mapper->plan, item,
+                                  item.base >= mapper->enclosing_begin &&
+                                      item.base < mapper->enclosing_end);
+    return;
+  }
+  if (item.begin < mapper->enclosing_begin || item.begin >= mapper->enclosing_end) {
+    mapper->enclosing_begin = item.begin;
+    mapper->enclosing_end = item.begin + item.size;
+  }
+  if (!absorb(mapper, &item) && !merge_with_last(mapper, &item)) lt_plan_add(mapper->plan, item);
+}
+
+// Mappers add this to the 16-bit parent index of each component, which Lighter never reads.
+LT_EXPORT int64_t __tgt_mapper_num_components(void *handle) {
+  return ((const expansion *)handle)->component_count;
+}
+
+lt_status lt_abi_add_through_mapper(lt_plan *plan, lt_item item, int64_t type, lt_mapper *mapper) {
+  if (item.size > PTRDIFF_MAX || !item.begin) {
+    lt_plan_add(plan, item); // for the mapping rules to refuse
+    return LT_OK;
+  }
+  lt_item whole = item;
+  if (type & LT_MAP_POINTER_AND_OBJECT) {
+    // With no size, this attaches the pointer and leaves the storage to the mapper.
+    lt_abi_add_pointer_and_object(
+        plan,
+        (lt_item){
+            .base = item.base, .begin = item.begin, .name = item.name, .flags = LT_ITEM_QUERY},
+        lt_map_parent(type) != 0);
+    whole.base = lt_abi_read_pointer(item.base);
+  }
+  if (item.flags & (LT_ITEM_PARAMETER | LT_ITEM_RETURNED)) {
+    lt_item query = whole;
+    query.flags = LT_ITEM_QUERY |
+                  (item.flags & (LT_ITEM_PARAMETER | LT_ITEM_RETURNED | LT_ITEM_NULL_IF_ABSENT));
+    lt_plan_add(plan, query);
+  }
+  expansion expanding = {plan, &whole, .first_item = plan->items.count};
+  mapper(&expanding, (void *)whole.base, (void *)whole.begin, (int64_t)whole.size,
+         type & ~(int64_t)LT_MAP_POINTER_AND_OBJECT, whole.name);
+  // A pointer to the start of the array still matches where only later elements are mapped.
+  if (plan->items.count > expanding.first_item && !expanding.failure) {
+    lt_item *first = &plan->items.at[expanding.first_item];
+    if (first->begin - whole.begin < whole.size) first->base = LT_MIN(first->base, whole.base);
+  }
+  return expanding.failure;
+}
