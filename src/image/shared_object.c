@@ -19,7 +19,10 @@ static bool in_file(const lt_shared_object *object, uint64_t address, uint64_t s
 }
 
 static bool is_sound_load(const Elf64_Phdr *segment, uint64_t earlier_end) {
-  return segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= earlier_end &&
+  bool may_end_in_zeros = segment->p_flags & PF_W;
+  return (may_end_in_zeros ? segment->p_filesz <= segment->p_memsz
+                           : segment->p_filesz == segment->p_memsz) &&
+         segment->p_vaddr >= earlier_end &&
          lt_fits(segment->p_vaddr, segment->p_memsz, LARGEST_ADDRESS) &&
          (segment->p_vaddr - segment->p_offset) % SMALLEST_PAGE == 0 && (segment->p_flags & PF_R) &&
          segment->p_align <= LT_GIB;
@@ -81,6 +84,7 @@ static lt_status read_tags(lt_shared_object *object, const Elf64_Phdr *dynamic) 
     case DT_GNU_HASH: object->gnu_hash = value; break;
     case DT_VERSYM: object->symbol_versions = value; break;
     case DT_VERNEED: object->needed_versions = value; break;
+    case DT_VERDEF: object->defines_versions = true; break;
     case DT_RELACOUNT: object->relative_count = value; break;
     default: break;
     }
@@ -180,6 +184,8 @@ static bool is_system_library(const char *file) {
 
 static lt_status read_needed_versions(lt_shared_object *object) {
   size_t budget = LT_VERSION_LIMIT, strings = tag(object, DT_STRSZ);
+  if ((object->symbol_versions != 0) != (object->needed_versions || object->defines_versions))
+    return damaged("version table");
   Elf64_Verneed file;
   for (uint64_t at = object->needed_versions; at; at = file.vn_next ? at + file.vn_next : 0) {
     if (!lt_elf_read(&object->elf, at, &file, sizeof file) || file.vn_file >= strings)
@@ -208,6 +214,8 @@ static bool read_relocation(const lt_shared_object *object, size_t table, size_t
 static bool is_sound_relocation(const lt_shared_object *object, const Elf64_Rela *relocation) {
   if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_NONE) return true;
   bool may_patch_code = has(object, DT_TEXTREL) || (tag(object, DT_FLAGS) & DF_TEXTREL);
+  if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT && relocation->r_offset % 8)
+    return false;
   size_t symbol = ELF64_R_SYM(relocation->r_info);
   // An image that exports nothing has no hash chain to count its imports by.
   return (symbol < object->symbol_count || is_sound_symbol(object, symbol)) &&
@@ -225,7 +233,7 @@ static lt_status check_relocations(const lt_shared_object *object) {
     int size_tag = relocation_tables[table].size_tag;
     uint64_t size = tag(object, size_tag);
     if (has(object, address_tag) != has(object, size_tag) || size % sizeof(Elf64_Rela) ||
-        (size && !in_file(object, tag(object, address_tag), size)))
+        tag(object, address_tag) % 8 || (size && !in_file(object, tag(object, address_tag), size)))
       return damaged("relocation table");
     Elf64_Rela relocation;
     for (size_t i = 0; read_relocation(object, table, i, &relocation); i++) {

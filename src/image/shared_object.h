@@ -18,6 +18,7 @@ typedef struct {
   uint64_t gnu_hash, symbol_versions, needed_versions, relative_count;
   const char *strings;
   size_t symbol_count;
+  bool defines_versions;
   bool is_system_version[LT_VERSION_LIMIT];
 } lt_shared_object;
 
