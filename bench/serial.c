@@ -6,10 +6,10 @@ static double startup(void) { return 0; }
 
 // A kernel over eight arrays that are already on the device.
 static void launch_resident(int launches) {
-  enum { N = 64 };
-  long *m = calloc(8 * 2 * N, sizeof *m);
-  long *a = m, *b = a + 2 * N, *c = b + 2 * N, *d = c + 2 * N;
-  long *e = d + 2 * N, *f = e + 2 * N, *g = f + 2 * N, *h = g + 2 * N;
+  enum { N = 64, APART = 2 * N };
+  long *m = calloc(8, APART * sizeof *m);
+  long *a = m, *b = a + APART, *c = b + APART, *d = c + APART;
+  long *e = d + APART, *f = e + APART, *g = f + APART, *h = g + APART;
 #pragma omp target data map(a[ : N], b[ : N], c[ : N], d[ : N], e[ : N], f[ : N], g[ : N], h[ : N])
   for (int i = 0; i < launches; i++) {
 #pragma omp target
@@ -54,7 +54,7 @@ static double transient(void) {
 // Launches on random members of a million live mappings.
 static double table(void) {
   enum { LIVE = 1000000, LAUNCHES = 300000, STRIDE = 4 };
-  long *pool = calloc(LIVE * STRIDE, sizeof *pool), total = 0;
+  long *pool = calloc(LIVE, STRIDE * sizeof *pool), total = 0;
   for (long i = 0; i < LIVE; i++) {
     long *p = pool + i * STRIDE;
 #pragma omp target enter data map(to : p[ : 2])

@@ -200,6 +200,7 @@ static LT_NOINLINE void remove_anywhere(lt_btree *tree, uintptr_t key) {
 }
 
 void lt_btree_remove(lt_btree *tree, uintptr_t key) {
+  assert(tree->root);
   // An empty root stays for the next key, unless that would hold on to a large slab.
   if (!is_one_leaf(tree) || lt_slab_is_large(&tree->nodes)) {
     remove_anywhere(tree, key);

@@ -76,7 +76,8 @@ TEST(a_class_keeps_its_data_on_the_device) {
 
 #pragma omp begin declare target
 struct Witness {
-  int built_on = omp_is_initial_device() ? -1 : omp_get_device_num(), steps = 0;
+  int built_on, steps = 0;
+  Witness() noexcept : built_on(omp_is_initial_device() ? -1 : omp_get_device_num()) {}
   ~Witness() {
     if (steps && !omp_is_initial_device()) std::printf("destroyed after %d steps\n", steps);
   }
@@ -94,7 +95,7 @@ static void step(int wanted) {
 }
 
 static struct Bracket {
-  Bracket() {
+  Bracket() noexcept {
     if (is_case("device_objects_outlive_every_host_destructor")) step(1);
   }
   ~Bracket() {

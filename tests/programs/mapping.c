@@ -84,7 +84,7 @@ TEST(from_copies_when_an_alias_deletes) {
     } else {
 #pragma omp target exit data map(from : b[0 : 2]) map(delete : a[0 : 2])
     }
-    CHECK_EQUAL(array[1], 77);
+    CHECK_EQUAL(b[1], 77);
   }
 }
 
@@ -196,7 +196,7 @@ TEST(threads_that_share_a_mapping_lose_no_update) {
 
 TEST(a_million_mappings_cost_at_most_150_bytes_each, .skips_sanitizer = true) {
   enum { COUNT = 1000000 };
-  int *array = malloc(2 * COUNT * sizeof *array);
+  int *array = calloc(COUNT, 2 * sizeof *array);
   for (int i = 0; i < 2 * COUNT; i++) array[i] = i;
   long before = harness_resident_bytes();
   for (long i = 0; i < COUNT; i++) {
@@ -226,6 +226,7 @@ TEST(broken_present,
 TEST(present_is_judged_before_other_clauses, .error = "*'present'*'b?0:1?'*") {
   int x = 0, *a = &x, *b = &x;
 #pragma omp target enter data map(to : a[0 : 1]) map(present, alloc : b[0 : 1])
+  CHECK(a != b);
 }
 
 TEST(many_threads_give_one_message, .error = "*'present'*", .repeats = 5) {
@@ -269,8 +270,8 @@ TEST(a_negative_length, .error = "*'p?0:n?' has a negative length*") {
 
 TEST(a_null_pointer, .error = "*cannot map 'p?2:4?'*its pointer is null") {
   int *volatile none = NULL, *p = none;
-#pragma omp target map(p[2 : 4])
-  p[2] = 0;
+#pragma omp target data map(p[2 : 4])
+  CHECK(p);
 }
 
 TEST(no_memory_left,
