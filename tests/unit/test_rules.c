@@ -104,25 +104,25 @@ static void compare_device(void) {
   }
 }
 
-static void compare_counts(const lt_entry *entry, void *unused) {
-  (void)unused;
+static void compare_counts(const lt_entry *entry, void *most_pins) {
   const model_word *head = &expected.words[(entry->begin - (uintptr_t)arena) / 8];
   assert_int_equal(head->mapping, head - expected.words);
   assert_int_equal(lt_state_references(entry->state), head->references);
   assert_int_equal(entry->holds, head->holds);
-  assert_int_equal(lt_state_pins(entry->state), 0);
+  assert_in_range(lt_state_pins(entry->state), 0, *(uint64_t *)most_pins);
 }
 
 static void compare_all(void) {
   compare_device();
   for (int at = 0; at < MODEL_WORDS; at++) assert_int_equal(arena[at], expected.words[at].host);
-  lt_map_visit(&stand_in_device()->table, compare_counts, NULL);
+  lt_map_visit(&stand_in_device()->table, compare_counts, &(uint64_t){0});
 }
 
 static void kernel(const uintptr_t *parameters, size_t count) {
   const uintptr_t *next = parameters;
   launches++;
   compare_device();
+  lt_map_visit(&stand_in_device()->table, compare_counts, &(uint64_t){1});
   for (int i = 0; i < construct.count; i++) {
     int mapping = matches.mappings[i];
     if (construct.clauses[i].attaches) continue;
