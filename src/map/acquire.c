@@ -44,7 +44,7 @@ LT_INLINE outcome record_and_count(lt_plan *plan, lt_entry *entry, lt_item *item
 static LT_NOINLINE outcome match_irregular(matcher *match, lt_item *item) {
   lt_plan *plan = match->plan;
   bool is_exit = plan->kind == LT_CONSTRUCT_EXIT;
-  bool must_be_present = (item->flags & LT_ITEM_PRESENT) && !match->table->shares_host_memory;
+  bool must_be_present = lt_match_must_be_present(match->table, item);
   if (!item->size) return must_be_present ? fail(match, lt_match_not_present(item)) : MATCHED;
   if (!lt_match_is_range(item->begin, item->size))
     return is_exit && !item->begin && !must_be_present ? MATCHED
@@ -67,8 +67,7 @@ LT_INLINE outcome match_storage(matcher *match, lt_item *item) {
   bool found = entry && (item->size ? lt_entry_holds(entry, item->begin, item->size)
                                     : entry->base <= item->begin);
   // `present` asks about the table as it was before this construct.
-  if (LT_UNLIKELY(!found || ((item->flags & LT_ITEM_PRESENT) && is_new(entry) &&
-                             !match->table->shares_host_memory)))
+  if (LT_UNLIKELY(!found || (lt_match_must_be_present(match->table, item) && is_new(entry))))
     return match_irregular(match, item);
 
   return record_and_count(match->plan, entry, item);

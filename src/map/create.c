@@ -103,7 +103,7 @@ void lt_create_discard(lt_table *table, lt_plan *plan) {
 lt_status lt_create_privates(lt_plan *plan) {
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!(item->flags & LT_ITEM_PRIVATE)) continue;
-    uintptr_t begin = item->flags & LT_ITEM_ATTACH ? item->base : item->begin;
+    uintptr_t begin = lt_item_private_begin(item);
     if (item->size && !lt_match_is_range(begin, item->size)) return lt_match_bad_range(item);
     if (!LT_VECTOR_RESERVE(plan->privates, 1)) return lt_out_of_memory();
     LT_VECTOR_NEXT(plan->privates) = (lt_private){

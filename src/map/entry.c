@@ -5,9 +5,7 @@
 #include <string.h>
 
 static uintptr_t private_offset(const lt_private *storage) {
-  const lt_item *item = storage->item;
-  return lt_need_offset(storage->need, storage->block,
-                        item->flags & LT_ITEM_ATTACH ? item->base : item->begin);
+  return lt_need_offset(storage->need, storage->block, lt_item_private_begin(storage->item));
 }
 
 // Aims the device's copy of a pointer, `offset` from the host's, at the device's copy of its

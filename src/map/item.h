@@ -51,6 +51,11 @@ typedef struct {
   uint32_t touch; // set by the planner: an index into the plan's touches, or LT_NO_TOUCH
 } lt_item;
 
+// Where the host's original of a PRIVATE item starts.
+static inline uintptr_t lt_item_private_begin(const lt_item *item) {
+  return item->flags & LT_ITEM_ATTACH ? item->base : item->begin;
+}
+
 enum { LT_SECTION_MAX_RANK = 15 };
 
 typedef struct {

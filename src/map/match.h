@@ -19,6 +19,11 @@ static inline bool lt_match_is_range(uintptr_t begin, size_t size) {
   return ((begin - 1) | size | (begin + size)) <= PTRDIFF_MAX;
 }
 
+// Under unified shared memory everything is present.
+static inline bool lt_match_must_be_present(const lt_table *table, const lt_item *item) {
+  return (item->flags & LT_ITEM_PRESENT) && !table->shares_host_memory;
+}
+
 LT_FAILURE lt_status lt_match_bad_range(const lt_item *item);
 LT_FAILURE lt_status lt_match_not_present(const lt_item *item);
 LT_FAILURE lt_status lt_match_extends(const lt_item *item, const lt_entry *entry);

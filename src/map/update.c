@@ -40,7 +40,7 @@ static lt_status plan_range(updater *update, const lt_item *item) {
     return lt_match_bad_range(item);
   lt_entry *entry = seek_settled(update, item->begin, item->size);
   if (update->met_busy_entry) return LT_OK;
-  bool must_be_present = (item->flags & LT_ITEM_PRESENT) && !update->table->shares_host_memory;
+  bool must_be_present = lt_match_must_be_present(update->table, item);
   if (!entry) return must_be_present ? lt_match_not_present(item) : LT_OK;
   if (entry->is_shared) return LT_OK;
   if (!lt_entry_holds(entry, item->begin, item->size)) {

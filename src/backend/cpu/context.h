@@ -57,6 +57,9 @@ void *lt_cpu_provide_team_memory(void);
 // Makes the levels that libomp has now into level 0 for the kernel.
 void lt_cpu_hide_levels(void);
 
+// A thread that no kernel started is a team of its own.
+static inline int lt_cpu_team_count(void) { return LT_MAX(lt_cpu_here.team_count, 1); }
+
 static inline int lt_cpu_level(void) { return omp_get_level() - lt_cpu_here.hidden_levels; }
 
 static inline int lt_cpu_active_level(void) {

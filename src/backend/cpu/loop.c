@@ -16,8 +16,7 @@ static portion divide(int32_t schedule, uint64_t iterations, int64_t chunk_claus
   assert(iterations > 0);
   int32_t kind = schedule & ~MODIFIERS;
   bool among_teams = kind == DISTRIBUTE || kind == DISTRIBUTE_CHUNKED;
-  uint64_t sharers =
-      (uint64_t)(among_teams ? LT_MAX(lt_cpu_here.team_count, 1) : omp_get_num_threads());
+  uint64_t sharers = (uint64_t)(among_teams ? lt_cpu_team_count() : omp_get_num_threads());
   uint64_t chunk = chunk_clause > 1 ? LT_MIN((uint64_t)chunk_clause, iterations) : 1;
   // For schedule(static, 1), clang runs one iteration and adds the stride, whatever the bounds say.
   bool steps_by_stride = !among_teams && kind != FOR && chunk == 1;

@@ -90,7 +90,6 @@ static int at_level(int level, int (*ask)(int), int for_one_thread) {
 static int ancestor_thread(int level) { return at_level(level, omp_get_ancestor_thread_num, 0); }
 static int team_size(int level) { return at_level(level, omp_get_team_size, 1); }
 static int team_number(void) { return lt_cpu_here.team; }
-static int team_count(void) { return LT_MAX(lt_cpu_here.team_count, 1); }
 static void *team_memory(void) { return lt_cpu_here.team_memory; }
 static int is_initial_device(void) { return 0; }
 
@@ -146,7 +145,7 @@ static const struct {
     {"omp_get_ancestor_thread_num", (void *)ancestor_thread},
     {"omp_get_team_size", (void *)team_size},
     {"omp_get_team_num", (void *)team_number},
-    {"omp_get_num_teams", (void *)team_count},
+    {"omp_get_num_teams", (void *)lt_cpu_team_count},
     {"omp_get_thread_limit", (void *)thread_limit},
     {"omp_is_initial_device", (void *)is_initial_device},
     {"omp_get_device_num", (void *)device_number},
