@@ -52,7 +52,7 @@ LT_EXPORT int __tgt_print_device_info(int64_t number) {
   lt_device_info info;
   device->backend->describe(lt_devices.slots[number].index, &info);
   lt_log_report("device %d: %s, %s, %s, %d compute units, %" PRIu64 " MiB", device->number,
-                device->traits.uid, info.name, lt_target_name(device->traits.target),
+                device->traits.uid, info.name, lt_target_name(device->traits.target).text,
                 info.compute_units, info.memory_bytes / LT_MIB);
   return 1;
 }

@@ -3,22 +3,44 @@
 #define LIGHTER_IMAGE_ELF_H
 
 #include "base/status.h"
+#include "image/bytes.h"
 
 #include <elf.h>
+
+// Linkers write about a dozen, and every look-up by address goes through them all.
+enum { LT_ELF_MOST_SEGMENTS = 256 };
 
 typedef struct {
   const unsigned char *bytes;
   size_t size;
   Elf64_Ehdr header;
+  size_t section_count;   // also where the header's field is too narrow for it
+  lt_bytes section_names; // ends with a null byte, or is empty
 } lt_elf;
 
 bool lt_elf_has_magic(const void *bytes, size_t size);
 
-// Checks that the header, both header tables and every segment lie within the file.
+// Checks that the header, both header tables, every segment and every section lie within the file.
 LT_MUST_USE lt_status lt_elf_open(const void *bytes, size_t size, lt_elf *elf);
 
 // `index` is below the header's count.
 Elf64_Phdr lt_elf_segment(const lt_elf *elf, size_t index);
+
+// `index` is below the count of sections.
+Elf64_Shdr lt_elf_section(const lt_elf *elf, size_t index);
+const char *lt_elf_section_name(const lt_elf *elf, const Elf64_Shdr *section);
+
+// Empty for a section that has no bytes in the file.
+lt_bytes lt_elf_section_bytes(const lt_elf *elf, const Elf64_Shdr *section);
+
+// The first section of that name. False if there is none.
+bool lt_elf_find_section(const lt_elf *elf, const char *name, Elf64_Shdr *section);
+
+// Its bytes; empty if there is none.
+lt_bytes lt_elf_bytes_of(const lt_elf *elf, const char *section_name);
+
+// The contents of the first note of that owner and type in the file's segments; empty if none.
+lt_bytes lt_elf_note(const lt_elf *elf, const char *owner, uint32_t type);
 
 // Where the `size` bytes that load at `address` lie in the file. False if it does not hold them.
 bool lt_elf_locate(const lt_elf *elf, uint64_t address, uint64_t size, size_t *offset);

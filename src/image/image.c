@@ -1,35 +1,106 @@
 #include "image/image.h"
 
-#include "image/elf.h"
+#include <stdlib.h>
 
-#include <string.h>
-
-static bool starts_with(const void *bytes, size_t size, const char magic[4]) {
-  return size >= 4 && memcmp(bytes, magic, 4) == 0;
+static uint64_t read_clang_versions(const lt_elf *elf) {
+  uint64_t versions = 0;
+  lt_bytes rest = lt_elf_bytes_of(elf, ".comment");
+  while ((rest = lt_bytes_after(rest, "clang version ")).size) {
+    char digits[3];
+    lt_bytes_copy_word(rest, "0123456789", digits, sizeof digits);
+    unsigned long major = strtoul(digits, NULL, 10);
+    if (major > 0 && major < 64) versions |= (uint64_t)1 << major;
+  }
+  return versions;
 }
 
-lt_status lt_image_open(const void *bytes, size_t size, lt_image *image) {
-  if (starts_with(bytes, size, "BC\xc0\xde"))
-    return lt_fail("it is LLVM bitcode, and Lighter has no JIT compiler; build without "
-                   "-fopenmp-target-jit");
-  if (starts_with(bytes, size, "\x10\xff\x10\xad"))
-    return lt_fail("it is in the container format of clang 15 to 17, which Lighter does not read");
-  lt_elf elf;
-  LT_TRY(lt_elf_open(bytes, size, &elf));
-  *image = (lt_image){bytes, size, {elf.header.e_machine}};
+static lt_bytes skip_spaces_and_comments(lt_bytes text) {
+  for (;;) {
+    if (lt_bytes_start_with(text, "//")) text = lt_bytes_after(text, "\n");
+    else if (lt_bytes_start_with(text, "/*")) text = lt_bytes_after(text, "*/");
+    else if (text.size && *text.at && strchr(" \t\r\n", *text.at)) text = lt_bytes_from(text, 1);
+    else return text;
+  }
+}
+
+// PTX starts with ".version 8.0", and then ".target sm_80".
+static lt_status read_ptx_target(lt_bytes text, lt_target *target) {
+  char word[16];
+  while (text.size && !lt_bytes_start_with(text, ".target"))
+    text = skip_spaces_and_comments(lt_bytes_after(text, "\n"));
+  lt_bytes_copy_word(skip_spaces_and_comments(lt_bytes_from(text, strlen(".target"))),
+                     "sm_0123456789af", word, sizeof word);
+  lt_status status = lt_target_parse(word, target);
+  target->is_ptx = true;
+  lt_status_free(status);
+  return status ? lt_fail("it is PTX that names no target") : LT_OK;
+}
+
+// A format that is not known is no failure here, since a container may vouch for it.
+static lt_status open_payload(lt_bytes bytes, lt_image *image) {
+  *image = (lt_image){.bytes = bytes, .format = LT_IMAGE_FOREIGN};
+  if (lt_elf_has_magic(bytes.at, bytes.size) || bytes.size < SELFMAG) {
+    LT_TRY(lt_elf_open(bytes.at, bytes.size, &image->elf));
+    image->format = LT_IMAGE_ELF;
+    image->target = lt_target_of_elf(&image->elf);
+    image->clang_versions = read_clang_versions(&image->elf);
+  } else if (lt_bytes_start_with(bytes, "BC\xc0\xde")) {
+    image->format = LT_IMAGE_BITCODE;
+  } else if (lt_bytes_start_with(skip_spaces_and_comments(bytes), ".version")) {
+    image->format = LT_IMAGE_PTX;
+    return read_ptx_target(bytes, &image->target);
+  }
   return LT_OK;
 }
 
-bool lt_target_runs_on(lt_target image, lt_target device) {
-  return image.machine == device.machine;
+// A GPU's image states its own target. A CPU's has a note only if the linker was asked for one.
+static void learn_from(const lt_container_record *record, lt_image *image) {
+  lt_target named = lt_target_of_triple(record->triple), parsed = named;
+  lt_status_free(lt_target_parse(record->arch, &parsed));
+  if (!*record->triple || parsed.machine == named.machine) named = parsed;
+  if (image->target.machine == EM_NONE) image->target = named;
+  else if (image->target.machine == EM_X86_64 && named.machine == EM_X86_64)
+    image->target.level = LT_MAX(image->target.level, named.level);
 }
 
-const char *lt_target_name(lt_target target) {
-  switch (target.machine) {
-  case EM_X86_64: return "x86-64";
-  case EM_AARCH64: return "aarch64";
-  case EM_CUDA: return "nvptx64";
-  case EM_AMDGPU: return "amdgcn";
-  default: return "an unknown machine";
-  }
+lt_status lt_image_open_record(const lt_container_record *record, lt_image *image) {
+  lt_image opened;
+  LT_TRY(open_payload(record->payload, &opened));
+  learn_from(record, &opened);
+  *image = opened;
+  return LT_OK;
+}
+
+static lt_status open_container(lt_bytes bytes, lt_image *image) {
+  lt_container container;
+  lt_container_record record;
+  LT_TRY(lt_container_open(bytes, &container));
+  if (container.record_count > 1)
+    return lt_fail("it is a container of %zu images, not one image", container.record_count);
+  LT_TRY(lt_container_read(&container, 0, &record));
+  LT_TRY(lt_image_open_record(&record, image));
+  image->has_container = true;
+  return LT_OK;
+}
+
+lt_status lt_image_open(lt_bytes bytes, lt_bytes area, lt_image *image) {
+  if (lt_container_has_magic(bytes)) return open_container(bytes, image);
+  lt_container_record record;
+  if (bytes.size && lt_container_find_around(area, bytes, &record))
+    return lt_image_open_record(&record, image);
+  lt_image opened;
+  LT_TRY(open_payload(bytes, &opened));
+  if (opened.format == LT_IMAGE_FOREIGN)
+    return lt_fail("it is neither ELF, PTX, LLVM bitcode nor an offload container");
+  *image = opened;
+  return LT_OK;
+}
+
+lt_fit lt_image_fit(const lt_image *image, lt_target device) {
+  lt_fit fit = lt_target_fit(image->target, device);
+  if (image->awaits_link || (!fit.rank && image->target.machine != EM_NONE)) return fit;
+  if (image->format == LT_IMAGE_BITCODE)
+    return (lt_fit){0, "it is LLVM bitcode, and Lighter has no JIT compiler"};
+  if (image->format == LT_IMAGE_FOREIGN) return (lt_fit){0, "Lighter does not know its format"};
+  return fit;
 }

@@ -1,25 +1,31 @@
-// What a device image is, and which devices can run it.
+// A device image: the code of one executable or library, built for one target.
 #ifndef LIGHTER_IMAGE_IMAGE_H
 #define LIGHTER_IMAGE_IMAGE_H
 
-#include "base/status.h"
+#include "image/container.h"
+#include "image/target.h"
 
-// What an image was built for, or what a device is.
-typedef struct {
-  uint16_t machine; // an EM_ number
-} lt_target;
+enum { LT_MOST_IMAGES = 4096 }; // of one executable or library
+
+typedef enum { LT_IMAGE_ELF, LT_IMAGE_PTX, LT_IMAGE_BITCODE, LT_IMAGE_FOREIGN } lt_image_format;
 
 typedef struct {
-  const unsigned char *bytes;
-  size_t size;
+  lt_bytes bytes; // never a container, but its payload
+  lt_image_format format;
   lt_target target;
+  lt_elf elf;              // for that format
+  uint64_t clang_versions; // bit N is set if it says that clang N compiled part of it
+  bool has_container;      // the program points at that, as those from clang 15 to 17 do
+  bool awaits_link;        // for the caller to set: it is part of an object, so any format will do
 } lt_image;
 
-// Reads no byte outside the range. `image` points into it.
-LT_MUST_USE lt_status lt_image_open(const void *bytes, size_t size, lt_image *image);
+// `bytes` are an image, or a container with one. `area` holds them, and is all that may be read in
+// search of a container around them. `image` points into the bytes.
+LT_MUST_USE lt_status lt_image_open(lt_bytes bytes, lt_bytes area, lt_image *image);
 
-bool lt_target_runs_on(lt_target image, lt_target device);
+LT_MUST_USE lt_status lt_image_open_record(const lt_container_record *record, lt_image *image);
 
-const char *lt_target_name(lt_target target);
+// The target's fit, unless the format rules the image out.
+lt_fit lt_image_fit(const lt_image *image, lt_target device);
 
 #endif

@@ -19,7 +19,8 @@ void lt_library_destroy(lt_library *library) {
 
 lt_status lt_library_add_image(lt_library *library, const void *bytes, size_t size) {
   if (!LT_VECTOR_RESERVE(library->images, 1)) return lt_out_of_memory();
-  lt_status status = lt_image_open(bytes, size, &library->images.at[library->images.count]);
+  lt_bytes range = {bytes, size};
+  lt_status status = lt_image_open(range, range, &library->images.at[library->images.count]);
   if (!status) library->images.count++;
   else if (library->unusable_image) lt_status_free(status);
   else library->unusable_image = status;
@@ -36,7 +37,7 @@ lt_status lt_library_add_symbol(lt_library *library, lt_symbol symbol) {
 
 bool lt_library_runs_on(const lt_library *library, lt_target device) {
   LT_FOR_EACH(const lt_image, image, library->images)
-    if (lt_target_runs_on(image->target, device)) return true;
+    if (lt_image_fit(image, device).rank) return true;
   return false;
 }
 
@@ -48,7 +49,7 @@ lt_status lt_library_explain_misfit(const lt_library *library) {
   LT_FOR_EACH(const lt_image, image, library->images)
     if (length < sizeof held)
       length += (size_t)snprintf(held + length, sizeof held - length, "%s%s", length ? ", " : "",
-                                 lt_target_name(image->target));
+                                 lt_target_name(image->target).text);
   return lt_fail("the code was built for %s; for the CPU device, build it with "
                  "-fopenmp-targets=x86_64-pc-linux-gnu",
                  held);

@@ -9,17 +9,17 @@
 // The original belongs to a library that another thread may unload at any time.
 static lt_status copy_image(const lt_library *library, size_t index, lt_image *copy) {
   lt_image image = library->images.at[index];
-  void *bytes = malloc(image.size);
+  void *bytes = malloc(image.bytes.size);
   if (!bytes) return lt_out_of_memory();
   lt_registry_lock();
   bool is_registered = library->registrations > 0;
-  if (is_registered) memcpy(bytes, image.bytes, image.size);
+  if (is_registered) memcpy(bytes, image.bytes.at, image.bytes.size);
   lt_registry_unlock();
   if (!is_registered) {
     free(bytes);
     return lt_fail("its library was unloaded");
   }
-  image.bytes = bytes;
+  image.bytes.at = bytes;
   *copy = image;
   return LT_OK;
 }
@@ -29,11 +29,11 @@ static lt_status load_some_image(lt_load *load) {
   const lt_device *device = load->device;
   lt_status first_failure = LT_OK;
   for (size_t i = 0; !load->image && i < library->images.count; i++) {
-    if (!lt_target_runs_on(library->images.at[i].target, device->traits.target)) continue;
+    if (!lt_image_fit(&library->images.at[i], device->traits.target).rank) continue;
     lt_image copy = {0};
     lt_status status = copy_image(library, i, &copy);
     if (!status) status = device->backend->load_image(device->handle, &copy, &load->image);
-    free((void *)copy.bytes);
+    free((void *)copy.bytes.at);
     if (first_failure) lt_status_free(status);
     else first_failure = status;
   }

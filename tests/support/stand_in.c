@@ -21,7 +21,7 @@ static int count_devices(void) { return 1; }
 
 static lt_device_traits traits(int index) {
   (void)index;
-  return (lt_device_traits){"stand-in", {MACHINE}, false};
+  return (lt_device_traits){.uid = "stand-in", .target = {.machine = MACHINE}};
 }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {

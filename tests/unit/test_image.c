@@ -42,8 +42,8 @@ UNIT_TEST(every_truncation_is_refused) {
     unsigned char *cut = malloc(size + 1);
     lt_image image;
     // At an odd address, and flush with the end of its allocation.
-    assert_fails_with(lt_image_open(memcpy(cut + 1, file, size), size, &image),
-                      "before the end of its");
+    lt_bytes bytes = {memcpy(cut + 1, file, size), size};
+    assert_fails_with(lt_image_open(bytes, bytes, &image), "before the end of its");
     free(cut);
   }
 }
@@ -76,7 +76,10 @@ UNIT_TEST(damaged_tables_are_refused_or_harmless) {
 
 UNIT_TEST(bitcode_is_refused_for_want_of_a_jit) {
   lt_image image;
-  assert_fails_with(lt_image_open("BC\xc0\xde....", 8, &image), "no JIT");
+  lt_bytes bytes = {(const unsigned char *)"BC\xc0\xde....", 8};
+  assert_ok(lt_image_open(bytes, bytes, &image));
+  lt_fit fit = lt_image_fit(&image, lt_target_of_triple("x86_64"));
+  assert_true(fit.rank == 0 && strstr(fit.reason, "no JIT"));
 }
 
 int main(int argc, char **argv) {

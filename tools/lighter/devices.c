@@ -24,6 +24,14 @@ static lt_device_info describe(const lt_device_slot *slot) {
   return info;
 }
 
+// A processor's `arch` has no level, so that it is the same on every machine of its kind.
+static lt_target_text arch_of(const lt_device_slot *slot) {
+  lt_target target = slot->traits.target;
+  if (target.machine == EM_X86_64) target.level = 1;
+  target.xnack = target.sramecc = LT_FEATURE_ANY;
+  return lt_target_name(target);
+}
+
 static void print_table(int count) {
   if (count == 0) {
     printf("No devices: %s.\n", lt_host_policy() == LT_POLICY_DISABLED
@@ -37,7 +45,7 @@ static void print_table(int count) {
     const lt_device_slot *slot = &lt_devices.slots[number];
     lt_device_info info = describe(slot);
     printf("%-6d  %-4s  %-8s  %-8s  %5d  %6.1f GiB  %s\n", number, slot->backend->kind,
-           slot->traits.uid, lt_target_name(slot->traits.target), info.compute_units,
+           slot->traits.uid, arch_of(slot).text, info.compute_units,
            (double)info.memory_bytes / (double)LT_GIB, info.name);
   }
 }
@@ -55,7 +63,8 @@ static void print_json(int count) {
     printf("%s\n    {\"number\": %d", number ? "," : "", number);
     print_text_field("kind", slot->backend->kind);
     print_text_field("uid", slot->traits.uid);
-    print_text_field("arch", lt_target_name(slot->traits.target));
+    print_text_field("arch", arch_of(slot).text);
+    print_text_field("target", lt_target_name(slot->traits.target).text);
     print_text_field("name", info.name);
     printf(", \"compute_units\": %d, \"memory_bytes\": %" PRIu64 "}", info.compute_units,
            info.memory_bytes);

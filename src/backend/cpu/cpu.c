@@ -3,39 +3,27 @@
 #include "backend/cpu/context.h"
 #include "backend/cpu/copy.h"
 #include "backend/cpu/loader.h"
+#include "backend/cpu/processor.h"
 #include "backend/cpu/width.h"
 #include "base/pages.h"
 #include "base/settings.h"
 #include "host/root_thread.h"
 
-#include <cpuid.h>
-#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static int count_devices(void) { return (int)lt_setting_value(LT_SETTING_CPU_DEVICES); }
 
-static void read_processor_name(char *name, size_t size) {
-  unsigned words[13] = {0};
-  for (size_t i = 0; i < 3; i++)
-    __get_cpuid(0x80000002 + (unsigned)i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2],
-                &words[4 * i + 3]);
-  const char *text = (const char *)words + strspn((const char *)words, " ");
-  int length = (int)strlen(text);
-  while (length > 0 && text[length - 1] == ' ') length--;
-  snprintf(name, size, "%.*s", length ? length : 3, length ? text : "CPU");
-}
-
 static void describe(int index, lt_device_info *info) {
   (void)index;
   *info = (lt_device_info){.memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * lt_page_size(),
                            .compute_units = lt_cpu_processors()};
-  read_processor_name(info->name, sizeof info->name);
+  lt_cpu_read_name(info->name, sizeof info->name);
 }
 
 static lt_device_traits traits(int index) {
-  lt_device_traits known = {.target = {EM_X86_64}, .reaches_host_memory = true};
+  lt_device_traits known = {.target = lt_cpu_target(), .reaches_host_memory = true};
   snprintf(known.uid, sizeof known.uid, "CPU-%d", index);
   return known;
 }

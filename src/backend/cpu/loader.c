@@ -86,16 +86,16 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
 
 lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy,
                             lt_backend_image **loaded) {
-  lt_elf elf;
   lt_shared_object shared;
-  LT_TRY(lt_elf_open(copy->bytes, copy->size, &elf));
+  lt_elf elf;
+  LT_TRY(lt_elf_open(copy->bytes.at, copy->bytes.size, &elf));
   LT_TRY(lt_shared_object_open(&elf, &shared));
-  hide_routine_list(&shared, DT_INIT_ARRAYSZ, (unsigned char *)copy->bytes);
-  hide_routine_list(&shared, DT_FINI_ARRAYSZ, (unsigned char *)copy->bytes);
+  hide_routine_list(&shared, DT_INIT_ARRAYSZ, (unsigned char *)copy->bytes.at);
+  hide_routine_list(&shared, DT_FINI_ARRAYSZ, (unsigned char *)copy->bytes.at);
   cpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
   image->device = (lt_cpu_device *)device;
-  lt_status status = lt_memory_file_load(copy->bytes, copy->size, &image->file);
+  lt_status status = lt_memory_file_load(copy->bytes.at, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
   if (status) lt_cpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
