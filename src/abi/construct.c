@@ -2,6 +2,7 @@
 
 #include "abi/dispatch.h"
 #include "abi/export.h"
+#include "abi/fallback.h"
 #include "abi/run.h"
 #include "runtime/gate.h"
 
@@ -15,9 +16,9 @@ int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch
   lt_device *device = lt_abi_construct_device(call->device, site);
   lt_status status =
       device ? lt_abi_run_target(device, site, &call->maps, (uintptr_t)region, launch) : LT_OK;
-  if (status) lt_abi_stop(site, status);
+  if (status) lt_abi_fall_back_or_stop(device, call, (uintptr_t)region, status);
   lt_gate_leave();
-  return device ? RAN_ON_DEVICE : RUN_ON_HOST;
+  return device && !status ? RAN_ON_DEVICE : RUN_ON_HOST;
 }
 
 void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
@@ -36,33 +37,50 @@ typedef struct {
   const int64_t *sizes, *types;
   const char *const *names;
   lt_mapper *const *mappers;
-  uint64_t trip_count, flags;
+  uint64_t trip_count; // version 1 ends here
+  uint64_t flags;
   uint32_t teams[3], threads[3], team_memory;
 } kernel_arguments;
 
-enum { KERNEL_IS_NOWAIT = 1, KERNEL_IS_CUDA_STYLE = 2, KERNEL_ARGUMENTS_VERSION = 3 };
+enum { KERNEL_IS_NOWAIT = 1, KERNEL_IS_CUDA_STYLE = 2 };
 
-LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t teams,
-                                  int32_t threads, const void *region,
-                                  const kernel_arguments *given) {
-  if (LT_UNLIKELY(given->version != KERNEL_ARGUMENTS_VERSION))
-    lt_abi_stop(lt_ident_site(ident), lt_fail("the launch has arguments of version %" PRIu32
-                                              "; Lighter reads version 3, from clang 19 to 22",
-                                              given->version));
-  if (LT_UNLIKELY(given->flags & KERNEL_IS_CUDA_STYLE))
-    lt_abi_stop(lt_ident_site(ident), lt_fail("Lighter does not support CUDA-style launches"));
-  lt_abi_call call = {ident,
-                      device,
-                      given->flags & KERNEL_IS_NOWAIT,
-                      {given->map_count, given->bases, given->begins, given->sizes, given->types,
-                       given->names, given->mappers}};
-  lt_launch launch = {.environment = LT_ENVIRONMENT_FIRST,
-                      .teams = teams,
-                      .threads = threads,
-                      .trip_count = given->trip_count,
-                      .team_memory = given->team_memory};
+// Version 4 was never in a release, and its kernels changed their parameters while it lasted.
+static lt_environment_place environment_place(const lt_ident *ident, uint32_t version) {
+  if (LT_LIKELY(version == 3)) return LT_ENVIRONMENT_FIRST;
+  if (version == 1) return LT_ENVIRONMENT_NONE;
+  if (version == 2) return LT_ENVIRONMENT_BY_IMAGE;
+  if (version == 5) return LT_ENVIRONMENT_LAST;
+  lt_abi_stop(lt_ident_site(ident),
+              lt_fail("the launch has arguments of version %" PRIu32
+                      "; Lighter reads those of the releases of clang 14 to 23",
+                      version));
+}
+
+LT_INLINE int launch_kernel(lt_abi_call call, const void *region, lt_launch launch,
+                            const kernel_arguments *given) {
+  launch.environment = environment_place(call.ident, given->version);
+  launch.trip_count = given->trip_count;
+  call.maps = (lt_abi_maps){given->map_count, given->bases, given->begins, given->sizes,
+                            given->types,     given->names, given->mappers};
+  if (given->version > 1) {
+    if (LT_UNLIKELY(given->flags & KERNEL_IS_CUDA_STYLE))
+      lt_abi_stop(lt_ident_site(call.ident),
+                  lt_fail("Lighter does not support CUDA-style launches"));
+    call.is_deferred |= given->flags & KERNEL_IS_NOWAIT;
+    launch.team_memory = given->team_memory;
+  }
   return lt_abi_target(&call, region, &launch);
 }
+
+// The nowait form, of clang 15, has dependence arguments too, which its task has waited for.
+#define KERNEL_ENTRY_POINT(name, deferred)                                                         \
+  LT_EXPORT int name(const lt_ident *ident, int64_t device, int32_t teams, int32_t threads,        \
+                     const void *region, const kernel_arguments *given) {                          \
+    return launch_kernel((lt_abi_call){.ident = ident, .device = device, .is_deferred = deferred}, \
+                         region, (lt_launch){.teams = teams, .threads = threads}, given);          \
+  }
+KERNEL_ENTRY_POINT(__tgt_target_kernel, false)
+KERNEL_ENTRY_POINT(__tgt_target_kernel_nowait, true)
 
 // From clang 19 on, the nowait forms get four more arguments, which always name no dependence.
 #define DATA_ENTRY_POINT(name, kind, is_deferred)                                                  \
@@ -81,13 +99,6 @@ DATA_ENTRY_POINT(__tgt_target_data_update_mapper, LT_CONSTRUCT_UPDATE, false)
 DATA_ENTRY_POINT(__tgt_target_data_begin_nowait_mapper, LT_CONSTRUCT_ENTER, true)
 DATA_ENTRY_POINT(__tgt_target_data_end_nowait_mapper, LT_CONSTRUCT_EXIT, true)
 DATA_ENTRY_POINT(__tgt_target_data_update_nowait_mapper, LT_CONSTRUCT_UPDATE, true)
-
-// Dependences were met before the task began, as for the data constructs.
-LT_EXPORT int __tgt_target_kernel_nowait(const lt_ident *ident, int64_t device, int32_t teams,
-                                         int32_t threads, const void *region,
-                                         const kernel_arguments *given) {
-  return __tgt_target_kernel(ident, device, teams, threads, region, given);
-}
 
 // libomp calls these two about work that a construct left running when it returned. None does.
 LT_EXPORT void __tgt_target_nowait_query(void **handle) { *handle = NULL; }

@@ -3,6 +3,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 #include "host/shutdown.h"
+#include "runtime/offer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,19 +25,13 @@ void lt_abi_stop(const char *site, lt_status failure) {
   _exit(EXIT_FAILURE);
 }
 
-static int count_devices(const char *site, lt_status *why_none) {
-  int count = lt_devices.count;
-  lt_status status = count ? LT_OK : lt_devices_offer(&count, why_none);
+static int count_devices(const char *site) {
+  lt_status status = lt_offer_devices();
   if (status) lt_abi_stop(site, status);
-  return count;
+  return lt_devices.count;
 }
 
-int lt_abi_device_count(void) {
-  lt_status why_none = LT_OK;
-  int count = count_devices(NULL, &why_none);
-  lt_status_free(why_none);
-  return count;
-}
+int lt_abi_device_count(void) { return count_devices(NULL); }
 
 static lt_status no_such_device(int64_t number, int count) {
   if (number == LT_DEVICE_INVALID) return lt_fail("the device number is omp_invalid_device");
@@ -45,21 +40,23 @@ static lt_status no_such_device(int64_t number, int count) {
                  number, count - 1, count);
 }
 
-static void do_without_devices(int64_t number, const char *site, lt_status why_none) {
-  static const char topic;
-  lt_policy policy = lt_host_policy();
+static void do_without_devices(int64_t number, const char *site) {
+  static atomic_bool has_explained;
   if (number == LT_DEVICE_INVALID) lt_abi_stop(site, no_such_device(number, 0));
-  if (policy == LT_POLICY_MANDATORY && number != LT_DEVICE_INITIAL)
-    lt_abi_stop(site, lt_status_wrap(why_none ? why_none : lt_fail("LIGHTER_CPU_DEVICES is 0"),
-                                     "OMP_TARGET_OFFLOAD is mandatory, and there is no device"));
-  if (why_none)
-    lt_log_warning(NULL, &topic, lt_status_wrap(why_none, "target regions run on the host"));
+  bool must_stop = lt_host_policy() == LT_POLICY_MANDATORY && number != LT_DEVICE_INITIAL,
+       is_chosen;
+  if (!must_stop && (has_explained || atomic_exchange(&has_explained, true))) return;
+  lt_status why = lt_offer_explain_none(&is_chosen);
+  if (must_stop)
+    lt_abi_stop(site,
+                lt_status_wrap(why, "OMP_TARGET_OFFLOAD is mandatory, and there is no device"));
+  if (is_chosen) lt_status_free(why);
+  else lt_log_warning(NULL, &has_explained, lt_status_wrap(why, "target regions run on the host"));
 }
 
 lt_device *lt_abi_resolve_construct(int64_t number, const char *site) {
-  lt_status why_none = LT_OK;
-  int count = count_devices(site, &why_none);
-  if (count == 0) do_without_devices(number, site, why_none);
+  int count = count_devices(site);
+  if (count == 0) do_without_devices(number, site);
   if (count == 0 || number == count || number == LT_DEVICE_INITIAL) return NULL;
   // The host's copies may be stale while devices hold data, so falling back would be wrong.
   if (number < 0 || number > count) lt_abi_stop(site, no_such_device(number, count));

@@ -29,7 +29,7 @@ LT_EXPORT void *omp_get_mapped_ptr(const void *host, int device) {
 LT_EXPORT int omp_target_is_accessible(const void *host, LT_UNUSED size_t size, int number) {
   lt_device *device;
   return lt_abi_routine_device(number, __func__, &device) && host &&
-         (!device || device->traits.reaches_host_memory);
+         (!device || (device->traits.meets & LT_REQUIRES_SHARED_MEMORY));
 }
 
 static lt_status associate(lt_device *device, lt_binding binding, const void *device_memory) {

@@ -2,12 +2,13 @@
 #include "abi/dispatch.h"
 #include "abi/export.h"
 #include "base/usage.h"
+#include "image/entries.h"
 #include "runtime/gate.h"
 
 #include <string.h>
 
 typedef struct {
-  const char *begin, *end;
+  const unsigned char *begin, *end;
 } byte_range;
 
 typedef struct {
@@ -20,101 +21,58 @@ typedef struct {
   byte_range entries;
 } descriptor;
 
-// From clang 20 on.
-typedef struct {
-  uint64_t zero;
-  uint16_t version, producer;
-  uint32_t flags;
-  uintptr_t host;
-  const char *name;
-  uint64_t size, data;
-  const void *auxiliary;
-} entry;
-
-typedef struct {
-  uintptr_t host;
-  const char *name;
-  uint64_t size;
-  uint32_t flags, data;
-} old_entry;
-
-enum { ENTRY_VERSION = 1, PRODUCER_OPENMP = 1 };
-
-enum {
-  ENTRY_LINK = 0x1,
-  ENTRY_CONSTRUCTOR = 0x2,
-  ENTRY_DESTRUCTOR = 0x4,
-  ENTRY_INDIRECT = 0x8,
-  ENTRY_REQUIRES = 0x10,
-  ENTRY_VTABLE = 0x20,
-};
-
-// An old entry starts with a host address, which is null only for `requires`; its name follows.
-static bool has_new_layout(const char *entries, size_t size) {
-  entry first;
-  if (size < sizeof first || size % sizeof first) return false;
-  memcpy(&first, entries, sizeof first);
-  return first.zero == 0 && first.version == ENTRY_VERSION;
+static lt_symbol_kind kind_of(const lt_offload_entry *entry) {
+  if (entry->flags & LT_OFFLOAD_VTABLE) return LT_SYMBOL_VTABLE;
+  if (entry->flags & LT_OFFLOAD_CONSTRUCTOR) return LT_SYMBOL_CONSTRUCTOR;
+  if (entry->flags & LT_OFFLOAD_DESTRUCTOR) return LT_SYMBOL_DESTRUCTOR;
+  if (entry->flags & LT_OFFLOAD_INDIRECT) return LT_SYMBOL_FUNCTION;
+  if (entry->flags & LT_OFFLOAD_LINK) return LT_SYMBOL_LINK;
+  if (entry->size == 0) return LT_SYMBOL_KERNEL;
+  return entry->size == sizeof(void *) && lt_entry_names_cell((const char *)entry->name)
+             ? LT_SYMBOL_REFERENCE
+             : LT_SYMBOL_VARIABLE;
 }
 
-static entry read_entry(const char *at, bool is_new) {
-  entry read;
-  old_entry old;
-  if (is_new) return *(entry *)memcpy(&read, at, sizeof read);
-  memcpy(&old, at, sizeof old);
-  return (entry){.producer = PRODUCER_OPENMP,
-                 .flags = old.flags,
-                 .host = old.host,
-                 .name = old.name,
-                 .size = old.size,
-                 .data = old.data};
-}
-
-static lt_symbol_kind kind_of(const entry *given) {
-  static const char cell_suffix[] = "_decl_tgt_ref_ptr";
-  size_t length = strlen(given->name), suffix_length = sizeof cell_suffix - 1;
-  if (given->flags & ENTRY_INDIRECT) return LT_SYMBOL_FUNCTION;
-  if (given->flags & ENTRY_LINK) return LT_SYMBOL_LINK;
-  if (given->size == 0) return LT_SYMBOL_KERNEL;
-  bool is_cell = given->size == sizeof(void *) && length > suffix_length &&
-                 strcmp(given->name + length - suffix_length, cell_suffix) == 0;
-  return is_cell ? LT_SYMBOL_REFERENCE : LT_SYMBOL_VARIABLE;
-}
-
-static lt_status add_entry(lt_library *library, const entry *given) {
-  // A CPU kernel calls virtual functions through the object's own table, with no look-up.
-  if (given->producer != PRODUCER_OPENMP || (given->flags & ENTRY_VTABLE)) return LT_OK;
-  if (given->flags & ENTRY_REQUIRES) {
-    library->requirements |= given->data;
-    return LT_OK;
-  }
-  if (given->flags & (ENTRY_CONSTRUCTOR | ENTRY_DESTRUCTOR))
-    return lt_fail("it has device constructors in the form of clang 17 and earlier");
-  if (!given->name || !given->host || given->host > PTRDIFF_MAX)
+static lt_status add_symbol(lt_library *library, const lt_offload_entry *entry) {
+  if (!entry->name || !entry->host || !lt_fits(entry->host, entry->size, PTRDIFF_MAX))
     return lt_fail("its table of entries is damaged");
-  lt_symbol symbol = {kind_of(given), given->host, given->size, given->name, 0};
+  if (library->symbols.count == LT_MOST_ENTRIES)
+    return lt_fail("it has more than %zu kernels and variables", LT_MOST_ENTRIES);
+  lt_symbol symbol = {kind_of(entry), entry->host, entry->size, (const char *)entry->name, 0};
   if (symbol.kind == LT_SYMBOL_LINK || symbol.kind == LT_SYMBOL_REFERENCE)
     memcpy(&symbol.host_value, (const void *)symbol.host, sizeof symbol.host_value);
   return lt_library_add_symbol(library, symbol);
 }
 
-static size_t size_of(byte_range range) {
-  return range.begin && range.end > range.begin ? (size_t)(range.end - range.begin) : 0;
+static lt_status read_entries(lt_bytes table, lt_library *library) {
+  // A unit's requirements follow its kernels, so kernels after the last come from one with none.
+  bool has_open_unit = false;
+  lt_offload_entry entry;
+  for (size_t before = table.size; lt_entries_take(&table, &entry); before = table.size) {
+    library->has_old_entries |= before - table.size < sizeof entry;
+    if (entry.producer != LT_OFFLOAD_PRODUCER_OPENMP) continue;
+    bool is_requires = entry.flags & LT_OFFLOAD_REQUIRES;
+    if (is_requires) lt_units_add(&library->requirements, entry.data);
+    else LT_TRY(add_symbol(library, &entry));
+    has_open_unit = !is_requires && (has_open_unit || kind_of(&entry) == LT_SYMBOL_KERNEL);
+  }
+  if (has_open_unit && library->requirements.has_units) lt_units_add(&library->requirements, 0);
+  return table.size ? lt_fail("its table of entries is damaged") : LT_OK;
+}
+
+static lt_bytes bytes_of(byte_range range) {
+  if (!range.begin || range.end <= range.begin) return (lt_bytes){0};
+  return (lt_bytes){range.begin, (size_t)(range.end - range.begin)};
 }
 
 static lt_status read_descriptor(const descriptor *given, lt_library *library) {
-  size_t size = size_of(given->entries);
-  bool is_new = has_new_layout(given->entries.begin, size);
-  size_t step = is_new ? sizeof(entry) : sizeof(old_entry);
-  if (size % step || given->image_count < 0 || (given->image_count && !given->images))
+  if (given->image_count < 0 || (given->image_count && !given->images))
     return lt_fail("its descriptor is damaged");
-  for (size_t at = 0; at < size; at += step) {
-    entry read = read_entry(given->entries.begin + at, is_new);
-    LT_TRY(add_entry(library, &read));
-  }
+  if (given->image_count > LT_MOST_IMAGES)
+    return lt_fail("it has %d images, and the limit is %d", given->image_count, LT_MOST_IMAGES);
+  LT_TRY(read_entries(bytes_of(given->entries), library));
   for (int32_t i = 0; i < given->image_count; i++)
-    LT_TRY(lt_library_add_image(library, given->images[i].bytes.begin,
-                                size_of(given->images[i].bytes)));
+    LT_TRY(lt_library_add_image(library, bytes_of(given->images[i].bytes)));
   return LT_OK;
 }
 

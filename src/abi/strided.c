@@ -2,25 +2,57 @@
 
 #include "base/parse.h"
 #include "base/source.h"
+#include "runtime/era.h"
 
 #include <string.h>
 
-// One for each dimension, outermost first, and then (0, 1, element size).
+// One for each dimension, outermost first, and then one for the element. Up to clang 22 `first`
+// is an index and the last is (0, 1, size). From 23 on it counts bytes and the last is (0, size,
+// 1).
 typedef struct {
   uint64_t first, count, stride;
 } record;
 
-// The item's size is the number of records if the innermost length is a constant, and that
-// length in bytes if it is not. Stopping at the first record that fits either never reads too far.
-static size_t find_rank(const record *records, size_t size) {
+typedef struct {
+  size_t rank, element_size;
+  bool counts_bytes;
+} layout;
+
+// The item's size is the number of records, except that up to clang 22 it is the innermost length
+// in bytes if that is no constant. Stopping at the first record that fits never reads too far.
+static size_t find_rank(const record *records, size_t size, lt_clang_era era) {
   for (size_t rank = 1; rank <= LT_SECTION_MAX_RANK; rank++) {
     const record *last = &records[rank], *innermost = last - 1;
-    if (last->first != 0 || last->count != 1 || last->stride == 0) continue;
+    if (era != LT_CLANG_UP_TO_22 && size == rank + 1 && last->first == 0 && last->stride == 1)
+      return rank;
+    if (era == LT_CLANG_FROM_23 || last->first != 0 || last->count != 1 || last->stride == 0)
+      continue;
     if (size == rank + 1 ||
         (size == innermost->count * last->stride && innermost->stride % last->stride == 0))
       return rank;
   }
   return 0;
+}
+
+static bool has_outer_start(const record *records, size_t rank) {
+  for (size_t i = 0; i < rank; i++)
+    if (records[i].first && (i + 1 < rank || records[rank].count > 1)) return true;
+  return false;
+}
+
+// Returns why the records cannot be read, or null.
+static const char *read_layout(const record *records, size_t size, lt_clang_era era,
+                               layout *found) {
+  size_t rank = find_rank(records, size, era);
+  if (rank == 0) return "it has too many dimensions";
+  const record *last = &records[rank];
+  bool has_byte_form = size == rank + 1 && last->stride == 1;
+  if (era == LT_CLANG_UNKNOWN && has_byte_form && (last->count == 1 || last->count == size) &&
+      has_outer_start(records, rank))
+    return "clang 22 and 23 mean different things by its start, and the device image does not say "
+           "which built it; build with one of them, and without -fno-ident";
+  *found = (layout){rank, last->count * last->stride, has_byte_form && era != LT_CLANG_UP_TO_22};
+  return NULL;
 }
 
 // The step in one "[first:count:step]" if it is absent or a number, else 0.
@@ -85,11 +117,14 @@ static lt_status cannot_decode(const lt_item *item, const char *reason) {
 lt_status lt_abi_add_strided(const lt_abi_maps *maps, size_t index, lt_item item, lt_plan *plan) {
   if (item.size == 0) return LT_OK;
   const record *records = (const record *)item.begin;
-  size_t rank = find_rank(records, item.size);
-  if (rank == 0) return cannot_decode(&item, "it has too many dimensions");
+  layout form;
+  const char *obstacle =
+      read_layout(records, item.size, lt_clang_era_at((uintptr_t)maps->types), &form);
+  if (obstacle) return cannot_decode(&item, obstacle);
+  size_t rank = form.rank;
   if (!LT_VECTOR_RESERVE(plan->sections, 1)) return lt_out_of_memory();
   lt_section *section = &plan->sections.at[plan->sections.count];
-  section->element_size = records[rank].stride;
+  section->element_size = form.element_size;
   section->rank = rank;
   int64_t type = maps->types[index];
   bool is_member =
@@ -102,7 +137,9 @@ lt_status lt_abi_add_strided(const lt_abi_maps *maps, size_t index, lt_item item
     if (records[i].count > PTRDIFF_MAX) return cannot_decode(&item, "it has a negative length");
     section->dimensions[i] =
         (lt_dimension){is_member ? 0 : records[i].first, records[i].count, records[i].stride,
-                       i + 1 == rank ? section->element_size : 0};
+                       form.counts_bytes ? 1
+                       : i + 1 == rank   ? section->element_size
+                                         : 0};
   }
   if (item.name && rank > 1) read_units_from_name(item.name, section);
   item.flags |= LT_ITEM_STRIDED;

@@ -8,12 +8,16 @@
 
 #include "base/batch.h"
 #include "image/image.h"
+#include "image/requirements.h"
+
+#include <stdatomic.h>
 
 // What is known of a device before it is opened.
 typedef struct {
   char uid[48]; // the same in every run on one machine
   lt_target target;
-  bool reaches_host_memory;
+  uint64_t meets; // LT_REQUIRES_ bits
+  bool is_apu;    // a GPU whose memory is the host's
 } lt_device_traits;
 
 // For people, and only gathered when they ask.
@@ -25,8 +29,22 @@ typedef struct {
 
 // How the program numbers a device, which its kernels can ask.
 typedef struct {
-  int number, device_count;
+  int number;
+  const atomic_int *device_count; // a later library may bring more devices
 } lt_device_place;
+
+// Host code that kernels may come across, and its counterpart: a function, or a table of virtual
+// functions.
+typedef struct {
+  uintptr_t host, device;
+  size_t size;
+} lt_counterpart;
+
+// What the host's table of entries says of an image as a whole. It outlasts the image's stop.
+typedef struct {
+  LT_VECTOR(void *) constructors, destructors; // kernels with no parameters, up to clang 17
+  LT_VECTOR(lt_counterpart) counterparts;
+} lt_image_extras;
 
 typedef enum { LT_MEMORY_DEVICE, LT_MEMORY_PINNED_HOST, LT_MEMORY_MANAGED } lt_memory_kind;
 
@@ -51,23 +69,28 @@ typedef struct lt_backend_queue lt_backend_queue;
 
 typedef struct {
   const char *kind;
+  uint16_t machine; // of its images; a program with none never makes it look for devices
 
-  int (*count_devices)(void); // quick where the kind is absent
+  int (*count_devices)(void); // threads may race to ask
   lt_device_traits (*traits)(int index);
   void (*describe)(int index, lt_device_info *info);
 
   // Under the registry's lock. A device stays open to the end of the process.
   lt_status (*open)(int index, lt_device_place place, lt_backend_device **device);
 
+  // Optional. Called once for an image, however many devices load it, under the registry's lock.
+  // `*facts` is one block from malloc, with no pointer into the image.
+  lt_status (*check_image)(const lt_image *image, void **facts);
   // Runs none of the image's code, so threads may race to load one and the losers unload theirs.
   // `copy` is for the back end to change, and is freed after the call.
-  lt_status (*load_image)(lt_backend_device *device, const lt_image *copy,
+  lt_status (*load_image)(lt_backend_device *device, const lt_image *copy, const void *facts,
                           lt_backend_image **image);
+  // Symbols are asked for in the order of the host's entries.
   bool (*find_global)(lt_backend_image *image, const char *name, size_t size, uintptr_t *address);
   // A missing kernel is no failure, and leaves `*kernel` as it is.
   lt_status (*find_kernel)(lt_backend_image *image, const char *name, void **kernel);
-  lt_status (*start_image)(lt_backend_image *image); // its constructors
-  void (*stop_image)(lt_backend_image *image);       // its destructors, after a start
+  lt_status (*start_image)(lt_backend_image *image, const lt_image_extras *extras); // constructors
+  void (*stop_image)(lt_backend_image *image); // its destructors, after a start
   void (*unload_image)(lt_backend_image *image);
 
   // Sets `memory->address`. False if there is no room.

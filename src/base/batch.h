@@ -29,8 +29,10 @@ typedef struct {
 
 // Where a kernel expects its launch environment, which differs between compilers.
 typedef enum {
-  LT_ENVIRONMENT_NONE,
-  LT_ENVIRONMENT_FIRST,
+  LT_ENVIRONMENT_NONE,     // clang 14 and 15
+  LT_ENVIRONMENT_BY_IMAGE, // none from clang 16 and 17, first from 18: they launch alike
+  LT_ENVIRONMENT_FIRST,    // clang 19 to 22
+  LT_ENVIRONMENT_LAST,     // clang 23: in place of the last parameter
 } lt_environment_place;
 
 typedef struct {

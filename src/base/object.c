@@ -12,14 +12,15 @@ typedef struct {
   lt_object *found;
 } search;
 
-bool lt_object_holds(const lt_object *object, uintptr_t address, size_t size, unsigned flags) {
+const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,
+                                    unsigned flags) {
   for (size_t i = 0; i < object->segment_count; i++) {
     const ElfW(Phdr) *segment = &object->segments[i];
     if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
         lt_fits(address - object->bias - segment->p_vaddr, size, segment->p_memsz))
-      return true;
+      return segment;
   }
-  return false;
+  return NULL;
 }
 
 static int visit_object(struct dl_phdr_info *info, size_t info_size, void *argument) {

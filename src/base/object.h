@@ -15,8 +15,14 @@ typedef struct {
 
 bool lt_object_containing(uintptr_t address, lt_object *object);
 
-// Whether one of its segments with all of `flags` (PF_R, PF_W, PF_X) holds the range.
-bool lt_object_holds(const lt_object *object, uintptr_t address, size_t size, unsigned flags);
+// The segment with all of `flags` (PF_R, PF_W, PF_X) that holds the range, or null.
+const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,
+                                    unsigned flags);
+
+static inline bool lt_object_holds(const lt_object *object, uintptr_t address, size_t size,
+                                   unsigned flags) {
+  return lt_object_segment(object, address, size, flags) != NULL;
+}
 
 // The value of a DT_ tag as it stands in memory, or 0.
 uintptr_t lt_object_dynamic(const lt_object *object, long tag);

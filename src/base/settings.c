@@ -3,9 +3,15 @@
 #include "base/parse.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 const lt_setting lt_settings[LT_SETTING_COUNT] = {
+    [LT_SETTING_DEVICES] = {"LIGHTER_DEVICES", "--devices", LT_VALUE_KINDS, 0, 0, "all",
+                            "kinds of device to offer: cuda, hsa, cpu, gpu or all, with commas"},
+    [LT_SETTING_ZERO_COPY] = {"LIGHTER_ZERO_COPY", "--zero-copy", LT_VALUE_SWITCH, 0, 1, "off",
+                              "let CPU devices use the host's storage, as an APU does"},
     [LT_SETTING_CPU_DEVICES] = {"LIGHTER_CPU_DEVICES", "--cpu-devices", LT_VALUE_COUNT, 0, 256, "4",
                                 "how many CPU devices to offer"},
     [LT_SETTING_POOL_LIMIT] = {"LIGHTER_POOL_LIMIT", "--pool-limit", LT_VALUE_SIZE, 0, UINT64_MAX,
@@ -14,7 +20,36 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                  "8", "most threads that share one large copy"},
     [LT_SETTING_ATTACH_ALWAYS] = {"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", NULL, LT_VALUE_SWITCH,
                                   0, 1, "off", "attach pointers even when nothing new was mapped"},
+    [LT_SETTING_APU_MAPS] = {"OMPX_APU_MAPS", NULL, LT_VALUE_SWITCH, 0, 1, "off",
+                             "let a discrete AMD GPU with XNACK use the host's storage too"},
 };
+
+enum { CUDA = 1, HSA = 2, CPU = 4 };
+
+static uint64_t kinds_named(const char *word) {
+  static const struct {
+    const char *word;
+    uint64_t kinds;
+  } names[] = {
+      {"cuda", CUDA}, {"hsa", HSA}, {"cpu", CPU}, {"gpu", CUDA | HSA}, {"all", CUDA | HSA | CPU}};
+  for (size_t i = 0; i < LT_COUNT_OF(names); i++)
+    if (lt_parse_word(word, names[i].word)) return names[i].kinds;
+  return 0;
+}
+
+static bool parse_kinds(const char *text, uint64_t *kinds) {
+  static const char separators[] = ", \t\r\n";
+  *kinds = 0;
+  while (*(text += strspn(text, separators))) {
+    char word[8];
+    size_t length = strcspn(text, separators);
+    snprintf(word, sizeof word, "%.*s", (int)LT_MIN(length, sizeof word - 1), text);
+    if (!kinds_named(word)) return false;
+    *kinds |= kinds_named(word);
+    text += length;
+  }
+  return *kinds != 0;
+}
 
 static uint64_t values[LT_SETTING_COUNT];
 
@@ -38,6 +73,10 @@ lt_status lt_setting_parse(const lt_setting *setting, const char *text, uint64_t
   case LT_VALUE_SWITCH:
     if (!lt_parse_switch(text, &parsed)) return lt_fail("'%.80s' is neither on nor off", text);
     break;
+  case LT_VALUE_KINDS:
+    if (!parse_kinds(text, &parsed))
+      return lt_fail("'%.80s' is not a list of cuda, hsa, cpu, gpu or all", text);
+    break;
   }
   *value = parsed;
   return LT_OK;
@@ -57,3 +96,7 @@ lt_status lt_settings_load(void) {
 }
 
 uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }
+
+bool lt_setting_allows_kind(const char *kind) {
+  return values[LT_SETTING_DEVICES] & kinds_named(kind);
+}

@@ -5,14 +5,17 @@
 #include "base/status.h"
 
 typedef enum {
+  LT_SETTING_DEVICES,
   LT_SETTING_CPU_DEVICES,
+  LT_SETTING_ZERO_COPY,
   LT_SETTING_POOL_LIMIT,
   LT_SETTING_COPY_THREADS,
   LT_SETTING_ATTACH_ALWAYS,
+  LT_SETTING_APU_MAPS,
   LT_SETTING_COUNT,
 } lt_setting_id;
 
-typedef enum { LT_VALUE_COUNT, LT_VALUE_SIZE, LT_VALUE_SWITCH } lt_value_kind;
+typedef enum { LT_VALUE_COUNT, LT_VALUE_SIZE, LT_VALUE_SWITCH, LT_VALUE_KINDS } lt_value_kind;
 
 typedef struct {
   const char *variable;
@@ -34,6 +37,9 @@ LT_MUST_USE lt_status lt_settings_load(void);
 
 // Only after lt_settings_load.
 uint64_t lt_setting_value(lt_setting_id id);
+
+// Whether LT_SETTING_DEVICES includes "cpu", "cuda" or "hsa".
+bool lt_setting_allows_kind(const char *kind);
 
 // Any variable of the environment; null if it is unset or blank.
 const char *lt_environment(const char *variable);

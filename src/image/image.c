@@ -96,6 +96,13 @@ lt_status lt_image_open(lt_bytes bytes, lt_bytes area, lt_image *image) {
   return LT_OK;
 }
 
+lt_image lt_image_moved(lt_image image, const unsigned char *copy) {
+  lt_bytes *names = &image.elf.section_names;
+  if (names->size) names->at = copy + (names->at - image.bytes.at);
+  image.bytes.at = image.elf.bytes = copy;
+  return image;
+}
+
 lt_fit lt_image_fit(const lt_image *image, lt_target device) {
   lt_fit fit = lt_target_fit(image->target, device);
   if (image->awaits_link || (!fit.rank && image->target.machine != EM_NONE)) return fit;

@@ -25,6 +25,9 @@ LT_MUST_USE lt_status lt_image_open(lt_bytes bytes, lt_bytes area, lt_image *ima
 
 LT_MUST_USE lt_status lt_image_open_record(const lt_container_record *record, lt_image *image);
 
+// The same image in a copy of its bytes, which need not be parsed again.
+lt_image lt_image_moved(lt_image image, const unsigned char *copy);
+
 // The target's fit, unless the format rules the image out.
 lt_fit lt_image_fit(const lt_image *image, lt_target device);
 

@@ -13,6 +13,10 @@ static lt_status damaged(const char *part) { return lt_fail("its %s is damaged",
 static uint64_t tag(const lt_shared_object *object, int name) { return object->tags[name].value; }
 static bool has(const lt_shared_object *object, int name) { return object->tags[name].file_offset; }
 
+static const char *string_at(const lt_shared_object *object, size_t index) {
+  return (const char *)object->elf.bytes + object->strings + index;
+}
+
 static bool in_file(const lt_shared_object *object, uint64_t address, uint64_t size) {
   size_t offset;
   return lt_elf_locate(&object->elf, address, size, &offset);
@@ -98,7 +102,7 @@ static lt_status find_strings(lt_shared_object *object) {
       !lt_elf_locate(&object->elf, tag(object, DT_STRTAB), size, &offset) ||
       object->elf.bytes[offset + size - 1] != '\0')
     return damaged("string table");
-  object->strings = (const char *)object->elf.bytes + offset;
+  object->strings = offset;
   return LT_OK;
 }
 
@@ -197,7 +201,7 @@ static lt_status read_needed_versions(lt_shared_object *object) {
           version.vna_name >= strings || version.vna_other >= LT_VERSION_LIMIT)
         return damaged("version table");
       object->is_system_version[version.vna_other] =
-          is_system_library(object->strings + file.vn_file);
+          is_system_library(string_at(object, file.vn_file));
     }
   }
   return LT_OK;
@@ -270,6 +274,18 @@ lt_status lt_shared_object_open(const lt_elf *elf, lt_shared_object *object) {
   return LT_OK;
 }
 
+void lt_shared_object_prefer_own(const lt_shared_object *object, unsigned char *copy) {
+  if (has(object, DT_SYMBOLIC) || (tag(object, DT_FLAGS) & DF_SYMBOLIC)) return;
+  Elf64_Sym symbol;
+  size_t offset;
+  for (size_t i = 0; i < object->symbol_count; i++)
+    if (read_symbol(object, i, &symbol) && symbol.st_shndx != SHN_UNDEF &&
+        symbol.st_other == STV_DEFAULT &&
+        lt_elf_locate(&object->elf, tag(object, DT_SYMTAB) + i * sizeof symbol, sizeof symbol,
+                      &offset))
+      copy[offset + offsetof(Elf64_Sym, st_other)] = STV_PROTECTED;
+}
+
 void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
                               void *argument) {
   for (size_t table = 0; table < LT_COUNT_OF(relocation_tables); table++) {
@@ -283,7 +299,7 @@ void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor 
       if (!index || !takes_address || !read_symbol(object, index, &symbol) ||
           symbol.st_shndx != SHN_UNDEF || !read_version(object, index, &version))
         continue;
-      visit(&(lt_import){object->strings + symbol.st_name, relocation.r_offset,
+      visit(&(lt_import){string_at(object, symbol.st_name), relocation.r_offset,
                          ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
                          object->is_system_version[version]},
             argument);

@@ -16,7 +16,7 @@ typedef struct {
   lt_elf elf;
   lt_dynamic_tag tags[DT_NUM];
   uint64_t gnu_hash, symbol_versions, needed_versions, relative_count;
-  const char *strings;
+  size_t strings; // an offset into the file
   size_t symbol_count;
   bool defines_versions;
   bool is_system_version[LT_VERSION_LIMIT];
@@ -33,6 +33,10 @@ typedef struct {
 typedef void lt_import_visitor(const lt_import *import, void *argument);
 
 LT_MUST_USE lt_status lt_shared_object_open(const lt_elf *elf, lt_shared_object *object);
+
+// In `copy`, a copy of the file, makes its code use its own functions and variables even where
+// the program has others of the same name. Linking with -Bsymbolic would have done that.
+void lt_shared_object_prefer_own(const lt_shared_object *object, unsigned char *copy);
 
 void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
                               void *argument);

@@ -97,7 +97,7 @@ static bool is_attached_to(const lt_table *table, const lt_item *item, const lt_
 static bool calls_for_attachment(const lt_table *table, const lt_item *item,
                                  const lt_entry *pointer, const lt_entry *target) {
   // With no target, a new pointer still takes the host's value rather than stay undefined.
-  if (!target && !table->shares_host_memory)
+  if (!target && table->sharing == LT_SHARES_NOTHING)
     return is_new(pointer) && (item->flags & LT_ITEM_REFRESH);
   if (is_new(pointer) || (target && is_new(target))) return true;
   if ((item->flags & LT_ITEM_ALWAYS) || table->always_attaches) return true;
@@ -168,14 +168,15 @@ LT_INLINE outcome match_items(matcher *match, bool after_creating) {
 // Nothing can fail from here on, so this is the first change that others could see.
 static void pin_and_count(const lt_table *table, lt_plan *plan) {
   uint32_t counted = plan->kind == LT_CONSTRUCT_EXIT ? 0 : LT_TOUCH_COUNTED;
-  bool may_share = table->shares_host_memory;
+  lt_sharing sharing = table->sharing;
   LT_FOR_EACH(lt_touch, touch, plan->touches) {
     lt_entry *entry = touch->entry;
     bool counts = touch->flags & counted, holds = counts && (touch->flags & LT_ITEM_HOLD);
     if (touch->flags & LT_TOUCH_CREATED) {
       entry->holds = holds;
-      if (may_share && !(touch->flags & LT_ITEM_CLOSE)) entry->is_shared = true;
-      else touch->flags |= LT_TOUCH_OWN_STORAGE;
+      if (lt_sharing_copies(sharing, touch->flags & LT_ITEM_CLOSE))
+        touch->flags |= LT_TOUCH_OWN_STORAGE;
+      else entry->is_shared = true;
       atomic_store_explicit(&entry->state,
                             LT_STATE_BUSY + LT_STATE_PIN + (holds ? 0 : LT_STATE_REFERENCE),
                             memory_order_relaxed);
@@ -218,7 +219,7 @@ lt_status lt_map_acquire(lt_table *table, lt_plan *plan) {
   // A kernel that works on the host's own storage leaves nothing for the table to remember.
   bool creates = plan->kind == LT_CONSTRUCT_ENTER ||
                  (plan->kind == LT_CONSTRUCT_TARGET &&
-                  (!table->shares_host_memory || (plan->item_flags & LT_ITEM_CLOSE)));
+                  lt_sharing_copies(table->sharing, plan->item_flags & LT_ITEM_CLOSE));
   matcher match = {table, plan, .may_be_absent = !creates};
   for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
     bool needs_exclusive = plan->expects_missing || (plan->item_flags & LT_ITEM_HOLD);

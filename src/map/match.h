@@ -21,7 +21,7 @@ static inline bool lt_match_is_range(uintptr_t begin, size_t size) {
 
 // Under unified shared memory everything is present.
 static inline bool lt_match_must_be_present(const lt_table *table, const lt_item *item) {
-  return (item->flags & LT_ITEM_PRESENT) && !table->shares_host_memory;
+  return (item->flags & LT_ITEM_PRESENT) && table->sharing != LT_SHARES_UNLESS_CLOSE;
 }
 
 LT_FAILURE lt_status lt_match_bad_range(const lt_item *item);

@@ -11,7 +11,7 @@ enum { NO_ENTRY = UINT8_MAX };
 // Whether an item needs no entry here, because it is a value, or an attachment with nothing new.
 static bool needs_no_entry(const lt_table *table, int64_t role, int64_t size) {
   if (role == LT_ITEM_LITERAL) return size || !table->function_count;
-  return role == LT_ITEM_ATTACH && !table->shares_host_memory && !table->always_attaches;
+  return role == LT_ITEM_ATTACH && table->sharing == LT_SHARES_NOTHING && !table->always_attaches;
 }
 
 // `seen` has a bit for each entry so far, which spares most items the search for a repeat.

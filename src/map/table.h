@@ -52,16 +52,27 @@ typedef struct {
   bool is_shared;    // the device uses the host's own storage
 } lt_entry;
 
+// Which maps use the host's own storage. Declare target variables are not made by maps.
+typedef enum {
+  LT_SHARES_NOTHING,
+  LT_SHARES_UNLESS_CLOSE, // unified_shared_memory, under which everything counts as present
+  LT_SHARES_ALL,          // zero-copy
+} lt_sharing;
+
 // Starts zeroed.
 typedef struct {
   lt_btree entries;     // by end address
   lt_btree attachments; // host address of an attached pointer -> its value on the device
   lt_slab entry_slab;
   size_t function_count;
-  atomic_bool shares_host_memory; // under unified_shared_memory only `close` makes a copy
-  bool always_attaches;           // even when neither the pointer nor its target is new
+  _Atomic lt_sharing sharing;
+  bool always_attaches; // even when neither the pointer nor its target is new
   lt_rwlock lock;
 } lt_table;
+
+static inline bool lt_sharing_copies(lt_sharing sharing, bool is_close) {
+  return sharing == LT_SHARES_NOTHING || (sharing == LT_SHARES_UNLESS_CLOSE && is_close);
+}
 
 // Empties the table, passing each block to `release`. No construct is in progress.
 void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *argument);

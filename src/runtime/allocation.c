@@ -55,6 +55,17 @@ bool lt_allocation_free(lt_device *device, uintptr_t address) {
   return made != NULL;
 }
 
+bool lt_allocation_holds(lt_device *device, uintptr_t address) {
+  bool holds = false;
+  lt_mutex_lock(&device->allocation_lock);
+  for (lt_btree_pair next = {0}; !holds &&
+                                 (next = lt_btree_above(&device->allocations, next.key)).key &&
+                                 next.key <= address;)
+    holds = address - next.key < ((const allocation *)next.value)->memory.size;
+  lt_mutex_unlock(&device->allocation_lock);
+  return holds;
+}
+
 void lt_allocation_free_device_memory(lt_device *device) {
   for (uintptr_t address = 0;;) {
     lt_mutex_lock(&device->allocation_lock);

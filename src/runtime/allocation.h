@@ -10,6 +10,9 @@ uintptr_t lt_allocation_make(lt_device *device, size_t size, lt_memory_kind kind
 // False, with nothing freed, if no allocation of this device starts there.
 bool lt_allocation_free(lt_device *device, uintptr_t address);
 
+// Whether the address lies within one of this device's allocations.
+bool lt_allocation_holds(lt_device *device, uintptr_t address);
+
 // Keeps pinned and managed memory, which the host uses too.
 void lt_allocation_free_device_memory(lt_device *device);
 

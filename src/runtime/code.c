@@ -3,7 +3,8 @@
 #include "base/backoff.h"
 #include "runtime/exit.h"
 #include "runtime/gate.h"
-#include "runtime/load.h"
+#include "runtime/install.h"
+#include "runtime/requires.h"
 
 #include <inttypes.h>
 
@@ -24,7 +25,7 @@ static void start(lt_load *load) {
   device->is_starting = load->is_starting = true;
   device->starter = pthread_self();
   lt_registry_unlock();
-  lt_status status = device->backend->start_image(load->image);
+  lt_status status = device->backend->start_image(load->image, &load->extras);
   lt_registry_lock();
   device->is_starting = load->is_starting = false;
   load->is_started = !status;
@@ -58,7 +59,7 @@ static lt_status load_library(lt_device *device, lt_library *library) {
 // `*is_complete` stays false when an image's own constructor comes back into the runtime.
 static lt_status load_pending(lt_device *device, bool *is_complete) {
   for (lt_backoff backoff = {0};;) {
-    device->table.shares_host_memory = lt_registry_requirements() & LT_REQUIRES_SHARED_MEMORY;
+    lt_requires_set_sharing(device);
     if (device->is_starting && pthread_equal(device->starter, pthread_self())) return LT_OK;
     lt_library *library = lt_registry_after(device->loaded_through);
     if (device->is_starting ||
@@ -93,6 +94,7 @@ lt_status lt_code_register(lt_library *library) {
   lt_status status = earlier ? LT_OK : lt_registry_add(library);
   if (earlier) earlier->registrations++;
   if (earlier || status) lt_library_destroy(library);
+  else lt_requires_admit(library);
   // Devices in use get the code from this thread, before others hear of it. They would have to
   // wait for this dlopen to end, and a constructor in it may be waiting for them.
   LT_FOR_EACH_OPEN_DEVICE(device) {
@@ -114,6 +116,7 @@ void lt_code_unregister(const void *descriptor) {
   lt_library *library = lt_registry_find(descriptor);
   if (library && --library->registrations == 0) {
     lt_registry_remove(library);
+    lt_requires_withdraw(library);
     lt_load *idle = NULL;
     for (lt_load *load = library->loads, *next; load; load = next) {
       next = load->next;
@@ -135,7 +138,7 @@ void lt_code_unregister(const void *descriptor) {
 
 void lt_code_require(uint64_t requirements) {
   lt_registry_lock();
-  lt_registry_require(requirements);
+  lt_requires_note_call(requirements);
   lt_registry_generation++;
   lt_registry_unlock();
 }
@@ -143,7 +146,7 @@ void lt_code_require(uint64_t requirements) {
 lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel) {
   lt_status status = LT_OK;
   lt_registry_lock();
-  const lt_loaded_symbol *symbol = lt_btree_find(&device->kernels, region).value;
+  const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
   if (!symbol) status = lt_fail("no registered device code has the region %#" PRIxPTR, region);
   else if (!symbol->kernel || symbol->load->failure) status = lt_load_explain(symbol);
   else *kernel = symbol->kernel;
@@ -151,11 +154,19 @@ lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel
   return status ? lt_status_wrap(status, "cannot launch on device %d", device->number) : LT_OK;
 }
 
+const void *lt_code_find_misfit(lt_device *device, uintptr_t region) {
+  lt_registry_lock();
+  const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
+  const void *descriptor =
+      symbol && symbol->load->is_misfit ? symbol->load->library->descriptor : NULL;
+  lt_registry_unlock();
+  return descriptor;
+}
+
 void lt_code_unload(lt_device *device) {
   lt_load *removed = NULL; // the latest library first
   lt_registry_lock();
-  for (lt_library *library = lt_registry_after(0); library;
-       library = lt_registry_after(library->serial)) {
+  LT_FOR_EACH_LIBRARY(library, 0) {
     lt_load **link = &library->loads;
     while (*link && (*link)->device != device) link = &(*link)->next;
     lt_load *load = *link;

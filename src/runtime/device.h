@@ -35,14 +35,13 @@ typedef struct {
   _Atomic(lt_device *) opened;
 } lt_device_slot;
 
-extern struct lt_device_list {
-  atomic_int count; // 0 until some device has been offered; it never changes afterwards
-  lt_device_slot *slots;
-} lt_devices;
+enum { LT_MOST_DEVICES = 1024 };
 
-// Offers the devices that the registered code can run on, or all if there is no code yet.
-// `*count` may be 0; `*why_none` then says why, unless the user switched offloading off.
-LT_MUST_USE lt_status lt_devices_offer(int *count, lt_status *why_none);
+// Grows under the registry's lock. A slot below the count never changes its device.
+extern struct lt_device_list {
+  atomic_int count;
+  lt_device_slot slots[LT_MOST_DEVICES];
+} lt_devices;
 
 // `number` is below the count.
 LT_MUST_USE lt_status lt_device_open(int number, lt_device **device);

@@ -40,8 +40,7 @@ static void pin_all_libraries(void) {
 static void stop_images(void) {
   LT_VECTOR(lt_load *) loads = {0};
   lt_registry_lock();
-  for (lt_library *library = lt_registry_after(0); library;
-       library = lt_registry_after(library->serial))
+  LT_FOR_EACH_LIBRARY(library, 0)
     for (lt_load *load = library->loads; load && LT_VECTOR_RESERVE(loads, 1); load = load->next)
       LT_VECTOR_NEXT(loads) = load;
   lt_registry_unlock();

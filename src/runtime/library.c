@@ -1,5 +1,8 @@
 #include "runtime/library.h"
 
+#include "base/object.h"
+
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,17 +16,38 @@ void lt_library_destroy(lt_library *library) {
   LT_FOR_EACH(lt_symbol, symbol, library->symbols) free((void *)symbol->name);
   LT_VECTOR_FREE(library->symbols);
   LT_VECTOR_FREE(library->images);
+  LT_FOR_EACH(lt_image_check, check, library->checks) {
+    lt_status_free(check->failure);
+    free(check->facts);
+  }
+  LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
   free(library);
 }
 
-lt_status lt_library_add_image(lt_library *library, const void *bytes, size_t size) {
-  if (!LT_VECTOR_RESERVE(library->images, 1)) return lt_out_of_memory();
-  lt_bytes range = {bytes, size};
-  lt_status status = lt_image_open(range, range, &library->images.at[library->images.count]);
-  if (!status) library->images.count++;
-  else if (library->unusable_image) lt_status_free(status);
-  else library->unusable_image = status;
+// What lies before an image can be read only if the loader mapped it along with the image.
+static lt_bytes readable_around(lt_bytes bytes) {
+  lt_object object;
+  uintptr_t address = (uintptr_t)bytes.at;
+  if (!lt_object_containing(address, &object)) return bytes;
+  const ElfW(Phdr) *segment = lt_object_segment(&object, address, bytes.size, PF_R);
+  if (!segment) return bytes;
+  return (lt_bytes){(const unsigned char *)(object.bias + segment->p_vaddr), segment->p_memsz};
+}
+
+lt_status lt_library_add_image(lt_library *library, lt_bytes bytes) {
+  if (!LT_VECTOR_RESERVE(library->images, 1) || !LT_VECTOR_RESERVE(library->checks, 1))
+    return lt_out_of_memory();
+  lt_image image;
+  lt_status status = lt_image_open(bytes, readable_around(bytes), &image);
+  if (!status) {
+    LT_VECTOR_NEXT(library->images) = image;
+    LT_VECTOR_NEXT(library->checks) = (lt_image_check){0};
+  } else if (library->unusable_image) {
+    lt_status_free(status);
+  } else {
+    library->unusable_image = status;
+  }
   return LT_OK;
 }
 
@@ -32,25 +56,24 @@ lt_status lt_library_add_symbol(lt_library *library, lt_symbol symbol) {
   symbol.name = strdup(symbol.name);
   if (!symbol.name) return lt_out_of_memory();
   LT_VECTOR_NEXT(library->symbols) = symbol;
+  library->has_kernels |= symbol.kind == LT_SYMBOL_KERNEL;
   return LT_OK;
 }
 
-bool lt_library_runs_on(const lt_library *library, lt_target device) {
-  LT_FOR_EACH(const lt_image, image, library->images)
-    if (lt_image_fit(image, device).rank) return true;
-  return false;
+lt_label lt_library_name(const lt_library *library) {
+  enum { LONGEST_PATH = 160 };
+  lt_label label = {"a library"};
+  lt_object object;
+  if (!library->registrations || !lt_object_containing((uintptr_t)library->descriptor, &object))
+    return label;
+  const char *path = *object.path ? object.path : program_invocation_name;
+  size_t skipped = strlen(path) - LT_MIN(strlen(path), LONGEST_PATH);
+  snprintf(label.text, sizeof label.text, "'%s%s'", skipped ? "..." : "", path + skipped);
+  return label;
 }
 
-lt_status lt_library_explain_misfit(const lt_library *library) {
-  if (library->unusable_image)
-    return lt_fail("the device image cannot be used: %s", lt_status_text(library->unusable_image));
-  char held[256] = "nothing";
-  size_t length = 0;
-  LT_FOR_EACH(const lt_image, image, library->images)
-    if (length < sizeof held)
-      length += (size_t)snprintf(held + length, sizeof held - length, "%s%s", length ? ", " : "",
-                                 lt_target_name(image->target).text);
-  return lt_fail("the code was built for %s; for the CPU device, build it with "
-                 "-fopenmp-targets=x86_64-pc-linux-gnu",
-                 held);
+bool lt_library_is_beside(const lt_library *library, uintptr_t address) {
+  lt_object object;
+  return lt_object_containing(address, &object) &&
+         lt_object_holds(&object, (uintptr_t)library->descriptor, 1, 0);
 }

@@ -2,15 +2,19 @@
 #ifndef LIGHTER_RUNTIME_LIBRARY_H
 #define LIGHTER_RUNTIME_LIBRARY_H
 
+#include "base/source.h"
 #include "base/vector.h"
-#include "image/image.h"
+#include "image/choice.h"
 
 typedef enum {
-  LT_SYMBOL_KERNEL,    // `host` is the region id
-  LT_SYMBOL_VARIABLE,  // declare target enter
-  LT_SYMBOL_LINK,      // a cell that is attached to a declare target link variable
-  LT_SYMBOL_REFERENCE, // a cell that points at the host's variable, under unified shared memory
-  LT_SYMBOL_FUNCTION,  // declare target indirect; the image has a cell with the device's address
+  LT_SYMBOL_KERNEL,      // `host` is the region id
+  LT_SYMBOL_VARIABLE,    // declare target enter
+  LT_SYMBOL_LINK,        // a cell that is attached to a declare target link variable
+  LT_SYMBOL_REFERENCE,   // a cell that points at the host's variable, under unified shared memory
+  LT_SYMBOL_FUNCTION,    // declare target indirect; the image has a cell with the device's address
+  LT_SYMBOL_VTABLE,      // likewise
+  LT_SYMBOL_CONSTRUCTOR, // of a declare target variable, up to clang 17
+  LT_SYMBOL_DESTRUCTOR,
 } lt_symbol_kind;
 
 typedef struct {
@@ -21,14 +25,28 @@ typedef struct {
   uintptr_t host_value; // of a cell
 } lt_symbol;
 
-enum { LT_REQUIRES_SHARED_MEMORY = 0x8 };
+// What a back end made of an image. Guarded by the registry's lock.
+typedef struct {
+  bool is_done;
+  lt_status failure;
+  void *facts;
+} lt_image_check;
+
+// The requires directives of some compilation units, as LT_REQUIRES_ bits.
+typedef struct {
+  uint64_t of_any, of_all;
+  bool has_units;
+} lt_unit_requirements;
 
 typedef struct lt_library {
   const void *descriptor;
-  uint64_t requirements;
+  lt_unit_requirements requirements;
+  bool has_kernels, has_old_entries, states_requirements_by_call;
   LT_VECTOR(lt_symbol) symbols; // with copies of their names, which a dlclose cannot take away
-  LT_VECTOR(lt_image) images;   // to be read only while it is registered, under the registry's lock
-  lt_status unusable_image;     // why the first image that could not be opened was left out
+  // Their bytes may be read only while it is registered, under the registry's lock.
+  LT_VECTOR(lt_image) images;
+  LT_VECTOR(lt_image_check) checks; // parallel to the images
+  lt_status unusable_image;         // why the first image that could not be opened was left out
 
   // Guarded by the registry's lock.
   uint64_t serial;
@@ -41,12 +59,29 @@ lt_library *lt_library_create(const void *descriptor);
 void lt_library_destroy(lt_library *library);
 
 // A damaged image is no failure here: another one may serve.
-LT_MUST_USE lt_status lt_library_add_image(lt_library *library, const void *bytes, size_t size);
+LT_MUST_USE lt_status lt_library_add_image(lt_library *library, lt_bytes bytes);
 LT_MUST_USE lt_status lt_library_add_symbol(lt_library *library, lt_symbol symbol);
 
-bool lt_library_runs_on(const lt_library *library, lt_target device);
+static inline void lt_units_add(lt_unit_requirements *units, uint64_t requirements) {
+  units->of_any |= requirements;
+  units->of_all = units->has_units ? units->of_all & requirements : requirements;
+  units->has_units = true;
+}
 
-// Says what the library holds instead of an image that can run.
-LT_FAILURE lt_status lt_library_explain_misfit(const lt_library *library);
+static inline lt_images lt_library_images(const lt_library *library) {
+  return (lt_images){library->images.at, library->images.count};
+}
+
+static inline bool lt_library_runs_on(const lt_library *library, lt_target device) {
+  return lt_choice_next(lt_library_images(library), device, NULL) != NULL;
+}
+
+// The rest needs the registry's lock.
+
+// The file that it came from.
+lt_label lt_library_name(const lt_library *library);
+
+// Whether it is part of the executable or shared library that holds `address`.
+bool lt_library_is_beside(const lt_library *library, uintptr_t address);
 
 #endif

@@ -1,80 +1,133 @@
 #include "runtime/load.h"
 
-#include "base/log.h"
-#include "map/permanent.h"
+#include "runtime/offer.h"
 #include "runtime/registry.h"
+#include "runtime/requires.h"
 
 #include <string.h>
 
-// The original belongs to a library that another thread may unload at any time.
-static lt_status copy_image(const lt_library *library, size_t index, lt_image *copy) {
-  lt_image image = library->images.at[index];
-  void *bytes = malloc(image.bytes.size);
-  if (!bytes) return lt_out_of_memory();
-  lt_registry_lock();
-  bool is_registered = library->registrations > 0;
-  if (is_registered) memcpy(bytes, image.bytes.at, image.bytes.size);
-  lt_registry_unlock();
-  if (!is_registered) {
-    free(bytes);
-    return lt_fail("its library was unloaded");
-  }
-  image.bytes.at = bytes;
-  *copy = image;
-  return LT_OK;
+static lt_status check_once(const lt_backend *backend, const lt_image *image,
+                            lt_image_check *check) {
+  if (!check->is_done && backend->check_image)
+    check->failure = backend->check_image(image, &check->facts);
+  check->is_done = true;
+  return check->failure ? lt_fail("%s", lt_status_text(check->failure)) : LT_OK;
 }
 
-static lt_status load_some_image(lt_load *load) {
-  const lt_library *library = load->library;
+// The original belongs to a library that another thread may unload at any time.
+static lt_status load_copy(lt_load *load, const lt_image *image) {
+  lt_library *library = load->library;
   const lt_device *device = load->device;
-  lt_status first_failure = LT_OK;
-  for (size_t i = 0; !load->image && i < library->images.count; i++) {
-    if (!lt_image_fit(&library->images.at[i], device->traits.target).rank) continue;
-    lt_image copy = {0};
-    lt_status status = copy_image(library, i, &copy);
-    if (!status) status = device->backend->load_image(device->handle, &copy, &load->image);
-    free((void *)copy.bytes.at);
-    if (first_failure) lt_status_free(status);
-    else first_failure = status;
-  }
-  if (!load->image)
-    return first_failure ? lt_status_wrap(first_failure, "the device image cannot be loaded")
-                         : lt_library_explain_misfit(library);
-  lt_status_free(first_failure);
-  return LT_OK;
+  lt_image_check *check = &library->checks.at[image - library->images.at];
+  unsigned char *bytes = malloc(image->bytes.size);
+  if (!bytes) return lt_out_of_memory();
+  lt_registry_lock();
+  lt_status status = library->registrations ? check_once(device->backend, image, check)
+                                            : lt_fail("its library was unloaded");
+  if (!status) memcpy(bytes, image->bytes.at, image->bytes.size);
+  lt_registry_unlock();
+  lt_image copy = lt_image_moved(*image, bytes);
+  if (!status)
+    status = device->backend->load_image(device->handle, &copy, check->facts, &load->image);
+  free(bytes);
+  return status;
 }
 
 static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loaded_symbol *loaded,
                                 lt_batch *cells) {
   const lt_device *device = load->device;
+  bool is_code = symbol->kind == LT_SYMBOL_FUNCTION || symbol->kind == LT_SYMBOL_VTABLE;
   uintptr_t address;
-  if (!device->backend->find_global(load->image, symbol->name, symbol->size, &address))
-    return lt_fail("the device image lacks the declare target symbol %s", symbol->name);
-  if (symbol->kind == LT_SYMBOL_FUNCTION)
+  if (!device->backend->find_global(load->image, symbol->name,
+                                    is_code ? sizeof address : symbol->size, &address))
+    // The host lists tables that the device's compilation may have had no use for.
+    return symbol->kind == LT_SYMBOL_VTABLE
+               ? LT_OK
+               : lt_fail("it lacks the declare target symbol %s", symbol->name);
+  if (is_code)
     return lt_batch_add(cells, (lt_op){LT_OP_COPY_OUT, 0, (uintptr_t)&loaded->device, address,
                                        sizeof loaded->device});
   loaded->device = address;
-  bool points_at_host = symbol->kind == LT_SYMBOL_REFERENCE ||
-                        (symbol->kind == LT_SYMBOL_LINK && device->table.shares_host_memory);
+  bool points_at_host =
+      symbol->kind == LT_SYMBOL_REFERENCE ||
+      (symbol->kind == LT_SYMBOL_LINK && device->table.sharing != LT_SHARES_NOTHING);
   if (!points_at_host) return LT_OK;
   return lt_batch_add(cells, (lt_op){LT_OP_STORE, 0, address, symbol->host_value, sizeof address});
+}
+
+static lt_status resolve_symbol(lt_load *load, const lt_symbol *symbol, lt_loaded_symbol *loaded,
+                                lt_batch *cells) {
+  bool is_routine = symbol->kind == LT_SYMBOL_CONSTRUCTOR || symbol->kind == LT_SYMBOL_DESTRUCTOR;
+  if (symbol->kind != LT_SYMBOL_KERNEL && !is_routine)
+    return resolve_global(load, symbol, loaded, cells);
+  // An object built for other targets only may have been linked in; its kernels fail if launched.
+  LT_TRY(load->device->backend->find_kernel(load->image, symbol->name, &loaded->kernel));
+  return is_routine && !loaded->kernel ? lt_fail("it lacks the routine %s", symbol->name) : LT_OK;
+}
+
+static bool add_extra(lt_image_extras *extras, const lt_symbol *symbol,
+                      const lt_loaded_symbol *loaded) {
+  if (symbol->kind == LT_SYMBOL_CONSTRUCTOR) {
+    if (!LT_VECTOR_RESERVE(extras->constructors, 1)) return false;
+    LT_VECTOR_NEXT(extras->constructors) = loaded->kernel;
+  } else if (symbol->kind == LT_SYMBOL_DESTRUCTOR) {
+    if (!LT_VECTOR_RESERVE(extras->destructors, 1)) return false;
+    LT_VECTOR_NEXT(extras->destructors) = loaded->kernel;
+  } else if (symbol->kind == LT_SYMBOL_FUNCTION ||
+             (symbol->kind == LT_SYMBOL_VTABLE && loaded->device)) {
+    if (!LT_VECTOR_RESERVE(extras->counterparts, 1)) return false;
+    LT_VECTOR_NEXT(extras->counterparts) = (lt_counterpart){
+        symbol->host, loaded->device, symbol->kind == LT_SYMBOL_VTABLE ? symbol->size : 1};
+  }
+  return true;
 }
 
 static lt_status resolve_symbols(lt_load *load) {
   const lt_library *library = load->library;
   lt_batch cells = {0};
   lt_status status = LT_OK;
-  for (size_t i = 0; !status && i < library->symbols.count; i++) {
-    const lt_symbol *symbol = &library->symbols.at[i];
-    lt_loaded_symbol *loaded = &load->symbols[i];
-    // An object built for other targets only may have been linked in; its kernels fail if launched.
-    if (symbol->kind == LT_SYMBOL_KERNEL)
-      status = load->device->backend->find_kernel(load->image, symbol->name, &loaded->kernel);
-    else status = resolve_global(load, symbol, loaded, &cells);
-  }
+  for (size_t i = 0; !status && i < library->symbols.count; i++)
+    status = resolve_symbol(load, &library->symbols.at[i], &load->symbols[i], &cells);
   if (!status) status = lt_device_run(load->device, &cells);
   lt_batch_destroy(&cells);
+  for (size_t i = 0; !status && i < library->symbols.count; i++)
+    if (!add_extra(&load->extras, &library->symbols.at[i], &load->symbols[i]))
+      status = lt_out_of_memory();
   return status;
+}
+
+// Reads nothing of the library, which may be gone.
+static void unload_image(lt_load *load) {
+  if (load->image) load->device->backend->unload_image(load->image);
+  load->image = NULL;
+  LT_VECTOR_FREE(load->extras.constructors);
+  LT_VECTOR_FREE(load->extras.destructors);
+  LT_VECTOR_FREE(load->extras.counterparts);
+}
+
+static lt_status try_image(lt_load *load, const lt_image *image) {
+  lt_status status = load_copy(load, image);
+  if (!status) status = resolve_symbols(load);
+  if (!status) return LT_OK;
+  unload_image(load);
+  memset(load->symbols, 0, load->library->symbols.count * sizeof *load->symbols);
+  return lt_status_wrap(status, "the image for %s cannot be loaded",
+                        lt_target_name(image->target).text);
+}
+
+static lt_status load_best_image(lt_load *load) {
+  lt_images images = lt_library_images(load->library);
+  lt_target device = load->device->traits.target;
+  lt_status first_failure = LT_OK;
+  for (const lt_image *image = NULL;
+       !load->image && (image = lt_choice_next(images, device, image));) {
+    lt_status status = try_image(load, image);
+    if (first_failure) lt_status_free(status);
+    else first_failure = status;
+  }
+  if (!load->image) return first_failure;
+  lt_status_free(first_failure);
+  return LT_OK;
 }
 
 lt_load *lt_load_create(lt_library *library, lt_device *device) {
@@ -82,8 +135,13 @@ lt_load *lt_load_create(lt_library *library, lt_device *device) {
   if (!load) return NULL;
   load->library = library;
   load->device = device;
-  load->failure = load_some_image(load);
-  if (!load->failure) load->failure = resolve_symbols(load);
+  bool fits = lt_library_runs_on(library, device->traits.target);
+  load->is_misfit = !fits && !library->unusable_image;
+  lt_registry_lock();
+  load->failure = fits ? lt_requires_check(library, device->number)
+                       : lt_offer_explain_misfit(library, device->number);
+  lt_registry_unlock();
+  if (!load->failure) load->failure = load_best_image(load);
   return load;
 }
 
@@ -95,78 +153,7 @@ void lt_load_stop(lt_load *load) {
 
 void lt_load_destroy(lt_load *load) {
   lt_load_stop(load);
-  if (load->image) load->device->backend->unload_image(load->image);
+  unload_image(load);
   lt_status_free(load->failure);
   free(load);
-}
-
-static lt_entry_kind entry_kind(const lt_symbol *symbol) {
-  return symbol->kind == LT_SYMBOL_FUNCTION ? LT_ENTRY_FUNCTION : LT_ENTRY_GLOBAL;
-}
-
-static lt_status install_global(lt_table *table, const lt_symbol *symbol,
-                                lt_loaded_symbol *loaded) {
-  size_t size = symbol->kind == LT_SYMBOL_FUNCTION ? 1 : symbol->size;
-  lt_binding binding = {entry_kind(symbol), symbol->host, loaded->device, size};
-  lt_status status = lt_map_bind(table, binding, &loaded->is_installed);
-  if (status)
-    return lt_status_wrap(status, "cannot map the declare target symbol %s", symbol->name);
-  // The variable itself is present too. Its size is unknown, but shared entries tolerate overlap.
-  if (symbol->kind == LT_SYMBOL_REFERENCE)
-    lt_status_free(
-        lt_map_bind(table, (lt_binding){LT_ENTRY_GLOBAL, symbol->host_value, symbol->host_value, 1},
-                    &loaded->binds_host_variable));
-  return LT_OK;
-}
-
-// The region id of an inline function's kernel is shared by every library that has the function.
-static lt_status install_kernel(lt_btree *kernels, const lt_symbol *symbol,
-                                lt_loaded_symbol *loaded) {
-  if (lt_btree_find(kernels, symbol->host).key) return LT_OK;
-  loaded->is_installed = lt_btree_put(kernels, symbol->host, loaded);
-  return loaded->is_installed ? LT_OK : lt_out_of_memory();
-}
-
-void lt_load_install(lt_load *load) {
-  static const char topic;
-  const lt_library *library = load->library;
-  bool has_kernels = false, has_globals = false;
-  for (size_t i = 0; i < library->symbols.count; i++) {
-    const lt_symbol *symbol = &library->symbols.at[i];
-    lt_loaded_symbol *loaded = &load->symbols[i];
-    bool is_kernel = symbol->kind == LT_SYMBOL_KERNEL;
-    lt_status status = LT_OK;
-    loaded->load = load;
-    if (is_kernel) status = install_kernel(&load->device->kernels, symbol, loaded);
-    else if (!load->failure) status = install_global(&load->device->table, symbol, loaded);
-    if (load->failure) lt_status_free(status);
-    else load->failure = status;
-    has_kernels |= is_kernel;
-    has_globals |= !is_kernel;
-  }
-  // With no launch to report it, the missing variables would go unnoticed.
-  if (load->failure && has_globals && !has_kernels)
-    lt_log_warning(NULL, &topic,
-                   lt_fail("a library's declare target variables are not on device %d: %s",
-                           load->device->number, lt_status_text(load->failure)));
-}
-
-void lt_load_uninstall(lt_load *load) {
-  lt_device *device = load->device;
-  for (size_t i = 0; i < load->library->symbols.count; i++) {
-    const lt_symbol *symbol = &load->library->symbols.at[i];
-    const lt_loaded_symbol *loaded = &load->symbols[i];
-    if (loaded->binds_host_variable)
-      lt_status_free(lt_map_unbind(&device->table, LT_ENTRY_GLOBAL, symbol->host_value));
-    if (!loaded->is_installed) continue;
-    if (symbol->kind == LT_SYMBOL_KERNEL) lt_btree_remove(&device->kernels, symbol->host);
-    else lt_status_free(lt_map_unbind(&device->table, entry_kind(symbol), symbol->host));
-  }
-}
-
-lt_status lt_load_explain(const lt_loaded_symbol *symbol) {
-  const lt_load *load = symbol->load;
-  if (load->failure) return lt_fail("%s", lt_status_text(load->failure));
-  return lt_fail("the device image has no kernel %s",
-                 load->library->symbols.at[symbol - load->symbols].name);
 }

@@ -8,7 +8,7 @@ _Atomic uint64_t lt_registry_generation = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static lt_btree by_serial, by_descriptor;
-static uint64_t last_serial, all_requirements;
+static uint64_t last_serial;
 
 void lt_registry_lock(void) { pthread_mutex_lock(&lock); }
 void lt_registry_unlock(void) { pthread_mutex_unlock(&lock); }
@@ -21,7 +21,6 @@ lt_status lt_registry_add(lt_library *library) {
     return lt_out_of_memory();
   }
   library->registrations = library->users = 1;
-  lt_registry_require(library->requirements);
   return LT_OK;
 }
 
@@ -39,6 +38,3 @@ lt_library *lt_registry_after(uint64_t serial) { return lt_btree_above(&by_seria
 void lt_registry_release(lt_library *library) {
   if (--library->users == 0) lt_library_destroy(library);
 }
-
-void lt_registry_require(uint64_t requirements) { all_requirements |= requirements; }
-uint64_t lt_registry_requirements(void) { return all_requirements; }

@@ -26,11 +26,11 @@ lt_library *lt_registry_find(const void *descriptor);
 // Libraries in order of registration: the first with a larger serial number, or null.
 lt_library *lt_registry_after(uint64_t serial);
 
+#define LT_FOR_EACH_LIBRARY(library, after_serial)                                                 \
+  for (lt_library *library = lt_registry_after(after_serial); library;                             \
+       (library) = lt_registry_after((library)->serial))
+
 // Frees the library with its last user.
 void lt_registry_release(lt_library *library);
-
-// What all code so far requires, as LT_REQUIRES_ bits.
-void lt_registry_require(uint64_t requirements);
-uint64_t lt_registry_requirements(void);
 
 #endif

@@ -86,7 +86,7 @@ TEST(an_image_that_fails_to_load_gives_way_to_the_next) {
 }
 
 TEST(a_foreign_image_means_the_host,
-     .warning = "target regions run on the host: the code was built for nvptx64;*") {
+     .warning = "target regions run on the host: no image of *registration* fits: it was built for nvptx64, *") {
   copy_image(0, real_size())->e_machine = EM_CUDA;
   register_images(1);
   CHECK(launch() == -1 && launch() == -1 && omp_get_num_devices() == 0);
@@ -94,7 +94,7 @@ TEST(a_foreign_image_means_the_host,
 
 TEST(
     a_truncated_image, .environment = "OMP_TARGET_OFFLOAD=mandatory",
-    .error = "*registration.c:*mandatory*the device image cannot be used: it ends after * bytes*") {
+    .error = "*registration.c:*mandatory*a device image of * cannot be used: it ends after * bytes*") {
   copy_image(0, real_size() / 2);
   register_images(1);
   launch();

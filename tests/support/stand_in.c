@@ -1,6 +1,7 @@
 #include "stand_in.h"
 
 #include "abi/run.h"
+#include "runtime/offer.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -30,9 +31,9 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   return LT_OK;
 }
 
-static lt_status load_image(lt_backend_device *device, const lt_image *copy,
+static lt_status load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
                             lt_backend_image **image) {
-  (void)copy;
+  (void)copy, (void)facts;
   *image = (lt_backend_image *)device;
   return LT_OK;
 }
@@ -43,8 +44,8 @@ static lt_status find_kernel(lt_backend_image *image, const char *name, void **k
   return LT_OK;
 }
 
-static lt_status start_image(lt_backend_image *image) {
-  return image ? LT_OK : lt_fail("no image");
+static lt_status start_image(lt_backend_image *image, const lt_image_extras *extras) {
+  return image && extras ? LT_OK : lt_fail("no image");
 }
 static void leave_image(lt_backend_image *image) { (void)image; }
 
@@ -98,7 +99,8 @@ static lt_status finish(lt_backend_device *device, lt_backend_queue *queue) {
   return LT_OK;
 }
 
-static const lt_backend backend = {.kind = "stand-in",
+static const lt_backend backend = {.kind = "cpu",
+                                   .machine = MACHINE,
                                    .count_devices = count_devices,
                                    .traits = traits,
                                    .open = open_device,
@@ -126,14 +128,11 @@ lt_device *stand_in_device(void) {
   static lt_device *device;
   if (device) return device;
   lt_library *library = lt_library_create(&image);
-  insist(lt_library_add_image(library, &image, sizeof image));
+  insist(lt_library_add_image(library, (lt_bytes){(const unsigned char *)&image, sizeof image}));
   insist(lt_library_add_symbol(library,
                                (lt_symbol){LT_SYMBOL_KERNEL, (uintptr_t)&region, 0, "kernel", 0}));
   insist(lt_code_register(library));
-  int count;
-  lt_status why_none = LT_OK;
-  insist(lt_devices_offer(&count, &why_none));
-  insist(why_none);
+  insist(lt_offer_devices());
   insist(lt_device_open(0, &device));
   insist(lt_code_prepare(device));
   return device;

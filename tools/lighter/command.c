@@ -43,7 +43,9 @@ lt_status lt_option_take_setting(char ***arguments) {
   size_t length = strcspn(option, "=");
   const lt_setting *setting = find_setting(option, length);
   if (!setting) return lt_fail("unknown option '%s'", option);
-  const char *text = option[length] ? option + length + 1 : *next++;
+  const char *text = option[length]                     ? option + length + 1
+                     : setting->kind == LT_VALUE_SWITCH ? "on"
+                                                        : *next++;
   if (!text) return lt_fail("%s needs a value", setting->flag);
   uint64_t value;
   lt_status status = lt_setting_parse(setting, text, &value);
@@ -57,9 +59,12 @@ void lt_option_print_settings(void) {
   for (const lt_setting *setting = lt_settings; setting < lt_settings + LT_SETTING_COUNT;
        setting++) {
     if (!setting->flag) continue;
+    static const char *const placeholders[] = {[LT_VALUE_COUNT] = "N",
+                                               [LT_VALUE_SIZE] = "SIZE",
+                                               [LT_VALUE_SWITCH] = "",
+                                               [LT_VALUE_KINDS] = "KINDS"};
     char usage[48];
-    snprintf(usage, sizeof usage, "%s %s", setting->flag,
-             setting->kind == LT_VALUE_SIZE ? "SIZE" : "N");
+    snprintf(usage, sizeof usage, "%s %s", setting->flag, placeholders[setting->kind]);
     printf("  %-19s %s\n  %-19s (%s; default %s)\n", usage, setting->help, "", setting->variable,
            setting->preset);
   }

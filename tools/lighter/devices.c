@@ -1,8 +1,7 @@
 // `lighter devices`
 #include "command.h"
-#include "host/policy.h"
 #include "json.h"
-#include "runtime/device.h"
+#include "runtime/offer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,9 +33,10 @@ static lt_target_text arch_of(const lt_device_slot *slot) {
 
 static void print_table(int count) {
   if (count == 0) {
-    printf("No devices: %s.\n", lt_host_policy() == LT_POLICY_DISABLED
-                                    ? "OMP_TARGET_OFFLOAD is disabled"
-                                    : "LIGHTER_CPU_DEVICES is 0");
+    bool is_chosen;
+    lt_status why = lt_offer_explain_none(&is_chosen);
+    printf("No devices: %s.\n", lt_status_text(why));
+    lt_status_free(why);
     return;
   }
   printf("%-6s  %-4s  %-8s  %-8s  %5s  %10s  %s\n", "DEVICE", "KIND", "UID", "ARCH", "CORES",
@@ -82,10 +82,9 @@ int lt_command_devices(char **arguments) {
     else status = lt_fail("unexpected argument '%s'", *arguments);
     if (status) return lt_command_misused("devices", status);
   }
-  int count;
-  lt_status why_none = LT_OK, status = lt_devices_offer(&count, &why_none);
+  lt_status status = lt_offer_devices();
   if (status) return lt_command_failed(status);
-  lt_status_free(why_none);
+  int count = lt_devices.count;
   if (as_json) print_json(count);
   else print_table(count);
   return lt_command_finish_output();

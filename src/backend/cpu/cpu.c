@@ -1,7 +1,8 @@
 #include "backend/cpu/cpu.h"
 
-#include "backend/cpu/context.h"
 #include "backend/cpu/copy.h"
+#include "backend/cpu/counterparts.h"
+#include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
 #include "backend/cpu/width.h"
@@ -23,7 +24,8 @@ static void describe(int index, lt_device_info *info) {
 }
 
 static lt_device_traits traits(int index) {
-  lt_device_traits known = {.target = lt_cpu_target(), .reaches_host_memory = true};
+  lt_device_traits known = {.target = lt_cpu_target()};
+  known.meets = lt_requirements_possible(known.target);
   snprintf(known.uid, sizeof known.uid, "CPU-%d", index);
   return known;
 }
@@ -58,18 +60,7 @@ static void set_aside(lt_backend_device *device, lt_memory memory) {
   if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
 }
 
-static void launch(const lt_launch *request) {
-  uintptr_t *arguments = request->parameters;
-  size_t count = request->parameter_count;
-  if (request->environment == LT_ENVIRONMENT_FIRST) {
-    *--arguments = UINTPTR_MAX; // compiled code's value for "no launch environment"
-    count++;
-  }
-  lt_cpu_run(&(lt_cpu_launch){request->kernel, request->trip_count, request->team_memory, 0},
-             arguments, count);
-}
-
-static LT_NOINLINE void carry_out(const lt_batch *batch, const lt_op *op) {
+static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   switch (op->kind) {
   case LT_OP_COPY_IN:
   case LT_OP_COPY_OUT:
@@ -79,8 +70,9 @@ static LT_NOINLINE void carry_out(const lt_batch *batch, const lt_op *op) {
   case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
   case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
   case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
-  case LT_OP_LAUNCH: launch(batch->launch); break;
+  case LT_OP_LAUNCH: return lt_cpu_launch_kernel(batch->launch);
   }
+  return LT_OK;
 }
 
 static lt_status submit(lt_backend_device *device, const lt_batch *batch,
@@ -90,7 +82,7 @@ static lt_status submit(lt_backend_device *device, const lt_batch *batch,
   LT_FOR_EACH(const lt_op, op, batch->ops) {
     if (op->kind <= LT_OP_COPY_ACROSS && !op->rows)
       lt_cpu_copy((void *)op->to, (void *)op->from, op->size);
-    else carry_out(batch, op);
+    else LT_TRY(carry_out(batch, op));
   }
   return LT_OK;
 }
@@ -103,16 +95,19 @@ static void foreign_handles(lt_backend_device *device, lt_foreign_handles *handl
 
 static void after_fork(void) {
   lt_cpu_copy_helpers_forget();
+  lt_cpu_counterparts_unlock();
   lt_cpu_shares_forget();
   lt_root_threads_forget();
 }
 
 const lt_backend lt_cpu_backend = {
     .kind = "cpu",
+    .machine = EM_X86_64,
     .count_devices = count_devices,
     .traits = traits,
     .describe = describe,
     .open = open_device,
+    .check_image = lt_cpu_check_image,
     .load_image = lt_cpu_load_image,
     .find_global = lt_cpu_find_global,
     .find_kernel = lt_cpu_find_kernel,

@@ -3,6 +3,7 @@
 #define LIGHTER_BACKEND_CPU_DEVICE_H
 
 #include "backend/backend.h"
+#include "base/btree.h"
 #include "host/icv.h"
 
 #include <stdatomic.h>
@@ -15,6 +16,7 @@ typedef struct {
   atomic_int icv_state; // the rest is filled when an image first needs it, as that starts libomp
   lt_initial_icvs icvs;
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
+  lt_btree counterparts;                // by the end of the host's range
 } lt_cpu_device;
 
 // What an image's imports say about the thread that its code needs. With none of these it imports
@@ -36,7 +38,8 @@ typedef struct lt_cpu_kernel {
   lt_cpu_device *device;
   unsigned needs;
   lt_cpu_history history;
-  struct lt_cpu_kernel *next; // in its image
+  bool takes_environment, is_ambiguous; // for LT_ENVIRONMENT_BY_IMAGE
+  struct lt_cpu_kernel *next;           // in its image
 } lt_cpu_kernel;
 
 #endif

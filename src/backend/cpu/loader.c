@@ -1,8 +1,10 @@
 #include "backend/cpu/loader.h"
 
 #include "backend/cpu/context.h"
+#include "backend/cpu/counterparts.h"
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/overrides.h"
+#include "backend/cpu/own_entries.h"
 #include "base/object.h"
 #include "image/shared_object.h"
 
@@ -21,8 +23,18 @@ typedef struct {
   lt_object object;
   unsigned needs;
   routine_list constructors, destructors;
+  const lt_image_extras *extras;
+  lt_cpu_own_entries entries;
+  bool takes_environment, is_ambiguous;
   lt_cpu_kernel *kernels;
 } cpu_image;
+
+typedef struct {
+  lt_shared_object shared;
+  Elf64_Shdr entries; // zeroed unless symbols must be found through them
+} image_facts;
+
+#define CLANG(version) ((uint64_t)1 << (version))
 
 // Left to dlopen, constructors would run before the imports are redirected, under the loader's
 // lock, and once for every thread that raced to load the image.
@@ -84,27 +96,54 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   return LT_OK;
 }
 
-lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy,
+lt_status lt_cpu_check_image(const lt_image *image, void **facts) {
+  image_facts *found = calloc(1, sizeof *found);
+  lt_status status =
+      found ? lt_shared_object_open(&image->elf, &found->shared) : lt_out_of_memory();
+  if (status) {
+    free(found);
+    return status;
+  }
+  found->shared.elf = (lt_elf){0};
+  if (!image->clang_versions || (image->clang_versions & CLANG(14)))
+    lt_elf_find_section(&image->elf, "omp_offloading_entries", &found->entries);
+  *facts = found;
+  return LT_OK;
+}
+
+// The container only tells which clang linked the program, so it counts for less.
+static void learn_convention(cpu_image *image, const lt_image *source) {
+  bool is_older = source->clang_versions & (CLANG(16) | CLANG(17));
+  bool is_newer = source->clang_versions & CLANG(18);
+  image->takes_environment = is_older == is_newer ? !source->has_container : is_newer;
+  image->is_ambiguous = is_older && is_newer;
+}
+
+lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
                             lt_backend_image **loaded) {
-  lt_shared_object shared;
-  lt_elf elf;
-  LT_TRY(lt_elf_open(copy->bytes.at, copy->bytes.size, &elf));
-  LT_TRY(lt_shared_object_open(&elf, &shared));
-  hide_routine_list(&shared, DT_INIT_ARRAYSZ, (unsigned char *)copy->bytes.at);
-  hide_routine_list(&shared, DT_FINI_ARRAYSZ, (unsigned char *)copy->bytes.at);
+  const image_facts *known = facts;
+  unsigned char *bytes = (unsigned char *)copy->bytes.at;
+  lt_shared_object shared = known->shared;
+  shared.elf = copy->elf;
+  hide_routine_list(&shared, DT_INIT_ARRAYSZ, bytes);
+  hide_routine_list(&shared, DT_FINI_ARRAYSZ, bytes);
+  lt_shared_object_prefer_own(&shared, bytes);
   cpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
   image->device = (lt_cpu_device *)device;
-  lt_status status = lt_memory_file_load(copy->bytes.at, copy->bytes.size, &image->file);
+  learn_convention(image, copy);
+  lt_status status = lt_memory_file_load(bytes, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
+  if (!status) image->entries = lt_cpu_own_entries_at(&image->object, &known->entries);
   if (status) lt_cpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
   return status;
 }
 
 // dlsym also searches the image's libraries, where a host variable may have the same name.
-static void *find_own(const cpu_image *image, const char *name, size_t size, unsigned access) {
-  void *symbol = dlsym(image->file.handle, name);
+static void *find_own(cpu_image *image, const char *name, size_t size, unsigned access) {
+  void *symbol = lt_cpu_own_entries_find(&image->entries, &image->object, name);
+  if (!symbol) symbol = dlsym(image->file.handle, name);
   if (!symbol) dlerror();
   return lt_object_holds(&image->object, (uintptr_t)symbol, size, access) ? symbol : NULL;
 }
@@ -122,13 +161,20 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  *found = (lt_cpu_kernel){entry, image->device, image->needs, .next = image->kernels};
+  *found = (lt_cpu_kernel){entry,
+                           image->device,
+                           image->needs,
+                           .takes_environment = image->takes_environment,
+                           .is_ambiguous = image->is_ambiguous,
+                           .next = image->kernels};
   *kernel = image->kernels = found;
   return LT_OK;
 }
 
-lt_status lt_cpu_start_image(lt_backend_image *loaded) {
-  const cpu_image *image = (cpu_image *)loaded;
+lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
+  cpu_image *image = (cpu_image *)loaded;
+  LT_TRY(lt_cpu_counterparts_add(image->device, extras));
+  image->extras = extras;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
   uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
@@ -137,6 +183,8 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded) {
         .entry = image->constructors.routines[i], .device = image->device, .needs = image->needs};
     lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
   }
+  LT_FOR_EACH(void *, kernel, extras->constructors)
+    lt_cpu_run(&(lt_cpu_launch){.kernel = *kernel}, NULL, 0);
   return LT_OK;
 }
 
@@ -147,9 +195,12 @@ void lt_cpu_stop_image(lt_backend_image *loaded) {
   lt_cpu_context outer = lt_cpu_here;
   lt_cpu_here =
       (lt_cpu_context){.device = image->device, .thread_limit = image->device->icvs.thread_limit};
+  for (size_t i = image->extras->destructors.count; i-- > 0;)
+    lt_cpu_invoke(((lt_cpu_kernel *)image->extras->destructors.at[i])->entry, NULL, 0);
   for (size_t i = image->destructors.count; i-- > 0;)
     lt_cpu_invoke(image->destructors.routines[i], NULL, 0);
   lt_cpu_here = outer;
+  lt_cpu_counterparts_remove(image->device, image->extras);
 }
 
 void lt_cpu_unload_image(lt_backend_image *loaded) {

@@ -95,7 +95,7 @@ static int is_initial_device(void) { return 0; }
 
 // A thread that the kernel made with pthread_create has no context.
 static lt_cpu_device *own_device(void) {
-  static lt_cpu_device none = {.place = {-1, -1}};
+  static lt_cpu_device none = {.place = {-1, NULL}};
   return lt_cpu_here.device ? lt_cpu_here.device : &none;
 }
 
@@ -104,7 +104,9 @@ static int thread_limit(void) {
 }
 
 static int device_number(void) { return own_device()->place.number; }
-static int device_count(void) { return own_device()->place.device_count; }
+static int device_count(void) {
+  return lt_cpu_here.device ? *own_device()->place.device_count : -1;
+}
 static int max_teams(void) { return own_device()->teams; }
 static int teams_thread_limit(void) { return own_device()->teams_thread_limit; }
 

@@ -1,0 +1,17 @@
+// From the host's functions and tables of virtual functions to a device's own.
+#ifndef LIGHTER_BACKEND_CPU_COUNTERPARTS_H
+#define LIGHTER_BACKEND_CPU_COUNTERPARTS_H
+
+#include "backend/cpu/device.h"
+
+// Where two images have one, the earlier image's stands. After a failure, none has been added.
+LT_MUST_USE lt_status lt_cpu_counterparts_add(lt_cpu_device *device, const lt_image_extras *extras);
+void lt_cpu_counterparts_remove(lt_cpu_device *device, const lt_image_extras *extras);
+
+// On the device whose kernel this thread runs. An address with no counterpart stays as it is.
+uintptr_t lt_cpu_counterpart_of(uintptr_t host);
+
+// In the child of a fork, where a thread that was looking one up is gone.
+void lt_cpu_counterparts_unlock(void);
+
+#endif

@@ -1,0 +1,12 @@
+// Which clang built the code that is calling, where a call does not say.
+#ifndef LIGHTER_RUNTIME_ERA_H
+#define LIGHTER_RUNTIME_ERA_H
+
+#include "base/compiler.h"
+
+typedef enum { LT_CLANG_UNKNOWN, LT_CLANG_UP_TO_22, LT_CLANG_FROM_23 } lt_clang_era;
+
+// `address` lies in the caller's executable or library.
+lt_clang_era lt_clang_era_at(uintptr_t address);
+
+#endif
