@@ -4,19 +4,21 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
 # Looked up when a recipe runs, which is after the set-up that it depends on.
-LLVM = $(shell scripts/setup --llvm)
-CLANG = clang-$(LLVM)
-OFFLOAD = $(CLANG) -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Lbuild/lib/lighter
+# `make test LLVM=16` chooses the clang that builds offloading programs.
+chosen = $(shell LLVM=$(LLVM) scripts/setup --llvm)
+linter = $(shell scripts/setup --lint)
+OFFLOAD = scripts/offload-cc $(chosen) -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Lbuild/lib/lighter
 
 # $(call build,FOLDER,CMAKE OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
 	$(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
-with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_CC=$(CLANG)
-sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(CLANG) -DLIGHTER_SANITIZE=$(1)
-run_tests = cd $(1) && ctest --output-on-failure --no-tests=error
+with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_VERSION=$(chosen)
+with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
+sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
+run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-plain test-address test-thread lint format bench install clean
-.PHONY: need-build need-offload need-test need-peer need-lint
+.PHONY: all demo test test-plain test-address test-thread test-compilers lint format bench install clean
+.PHONY: need-build need-offload need-test need-peer need-lint need-compilers
 .NOTPARALLEL:
 
 all: need-build
@@ -30,8 +32,10 @@ demo: need-offload all
 test: test-plain test-address test-thread
 
 test-plain: need-test
-	@$(call build,build,$(with_tests))
+	@$(call build,build,$(with_tests) $(with_every_clang))
 	@$(call run_tests,build)
+
+test-compilers: need-compilers test-plain
 
 test-address: SANITIZERS = address,undefined
 test-thread: SANITIZERS = thread
@@ -41,14 +45,14 @@ test-address test-thread: need-test
 
 lint: need-lint
 	@$(call build,build/lint-gcc,-DLIGHTER_WERROR=ON)
-	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=$(CLANG) -DLIGHTER_WERROR=ON) --target lighter
+	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=clang-$(linter) -DLIGHTER_WERROR=ON) --target lighter
 	@scripts/lint build/lint
 
 format: need-lint
-	find src tools tests bench examples \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format-$(LLVM) -i {} +
+	find src tools tests bench examples \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format-$(linter) -i {} +
 
 bench: need-peer all
-	python3 bench/compare.py --llvm $(LLVM) build/lib/lighter $(SCENARIOS)
+	python3 bench/compare.py --llvm $(chosen) build/lib/lighter $(SCENARIOS)
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"
@@ -60,7 +64,7 @@ need-build:
 	@scripts/setup build
 need-offload:
 	@scripts/setup build offload
-need-test need-peer:
+need-test need-peer need-compilers:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
-	@scripts/setup build offload test lint
+	@scripts/setup build lint offload test

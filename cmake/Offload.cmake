@@ -1,10 +1,12 @@
 # Builds OpenMP programs for the CPU device with clang, whichever compiler builds Lighter itself.
-set(LIGHTER_OFFLOAD_CC clang-22 CACHE STRING "The clang that builds offloading programs")
+set(LIGHTER_OFFLOAD_VERSION 22 CACHE STRING "The version of clang that builds offloading programs")
+set(LIGHTER_READY_VERSIONS "" CACHE STRING "All versions to test with, separated by spaces")
+set(offload_cc ${PROJECT_SOURCE_DIR}/scripts/offload-cc)
 
 # clang would link a sanitizer's runtime into the device image too, so it is named by hand; that one
 # serves UBSan in Lighter as well. UBSan itself makes clang 22 crash on map clauses.
 if(LIGHTER_SANITIZE MATCHES "address")
-  execute_process(COMMAND ${LIGHTER_OFFLOAD_CC} -print-file-name=libclang_rt.asan-x86_64.so
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
     OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
   get_filename_component(sanitizer_folder ${sanitizer_library} DIRECTORY)
   set(sanitize_compiling -Xarch_host -fsanitize=address)
@@ -12,8 +14,8 @@ if(LIGHTER_SANITIZE MATCHES "address")
 endif()
 
 function(add_offload_program output source)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "COMPILE;LINK;DEPENDS")
-  set(compiler ${LIGHTER_OFFLOAD_CC} -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "VERSION" "COMPILE;LINK;DEPENDS")
+  set(compiler ${offload_cc} ${given_VERSION} -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
   if(source MATCHES "\\.cpp$")
     list(APPEND compiler --driver-mode=g++)
   endif()
@@ -21,6 +23,7 @@ function(add_offload_program output source)
     COMMAND ${compiler} -fPIC ${sanitize_compiling} ${given_COMPILE}
       -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}.o
     COMMAND ${compiler} ${sanitize_linking} ${output}.o ${given_LINK} -L${LIGHTER_LIBRARY_DIR} -o ${output})
-  add_custom_target(offload_${output} ALL DEPENDS ${output})
-  add_dependencies(offload_${output} omptarget)
+  string(MAKE_C_IDENTIFIER offload_${output} target)
+  add_custom_target(${target} ALL DEPENDS ${output})
+  add_dependencies(${target} omptarget)
 endfunction()

@@ -62,13 +62,13 @@ class Run(Case):
         folder = self.scratch()
         decoy = "void _exit(int); __attribute__((constructor)) void stop(void) { _exit(42); }"
         (folder / "versions").write_text("VERS1.0 { global: *; };")
-        compiler = os.environ["OFFLOAD_CC"]
+        compiler = [TESTS.parent / "scripts/offload-cc", os.environ["OFFLOAD_VERSION"]]
         subprocess.run(
-            [compiler, "-xc", "-", "-shared", "-fPIC", "-Wl,--version-script=versions", "-o", RUNTIME.name],
+            [*compiler, "-xc", "-", "-shared", "-fPIC", "-Wl,--version-script=versions", "-o", RUNTIME.name],
             input=decoy + "void __tgt_register_lib() {} void __tgt_unregister_lib() {} void __tgt_target_kernel() {}",
             text=True, check=True, cwd=folder)
         subprocess.run(
-            [compiler, "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "helpers/probe.c", "-o", "app",
+            [*compiler, "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "helpers/probe.c", "-o", "app",
              f"-L{RUNTIME.parent}", f"-Wl,--disable-new-dtags,-rpath,{folder}"], check=True, cwd=folder)
         searching = {**os.environ, "LD_LIBRARY_PATH": str(RUNTIME.parent)}
         self.assertEqual(run(folder / "app", env=searching).returncode, 42)

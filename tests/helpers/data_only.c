@@ -1,3 +1,3 @@
 // A library with a device variable and no kernel.
 double weights[3] = {0.25, 0.5, 0.25};
-#pragma omp declare target enter(weights)
+#pragma omp declare target(weights)

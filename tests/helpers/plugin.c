@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 int plugin_total = 100;
-#pragma omp declare target enter(plugin_total)
+#pragma omp declare target(plugin_total)
 
 // Adds to the device's total and returns it.
 int plugin_add(int device, int amount) {

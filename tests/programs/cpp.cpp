@@ -7,6 +7,8 @@
 #include <omp.h>
 #include <vector>
 
+// Earlier compilers leave this kernel out of the image.
+#if __clang_major__ >= 16
 template <typename Body> static void for_each_on_device(int count, Body body) {
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < count; i++) body(i);
@@ -23,6 +25,7 @@ TEST(a_lambda_captures_device_addresses) {
   }
   CHECK_EQUAL(storage[5], 16);
 }
+#endif
 
 TEST(a_mapped_lambda_keeps_its_host_addresses) {
   int total = 1;
@@ -73,6 +76,49 @@ TEST(a_class_keeps_its_data_on_the_device) {
   CHECK_EQUAL(field.add_and_sum(2), 300);
   CHECK_EQUAL(field.first_on_host(), 0);
 }
+
+#pragma omp begin declare target
+int bonus = 1;
+static char trail[8];
+
+struct Footstep {
+  char letter;
+  explicit Footstep(char letter) noexcept : letter(letter) { trail[std::strlen(trail)] = letter; }
+  ~Footstep() {
+    if (bonus == 2 && !omp_is_initial_device()) std::putchar(letter);
+  }
+};
+Footstep left('a'), right('b');
+#pragma omp end declare target
+
+TEST(device_objects_are_built_in_order_and_destroyed_in_reverse, .output = "ba") {
+  bool is_in_order = false;
+#pragma omp target map(from : is_in_order)
+  is_in_order = std::strcmp(trail, "ab") == 0 && ++bonus == 2;
+  CHECK(is_in_order);
+}
+
+// Earlier compilers make the call with no look-up.
+#if __clang_major__ >= 23
+struct Shape {
+  virtual int corners() const { return 0; }
+  virtual int score() const { return 0; }
+};
+
+struct Square : Shape {
+  int score() const override { return 4 + bonus; }
+};
+
+TEST(a_virtual_call_reaches_the_device_function) {
+  Square square;
+  const Shape *shape = &square;
+  int score = 0;
+  bonus = 100;
+#pragma omp target map(to : square) map(from : score)
+  score = shape->score();
+  CHECK_EQUAL(score, 5);
+}
+#endif
 
 #pragma omp begin declare target
 struct Witness {

@@ -48,6 +48,10 @@ TEST(a_region_starts_afresh_wherever_it_is_launched, .environment = THREE_THREAD
 #pragma omp task final(1)
 #pragma omp target device(1)
   act_as_an_initial_thread();
+}
+
+// Apart from the above, because libomp up to 18 fails on nowait after a team with tasks has shrunk.
+TEST(a_nowait_region_starts_afresh_too, .environment = THREE_THREADS) {
   for (int i = 0; i < 20; i++) {
 #pragma omp target device(1) nowait
     act_as_an_initial_thread();
@@ -104,11 +108,13 @@ TEST(thread_requests_are_capped) {
     team = omp_get_num_threads(), limit = omp_get_thread_limit();
   }
   CHECK(arrived == team && team == limit && limit >= 256 && limit <= 1024);
+#if __clang_major__ >= 18
 #pragma omp target thread_limit(3) map(team, limit)
 #pragma omp parallel num_threads(8)
 #pragma omp masked
   team = omp_get_num_threads(), limit = omp_get_thread_limit();
   CHECK(team == 3 && limit == 3);
+#endif
 }
 
 static void check_league(int wanted) {
@@ -227,6 +233,7 @@ TEST(nowait_regions_may_be_made_while_others_are_in_parallel_regions, .repeats =
   CHECK_EQUAL(total, 600);
 }
 
+#if __clang_major__ >= 16
 TEST(each_team_has_its_dynamic_shared_memory, .environment = THREE_THREADS) {
   int wrong = 0;
 #pragma omp target teams num_teams(50) ompx_dyn_cgroup_mem(256) reduction(+ : wrong)
@@ -238,6 +245,7 @@ TEST(each_team_has_its_dynamic_shared_memory, .environment = THREE_THREADS) {
   }
   CHECK_EQUAL(wrong, 0);
 }
+#endif
 
 TEST(nowait_regions_keep_their_dependences) {
   enum { CHAINS = 6, STEPS = 100 };

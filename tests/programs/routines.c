@@ -13,6 +13,11 @@ void *llvm_omp_target_alloc_shared(size_t size, int device);
 void llvm_omp_target_free_host(void *memory, int device);
 void llvm_omp_target_free_shared(void *memory, int device);
 int llvmLaunchKernel(void);
+#if __clang_major__ < 18
+void *omp_target_memset(void *memory, int byte, size_t size, int device);
+void *omp_target_memset_async(void *memory, int byte, size_t size, int device, int count,
+                              omp_depend_t *dependences);
+#endif
 
 static int where_it_runs(int device) {
   int number = -5;
@@ -183,6 +188,9 @@ TEST(a_cuda_style_launch,
   llvmLaunchKernel();
 }
 
+// Some compilers give interop a line of another function.
+__attribute__((nodebug)) static void interop_objects_describe_their_device_and_order_work(void);
+
 TEST(interop_objects_describe_their_device_and_order_work) {
   omp_interop_t object = omp_interop_none;
   int result = 5, value = 0;
@@ -201,7 +209,7 @@ TEST(interop_objects_describe_their_device_and_order_work) {
 }
 
 int counter = 0;
-#pragma omp declare target enter(counter)
+#pragma omp declare target(counter)
 
 static int count_on_device(void) {
   int count = 0;

@@ -7,7 +7,8 @@
 #pragma omp requires unified_shared_memory
 
 int entered = 1, linked = 2;
-#pragma omp declare target enter(entered) link(linked)
+#pragma omp declare target(entered)
+#pragma omp declare target link(linked)
 
 TEST(kernels_work_on_the_hosts_own_storage) {
   int unmapped = 0, *pointer = &unmapped, mapped = 0;

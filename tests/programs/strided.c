@@ -73,6 +73,23 @@ TEST(rows_that_were_mapped_apart) {
   expect(*grid, 0x2a, 0x18);
 }
 
+// From clang 23 on a start counts bytes, and for such elements nothing in the call says so.
+TEST(elements_of_one_byte) {
+  static char text[ROWS][COLUMNS];
+  volatile int two = 2;
+  int cells[CELLS];
+  for (int i = 0; i < CELLS; i++) text[i / COLUMNS][i % COLUMNS] = (char)(i + 1);
+#pragma omp target enter data map(to : text)
+  memset(text, 0, sizeof text);
+#pragma omp target update from(text[1 : 2 : 2][1 : 3 : 2])
+  for (int i = 0; i < CELLS; i++) cells[i] = (unsigned char)text[i / COLUMNS][i % COLUMNS];
+  expect(cells, 0x0a, 0x2a);
+  memset(text, 0, sizeof text);
+#pragma omp target update from(text[2 : 2 : 2][0 : two])
+  for (int i = 0; i < CELLS; i++) cells[i] = (unsigned char)text[i / COLUMNS][i % COLUMNS];
+  expect(cells, 0x14, 0x03);
+}
+
 // Earlier compilers drop the step of a section with one dimension, and garble those of members.
 #if __clang_major__ >= 22
 static struct {

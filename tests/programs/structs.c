@@ -164,7 +164,8 @@ TEST(a_mapper_may_leave_members_out) {
 
 int entered = 7, linked[4] = {1, 2, 3, 4};
 static int file_static = 9;
-#pragma omp declare target enter(entered, file_static) link(linked)
+#pragma omp declare target(entered, file_static)
+#pragma omp declare target link(linked)
 
 TEST(each_device_has_its_own_globals) {
   CHECK_EQUAL(omp_get_num_devices(), 4);
@@ -183,7 +184,7 @@ TEST(each_device_has_its_own_globals) {
 }
 
 static int sum_of_linked(void) { return linked[0] + linked[3]; }
-#pragma omp declare target enter(sum_of_linked)
+#pragma omp declare target(sum_of_linked)
 
 TEST(a_link_variable_follows_its_mapping) {
   int *alias = linked, sum = 0;
@@ -208,6 +209,7 @@ TEST(a_link_variables_pointer_is_attached) {
 }
 
 int times_entered(int value) { return value * entered; }
+#if __clang_major__ >= 18
 #pragma omp declare target enter(times_entered) indirect
 
 TEST(an_indirect_call_reaches_the_device_function) {
@@ -220,3 +222,4 @@ TEST(an_indirect_call_reaches_the_device_function) {
   result = call(3);
   CHECK_EQUAL(result, 21);
 }
+#endif
