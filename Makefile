@@ -17,7 +17,7 @@ with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-plain test-address test-thread test-compilers lint format bench install clean
+.PHONY: all demo test test-plain test-address test-thread test-compilers lint format bench bench-scaling install clean
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers
 .NOTPARALLEL:
 
@@ -53,6 +53,9 @@ format: need-lint
 
 bench: need-peer all
 	python3 bench/compare.py --llvm $(chosen) build/lib/lighter $(SCENARIOS)
+
+bench-scaling: need-offload all
+	python3 bench/scaling.py --llvm $(chosen) build/lib/lighter
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

@@ -10,6 +10,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+OFFLOAD_CC = Path(__file__).resolve().parent.parent / "scripts/offload-cc"
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -44,7 +46,7 @@ def build(name: str, llvm: str, folder: Path) -> Path:
     if not program.exists():
         flags = ["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu"]
         source = Path(__file__).with_name(f"{name}.c")
-        subprocess.run([f"clang-{llvm}", *flags, source, "-o", program], check=True)
+        subprocess.run([OFFLOAD_CC, llvm, *flags, source, "-o", program], check=True)
     return program
 
 

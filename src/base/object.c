@@ -32,14 +32,38 @@ static int visit_object(struct dl_phdr_info *info, size_t info_size, void *argum
   return 1;
 }
 
-bool lt_object_containing(uintptr_t address, lt_object *object) {
-  return dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
-}
-
 static const ElfW(Phdr) *find_segment(const lt_object *object, unsigned type) {
   for (size_t i = 0; i < object->segment_count; i++)
     if (object->segments[i].p_type == type) return &object->segments[i];
   return NULL;
+}
+
+#if __GLIBC_PREREQ(2, 35)
+// Linkers put the program headers at the start of the first page, though nothing makes them.
+static bool find_without_a_walk(uintptr_t address, lt_object *object) {
+  struct dl_find_object found;
+  if (_dl_find_object((void *)address, &found) != 0) return false;
+  const struct link_map *link = found.dlfo_link_map;
+  const ElfW(Ehdr) *header = found.dlfo_map_start;
+  if ((uintptr_t)header % lt_page_size() || memcmp(header, ELFMAG, SELFMAG) != 0 ||
+      header->e_phoff != sizeof *header ||
+      !lt_fits(header->e_phoff, header->e_phnum * sizeof(ElfW(Phdr)), lt_page_size()))
+    return false;
+  lt_object candidate = {link->l_name, link->l_addr, (const void *)(header + 1), header->e_phnum};
+  const ElfW(Phdr) *dynamic = find_segment(&candidate, PT_DYNAMIC);
+  if (!dynamic || link->l_addr + dynamic->p_vaddr != (uintptr_t)link->l_ld ||
+      !lt_object_holds(&candidate, address, 1, 0))
+    return false;
+  *object = candidate;
+  return true;
+}
+#else
+#define find_without_a_walk(address, object) false
+#endif
+
+bool lt_object_containing(uintptr_t address, lt_object *object) {
+  return find_without_a_walk(address, object) ||
+         dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
 }
 
 uintptr_t lt_object_dynamic(const lt_object *object, long tag) {

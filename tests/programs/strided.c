@@ -76,7 +76,6 @@ TEST(rows_that_were_mapped_apart) {
 // From clang 23 on a start counts bytes, and for such elements nothing in the call says so.
 TEST(elements_of_one_byte) {
   static char text[ROWS][COLUMNS];
-  volatile int two = 2;
   int cells[CELLS];
   for (int i = 0; i < CELLS; i++) text[i / COLUMNS][i % COLUMNS] = (char)(i + 1);
 #pragma omp target enter data map(to : text)
@@ -84,10 +83,13 @@ TEST(elements_of_one_byte) {
 #pragma omp target update from(text[1 : 2 : 2][1 : 3 : 2])
   for (int i = 0; i < CELLS; i++) cells[i] = (unsigned char)text[i / COLUMNS][i % COLUMNS];
   expect(cells, 0x0a, 0x2a);
+#if __clang_major__ >= 22
+  volatile int two = 2;
   memset(text, 0, sizeof text);
 #pragma omp target update from(text[2 : 2 : 2][0 : two])
   for (int i = 0; i < CELLS; i++) cells[i] = (unsigned char)text[i / COLUMNS][i % COLUMNS];
   expect(cells, 0x14, 0x03);
+#endif
 }
 
 // Earlier compilers drop the step of a section with one dimension, and garble those of members.
