@@ -41,6 +41,7 @@ typedef struct lt_omp_task {
 LT_LIBOMP int32_t __kmpc_global_thread_num(const lt_ident *);
 LT_LIBOMP int __kmpc_get_target_offload(void);
 LT_LIBOMP int __kmpc_pause_resource(int kind);
+enum { LT_SEVERITY_FATAL = 2 };
 LT_LIBOMP void __kmpc_error(const lt_ident *, int severity, const char *message);
 
 LT_LIBOMP void __kmpc_fork_call(const lt_ident *, int32_t argument_count, lt_microtask *, ...);
@@ -48,6 +49,9 @@ LT_LIBOMP void __kmpc_push_num_threads(const lt_ident *, int32_t thread, int32_t
 LT_LIBOMP void __kmpc_push_proc_bind(const lt_ident *, int32_t thread, int32_t policy);
 LT_LIBOMP void __kmpc_serialized_parallel(const lt_ident *, int32_t thread);
 LT_LIBOMP void __kmpc_end_serialized_parallel(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_barrier(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_ordered(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_end_ordered(const lt_ident *, int32_t thread);
 
 LT_LIBOMP int32_t __kmpc_reduce(const lt_ident *, int32_t, int32_t, size_t, void *, void *, void *);
 LT_LIBOMP int32_t __kmpc_reduce_nowait(const lt_ident *, int32_t, int32_t, size_t, void *, void *,

@@ -1,5 +1,6 @@
 #include "backend/cpu/context.h"
 
+#include "backend/cpu/grid.h"
 #include "base/backoff.h"
 #include "host/root_thread.h"
 
@@ -54,7 +55,9 @@ static void call_with_device_icvs(const kernel_call *call) {
   else lt_icvs_read_team_size(&of_host);
   lt_icvs_change(&of_host, &of_device);
   void *team_memory = lt_cpu_provide_team_memory();
-  lt_cpu_invoke(kernel->entry, call->arguments, call->count);
+  if (kernel->needs & LT_CPU_NEEDS_GRID)
+    lt_cpu_grid_run(call->launch, call->arguments, call->count);
+  else lt_cpu_invoke(kernel->entry, call->arguments, call->count);
   if (team_memory) free(team_memory);
   if (needs_all) lt_icvs_read(&of_device);
   lt_icvs_change(&of_device, &of_host);

@@ -22,6 +22,7 @@ typedef struct {
   int usual_width;    // the most threads for a parallel region with no num_threads clause
   int utmost_width;   // and for one with it
   bool forks_on_root; // the thread belongs to a team of the host
+  bool any_reduction_joins_teams, holds_league_lock; // see teams.h
 } lt_cpu_context;
 
 // Clauses that compiled code passes ahead of the fork. Zero where absent.
@@ -35,7 +36,8 @@ typedef struct lt_cpu_launch {
   lt_cpu_kernel *kernel;
   uint64_t trip_count;
   uint32_t team_memory_size;
-  uint64_t work; // cycles that its parallel regions would have taken on one thread
+  uint64_t work;          // cycles that its parallel regions would have taken on one thread
+  int32_t teams, threads; // as in lt_launch
 } lt_cpu_launch;
 
 // By value, because a worker goes on running the region's tasks after its part has returned.

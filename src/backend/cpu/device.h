@@ -23,8 +23,10 @@ typedef struct {
 // only from system libraries, and cannot tell where it runs.
 enum {
   LT_CPU_NEEDS_INITIAL_THREAD = 1,
-  LT_CPU_NEEDS_ALL_ICVS = 2, // it may set ICVs, or depend on more than those for a team's size
-  LT_CPU_NEEDS_OWN_TASK = 4, // a taskwait in it must not see the host's tasks
+  LT_CPU_NEEDS_ALL_ICVS = 2,    // it may set ICVs, or depend on more than those for a team's size
+  LT_CPU_NEEDS_OWN_TASK = 4,    // a taskwait in it must not see the host's tasks
+  LT_CPU_NEEDS_GRID = 8,        // see grid.h
+  LT_CPU_NEEDS_MANY_TEAMS = 16, // such a kernel may have no parallelism but that of its teams
 };
 
 // How cheap a loop kernel's recent launches were; see width.h.

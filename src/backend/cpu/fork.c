@@ -88,7 +88,7 @@ static void call_region(void *region, int32_t global_thread, int32_t team_thread
   lt_cpu_region_call(region, global_thread, team_thread);
 }
 
-static int choose_width(int requested) {
+int lt_cpu_parallel_width(int requested) {
   int width = requested > 0 ? requested : omp_get_max_threads();
   // A thread that no kernel started has no bounds.
   int bound = requested > 0 ? lt_cpu_here.utmost_width : lt_cpu_here.usual_width;
@@ -99,8 +99,8 @@ static int choose_width(int requested) {
 void lt_cpu_parallel(const lt_cpu_region *region) {
   lt_cpu_clauses clauses = lt_cpu_pending;
   lt_cpu_pending = (lt_cpu_clauses){0};
-  lt_cpu_team team = {region->ident, choose_width(clauses.threads), clauses.binding, call_region,
-                      (void *)region};
+  lt_cpu_team team = {region->ident, lt_cpu_parallel_width(clauses.threads), clauses.binding,
+                      call_region, (void *)region};
   if (clauses.strict_severity && team.width < clauses.threads)
     __kmpc_error(region->ident, clauses.strict_severity,
                  clauses.strict_message ? clauses.strict_message

@@ -34,6 +34,9 @@ void lt_cpu_region_call(const lt_cpu_region *region, int32_t global_thread, int3
 void lt_cpu_region_collect(lt_cpu_region region, va_list captures,
                            void (*run)(const lt_cpu_region *));
 
+// The most threads that a parallel region would get here. `requested` is 0 without a clause.
+int lt_cpu_parallel_width(int requested);
+
 // The parallel construct, with the pending clauses.
 void lt_cpu_parallel(const lt_cpu_region *region);
 

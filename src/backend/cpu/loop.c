@@ -23,9 +23,8 @@ static portion divide(int32_t schedule, uint64_t iterations, int64_t chunk_claus
   if (sharers == 1 && !steps_by_stride) return (portion){0, iterations, iterations, true};
   uint64_t own = (uint64_t)(among_teams ? lt_cpu_here.team : omp_get_thread_num());
   if (kind == FOR || kind == DISTRIBUTE) {
-    uint64_t each = iterations / sharers, longer = iterations % sharers;
-    return (portion){own * each + LT_MIN(own, longer), each + (own < longer), iterations,
-                     own + 1 == LT_MIN(sharers, iterations)};
+    lt_cpu_span block = lt_cpu_block_of(iterations, sharers, own);
+    return (portion){block.first, block.count, iterations, own + 1 == LT_MIN(sharers, iterations)};
   }
   uint64_t chunks = (iterations - 1) / chunk + 1;
   return (portion){own * chunk, own < chunks ? chunk : 0, chunk * LT_MIN(sharers, chunks),

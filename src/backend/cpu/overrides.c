@@ -1,5 +1,6 @@
 #include "backend/cpu/overrides.h"
 
+#include "backend/cpu/body_loop.h"
 #include "backend/cpu/loop.h"
 #include "backend/cpu/teams.h"
 
@@ -45,9 +46,8 @@ static void push_num_threads(const lt_ident *ident, int32_t thread, int32_t coun
 
 static void push_num_threads_strict(const lt_ident *ident, int32_t thread, int32_t count,
                                     int severity, const char *message) {
-  enum { FATAL = 2 };
   lt_cpu_pending.threads = count;
-  lt_cpu_pending.strict_severity = severity ? severity : FATAL;
+  lt_cpu_pending.strict_severity = severity ? severity : LT_SEVERITY_FATAL;
   lt_cpu_pending.strict_message = message;
 }
 
@@ -70,7 +70,9 @@ static void push_num_teams_between(const lt_ident *ident, int32_t thread, int32_
   static int32_t form(const lt_ident *ident, int32_t thread, int32_t count, size_t size,           \
                       void *values, void *combine, void *lock) {                                   \
     if (lt_cpu_league_reduce_begin()) return REDUCE_NOW;                                           \
-    return __kmpc_##form(ident, thread, count, size, values, combine, lock);                       \
+    int32_t method = __kmpc_##form(ident, thread, count, size, values, combine, lock);             \
+    if (method == REDUCE_NOW) lt_cpu_league_reduce_in_team();                                      \
+    return method;                                                                                 \
   }                                                                                                \
   static void end_##form(const lt_ident *ident, int32_t thread, void *lock) {                      \
     if (!lt_cpu_league_reduce_end()) __kmpc_end_##form(ident, thread, lock);                       \
@@ -118,6 +120,11 @@ static void set_teams_thread_limit(int limit) {
   if (limit > 0) own_device()->teams_thread_limit = limit;
 }
 
+static int fortran_ancestor_thread(const int *level) { return ancestor_thread(*level); }
+static int fortran_team_size(const int *level) { return team_size(*level); }
+static void fortran_set_num_teams(const int *count) { set_num_teams(*count); }
+static void fortran_set_teams_thread_limit(const int *limit) { set_teams_thread_limit(*limit); }
+
 static const struct {
   const char *name;
   void *routine;
@@ -140,6 +147,8 @@ static const struct {
     {"__kmpc_end_reduce", (void *)end_reduce},
     {"__kmpc_reduce_nowait", (void *)reduce_nowait},
     {"__kmpc_end_reduce_nowait", (void *)end_reduce_nowait},
+    {"__kmpc_ordered", (void *)lt_cpu_ordered_begin},
+    {"__kmpc_end_ordered", (void *)lt_cpu_ordered_end},
     {"llvm_omp_target_dynamic_shared_alloc", (void *)team_memory},
     {"omp_get_level", (void *)lt_cpu_level},
     {"omp_get_active_level", (void *)lt_cpu_active_level},
@@ -157,10 +166,23 @@ static const struct {
     {"omp_set_num_teams", (void *)set_num_teams},
     {"omp_get_teams_thread_limit", (void *)teams_thread_limit},
     {"omp_set_teams_thread_limit", (void *)set_teams_thread_limit},
+    // Without omp_lib, Fortran adds an underscore and passes arguments by reference.
+    {"omp_get_ancestor_thread_num_", (void *)fortran_ancestor_thread},
+    {"omp_get_team_size_", (void *)fortran_team_size},
+    {"omp_set_num_teams_", (void *)fortran_set_num_teams},
+    {"omp_set_teams_thread_limit_", (void *)fortran_set_teams_thread_limit},
 };
 
-void *lt_cpu_override(const char *name) {
+static void *find_override(const char *name, size_t length) {
   for (size_t i = 0; i < LT_COUNT_OF(overrides); i++)
-    if (strcmp(name, overrides[i].name) == 0) return overrides[i].routine;
+    if (strncmp(name, overrides[i].name, length) == 0 && !overrides[i].name[length])
+      return overrides[i].routine;
   return NULL;
+}
+
+void *lt_cpu_override(const char *name) {
+  size_t length = strlen(name);
+  void *routine = find_override(name, length);
+  // A routine without arguments serves both languages.
+  return !routine && length && name[length - 1] == '_' ? find_override(name, length - 1) : routine;
 }

@@ -90,15 +90,25 @@ void lt_cpu_teams(const lt_cpu_region *region) {
 
 static bool is_between_teams(void) { return lt_cpu_here.league_lock && lt_cpu_level() == 0; }
 
-bool lt_cpu_league_reduce_begin(void) {
-  if (!is_between_teams()) return false;
+static void lock_league(void) {
   for (lt_backoff backoff = {0}; atomic_exchange(lt_cpu_here.league_lock, true);)
     lt_backoff_wait(&backoff);
+  lt_cpu_here.holds_league_lock = true;
+}
+
+bool lt_cpu_league_reduce_begin(void) {
+  if (!is_between_teams()) return false;
+  lock_league();
   return true;
 }
 
+void lt_cpu_league_reduce_in_team(void) {
+  if (lt_cpu_here.any_reduction_joins_teams && lt_cpu_here.league_lock) lock_league();
+}
+
 bool lt_cpu_league_reduce_end(void) {
-  if (!is_between_teams()) return false;
+  if (!lt_cpu_here.holds_league_lock) return false;
+  lt_cpu_here.holds_league_lock = false;
   atomic_store_explicit(lt_cpu_here.league_lock, false, memory_order_release);
-  return true;
+  return is_between_teams();
 }
