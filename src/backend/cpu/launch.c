@@ -7,7 +7,9 @@
 static inline void call(const lt_launch *request, const uintptr_t *arguments, size_t count) {
   lt_cpu_run(&(lt_cpu_launch){.kernel = request->kernel,
                               .trip_count = request->trip_count,
-                              .team_memory_size = request->team_memory},
+                              .team_memory_size = request->team_memory,
+                              .teams = request->teams,
+                              .threads = request->threads},
              arguments, count);
 }
 

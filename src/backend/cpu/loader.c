@@ -2,6 +2,7 @@
 
 #include "backend/cpu/context.h"
 #include "backend/cpu/counterparts.h"
+#include "backend/cpu/grid.h"
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/overrides.h"
 #include "backend/cpu/own_entries.h"
@@ -22,6 +23,7 @@ typedef struct {
   lt_memory_file file;
   lt_object object;
   unsigned needs;
+  bool has_grid_kernels;
   routine_list constructors, destructors;
   const lt_image_extras *extras;
   lt_cpu_own_entries entries;
@@ -76,6 +78,7 @@ static void bind_import(const lt_import *import, void *argument) {
   bool is_openmp = mentions_any(import->name, of_openmp);
   if (import->is_system || (import->is_weak && !is_openmp) || !lt_libomp_is_loaded()) return;
   image->needs |= needs_of(import->name, is_openmp);
+  image->has_grid_kernels |= strcmp(import->name, "__kmpc_target_init") == 0;
   void *routine = is_openmp ? lt_cpu_override(import->name) : NULL;
   if (routine && lt_object_holds(&image->object, slot, sizeof routine, PF_W))
     memcpy((void *)slot, (void *)&routine, sizeof routine);
@@ -167,6 +170,7 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
                            .takes_environment = image->takes_environment,
                            .is_ambiguous = image->is_ambiguous,
                            .next = image->kernels};
+  if (image->has_grid_kernels) found->needs |= lt_cpu_grid_needs(loaded, name);
   *kernel = image->kernels = found;
   return LT_OK;
 }
