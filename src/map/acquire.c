@@ -93,12 +93,17 @@ static bool is_attached_to(const lt_table *table, const lt_item *item, const lt_
   return attached.key && (uintptr_t)attached.value == value + (target ? target->offset : 0);
 }
 
+// As for a Fortran array that was deallocated while its descriptor stayed on the device.
+static bool has_been_nullified(const lt_table *table, const lt_item *item) {
+  return !item->begin && lt_btree_find(&table->attachments, item->base).value;
+}
+
 // OpenMP attaches a pointer when the construct creates either the pointer or its target.
 static bool calls_for_attachment(const lt_table *table, const lt_item *item,
                                  const lt_entry *pointer, const lt_entry *target) {
   // With no target, a new pointer still takes the host's value rather than stay undefined.
   if (!target && table->sharing == LT_SHARES_NOTHING)
-    return is_new(pointer) && (item->flags & LT_ITEM_REFRESH);
+    return (item->flags & LT_ITEM_REFRESH) && (is_new(pointer) || has_been_nullified(table, item));
   if (is_new(pointer) || (target && is_new(target))) return true;
   if ((item->flags & LT_ITEM_ALWAYS) || table->always_attaches) return true;
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);
