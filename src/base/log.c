@@ -25,8 +25,9 @@ void lt_log_report(const char *format, ...) {
 static void log_line(const char *severity, const char *site, const char *text) {
   lt_label position = lt_source_position(site);
   bool known = *position.text != '\0';
+  bool lacks_g = site && !known && !lt_source_gives_origin(text);
   lt_log_report("lighter: %s: %s%s%s%s", severity, position.text, known ? ": " : "", text,
-                site && !known ? " (build with -g to see the source line and the variable)" : "");
+                lacks_g ? " (build with -g to see the source line and the variable)" : "");
 }
 
 void lt_log_error(const char *site, const char *text) { log_line("error", site, text); }

@@ -9,13 +9,16 @@ typedef struct {
   int length;
 } field;
 
+static bool equals(field found, const char *text) {
+  return strlen(text) == (size_t)found.length && strncmp(found.text, text, strlen(text)) == 0;
+}
+
 static field field_at(const char *fields, int index) {
   const char *separator = fields && *fields == ';' ? fields : NULL;
   for (; separator && index > 0; index--) separator = strchr(separator + 1, ';');
   if (!separator) return (field){"", 0};
   field found = {separator + 1, (int)strcspn(separator + 1, ";")};
-  bool unknown = found.length == 7 && strncmp(found.text, "unknown", 7) == 0;
-  return unknown ? (field){"", 0} : found;
+  return equals(found, "unknown") ? (field){"", 0} : found;
 }
 
 static bool is_fortran_file(field file) {
@@ -24,10 +27,19 @@ static bool is_fortran_file(field file) {
   return dot + 2 + strspn(dot + 2, "0123456789") == file.text + file.length;
 }
 
+// clang gives the expression and then the file; flang gives the file first.
+static bool has_file_first(const char *name) {
+  field first = field_at(name, 0), second = field_at(name, 1);
+  return *first.text == '/' ||
+         (is_fortran_file(first) && !memchr(second.text, '.', (size_t)second.length));
+}
+
 lt_label lt_source_position(const char *site) {
   enum { LONGEST_FILE = 280 };
   lt_label label = {""};
   field file = field_at(site, 0), line = field_at(site, 2);
+  // flang names no file here, and the procedure is the next best thing.
+  if (equals(file, "FIRModule")) file = field_at(site, 1);
   int skipped = LT_MAX(file.length - LONGEST_FILE, 0);
   if (file.length)
     snprintf(label.text, sizeof label.text, "%s%.*s:%.*s", skipped ? "..." : "",
@@ -37,19 +49,25 @@ lt_label lt_source_position(const char *site) {
 
 lt_label lt_source_expression(const char *name) {
   lt_label label;
-  field first = field_at(name, 0), second = field_at(name, 1);
-  // clang gives the expression and then the file; flang gives the file first.
-  field expression =
-      is_fortran_file(first) && !memchr(second.text, '.', (size_t)second.length) ? second : first;
+  field expression = field_at(name, has_file_first(name));
   snprintf(label.text, sizeof label.text, "%.*s", expression.length, expression.text);
   return label;
 }
 
+static const char origin_mark[] = ", named at ";
+
 lt_label lt_source_describe(const char *name, uintptr_t address, size_t size) {
-  lt_label label, expression = lt_source_expression(name);
+  lt_label label, expression = lt_source_expression(name), origin = {""};
+  // flang gives a kernel no position, even with -g, but always gives one to its variables.
+  if (has_file_first(name)) origin = lt_source_position(name);
+  const char *file = strrchr(origin.text, '/');
+  char extent[140];
+  snprintf(extent, sizeof extent, "%zu bytes at %#" PRIxPTR "%s%.80s", size, address,
+           *origin.text ? origin_mark : "", file ? file + 1 : origin.text);
   if (*expression.text)
-    snprintf(label.text, sizeof label.text, "'%.200s' (%zu bytes at %#" PRIxPTR ")",
-             expression.text, size, address);
-  else snprintf(label.text, sizeof label.text, "%zu bytes at %#" PRIxPTR, size, address);
+    snprintf(label.text, sizeof label.text, "'%.170s' (%s)", expression.text, extent);
+  else snprintf(label.text, sizeof label.text, "%s", extent);
   return label;
 }
+
+bool lt_source_gives_origin(const char *message) { return strstr(message, origin_mark) != NULL; }

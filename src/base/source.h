@@ -15,7 +15,17 @@ lt_label lt_source_position(const char *site);
 // The clause's expression, such as "a[0:n]". Empty when built without -g.
 lt_label lt_source_expression(const char *name);
 
+// Whether flang wrote this name of a map item, which it does even without -g. It starts with an
+// absolute path, or is a "loc(...)" record if the clause is in an included file.
+static inline bool lt_source_is_fortran(const char *name) {
+  return name && (name[0] == ';' ? name[1] == '/' : name[0] == 'l');
+}
+
 // "'a[0:n]' (80 bytes at 0x1000)", or the part in brackets alone when the name is unknown.
+// For Fortran that part ends in ", named at heat.f90:12".
 lt_label lt_source_describe(const char *name, uintptr_t address, size_t size);
+
+// Whether the message has such an ending in it, so that -g would add nothing.
+bool lt_source_gives_origin(const char *message);
 
 #endif

@@ -53,6 +53,10 @@ UNIT_TEST(source_strings_give_the_line_and_the_variable) {
   assert_label(lt_source_expression(";s.f;heat.c;4;9;;"), "s.f");
   assert_label(lt_source_expression(";heat.F90;grid;4;9;;"), "grid");
   assert_label(lt_source_describe(";x;heat.c;4;9;;", 0x10, 8), "'x' (8 bytes at 0x10)");
+  assert_label(lt_source_expression(";/src/heat.for;t(1:int(2.5));4;9;;"), "t(1:int(2.5))");
+  assert_label(lt_source_position(";FIRModule;step;12;3;;"), "step:12");
+  assert_label(lt_source_describe(";/src/heat.f90;t;4;9;;", 0x10, 8),
+               "'t' (8 bytes at 0x10, named at heat.f90:4)");
   assert_label(lt_source_describe(NULL, 0x10, 8), "8 bytes at 0x10");
 }
 
