@@ -12,6 +12,16 @@ static inline uint32_t lt_abi_flags_of(int64_t type) {
   return (uint32_t)type & 0xffff & ~(uint32_t)LT_MAP_POINTER_AND_OBJECT;
 }
 
+// flang lists the gaps between a struct's members, empty ones too. One at the struct's end has the
+// next variable's address, and must not change that variable's count.
+static inline bool lt_abi_is_empty_member(int64_t type, size_t size) {
+  enum {
+    HAS_A_USE = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_PARAMETER | LT_ITEM_RETURNED | LT_ITEM_PRIVATE |
+                LT_ITEM_LITERAL | LT_ITEM_ATTACH
+  };
+  return !size && lt_map_parent(type) && !(type & HAS_A_USE);
+}
+
 static inline lt_status lt_abi_make_room(lt_plan *plan, size_t count) {
   if (plan->items.count + count > LT_MAX_ITEMS)
     return lt_fail("the construct has more than %zu map items", LT_MAX_ITEMS);

@@ -1,7 +1,9 @@
 #include "abi/mapper.h"
 
+#include "abi/descriptor.h"
 #include "abi/export.h"
 #include "abi/items.h"
+#include "base/source.h"
 
 // The handle that a mapper passes back with each component.
 typedef struct {
@@ -60,12 +62,21 @@ LT_INLINE bool absorb(expansion *mapper, const lt_item *component) {
   return true;
 }
 
+// flang gives the data behind a descriptor no name.
+static LT_NOINLINE lt_item described_data(const expansion *mapper, lt_item data) {
+  size_t room = mapper->enclosing_end - data.base;
+  if (!lt_descriptor_is_at(data.base, room)) return data;
+  lt_descriptor_widen(data.base, room, &data);
+  data.name = mapper->whole->name;
+  return data;
+}
+
 LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
                                            int64_t type, const char *name) {
   expansion *mapper = handle;
   mapper->component_count++;
   if (!mapper->failure) mapper->failure = lt_abi_make_room(mapper->plan, LT_MOST_ITEMS_PER_MAP);
-  if (mapper->failure) return;
+  if (mapper->failure || lt_abi_is_empty_member(type, (size_t)size)) return;
   lt_item item = {.base = (uintptr_t)base,
                   .begin = (uintptr_t)begin,
                   .size = (size_t)size,
@@ -73,9 +84,9 @@ LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin
                   .flags = component_flags(mapper->whole, (uintptr_t)begin, type)};
   if (!(type & (LT_ITEM_TO | LT_ITEM_FROM))) item.flags |= LT_ITEM_ENCLOSES;
   if (type & LT_MAP_POINTER_AND_OBJECT) {
-    lt_abi_add_pointer_and_object(mapper->plan, item,
-                                  item.base >= mapper->enclosing_begin &&
-                                      item.base < mapper->enclosing_end);
+    bool is_member = item.base >= mapper->enclosing_begin && item.base < mapper->enclosing_end;
+    if (is_member && LT_UNLIKELY(lt_source_is_fortran(name))) item = described_data(mapper, item);
+    lt_abi_add_pointer_and_object(mapper->plan, item, is_member);
     return;
   }
   if (item.begin < mapper->enclosing_begin || item.begin >= mapper->enclosing_end) {
