@@ -92,3 +92,5 @@ if(NOT LIGHTER_SANITIZE)
     endif()
   endforeach()
 endif()
+
+add_subdirectory(fortran)

@@ -1,0 +1,36 @@
+# flang cannot build with the sanitizers, whose runtime would have to come first in the program.
+if(LIGHTER_SANITIZE)
+  return()
+endif()
+
+find_program(LIGHTER_OFFLOAD_FC flang-22 DOC "The flang that builds offloading programs")
+if(NOT LIGHTER_OFFLOAD_FC)
+  add_test(NAME fortran COMMAND ${CMAKE_COMMAND} -E echo "skipped: flang-22 is not installed")
+  set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  return()
+endif()
+
+# Nothing but -L ties a program to Lighter. -w is for the routines declared without omp_lib.
+function(add_fortran_test name source)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.modules)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${name} VERBATIM DEPENDS ${source} checks.inc
+    COMMAND ${LIGHTER_OFFLOAD_FC} -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fopenmp-version=52
+      -w -module-dir ${folder} ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      -L${LIGHTER_LIBRARY_DIR} -o ${name})
+  add_custom_target(fortran_${name} ALL DEPENDS ${name})
+  add_dependencies(fortran_${name} omptarget)
+  add_test(NAME fortran.${name} COMMAND lighter run -- ./${name})
+  set_tests_properties(fortran.${name} PROPERTIES TIMEOUT 120
+    ENVIRONMENT "OMP_TARGET_OFFLOAD=mandatory;OMP_NUM_THREADS=4;OMP_DYNAMIC=false")
+endfunction()
+
+# With these flags flang promises a thread for each iteration, which a CPU does not have.
+add_fortran_test(kernels kernels.f90 -O2
+  -fopenmp-assume-teams-oversubscription -fopenmp-assume-threads-oversubscription)
+add_fortran_test(mapping mapping.f90 -O0 -g)
+add_fortran_test(mapping_optimized mapping.f90 -O2)
+add_fortran_test(shared_memory shared_memory.f90)
+add_fortran_test(messages messages.f90)
+set_tests_properties(fortran.messages PROPERTIES PASS_REGULAR_EXPRESSION "^before\ninside 1.5\nafter\n\
+lighter: error: 'grid\\(1:3\\)' \\(12 bytes at 0x[0-9a-f]+, named at messages.f90:4\\) extends [^(]*$")
