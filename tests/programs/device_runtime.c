@@ -68,28 +68,28 @@ static void check_sharers(const visits *seen, int teams, int team_chunk, int thr
   }
 }
 
+// One kernel in each function, because clang 14 and 15 name a kernel by its function and line.
 #define CHUNKS(suffix, Index)                                                                      \
-  static void chunks_##suffix(void) {                                                              \
-    visits among_threads = {0}, among_teams = {0}, among_all = {0};                                \
-    _Pragma("omp target parallel num_threads(THREADS)") __kmpc_for_static_loop_##suffix(           \
-        &here, visit_##suffix, &among_threads, COUNT, THREADS, 4, 1);                              \
+  TEST(chunks_go_round_the_threads_##suffix) {                                                     \
+    visits seen = {0};                                                                             \
+    _Pragma("omp target parallel num_threads(THREADS)") {                                          \
+      __kmpc_for_static_loop_##suffix(&here, visit_##suffix, &seen, COUNT, THREADS, 4, 1);         \
+    }                                                                                              \
+    check_sharers(&seen, 1, COUNT, 4);                                                             \
+  }                                                                                                \
+  TEST(chunks_go_round_the_teams_##suffix) {                                                       \
+    visits among_teams = {0}, among_all = {0};                                                     \
     _Pragma("omp target teams num_teams(TEAMS)") {                                                 \
       __kmpc_distribute_static_loop_##suffix(&here, visit_##suffix, &among_teams, COUNT, 7, 1);    \
-      _Pragma("omp parallel num_threads(THREADS)") __kmpc_distribute_for_static_loop_##suffix(     \
-          &here, visit_##suffix, &among_all, COUNT, THREADS, 11, 2, 1);                            \
+      _Pragma("omp parallel num_threads(THREADS)") {                                               \
+        __kmpc_distribute_for_static_loop_##suffix(&here, visit_##suffix, &among_all, COUNT,       \
+                                                   THREADS, 11, 2, 1);                             \
+      }                                                                                            \
     }                                                                                              \
-    check_sharers(&among_threads, 1, COUNT, 4);                                                    \
     check_sharers(&among_teams, TEAMS, 7, 0);                                                      \
     check_sharers(&among_all, TEAMS, 11, 2);                                                       \
   }
 FOR_EACH_INDEX(CHUNKS)
-
-TEST(chunks_go_round_the_teams_and_threads) {
-  chunks_4();
-  chunks_4u();
-  chunks_8();
-  chunks_8u();
-}
 
 TEST(a_negative_trip_count_is_an_empty_loop) {
   range seen = {0};
