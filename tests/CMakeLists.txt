@@ -12,7 +12,7 @@ endfunction()
 
 set(abi ${PROJECT_SOURCE_DIR}/src/abi)
 set(stand_in support/stand_in.c ${abi}/run.c ${abi}/maps.c ${abi}/mapper.c ${abi}/strided.c
-  ${abi}/descriptor.c)
+  ${abi}/descriptor.c ${abi}/flang.c)
 add_unit_test(threads ${stand_in})
 add_unit_test(pool ${stand_in})
 # libomp is not built for ThreadSanitizer, so that runs on the table and the pool alone.

@@ -43,7 +43,7 @@ static bool is_section(const lt_item *item) {
   return length && expression.text[length - 1] == ')';
 }
 
-void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data) {
+void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data, bool is_entry) {
   if (!data->size || !lt_descriptor_is_at(address, room)) return;
   header whole = header_at(address);
   if (whole.data != data->begin) return;
@@ -62,4 +62,6 @@ void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data) {
   if (!is_whole) return;
   data->begin -= before;
   data->size = before + after;
+  // What lies between the elements will be copied back with them, so it must be copied in.
+  if (is_entry && data->size > count * whole.element_size) data->flags |= LT_ITEM_TO;
 }

@@ -10,6 +10,6 @@ bool lt_descriptor_is_at(uintptr_t address, size_t room);
 
 // flang takes the data of a whole variable to be contiguous, and a deferred length to be 1. A
 // kernel would then run past its copy, so this widens `data` to all that the descriptor spans.
-void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data);
+void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data, bool is_entry);
 
 #endif

@@ -66,7 +66,7 @@ LT_INLINE bool absorb(expansion *mapper, const lt_item *component) {
 static LT_NOINLINE lt_item described_data(const expansion *mapper, lt_item data) {
   size_t room = mapper->enclosing_end - data.base;
   if (!lt_descriptor_is_at(data.base, room)) return data;
-  lt_descriptor_widen(data.base, room, &data);
+  lt_descriptor_widen(data.base, room, &data, lt_plan_is_entry(mapper->plan));
   data.name = mapper->whole->name;
   return data;
 }

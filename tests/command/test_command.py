@@ -94,7 +94,7 @@ class Run(Case):
 
     def test_passes_signals_on(self):
         code = ("import signal, sys, time; signal.signal(int(sys.argv[1]), lambda *_: sys.exit(9));"
-                "print(flush=True); time.sleep(50)")
+                "print(flush=True); [time.sleep(0.05) for _ in range(1000)]")
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1):
             with subprocess.Popen([LIGHTER, "run", "--", sys.executable, "-c", code, str(int(number))],
                                   stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

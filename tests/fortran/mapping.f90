@@ -212,6 +212,18 @@ contains
     call count_up(a(3:1:-2, 3))
     call check(all(reshape(a, [9]) == [0, 1, 0, 0, 2, 0, 2, 3, 1]), 'strided arguments')
     call check(.not. is_mapped(a(2, 3)), 'strided arguments: released')
+    a = 7
+    call clear(a(1, :))
+    call check(all(a(1, :) == 0) .and. all(a(2:, :) == 7), 'strided arguments: from')
+  end subroutine
+
+  subroutine clear(row)
+    integer :: row(:), i
+    !$omp target map(from: row)
+    do i = 1, size(row)
+      row(i) = 0
+    end do
+    !$omp end target
   end subroutine
 
   subroutine components()
