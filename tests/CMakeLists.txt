@@ -74,9 +74,7 @@ set_target_properties(synthetic PROPERTIES OUTPUT_NAME omptarget VERSION 22.1
 add_dependencies(synthetic lighter_core_objects)
 add_executable(loader helpers/loader.c)
 target_link_libraries(loader PRIVATE lighter_options synthetic)
-if(LIGHTER_SANITIZE)
-  target_link_options(loader PRIVATE -rdynamic)
-endif()
+target_link_options(loader PRIVATE -rdynamic)
 add_python_test(registration)
 
 if(NOT LIGHTER_SANITIZE)

@@ -53,19 +53,20 @@ class Machine(unittest.TestCase):
 
 class BestImage(Machine):
     def test_each_nvidia_gpu_loads_only_its_best(self):
-        for targets in ("sm_80,sm_89,sm_90,sm_90a", "sm_90a,sm_90,sm_89,sm_80"):
-            events = self.play("sm_86 sm_89 sm_90", library(targets), "launch 0 launch 1 launch 2")
+        for order in ("", "reverse"):
+            events = self.play("sm_86 sm_89 sm_90", order, library("sm_80,sm_89,sm_90,sm_90a"), "launch 0 launch 1 launch 2")
             self.assertEqual([event for event in events if event.startswith("load")],
                              ["load sm_80 on 0", "load sm_89 on 1", "load sm_90a on 2"])
             self.assertEqual(self.errors, "")
 
     def test_each_amd_gpu_loads_only_its_best(self):
         fat = library("gfx9-4-generic,gfx942:xnack+,gfx942:xnack-,gfx90a")
-        self.assertEqual(
-            self.launches("gfx942:xnack+ gfx942:xnack- gfx950:xnack- gfx90a:xnack+", fat,
-                          "launch 0 launch 1 launch 2 launch 3"),
-            ["launch gfx942:xnack+ on 0", "launch gfx942:xnack- on 1", "launch gfx9-4-generic on 2",
-             "launch gfx90a on 3"])
+        for order in ("", "reverse"):
+            self.assertEqual(
+                self.launches("gfx942:xnack+ gfx942:xnack- gfx950:xnack- gfx90a:xnack+", order, fat,
+                              "launch 0 launch 1 launch 2 launch 3"),
+                ["launch gfx942:xnack+ on 0", "launch gfx942:xnack- on 1", "launch gfx9-4-generic on 2",
+                 "launch gfx90a on 3"])
 
     def test_the_next_is_tried_when_the_best_fails(self):
         fat = library("sm_80,sm_89,sm_90,sm_90a")

@@ -1,6 +1,7 @@
 // Has no device code of its own, and does what its arguments say with libraries like fat.c:
 //   open PATH, close, launch DEVICE   the last two act on the library that was opened last
 //   use INDEX                         makes an earlier one the last
+//   reverse                           turns round the images of the next library that is opened
 //   devices                           prints the uid of each
 //   storage DEVICE                    prints whether a map and the library's variable copy
 //   map DEVICE                        keeps the launches' data on a device
@@ -18,6 +19,33 @@ void __tgt_target_data_begin(int64_t device, int32_t count, void **bases, void *
 
 static void *libraries[8], *current;
 static int library_count, value;
+
+typedef struct {
+  void *words[4];
+} image;
+
+typedef struct {
+  int count;
+  const image *images;
+  void *entries[2];
+} descriptor;
+
+static int reverses;
+
+// clang sorts the images, whatever the order of its flags.
+__attribute__((visibility("default"))) void __tgt_register_lib(const descriptor *given);
+void __tgt_register_lib(const descriptor *given) {
+  static image images[8];
+  static descriptor reversed;
+  if (reverses && given->count <= 8) {
+    for (int i = 0; i < given->count; i++) images[i] = given->images[given->count - 1 - i];
+    reversed = *given;
+    reversed.images = images;
+    given = &reversed;
+    reverses = 0;
+  }
+  ((void (*)(const descriptor *))dlsym(RTLD_NEXT, __func__))(given);
+}
 
 static void *symbol(const char *name) {
   void *found = dlsym(current, name);
@@ -63,6 +91,7 @@ static void act(const char *action, const char *argument) {
 int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     if (strcmp(argv[i], "devices") == 0) list_devices();
+    else if (strcmp(argv[i], "reverse") == 0) reverses = 1;
     else if (strcmp(argv[i], "close") == 0 && current) dlclose(current);
     else if (++i < argc) act(argv[i - 1], argv[i]);
   }
