@@ -2,27 +2,14 @@
 
 #include <inttypes.h>
 
-typedef struct {
-  char magic[4];
-  uint32_t version;
-  uint64_t size, first_record;
-  uint64_t records; // their size in version 1, which has one; their count in version 2
-} stored_header;
-
-typedef struct {
-  uint16_t payload_kind, producer;
-  uint32_t flags;
-  uint64_t first_string, string_count, payload_offset, payload_size;
-} stored_record;
-
-enum { PRODUCER_NONE, PRODUCER_OPENMP, LONGEST_STRING = 63 };
+enum { LONGEST_STRING = 63 };
 
 bool lt_container_has_magic(lt_bytes bytes) {
-  return lt_bytes_start_with(bytes, "\x10\xff\x10\xad");
+  return lt_bytes_start_with(bytes, LT_CONTAINER_MAGIC);
 }
 
 lt_status lt_container_open(lt_bytes bytes, lt_container *container) {
-  stored_header header;
+  lt_container_stored_header header;
   if (!lt_container_has_magic(bytes)) return lt_fail("it is not an offload container");
   if (!lt_bytes_read(bytes, 0, &header, sizeof header))
     return lt_fail("it ends after %zu bytes, before the end of its container's header", bytes.size);
@@ -36,8 +23,8 @@ lt_status lt_container_open(lt_bytes bytes, lt_container *container) {
     return lt_fail("its container has %" PRIu64 " records, and the limit is %d", count,
                    LT_CONTAINER_MOST_RECORDS);
   if (count == 0 || header.first_record < sizeof header ||
-      (header.version == 1 && header.records < sizeof(stored_record)) ||
-      !lt_fits(header.first_record, count * sizeof(stored_record), header.size))
+      (header.version == 1 && header.records < sizeof(lt_container_stored_record)) ||
+      !lt_fits(header.first_record, count * sizeof(lt_container_stored_record), header.size))
     return lt_fail("its container's header is damaged");
   *container = (lt_container){{bytes.at, header.size}, header.version, header.first_record, count};
   return LT_OK;
@@ -71,8 +58,8 @@ static bool read_string(const lt_container *container, uint64_t offset,
                     : copy_string(lt_bytes_from(bytes, pair.value), true, value);
 }
 
-static stored_record record_at(const lt_container *container, size_t index) {
-  stored_record stored = {0};
+static lt_container_stored_record record_at(const lt_container *container, size_t index) {
+  lt_container_stored_record stored = {0};
   lt_bytes_read(container->bytes, container->first_record + index * sizeof stored, &stored,
                 sizeof stored);
   return stored;
@@ -80,7 +67,7 @@ static stored_record record_at(const lt_container *container, size_t index) {
 
 lt_status lt_container_read(const lt_container *container, size_t index,
                             lt_container_record *record) {
-  stored_record stored = record_at(container, index);
+  lt_container_stored_record stored = record_at(container, index);
   if (!lt_fits(stored.payload_offset, stored.payload_size, container->bytes.size))
     return lt_fail("its container's payload reaches past the container's end");
   if (stored.string_count > LT_CONTAINER_MOST_STRINGS)
@@ -88,7 +75,8 @@ lt_status lt_container_read(const lt_container *container, size_t index,
                    stored.string_count, LT_CONTAINER_MOST_STRINGS);
   lt_container_record read = {
       .payload = lt_bytes_part(container->bytes, stored.payload_offset, stored.payload_size),
-      .is_openmp = stored.producer == PRODUCER_OPENMP || stored.producer == PRODUCER_NONE};
+      .is_openmp = stored.producer == LT_CONTAINER_PRODUCER_OPENMP ||
+                   stored.producer == LT_CONTAINER_PRODUCER_NONE};
   size_t pair_size = container->version > 1 ? 24 : 16;
   for (size_t i = 0; i < stored.string_count; i++)
     if (stored.first_string > container->bytes.size ||
@@ -103,7 +91,7 @@ static bool holds_payload(lt_bytes bytes, lt_bytes payload, lt_container_record 
   lt_status status = lt_container_open(bytes, &container);
   bool is_found = false;
   for (size_t i = 0; !status && !is_found && i < container.record_count; i++) {
-    stored_record stored = record_at(&container, i);
+    lt_container_stored_record stored = record_at(&container, i);
     is_found = stored.payload_offset == (size_t)(payload.at - bytes.at) &&
                stored.payload_size == payload.size;
     if (is_found) status = lt_container_read(&container, i, record);

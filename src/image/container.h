@@ -5,7 +5,23 @@
 #include "base/status.h"
 #include "image/bytes.h"
 
+#define LT_CONTAINER_MAGIC "\x10\xff\x10\xad"
+
 enum { LT_CONTAINER_MOST_RECORDS = 4096, LT_CONTAINER_MOST_STRINGS = 256 };
+enum { LT_CONTAINER_PRODUCER_NONE, LT_CONTAINER_PRODUCER_OPENMP };
+
+typedef struct {
+  char magic[4];
+  uint32_t version;
+  uint64_t size, first_record;
+  uint64_t records; // their size in version 1, which has one; their count in version 2
+} lt_container_stored_header;
+
+typedef struct {
+  uint16_t payload_kind, producer;
+  uint32_t flags;
+  uint64_t first_string, string_count, payload_offset, payload_size;
+} lt_container_stored_record;
 
 typedef struct {
   lt_bytes bytes; // up to the size that its header gives
