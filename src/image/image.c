@@ -44,7 +44,7 @@ static lt_status open_payload(lt_bytes bytes, lt_image *image) {
     image->format = LT_IMAGE_ELF;
     image->target = lt_target_of_elf(&image->elf);
     image->clang_versions = read_clang_versions(&image->elf);
-  } else if (lt_bytes_start_with(bytes, "BC\xc0\xde")) {
+  } else if (lt_image_has_bitcode_magic(bytes)) {
     image->format = LT_IMAGE_BITCODE;
   } else if (lt_bytes_start_with(skip_spaces_and_comments(bytes), ".version")) {
     image->format = LT_IMAGE_PTX;

@@ -19,6 +19,10 @@ typedef struct {
   bool awaits_link;        // for the caller to set: it is part of an object, so any format will do
 } lt_image;
 
+static inline bool lt_image_has_bitcode_magic(lt_bytes bytes) {
+  return lt_bytes_start_with(bytes, "BC\xc0\xde");
+}
+
 // `bytes` are an image, or a container with one. `area` holds them, and is all that may be read in
 // search of a container around them. `image` points into the bytes.
 LT_MUST_USE lt_status lt_image_open(lt_bytes bytes, lt_bytes area, lt_image *image);

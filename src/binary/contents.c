@@ -1,0 +1,134 @@
+#include "binary/contents.h"
+
+#include "binary/descriptors.h"
+#include "binary/image_names.h"
+#include "binary/packed.h"
+
+enum { LONGEST_PTX_PREAMBLE = 65536 };
+
+const char *lt_file_kind_name(lt_file_kind kind) {
+  static const char *const names[] = {"executable", "library", "object",
+                                      "container",  "image",   "archive"};
+  return names[kind];
+}
+
+static lt_status read_bare_image(lt_bytes bytes, lt_budget *budget, lt_contents *contents) {
+  lt_image image;
+  lt_image_set *set;
+  LT_TRY(lt_image_open(bytes, bytes, &image));
+  image.awaits_link = image.format == LT_IMAGE_ELF && image.elf.header.e_type == ET_REL;
+  contents->kind = LT_FILE_IMAGE;
+  contents->dynamic = (lt_dynamic){0};
+  LT_TRY(lt_image_sets_add(&contents->sets, &set));
+  return lt_image_set_add(set, &image, budget);
+}
+
+static lt_status read_unlinked(const lt_space *space, lt_runtime_calls calls, lt_image_sets *sets) {
+  lt_image_set *set = NULL;
+  for (size_t i = 1; i < space->elf.section_count; i++) {
+    Elf64_Shdr section = lt_elf_section(&space->elf, i);
+    if (!lt_packed_is_section(&space->elf, &section)) continue;
+    if (!set) LT_TRY(lt_image_sets_add(sets, &set));
+    LT_TRY(lt_packed_read_section(space, &section, set));
+  }
+  if (set && !set->images.count) sets->count--;
+  if (!set || !set->images.count) return LT_OK;
+  set->knows_requirements = true;
+  set->host.requirements = calls.requirements;
+  LT_TRY(lt_entry_table_read_sections(space, &set->host));
+  lt_names_settle(&set->host.names);
+  return LT_OK;
+}
+
+static bool has_interpreter(const lt_elf *elf) {
+  for (size_t i = 0; i < elf->header.e_phnum; i++)
+    if (lt_elf_segment(elf, i).p_type == PT_INTERP) return true;
+  return false;
+}
+
+// The C library has an interpreter too, and a static PIE has none.
+static lt_file_kind kind_of_host(const lt_space *space) {
+  if (lt_space_is_object(space)) return LT_FILE_OBJECT;
+  bool is_executable = space->elf.header.e_type == ET_EXEC || (space->dynamic.flags_1 & DF_1_PIE) ||
+                       (has_interpreter(&space->elf) && !space->dynamic.soname);
+  return is_executable ? LT_FILE_EXECUTABLE : LT_FILE_LIBRARY;
+}
+
+static lt_status read_host(lt_space *space, lt_contents *contents) {
+  // Most of the libraries that a program needs are large, and end here.
+  if (contents->kind == LT_FILE_LIBRARY && !lt_bytes_after(space->dynamic.strings, "__tgt_").size)
+    return LT_OK;
+  lt_runtime_calls calls;
+  LT_TRY(lt_calls_find(space, &calls));
+  LT_TRY(lt_space_relocate(space));
+  LT_TRY(lt_descriptors_find(space, calls, &contents->sets));
+  if (lt_space_is_object(space)) LT_TRY(read_unlinked(space, calls, &contents->sets));
+  if (contents->sets.count) return LT_OK;
+  if (calls.registers && lt_elf_bytes_of(&space->elf, ".llvm.offloading").size)
+    return lt_fail("it holds device images, but the descriptor that lists them is damaged");
+  if (calls.registers)
+    contents->remark = "it calls __tgt_register_lib, so its descriptor is damaged or is made when "
+                       "it runs";
+  else if (calls.launches)
+    contents->remark = "it has target regions, but was linked with neither -fopenmp-targets nor "
+                       "an object from lighter wrap";
+  return LT_OK;
+}
+
+static lt_status read_elf(lt_bytes bytes, lt_budget *budget, lt_contents *contents) {
+  lt_elf elf;
+  LT_TRY(lt_elf_open(bytes.at, bytes.size, &elf));
+  uint16_t type = elf.header.e_type, machine = elf.header.e_machine;
+  if (machine == EM_CUDA || machine == EM_AMDGPU) return read_bare_image(bytes, budget, contents);
+  if (type != ET_REL && type != ET_EXEC && type != ET_DYN)
+    return lt_fail("it is an ELF file of type %d, not an executable, a library or an object", type);
+  if (type == ET_REL ? !elf.section_count : !elf.header.e_phnum)
+    return lt_fail("its ELF header lists no %s", type == ET_REL ? "sections" : "segments");
+  lt_space space;
+  LT_TRY(lt_space_open(&elf, budget, &space));
+  contents->kind = kind_of_host(&space);
+  contents->machine = machine;
+  contents->dynamic = space.dynamic;
+  bool is_image = false;
+  lt_status status = read_host(&space, contents);
+  if (!status && !contents->sets.count && contents->kind != LT_FILE_EXECUTABLE)
+    status = lt_image_names_recognize(&space, &is_image);
+  lt_space_close(&space);
+  return is_image ? read_bare_image(bytes, budget, contents) : status;
+}
+
+static lt_status read_containers(lt_bytes bytes, lt_budget *budget, lt_contents *contents) {
+  lt_image_set *set;
+  contents->kind = LT_FILE_CONTAINER;
+  LT_TRY(lt_image_sets_add(&contents->sets, &set));
+  LT_TRY(lt_packed_read_containers(bytes, budget, set));
+  if (set->images.count) return LT_OK;
+  contents->sets.count--;
+  contents->remark = "its images are for CUDA, HIP or SYCL, not for OpenMP";
+  return LT_OK;
+}
+
+static lt_status read_any(lt_bytes bytes, lt_budget *budget, lt_contents *contents) {
+  if (!bytes.size) return lt_fail("it is empty");
+  if (lt_elf_has_magic(bytes.at, bytes.size)) return read_elf(bytes, budget, contents);
+  if (lt_container_has_magic(bytes)) return read_containers(bytes, budget, contents);
+  if (lt_image_has_bitcode_magic(bytes))
+    return lt_fail("it is LLVM bitcode, which only LLVM can read; use the linked program");
+  if (bytes.size < SELFMAG)
+    return lt_fail("it ends after %zu bytes, before any header", bytes.size);
+  if (lt_bytes_after(lt_bytes_part(bytes, 0, LT_MIN(bytes.size, LONGEST_PTX_PREAMBLE)), ".version ")
+          .size)
+    return read_bare_image(bytes, budget, contents);
+  return lt_fail("it is not an ELF file, an archive, an offload container or PTX");
+}
+
+lt_status lt_contents_read(lt_bytes bytes, lt_contents *contents) {
+  lt_budget budget = lt_budget_for(bytes.size);
+  lt_contents read = {0};
+  lt_status status = read_any(bytes, &budget, &read);
+  if (status) lt_contents_free(&read);
+  else *contents = read;
+  return status;
+}
+
+void lt_contents_free(lt_contents *contents) { lt_image_sets_free(&contents->sets); }

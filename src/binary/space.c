@@ -1,0 +1,95 @@
+#include "binary/space.h"
+
+#include "binary/relocations.h"
+
+lt_status lt_space_open(const lt_elf *elf, lt_budget *budget, lt_space *space) {
+  lt_space opened = {.elf = *elf, .budget = budget};
+  if (lt_space_is_object(&opened)) {
+    LT_TRY(lt_symbols_of_section(elf, SHT_SYMTAB, &opened.symbols));
+  } else {
+    LT_TRY(lt_dynamic_open(elf, &opened.dynamic));
+    opened.symbols = lt_symbols_of_dynamic(elf, &opened.dynamic);
+  }
+  *space = opened;
+  return LT_OK;
+}
+
+void lt_space_close(lt_space *space) { LT_VECTOR_FREE(space->pointers); }
+
+lt_bytes lt_space_from(const lt_space *space, uint64_t address) {
+  if (!address) return (lt_bytes){0};
+  if (!lt_space_is_object(space)) return lt_dynamic_bytes_at(&space->elf, address);
+  return lt_bytes_from((lt_bytes){space->elf.bytes, space->elf.size}, address);
+}
+
+uint64_t lt_space_section_address(const lt_space *space, const Elf64_Shdr *section) {
+  if (!lt_space_is_object(space)) return section->sh_addr;
+  return section->sh_type == SHT_NOBITS ? LT_ADDRESS_ELSEWHERE : section->sh_offset;
+}
+
+uint64_t lt_space_symbol_address(const lt_space *space, const lt_elf_symbol *symbol) {
+  if (!symbol->section) return LT_ADDRESS_ELSEWHERE;
+  if (!lt_space_is_object(space)) return symbol->value;
+  if (symbol->section >= space->elf.section_count) return LT_ADDRESS_ELSEWHERE;
+  Elf64_Shdr section = lt_elf_section(&space->elf, symbol->section);
+  return lt_space_section_address(space, &section) + symbol->value;
+}
+
+// After a link with -r, the bounds of the table of entries are still left to the final link.
+static lt_status find_bound(lt_space *space, const char *name, uint64_t *address) {
+  bool is_start = strncmp(name, "__start_", 8) == 0, is_stop = strncmp(name, "__stop_", 7) == 0;
+  if (!is_start && !is_stop) return LT_OK;
+  size_t length = strlen(name);
+  LT_TRY(lt_budget_spend(space->budget, length));
+  if (!strstr(name, "offload")) return LT_OK;
+  LT_TRY(lt_budget_spend(space->budget, space->elf.section_count * (1 + length / 64)));
+  Elf64_Shdr section;
+  if (lt_elf_find_section(&space->elf, name + (is_start ? 8 : 7), &section))
+    *address = lt_space_section_address(space, &section) + (is_stop ? section.sh_size : 0);
+  return LT_OK;
+}
+
+static lt_status add_pointer(const lt_relocation *relocation, void *argument) {
+  lt_space *space = argument;
+  if (!relocation->stores_pointer) return LT_OK;
+  uint64_t base = relocation->has_symbol ? lt_space_symbol_address(space, &relocation->symbol) : 0;
+  if (relocation->has_symbol && !relocation->symbol.is_defined && lt_space_is_object(space))
+    LT_TRY(find_bound(space, relocation->symbol.name, &base));
+  if (!LT_VECTOR_RESERVE(space->pointers, 1)) return lt_out_of_memory();
+  LT_VECTOR_NEXT(space->pointers) = (lt_pointer){relocation->place, base + relocation->addend};
+  return LT_OK;
+}
+
+static int compare_places(const void *left, const void *right) {
+  const lt_pointer *one = left, *other = right;
+  return (one->place > other->place) - (one->place < other->place);
+}
+
+lt_status lt_space_relocate(lt_space *space) {
+  LT_TRY(lt_relocations_visit(space, add_pointer, space));
+  if (space->pointers.count)
+    qsort(space->pointers.at, space->pointers.count, sizeof(lt_pointer), compare_places);
+  return LT_OK;
+}
+
+static const lt_pointer *find_pointer(const lt_space *space, uint64_t place) {
+  if (!space->pointers.count) return NULL;
+  return bsearch(&(lt_pointer){place, 0}, space->pointers.at, space->pointers.count,
+                 sizeof(lt_pointer), compare_places);
+}
+
+bool lt_space_read(const lt_space *space, uint64_t address, void *value, size_t size) {
+  if (!lt_bytes_read(lt_space_from(space, address), 0, value, size)) return false;
+  for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+    const lt_pointer *pointer = find_pointer(space, address + at);
+    if (pointer) memcpy((char *)value + at, &pointer->value, sizeof pointer->value);
+  }
+  return true;
+}
+
+uint64_t lt_space_pointer(const lt_space *space, uint64_t place) {
+  uint64_t value = 0;
+  if (space->elf.header.e_type == ET_EXEC || find_pointer(space, place))
+    lt_space_read(space, place, &value, sizeof value);
+  return value;
+}

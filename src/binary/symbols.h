@@ -1,0 +1,35 @@
+// An ELF symbol table.
+#ifndef LIGHTER_BINARY_SYMBOLS_H
+#define LIGHTER_BINARY_SYMBOLS_H
+
+#include "binary/dynamic.h"
+
+typedef struct {
+  lt_bytes symbols;
+  lt_bytes strings;      // ends with a null byte, or is empty
+  lt_bytes wide_indexes; // of sections, in a file with 65,280 or more
+} lt_symbol_table;
+
+typedef struct {
+  const char *name;
+  uint64_t value, size;
+  uint32_t section; // 0 unless it is defined in one
+  uint8_t type, binding, other;
+  bool is_defined;
+} lt_elf_symbol;
+
+// `type` is SHT_SYMTAB or SHT_DYNSYM. The table is empty if the file has no such section.
+LT_MUST_USE lt_status lt_symbols_of_section(const lt_elf *elf, uint32_t type,
+                                            lt_symbol_table *table);
+
+// The table that the loader uses. Nothing states its length, so it runs to the end of its segment.
+lt_symbol_table lt_symbols_of_dynamic(const lt_elf *elf, const lt_dynamic *dynamic);
+
+static inline size_t lt_symbols_count(const lt_symbol_table *table) {
+  return table->symbols.size / sizeof(Elf64_Sym);
+}
+
+LT_MUST_USE lt_status lt_symbols_read(const lt_symbol_table *table, size_t index,
+                                      lt_elf_symbol *symbol);
+
+#endif
