@@ -48,7 +48,7 @@ else()
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "/src/abi/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(abi|binary|wrap)/[^/]*$")
 add_library(lighter_core_objects OBJECT ${core_sources})
 target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 
@@ -76,9 +76,14 @@ target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
 set_target_properties(lighter-redirect PROPERTIES PREFIX "" INTERPROCEDURAL_OPTIMIZATION OFF
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
+# Only the command reads and writes whole files, so this stays out of the runtime.
+file(GLOB binary_sources CONFIGURE_DEPENDS src/binary/*.c src/wrap/*.c src/wrap/*.S)
+add_library(lighter_binary STATIC ${binary_sources})
+target_link_libraries(lighter_binary PUBLIC lighter_core)
+
 file(GLOB command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
 add_executable(lighter ${command_sources})
-target_link_libraries(lighter PRIVATE lighter_core)
+target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect)
 

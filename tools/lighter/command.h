@@ -11,6 +11,8 @@ enum { LT_EXIT_USAGE = 2 };
 // Each gets the arguments after its own name, ending with null, and returns the exit status.
 int lt_command_run(char **arguments);
 int lt_command_devices(char **arguments);
+int lt_command_inspect(char **arguments);
+int lt_command_wrap(char **arguments);
 
 // Prints the failure with a pointer to the command's help, and returns LT_EXIT_USAGE.
 int lt_command_misused(const char *command, lt_status failure);

@@ -8,6 +8,9 @@ static const struct {
 } commands[] = {
     {"run", "run a program on Lighter", lt_command_run},
     {"devices", "list the devices that programs will see", lt_command_devices},
+    {"inspect", "show a file's device images, and which of them each device gets",
+     lt_command_inspect},
+    {"wrap", "turn device images into a host object that registers them", lt_command_wrap},
 };
 
 static int print_help(void) {

@@ -1,0 +1,85 @@
+#include "file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static lt_status system_failure(void) { return lt_fail("%s", strerror(errno)); }
+
+static lt_status check_kind(const struct stat *status) {
+  if (S_ISDIR(status->st_mode)) return lt_fail("it is a folder, not a file");
+  if (!S_ISREG(status->st_mode)) return lt_fail("it is a pipe or a device, not a regular file");
+  if ((size_t)status->st_size > LT_FILE_MOST_BYTES)
+    return lt_fail("it is larger than the limit of %zu GiB", LT_FILE_MOST_BYTES / LT_GIB);
+  return LT_OK;
+}
+
+static lt_status map_open_file(int descriptor, lt_mapped_file *file) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) return system_failure();
+  LT_TRY(check_kind(&status));
+  size_t size = (size_t)status.st_size;
+  void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+  if (bytes == MAP_FAILED) return system_failure();
+  *file = (lt_mapped_file){{bytes, size}, {status.st_dev, status.st_ino}};
+  return LT_OK;
+}
+
+lt_status lt_file_map(const char *path, lt_mapped_file *file) {
+  // Merely opening a device can set it going.
+  struct stat before;
+  if (stat(path, &before) != 0) return system_failure();
+  LT_TRY(check_kind(&before));
+  int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  if (descriptor < 0) return system_failure();
+  lt_status status = map_open_file(descriptor, file);
+  close(descriptor);
+  return status;
+}
+
+void lt_file_unmap(lt_mapped_file *file) {
+  if (file->bytes.size) munmap((void *)file->bytes.at, file->bytes.size);
+  file->bytes = (lt_bytes){0};
+}
+
+static lt_status fill(int descriptor, lt_bytes bytes) {
+  mode_t mask = umask(0);
+  umask(mask);
+  fchmod(descriptor, 0666 & ~mask); // some file systems have no modes
+  while (bytes.size) {
+    ssize_t written = write(descriptor, bytes.at, bytes.size);
+    if (written < 0 && errno != EINTR) return system_failure();
+    if (written > 0) bytes = lt_bytes_from(bytes, (size_t)written);
+  }
+  return LT_OK;
+}
+
+static lt_status write_and_rename(char *temporary, const char *path, lt_bytes bytes) {
+  int descriptor = mkostemp(temporary, O_CLOEXEC);
+  if (descriptor < 0) return system_failure();
+  lt_status status = fill(descriptor, bytes);
+  if (close(descriptor) != 0 && !status) status = system_failure();
+  if (!status && rename(temporary, path) != 0) status = system_failure();
+  if (status) unlink(temporary);
+  return status;
+}
+
+lt_status lt_file_replace(const char *path, lt_bytes bytes) {
+  char *temporary;
+  if (asprintf(&temporary, "%.*s.lighter-XXXXXX", (int)lt_path_folder_length(path), path) < 0)
+    return lt_out_of_memory();
+  // Signals wait until the temporary file is gone, and a limit on file size is an error to report.
+  sigset_t all, before;
+  sigfillset(&all);
+  signal(SIGXFSZ, SIG_IGN);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  lt_status status = write_and_rename(temporary, path, bytes);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+  free(temporary);
+  return status ? lt_status_wrap(status, "cannot write '%s'", path) : LT_OK;
+}

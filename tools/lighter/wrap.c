@@ -1,0 +1,110 @@
+// `lighter wrap`
+#include "wrap/wrap.h"
+#include "command.h"
+#include "options.h"
+#include "survey.h"
+#include "terminal.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+  char **inputs; // ends with null
+  const char *output;
+  bool wants_help;
+} request;
+
+static int print_help(void) {
+  puts("Usage: lighter wrap IMAGE... -o OUT.o\n\n"
+       "Turns device images of one program into a host object that registers them. An IMAGE may\n"
+       "also be a linked program or library, an offload container or an earlier OUT.o.\n"
+       "Link OUT.o with the program's objects, with -fopenmp and -lomptarget, and without\n"
+       "-fopenmp-targets.\n\n"
+       "Options:\n"
+       "  -o, --output OUT.o  the object to write\n"
+       "  -h, --help          show this text");
+  return lt_command_finish_output();
+}
+
+// Gathers the inputs at the front of `arguments`.
+static lt_status read_request(char **arguments, request *asked) {
+  char **next_input = asked->inputs = arguments;
+  for (bool takes_options = true; *arguments;) {
+    const char *word = *arguments;
+    if (!takes_options || *word != '-') {
+      *next_input++ = *arguments++;
+    } else if (strcmp(word, "--") == 0) {
+      takes_options = false;
+      arguments++;
+    } else if (strcmp(word, "-o") == 0 || lt_option_is(word, "--output")) {
+      LT_TRY(lt_option_take_value(&arguments, &asked->output));
+    } else {
+      asked->wants_help = lt_option_is_help(word);
+      return asked->wants_help ? LT_OK : lt_fail("unknown option '%s'", word);
+    }
+  }
+  *next_input = NULL;
+  if (!*asked->inputs) return lt_fail("no image was given");
+  return asked->output ? LT_OK : lt_fail("no output was given; add -o OUT.o");
+}
+
+static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bundle *bundle) {
+  for (; *inputs; inputs++) {
+    size_t first = survey->files.count;
+    LT_TRY(lt_survey_add(survey, *inputs));
+    if (survey->files.count == first + 1 && !survey->files.at[first].contents.sets.count)
+      return lt_survey_explain_none(&survey->files.at[first]);
+  }
+  LT_FOR_EACH(const lt_surveyed_file, file, survey->files) {
+    LT_FOR_EACH(const lt_image_set, set, file->contents.sets) {
+      lt_status status = lt_bundle_add(bundle, file->path, set);
+      if (status) return lt_status_wrap(status, "cannot wrap '%s'", file->path);
+    }
+  }
+  return lt_bundle_settle(bundle);
+}
+
+static void warn_of_twins(const lt_bundle *bundle) {
+  for (size_t i = 1; i < bundle->members.count; i++) {
+    const lt_bundle_member *one = &bundle->members.at[i - 1], *other = one + 1;
+    lt_target_text target = lt_target_name(one->image->target);
+    if (strcmp(target.text, lt_target_name(other->image->target).text) != 0) continue;
+    lt_terminal_warn(
+        lt_fail("'%.300s' and '%.300s' are both for %s, so a device gets the first%s", one->file,
+                other->file, target.text,
+                one->image->target.machine == EM_X86_64
+                    ? "; an image states its level if it is linked with -Xoffload-linker -z "
+                      "-Xoffload-linker x86-64-v3, say"
+                    : ""));
+  }
+}
+
+static lt_status write_output(const char *path, const lt_survey *survey, lt_bytes object) {
+  struct stat existing;
+  if (stat(path, &existing) != 0) return lt_file_replace(path, object);
+  if (lt_survey_has_read(survey, (lt_file_id){existing.st_dev, existing.st_ino}))
+    return lt_fail("cannot write '%s': it is one of the inputs", path);
+  if (!S_ISREG(existing.st_mode))
+    return lt_fail("cannot write '%s': it is not a regular file", path);
+  char *target = realpath(path, NULL);
+  lt_status status = lt_file_replace(target ? target : path, object);
+  free(target);
+  return status;
+}
+
+int lt_command_wrap(char **arguments) {
+  request asked = {0};
+  lt_status status = read_request(arguments, &asked);
+  if (status) return lt_command_misused("wrap", status);
+  if (asked.wants_help) return print_help();
+  lt_survey survey = {0};
+  lt_bundle bundle = {0};
+  lt_buffer object = {0};
+  status = read_inputs(asked.inputs, &survey, &bundle);
+  if (!status) status = lt_wrap_write(&bundle, &object);
+  if (!status) status = write_output(asked.output, &survey, (lt_bytes){object.at, object.count});
+  if (!status) warn_of_twins(&bundle);
+  LT_VECTOR_FREE(object);
+  lt_bundle_free(&bundle);
+  lt_survey_free(&survey);
+  return status ? lt_terminal_fail(status) : EXIT_SUCCESS;
+}
