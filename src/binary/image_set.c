@@ -24,6 +24,11 @@ void lt_image_sets_free(lt_image_sets *sets) {
 lt_status lt_image_set_add(lt_image_set *set, const lt_image *image, lt_budget *budget) {
   if (set->images.count == LT_MOST_IMAGES)
     return lt_fail("it is one more than the limit of %d images", LT_MOST_IMAGES);
+  // Other makers' targets have other formats, and NVIDIA has its fat binaries.
+  if (image->format == LT_IMAGE_FOREIGN && image->target.machine != EM_NONE &&
+      !lt_bytes_start_with(image->bytes, "\x50\xed\x55\xba"))
+    return lt_fail("it is for %s, but is neither ELF, PTX nor LLVM bitcode",
+                   lt_target_name(image->target).text);
   LT_TRY(lt_budget_spend(budget, image->bytes.size + sizeof *image));
   if (!LT_VECTOR_RESERVE(set->images, 1) || !LT_VECTOR_RESERVE(set->names, 1))
     return lt_out_of_memory();

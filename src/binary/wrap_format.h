@@ -32,6 +32,7 @@ typedef struct {
 // Weak references to the host's own entries. The first that is not null is copied to the table.
 typedef struct {
   uint64_t candidates[LT_WRAP_CANDIDATES];
+  uint64_t size; // unless this is 0, the program stops if the host's variable has another
 } lt_wrap_lookup;
 
 #endif

@@ -13,14 +13,31 @@
 #define ENTRIES_END 24 // also in an image's record
 
 #define RECORD_SIZE 32
-#define LOOKUP_SIZE 32
+#define LOOKUP_SIZE 40
+#define EXPECTED_SIZE 32 // in a look-up
 #define ENTRY_SIZE 56
 #define VERSION_AND_PRODUCER 0x00010001
+#define VTABLE_FLAG 0x20
+
+#define SYSTEM_WRITE 1
+#define SYSTEM_EXIT_GROUP 231
 
 // Spelled out, so that the assembler can neither shorten nor relocate it.
 .macro jump_to_runtime
   .byte 0xe9
   .long 0
+.endm
+
+// Writes the text at %rsi to stderr.
+.macro print_text
+  mov $-1, %rdx
+1:
+  inc %rdx
+  cmpb $0, (%rsi,%rdx)
+  jne 1b
+  mov $2, %edi
+  mov $SYSTEM_WRITE, %eax
+  syscall
 .endm
 
   .section .rodata
@@ -91,7 +108,7 @@ lt_startup:
   jne .Lconvert
   mov $ENTRY_SIZE, %ecx
   rep movsb
-  jmp .Lcopy
+  jmp .Lcheck
 
   // Up to clang 19 an entry is: host address, name, size, 32 bits of flags, 32 bits of data.
 .Lconvert:
@@ -107,7 +124,31 @@ lt_startup:
   mov %rax, 40(%rdi)
   movq $0, 48(%rdi)
   add $ENTRY_SIZE, %rdi
-  jmp .Lcopy
+
+  // A runtime would copy the host's size to the device, over whatever lies beyond.
+.Lcheck:
+  mov EXPECTED_SIZE-LOOKUP_SIZE(%r9), %rax
+  test %rax, %rax
+  jz .Lcopy
+  cmp 32-ENTRY_SIZE(%rdi), %rax
+  je .Lcopy
+  testb $VTABLE_FLAG, 12-ENTRY_SIZE(%rdi)
+  jnz .Lcopy
+  mov 24-ENTRY_SIZE(%rdi), %r8
+  lea .Lbefore_name(%rip), %rsi
+  print_text
+  mov %r8, %rsi
+  print_text
+  lea .Lafter_name(%rip), %rsi
+  print_text
+  mov $1, %edi
+  mov $SYSTEM_EXIT_GROUP, %eax
+  syscall
+.Lbefore_name:
+  .asciz "lighter: error: the host's "
+.Lafter_name:
+  .ascii " does not match the wrapped images; they were built from another version of the source,"
+  .asciz " or with other requirements\n"
 
 .Lcopied:
   mov %rdi, ENTRIES_END(%r8)

@@ -8,6 +8,10 @@ typedef struct {
   uint8_t visibility; // of the references to the host's symbols
 } writer;
 
+_Static_assert(sizeof(lt_wrap_header) == 32 && sizeof(lt_wrap_lookup) == 40 &&
+                   sizeof(lt_offload_entry) == 56,
+               "startup_x86_64.S has these sizes");
+
 static bool is_region(const lt_name *name) {
   return lt_name_is_kernel(name) && lt_text_starts_with(name->text, LT_KERNEL_PREFIX);
 }
@@ -72,6 +76,8 @@ static void add_lookup(const writer *out, const lt_name *name) {
   add_candidate(out, LT_ENTRY_PREFIX, may_differ ? other_form : NULL);
   add_candidate(out, LT_OLD_ENTRY_PREFIX, may_differ ? other_form : NULL);
   free(other_form);
+  bool is_sure = name->evidence == LT_NAME_IS_ENTRY;
+  lt_object_append(out->object, LT_WRAP_DATA, is_sure ? &name->size : NULL, sizeof name->size);
 }
 
 static void write_lookups(const writer *out, lt_wrap_header *header) {
@@ -91,6 +97,7 @@ static void write_lookups(const writer *out, lt_wrap_header *header) {
   static const char *const requires_names[LT_WRAP_CANDIDATES] = {".requires", ""};
   for (size_t i = 0; i < LT_WRAP_CANDIDATES; i++)
     add_candidate(out, LT_ENTRY_PREFIX, requires_names[i]);
+  lt_object_append(out->object, LT_WRAP_DATA, NULL, sizeof(uint64_t));
   header->lookup_count++;
 }
 
