@@ -7,35 +7,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-BUILD = Path(os.environ["BUILD_DIR"])
-LIGHTER = BUILD / "bin/lighter"
-RUNTIME = BUILD / "lib/lighter/libomptarget.so.22.1"
+from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
+
 PROBE = BUILD / "tests/probe"
-TESTS = Path(__file__).resolve().parent.parent
-ON_LIGHTER = "device 1 of 4\n"
-plain_build_only = unittest.skipIf(os.environ.get("SANITIZE"), "about the build that users get")
-
-
-def run(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False, **options)
-
-
-def lighter(*arguments, **options):
-    return run(LIGHTER, *arguments, **options)
-
-
-class Case(unittest.TestCase):
-    def assert_result(self, done, status, output, errors=""):
-        self.assertEqual((done.returncode, done.stdout, done.stderr), (status, output, errors))
-
-    def scratch(self):
-        folder = Path(tempfile.mkdtemp(prefix="lighter tést "))
-        self.addCleanup(shutil.rmtree, folder)
-        return folder
+ON_LIGHTER = "device 1 of 4
+"
 
 
 class Run(Case):
