@@ -13,8 +13,8 @@ typedef struct {
 
 // Empty unless all of it lies within `whole`.
 static inline lt_bytes lt_bytes_part(lt_bytes whole, uint64_t offset, uint64_t size) {
-  return size && lt_fits(offset, size, whole.size) ? (lt_bytes){whole.at + offset, size}
-                                                   : (lt_bytes){0};
+  return size && whole.at && lt_fits(offset, size, whole.size) ? (lt_bytes){whole.at + offset, size}
+                                                               : (lt_bytes){0};
 }
 
 static inline lt_bytes lt_bytes_from(lt_bytes whole, uint64_t offset) {
@@ -23,8 +23,8 @@ static inline lt_bytes lt_bytes_from(lt_bytes whole, uint64_t offset) {
 
 static inline bool lt_bytes_read(lt_bytes whole, uint64_t offset, void *value, size_t size) {
   lt_bytes part = lt_bytes_part(whole, offset, size);
-  if (part.size) memcpy(value, part.at, size);
-  return part.size != 0;
+  if (part.at) memcpy(value, part.at, size);
+  return part.at != NULL;
 }
 
 static inline bool lt_bytes_start_with(lt_bytes whole, const char *text) {
