@@ -19,6 +19,7 @@ static lt_status read_bare_image(lt_bytes bytes, lt_budget *budget, lt_contents 
   image.awaits_link = image.format == LT_IMAGE_ELF && image.elf.header.e_type == ET_REL;
   contents->kind = LT_FILE_IMAGE;
   contents->dynamic = (lt_dynamic){0};
+  contents->remark = NULL;
   LT_TRY(lt_image_sets_add(&contents->sets, &set));
   return lt_image_set_add(set, &image, budget);
 }

@@ -15,8 +15,13 @@ static bool has_image_magic(lt_bytes bytes) {
          lt_image_has_bitcode_magic(bytes);
 }
 
-// A descriptor points at images that repeat its range of entries. That is proof enough in a file
-// that registers something, so that a damaged image is reported and not passed over.
+static bool is_beside_its_images(uint64_t address, const lt_stored_descriptor *descriptor) {
+  return address - descriptor->images == descriptor->image_count * sizeof(lt_stored_image) ||
+         descriptor->images - address == sizeof *descriptor;
+}
+
+// A descriptor points at images that repeat its range of entries. PTX and damaged images have no
+// magic to confirm that, so for them it must lie where a wrapper puts it.
 static bool is_descriptor(const search *state, uint64_t address, lt_stored_descriptor *descriptor) {
   const lt_space *space = state->space;
   lt_stored_image first;
@@ -32,10 +37,8 @@ static bool is_descriptor(const search *state, uint64_t address, lt_stored_descr
   if (has_image_magic(image)) return true;
   return state->calls.registers && first.end - first.begin <= image.size &&
          first.entries_begin <= first.entries_end &&
-         descriptor->images + sizeof first != first.end &&
          lt_space_pointer(space, address + offsetof(lt_stored_descriptor, entries_begin)) &&
-         (address - descriptor->images == descriptor->image_count * sizeof first ||
-          descriptor->images - address == sizeof *descriptor);
+         is_beside_its_images(address, descriptor);
 }
 
 static lt_status read_image(const lt_space *space, uint64_t address, lt_image_set *set) {

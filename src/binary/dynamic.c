@@ -36,7 +36,7 @@ uint64_t lt_dynamic_value(const lt_dynamic *dynamic, int64_t tag) {
 static const char *next_text(const lt_dynamic *dynamic, int64_t tag, size_t *position) {
   uint64_t offset;
   if (!next_with_tag(dynamic, tag, position, &offset)) return NULL;
-  return (const char *)dynamic->strings.at + offset;
+  return (const char *)lt_bytes_from(dynamic->strings, offset).at;
 }
 
 const char *lt_dynamic_next_needed(const lt_dynamic *dynamic, size_t *position) {

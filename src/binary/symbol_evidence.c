@@ -62,7 +62,8 @@ static lt_name_evidence judge_variable(const lt_elf_symbol *symbol, lt_symbol_or
   static const char *const streams[] = {"stdin" LT_CELL_SUFFIX, "stdout" LT_CELL_SUFFIX,
                                         "stderr" LT_CELL_SUFFIX, NULL};
   if (symbol->binding == STB_LOCAL)
-    return origin.registers_statics ? LT_NAME_MAY_BE_ENTRY : LT_NAME_PRIVATE;
+    return origin.registers_statics && !strpbrk(symbol->name, ".$") ? LT_NAME_MAY_BE_ENTRY
+                                                                    : LT_NAME_PRIVATE;
   if (lt_entry_names_cell(symbol->name))
     return starts_with_any(symbol->name, streams) ? LT_NAME_MAY_BE_ENTRY : LT_NAME_IS_ENTRY;
   if (origin.machine != EM_CUDA && origin.machine != EM_AMDGPU)

@@ -10,8 +10,17 @@ static const char *kind_of(const lt_name *name) {
   return lt_name_is_kernel(name) ? "kernel" : name->size ? "global" : "routine";
 }
 
+// clang 15 to 18 register no hidden variable and may drop it, but a cubin cannot show it as hidden.
+static bool may_be_hidden(member one, const lt_name *name, member other) {
+  unsigned clang = lt_agreement_clang_of(other->image);
+  return one->image->target.machine == EM_CUDA && other->image->target.machine != EM_CUDA &&
+         clang >= 15 && clang <= 18 && name->size && !lt_entry_names_cell(name->text) &&
+         !lt_names_find(&one->set->host.names, name->text);
+}
+
 static lt_status check_has(member one, const lt_name *name, member other) {
   const lt_name *twin = lt_names_find(other->names, name->text);
+  if (!twin && may_be_hidden(one, name, other)) return LT_OK;
   if (!twin)
     return lt_fail("the images' entries differ: '%.200s' has the %s %.300s, and '%.200s' does not; "
                    "build both from the same source files, not from copies",
@@ -23,15 +32,16 @@ static lt_status check_has(member one, const lt_name *name, member other) {
                  name->text, name->size, one->file, twin->size, other->file);
 }
 
-// Each entry is checked for the first image that is sure of it, so the time grows with the sum of
-// the images' sizes.
+// An entry is checked once for each run of like images that have it, not once for each image.
 static lt_status check_entries(const lt_bundle *bundle) {
   LT_FOR_EACH(const lt_bundle_member, one, bundle->members) {
     LT_FOR_EACH(const lt_name, name, one->names->list) {
       if (name->evidence != LT_NAME_IS_ENTRY) continue;
       const lt_name *earlier =
           one == bundle->members.at ? NULL : lt_names_find(one[-1].names, name->text);
-      if (earlier && earlier->evidence == LT_NAME_IS_ENTRY) continue;
+      if (earlier && earlier->evidence == LT_NAME_IS_ENTRY &&
+          one[-1].image->target.machine == one->image->target.machine)
+        continue;
       LT_FOR_EACH(const lt_bundle_member, other, bundle->members)
         LT_TRY(check_has(one, name, other));
     }

@@ -39,7 +39,7 @@ lt_place lt_container_write(lt_object_file *object, size_t section, const lt_ima
                     .arch_key = "arch"};
   memcpy(written.header.magic, LT_CONTAINER_MAGIC, sizeof written.header.magic);
   lt_target target = image->target;
-  target.is_ptx = false; // clang's name for it is sm_80 too
+  if (image->format == LT_IMAGE_PTX) target.is_ptx = false; // clang's name for it is sm_80 too
   snprintf(written.triple, sizeof written.triple, "%s", lt_target_triple(target));
   snprintf(written.arch, sizeof written.arch, "%.63s", lt_target_name(target).text);
   lt_object_append(object, section, &written, sizeof written);

@@ -146,22 +146,31 @@ class Entries(Case):
 
     def test_cpu_and_gpu_images_of_one_source(self):
         def test(version):
+            hiding = ["-DHIDDEN", "-fvisibility=hidden"] if version == 16 else []
             runtime = Path(os.environ.get("TOOLCHAINS", TESTS.parent / "build/toolchains")) / f"debian-{version}/usr/lib/llvm-{version}/lib"
             if not (runtime / "libomptarget-nvptx-sm_80.bc").exists():
                 raise unittest.SkipTest(f"the device runtime of clang {version} is missing")
             need("ptxas")
             gpus = "sm_80,gfx90a" if version == 19 else "sm_80"
-            flags = ["-nogpulib", "-lomptarget.devicertl", "-fopenmp-version=51"] if version == 19 else []
+            flags = ["-nogpulib", "-lomptarget.devicertl", "-fopenmp-version=51"] if version == 19 else hiding
             app = build("gpu", *SANITIZER, "-O2", f"--offload-arch={gpus}", f"--libomptarget-nvptx-bc-path={runtime}",
                         f"-L{runtime}", "-foffload-lto", SOURCES / "globals.cpp", *flags, version=version)
-            unit = globals_unit(version)
+            unit = globals_unit(version, *hiding)
             images = images_of(app) + images_of(linked(unit, "-lstdc++", version=version))
             mixed = link(unit, wrapped(*images), version=version)
             self.assertEqual(len({str((image["kernels"], image["globals"])) for image in descriptors(mixed)[0]["images"]}), 1)
-            self.assert_result(lighter("run", "--devices=cpu", "--", mixed, env=MANDATORY), 0, f"10 2 40 12 5 {20 * (version == 19)}\n")
+            self.assert_result(lighter("run", "--devices=cpu", "--", mixed, env=MANDATORY), 0,
+                               "1 2 40 12 5 0\n" if hiding else "10 2 40 12 5 20\n")
             gpu_only = descriptors(link(unit, wrapped(*images_of(app)), version=version))[0]
             self.assertEqual(gpu_only["images"], [image for image in descriptors(mixed)[0]["images"] if image["target"] != "x86-64"])
         for_each_version(self, test, (16, 19))
+
+    def test_globals_that_only_one_side_registers(self):
+        unit = compiled("inline.cpp", "-std=c++17", version=22)
+        original = linked(unit, "-lstdc++", version=22)
+        app = link(unit, wrapped(*images_of(original)), "-lstdc++", version=22)
+        self.assertEqual(descriptors(app)[0]["images"], descriptors(original)[0]["images"])
+        self.assert_result(offload(app), 0, "43\n")
 
     def test_a_library_does_not_take_another_ones_variable(self):
         def library(name, *flags):

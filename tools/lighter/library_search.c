@@ -103,14 +103,14 @@ typedef struct {
 // An empty item is the current folder.
 static bool try_list(lt_library_search *search, folder_list list, const char *name) {
   if (!list.text || !*list.text) return false;
-  for (const char *item = list.text; spend_try(search); item++) {
-    lt_bytes folder = {(const unsigned char *)item, strcspn(item, list.separators)};
-    item += folder.size;
+  for (const char *item = list.text; item && spend_try(search);) {
+    const char *end = strpbrk(item, list.separators);
+    lt_bytes folder = {(const unsigned char *)item, end ? (size_t)(end - item) : strlen(item)};
     search->tries_left -= LT_MIN(search->tries_left, folder.size / PATH_MAX);
     if (expand(search, list.owner, folder.size ? folder : lt_bytes_of_text(".")) &&
         try_folder(search, name))
       return true;
-    if (!*item) break;
+    item = end ? end + 1 : NULL;
   }
   return false;
 }
