@@ -17,7 +17,7 @@ with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-plain test-address test-thread test-compilers lint format bench bench-scaling install clean
+.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling install clean
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers
 .NOTPARALLEL:
 
@@ -42,6 +42,15 @@ test-thread: SANITIZERS = thread
 test-address test-thread: need-test
 	@$(call build,build/$@,$(call sanitized,$(SANITIZERS)))
 	@$(call run_tests,build/$@)
+
+# The tests of inspect and wrap leave the seeds.
+fuzz: FUZZ_SECONDS ?= 600
+fuzz: SANITIZERS = address,undefined,fuzzer-no-link
+fuzz: need-test
+	@$(call build,build,$(with_tests)) --target lighter
+	@$(call run_tests,build) -R '^(inspect|wrap)$$'
+	@$(call build,build/fuzz,$(call sanitized,$(SANITIZERS))) --target fuzzers
+	@scripts/fuzz build/fuzz build/tests/seeds $(FUZZ_SECONDS)
 
 lint: need-lint
 	@$(call build,build/lint-gcc,-DLIGHTER_WERROR=ON)

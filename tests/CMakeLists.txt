@@ -92,3 +92,4 @@ if(NOT LIGHTER_SANITIZE)
 endif()
 
 add_subdirectory(fortran)
+include(tools.cmake)
