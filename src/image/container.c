@@ -113,7 +113,7 @@ bool lt_container_find_around(lt_bytes area, lt_bytes payload, lt_container_reco
   size_t offset = (size_t)(payload.at - area.at);
   for (size_t back = ALIGNMENT; back <= LT_MIN(offset, FARTHEST_HEADER); back += ALIGNMENT) {
     lt_bytes candidate = lt_bytes_from(area, offset - back);
-    if (peek_magic(candidate.at)) return holds_payload(candidate, payload, record);
+    if (candidate.at && peek_magic(candidate.at)) return holds_payload(candidate, payload, record);
   }
   return false;
 }
