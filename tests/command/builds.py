@@ -92,8 +92,8 @@ def program(*flags, version=DEFAULT):
 
 
 def program_v3(*flags):
-    if DEFAULT < 19:
-        raise unittest.SkipTest("this clang gives the device no -march of its own")
+    if DEFAULT == 14:
+        raise unittest.SkipTest("clang 14 has no -Xoffload-linker")
     return linked(compiled("sum.c", *MARCH_V3), *MARCH_V3, *flags)
 
 
