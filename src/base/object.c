@@ -39,10 +39,13 @@ static const ElfW(Phdr) *find_segment(const lt_object *object, unsigned type) {
 }
 
 #if __GLIBC_PREREQ(2, 35)
+// Weak, or programs could not link to the runtime from a toolchain with an older C library.
+#pragma weak _dl_find_object
+
 // Linkers put the program headers at the start of the first page, though nothing makes them.
 static bool find_without_a_walk(uintptr_t address, lt_object *object) {
   struct dl_find_object found;
-  if (_dl_find_object((void *)address, &found) != 0) return false;
+  if (!_dl_find_object || _dl_find_object((void *)address, &found) != 0) return false;
   const struct link_map *link = found.dlfo_link_map;
   const ElfW(Ehdr) *header = found.dlfo_map_start;
   if ((uintptr_t)header % lt_page_size() || memcmp(header, ELFMAG, SELFMAG) != 0 ||

@@ -5,7 +5,7 @@
 static uint64_t read_clang_versions(const lt_elf *elf) {
   uint64_t versions = 0;
   lt_bytes rest = lt_elf_bytes_of(elf, ".comment");
-  while ((rest = lt_bytes_after(rest, "clang version ")).size) {
+  while ((rest = lt_bytes_after(rest, "lang version ")).size) {
     char digits[3];
     lt_bytes_copy_word(rest, "0123456789", digits, sizeof digits);
     unsigned long major = strtoul(digits, NULL, 10);

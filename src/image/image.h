@@ -9,12 +9,15 @@ enum { LT_MOST_IMAGES = 4096 }; // of one executable or library
 
 typedef enum { LT_IMAGE_ELF, LT_IMAGE_PTX, LT_IMAGE_BITCODE, LT_IMAGE_FOREIGN } lt_image_format;
 
+// The bits for a range of versions, in `clang_versions`.
+#define LT_CLANG(first, last) (((uint64_t)2 << (last)) - ((uint64_t)1 << (first)))
+
 typedef struct {
   lt_bytes bytes; // never a container, but its payload
   lt_image_format format;
   lt_target target;
   lt_elf elf;              // for that format
-  uint64_t clang_versions; // bit N is set if it says that clang N compiled part of it
+  uint64_t clang_versions; // bit N is set if it says that clang or flang N compiled part of it
   bool has_container;      // the program points at that, as those from clang 15 to 17 do
   bool awaits_link;        // for the caller to set: it is part of an object, so any format will do
 } lt_image;

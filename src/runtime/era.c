@@ -4,7 +4,7 @@
 #include "runtime/registry.h"
 
 static unsigned eras_of(const lt_library *library) {
-  const uint64_t up_to_22 = ((uint64_t)1 << 23) - 1;
+  const uint64_t up_to_22 = LT_CLANG(0, 22);
   uint64_t versions = 0;
   LT_FOR_EACH(const lt_image, image, library->images) versions |= image->clang_versions;
   return ((versions & up_to_22) || library->has_old_entries ? LT_CLANG_UP_TO_22 : 0) |

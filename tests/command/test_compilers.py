@@ -124,6 +124,17 @@ class Compilers(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout), (1, ""))
         self.assertIn("mixes objects from clang 18 with those from 16 or 17", done.stderr)
 
+    def test_an_image_that_takes_its_parameters_differently_is_refused(self):
+        self.require(22, 23)
+        for of_image, of_host in ((22, 23), (23, 22)):
+            self.build(of_image, "first.c", "second.c", "main.c", "-o", "app")
+            subprocess.run([BUILD / "bin/lighter", "wrap", "app", "-o", "images.o"], check=True, cwd=self.folder)
+            self.build(of_host, "-c", "first.c", "second.c")
+            self.link_plainly("first.o", "second.o", "images.o", "-fopenmp", f"-L{RUNTIME}", "-lomptarget")
+            done = self.run_app()
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn("pass parameters differently", done.stderr)
+
     def test_a_strided_update_is_not_guessed_at(self):
         self.require(22)
         self.build(22, "-fno-ident", "first.c", "second.c", "main.c", "-o", "app")

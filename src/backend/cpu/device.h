@@ -3,6 +3,7 @@
 #define LIGHTER_BACKEND_CPU_DEVICE_H
 
 #include "backend/backend.h"
+#include "backend/convention.h"
 #include "base/btree.h"
 #include "host/icv.h"
 
@@ -40,8 +41,8 @@ typedef struct lt_cpu_kernel {
   lt_cpu_device *device;
   unsigned needs;
   lt_cpu_history history;
-  bool takes_environment, is_ambiguous; // for LT_ENVIRONMENT_BY_IMAGE
-  struct lt_cpu_kernel *next;           // in its image
+  lt_convention convention;
+  struct lt_cpu_kernel *next; // in its image
 } lt_cpu_kernel;
 
 #endif

@@ -24,17 +24,13 @@ static LT_NOINLINE void call_through_array(const lt_launch *request) {
 
 lt_status lt_cpu_launch_kernel(const lt_launch *request) {
   const lt_cpu_kernel *kernel = request->kernel;
-  size_t extra = request->environment == LT_ENVIRONMENT_FIRST;
-  if (request->environment == LT_ENVIRONMENT_LAST) {
+  lt_environment_place place = request->environment;
+  LT_TRY(lt_convention_settle(kernel->convention, &place));
+  if (place == LT_ENVIRONMENT_LAST) {
     call_through_array(request);
     return LT_OK;
   }
-  if (request->environment == LT_ENVIRONMENT_BY_IMAGE) {
-    if (kernel->is_ambiguous)
-      return lt_fail("the device image mixes objects from clang 18 with those from 16 or 17, whose "
-                     "kernels take other parameters; link them into separate libraries");
-    extra = kernel->takes_environment;
-  }
+  size_t extra = place == LT_ENVIRONMENT_FIRST;
   request->parameters[-1] = NO_ENVIRONMENT;
   call(request, request->parameters - extra, request->parameter_count + extra);
   return LT_OK;

@@ -27,7 +27,7 @@ typedef struct {
   routine_list constructors, destructors;
   const lt_image_extras *extras;
   lt_cpu_own_entries entries;
-  bool takes_environment, is_ambiguous;
+  lt_convention convention;
   lt_cpu_kernel *kernels;
 } cpu_image;
 
@@ -35,8 +35,6 @@ typedef struct {
   lt_shared_object shared;
   Elf64_Shdr entries; // zeroed unless symbols must be found through them
 } image_facts;
-
-#define CLANG(version) ((uint64_t)1 << (version))
 
 // Left to dlopen, constructors would run before the imports are redirected, under the loader's
 // lock, and once for every thread that raced to load the image.
@@ -108,18 +106,10 @@ lt_status lt_cpu_check_image(const lt_image *image, void **facts) {
     return status;
   }
   found->shared.elf = (lt_elf){0};
-  if (!image->clang_versions || (image->clang_versions & CLANG(14)))
+  if (!image->clang_versions || (image->clang_versions & LT_CLANG(14, 14)))
     lt_elf_find_section(&image->elf, "omp_offloading_entries", &found->entries);
   *facts = found;
   return LT_OK;
-}
-
-// The container only tells which clang linked the program, so it counts for less.
-static void learn_convention(cpu_image *image, const lt_image *source) {
-  bool is_older = source->clang_versions & (CLANG(16) | CLANG(17));
-  bool is_newer = source->clang_versions & CLANG(18);
-  image->takes_environment = is_older == is_newer ? !source->has_container : is_newer;
-  image->is_ambiguous = is_older && is_newer;
 }
 
 lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
@@ -134,7 +124,7 @@ lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, con
   cpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
   image->device = (lt_cpu_device *)device;
-  learn_convention(image, copy);
+  image->convention = lt_convention_of(copy);
   lt_status status = lt_memory_file_load(bytes, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
   if (!status) image->entries = lt_cpu_own_entries_at(&image->object, &known->entries);
@@ -164,11 +154,7 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  *found = (lt_cpu_kernel){entry,
-                           image->device,
-                           image->needs,
-                           .takes_environment = image->takes_environment,
-                           .is_ambiguous = image->is_ambiguous,
+  *found = (lt_cpu_kernel){entry, image->device, image->needs, .convention = image->convention,
                            .next = image->kernels};
   if (image->has_grid_kernels) found->needs |= lt_cpu_grid_needs(loaded, name);
   *kernel = image->kernels = found;
