@@ -32,9 +32,10 @@ static void read_note(const lt_elf *elf, lt_target *target) {
 }
 
 static bool parse(const char *text, lt_target *target) {
-  for (target->level = 1; target->level <= HIGHEST_LEVEL; target->level++)
-    if (lt_target_is_listed(text, processors_by_level[target->level])) return true;
-  return false;
+  int level = HIGHEST_LEVEL;
+  while (level > 0 && !lt_target_is_listed(text, processors_by_level[level])) level--;
+  target->level = (uint16_t)level;
+  return level > 0;
 }
 
 static lt_target_text name(lt_target target) {
