@@ -22,6 +22,14 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                   0, 1, "off", "attach pointers even when nothing new was mapped"},
     [LT_SETTING_APU_MAPS] = {"OMPX_APU_MAPS", NULL, LT_VALUE_SWITCH, 0, 1, "off",
                              "let a discrete AMD GPU with XNACK use the host's storage too"},
+    [LT_SETTING_STACK_SIZE] = {"LIBOMPTARGET_STACK_SIZE", NULL, LT_VALUE_SIZE, 0, UINT64_MAX, "0",
+                               "each GPU thread's stack; 0 for the usual size"},
+    [LT_SETTING_HEAP_SIZE] = {"LIBOMPTARGET_HEAP_SIZE", NULL, LT_VALUE_SIZE, 0, UINT64_MAX, "0",
+                              "memory for malloc in GPU kernels; 0 for the usual size"},
+    [LT_SETTING_TEAM_MEMORY] = {"LIBOMPTARGET_SHARED_MEMORY_SIZE", NULL, LT_VALUE_SIZE, 0,
+                                UINT64_MAX, "0", "least dynamic shared memory of a GPU's teams"},
+    [LT_SETTING_DEVICE_DEBUG] = {"LIBOMPTARGET_DEVICE_RTL_DEBUG", NULL, LT_VALUE_COUNT, 0,
+                                 UINT32_MAX, "0", "debugging bits for the GPU's own runtime"},
 };
 
 enum { CUDA = 1, HSA = 2, CPU = 4 };

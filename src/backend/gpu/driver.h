@@ -1,0 +1,89 @@
+// What a GPU's driver provides. The rest of this folder builds a back end on it, so that grids,
+// environments, staging and merging are the same for every maker.
+//
+// Any thread may call, after `enter`. A stream is used by one thread at a time.
+#ifndef LIGHTER_BACKEND_GPU_DRIVER_H
+#define LIGHTER_BACKEND_GPU_DRIVER_H
+
+#include "backend/backend.h"
+
+// Each driver has its own structure behind these.
+typedef struct lt_gpu_context lt_gpu_context;
+typedef struct lt_gpu_module lt_gpu_module;
+typedef struct lt_gpu_function lt_gpu_function;
+typedef struct lt_gpu_stream lt_gpu_stream;
+
+typedef struct {
+  uint32_t warp_size, resident_warps; // the second for the whole device
+  uint32_t usual_threads, usual_teams;
+  uint32_t most_threads;                 // of a team
+  uint32_t most_block[3], most_teams[3]; // in each dimension
+  uint32_t most_team_memory;             // static and dynamic together
+  uint64_t clock_rate;                   // ticks per second
+} lt_gpu_limits;
+
+typedef struct {
+  lt_gpu_function *handle; // null if the module has none of that name; freed with the module
+  uint32_t most_threads, warp_size, static_team_memory;
+} lt_gpu_function_facts;
+
+typedef struct {
+  uintptr_t address;
+  size_t size;
+} lt_gpu_range;
+
+// One side is always this device's memory, and the host's side is always pinned. Neither crosses
+// the end of an allocation.
+typedef struct {
+  lt_op_kind kind; // LT_OP_COPY_IN, _OUT or _ACROSS
+  uintptr_t to, from;
+  size_t size;            // of a row
+  lt_rows rows;           // a count of 1 for a plain copy
+  lt_gpu_context *source; // for LT_OP_COPY_ACROSS: this device, or another of this driver
+} lt_gpu_copy;
+
+typedef struct {
+  uint32_t teams[3], threads[3]; // none is 0
+  uint32_t team_memory;          // the dynamic part
+} lt_gpu_grid;
+
+// Points in a stream that can be waited for. Setting one again replaces it.
+enum { LT_GPU_MARKS = 3, LT_GPU_ALL_WORK = -1 };
+
+typedef struct {
+  // Under the registry's lock, so it must not call dlopen.
+  lt_status (*open)(int index, lt_gpu_context **context, lt_gpu_limits *limits);
+  lt_status (*enter)(lt_gpu_context *context); // optional: ties this thread to the device
+
+  // The image is freed after the call.
+  lt_status (*load)(lt_gpu_context *context, const lt_image *image, lt_gpu_module **module);
+  void (*unload)(lt_gpu_module *module);
+  bool (*find_global)(lt_gpu_module *module, const char *name, lt_gpu_range *global);
+  lt_status (*find_function)(lt_gpu_module *module, const char *name, lt_gpu_function_facts *facts);
+
+  // Sets `memory->address`, to a multiple of 256 whatever the alignment asks. False if there is no
+  // room. Pinned memory can be read and written by every device of the driver.
+  bool (*allocate)(lt_gpu_context *context, lt_memory *memory);
+  void (*release)(lt_gpu_context *context, lt_memory memory);
+
+  // For the program's own host memory. `*pinned` is the address by which copies must name it.
+  lt_status (*pin)(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinned);
+  void (*unpin)(lt_gpu_context *context, lt_gpu_range host);
+
+  // A stream lasts as long as the process. Its work runs in order, and apart from other streams'.
+  lt_status (*open_stream)(lt_gpu_context *context, lt_gpu_stream **stream);
+  // These return at once, and keep no pointer to their arguments.
+  lt_status (*copy)(lt_gpu_stream *stream, const lt_gpu_copy *copy);
+  lt_status (*fill)(lt_gpu_stream *stream, lt_gpu_range range, unsigned char byte);
+  lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
+                      lt_bytes parameters);
+  lt_status (*mark)(lt_gpu_stream *stream, int mark);
+  // For a mark that has been set, or LT_GPU_ALL_WORK. A kernel's fault is reported here.
+  lt_status (*wait)(lt_gpu_stream *stream, int mark);
+
+  // `stream` is null if the interop object is to have none.
+  void (*foreign_handles)(lt_gpu_context *context, lt_gpu_stream *stream,
+                          lt_foreign_handles *handles);
+} lt_gpu_driver;
+
+#endif
