@@ -61,13 +61,24 @@ ALLOCATOR(device, LT_MEMORY_DEVICE)
 ALLOCATOR(host, LT_MEMORY_PINNED_HOST)
 ALLOCATOR(shared, LT_MEMORY_MANAGED)
 
-// Pinning lets a device reach host memory directly, which a CPU device always can.
-LT_EXPORT void *llvm_omp_target_lock_mem(void *memory, size_t size, int number) {
+static bool pin(lt_range host, int number, const char *routine) {
   lt_device *device;
-  return size && lt_abi_routine_device(number, __func__, &device) ? memory : NULL;
+  lt_gate_enter(false);
+  bool succeeded = lt_abi_routine_device(number, routine, &device) &&
+                   (!device || !device->backend->pin ||
+                    lt_abi_routine_succeeded(routine, device->backend->pin(device->handle, host)));
+  lt_gate_leave();
+  return succeeded;
 }
 
-LT_EXPORT void llvm_omp_target_unlock_mem(LT_UNUSED void *memory, LT_UNUSED int number) {}
+LT_EXPORT void *llvm_omp_target_lock_mem(void *memory, size_t size, int number) {
+  return memory && size && pin((lt_range){(uintptr_t)memory, size}, number, __func__) ? memory
+                                                                                      : NULL;
+}
+
+LT_EXPORT void llvm_omp_target_unlock_mem(void *memory, int number) {
+  if (memory) pin((lt_range){(uintptr_t)memory, 0}, number, __func__);
+}
 
 // The host has no dynamic shared memory. Inside a kernel, its back end answers instead.
 LT_EXPORT void *llvm_omp_target_dynamic_shared_alloc(void) { return NULL; }

@@ -12,6 +12,7 @@ enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
 
 int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch) {
   const char *site = lt_ident_site(call->ident);
+  launch->is_deferred = call->is_deferred;
   lt_gate_enter(call->is_deferred);
   lt_device *device = lt_abi_construct_device(call->device, site);
   lt_status status =
@@ -39,14 +40,18 @@ typedef struct {
   lt_mapper *const *mappers;
   uint64_t trip_count; // version 1 ends here
   uint64_t flags;
-  uint32_t teams[3], threads[3], team_memory;
+  uint32_t grid[6], team_memory;
 } kernel_arguments;
 
-enum { KERNEL_IS_NOWAIT = 1, KERNEL_IS_CUDA_STYLE = 2 };
+enum { KERNEL_IS_NOWAIT = 1, KERNEL_IS_CUDA_STYLE = 2, FALLBACK_SHIFT = 2, FALLBACK_MASK = 3 };
+
+static inline lt_abi_maps maps_of(const kernel_arguments *given) {
+  return (lt_abi_maps){given->map_count, given->bases, given->begins, given->sizes,
+                       given->types,     given->names, given->mappers};
+}
 
 // Version 4 was never in a release, and its kernels changed their parameters while it lasted.
-static lt_environment_place environment_place(const lt_ident *ident, uint32_t version) {
-  if (LT_LIKELY(version == 3)) return LT_ENVIRONMENT_FIRST;
+static LT_NOINLINE lt_environment_place environment_place(const lt_ident *ident, uint32_t version) {
   if (version == 1) return LT_ENVIRONMENT_NONE;
   if (version == 2) return LT_ENVIRONMENT_BY_IMAGE;
   if (version == 5) return LT_ENVIRONMENT_LAST;
@@ -56,31 +61,36 @@ static lt_environment_place environment_place(const lt_ident *ident, uint32_t ve
                       version));
 }
 
-LT_INLINE int launch_kernel(lt_abi_call call, const void *region, lt_launch launch,
-                            const kernel_arguments *given) {
-  launch.environment = environment_place(call.ident, given->version);
-  launch.trip_count = given->trip_count;
-  call.maps = (lt_abi_maps){given->map_count, given->bases, given->begins, given->sizes,
-                            given->types,     given->names, given->mappers};
-  if (given->version > 1) {
-    if (LT_UNLIKELY(given->flags & KERNEL_IS_CUDA_STYLE))
-      lt_abi_stop(lt_ident_site(call.ident),
-                  lt_fail("Lighter does not support CUDA-style launches"));
-    call.is_deferred |= given->flags & KERNEL_IS_NOWAIT;
-    launch.team_memory = given->team_memory;
-  }
+LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t teams,
+                                  int32_t threads, const void *region,
+                                  const kernel_arguments *given) {
+  lt_environment_place place = LT_LIKELY(given->version == 3)
+                                   ? LT_ENVIRONMENT_FIRST
+                                   : environment_place(ident, given->version);
+  bool is_whole = place != LT_ENVIRONMENT_NONE;
+  uint64_t flags = is_whole ? given->flags : 0;
+  if (LT_UNLIKELY(flags & KERNEL_IS_CUDA_STYLE))
+    lt_abi_stop(lt_ident_site(ident), lt_fail("Lighter does not support CUDA-style launches"));
+  lt_abi_call call = {ident, device, flags & KERNEL_IS_NOWAIT, maps_of(given)};
+  lt_launch launch = {.environment = place,
+                      .teams = teams,
+                      .threads = threads,
+                      .trip_count = given->trip_count,
+                      .team_memory = is_whole ? given->team_memory : 0,
+                      .bare_grid = is_whole ? given->grid : NULL,
+                      .memory_fallback = flags >> FALLBACK_SHIFT & FALLBACK_MASK};
   return lt_abi_target(&call, region, &launch);
 }
 
-// The nowait form, of clang 15, has dependence arguments too, which its task has waited for.
-#define KERNEL_ENTRY_POINT(name, deferred)                                                         \
-  LT_EXPORT int name(const lt_ident *ident, int64_t device, int32_t teams, int32_t threads,        \
-                     const void *region, const kernel_arguments *given) {                          \
-    return launch_kernel((lt_abi_call){.ident = ident, .device = device, .is_deferred = deferred}, \
-                         region, (lt_launch){.teams = teams, .threads = threads}, given);          \
-  }
-KERNEL_ENTRY_POINT(__tgt_target_kernel, false)
-KERNEL_ENTRY_POINT(__tgt_target_kernel_nowait, true)
+// Only clang 15 calls this. Its dependence arguments follow, and its task has waited for them.
+LT_EXPORT int __tgt_target_kernel_nowait(const lt_ident *ident, int64_t device, int32_t teams,
+                                         int32_t threads, const void *region,
+                                         const kernel_arguments *given) {
+  if (given->version != 1) return __tgt_target_kernel(ident, device, teams, threads, region, given);
+  lt_abi_call call = {ident, device, true, maps_of(given)};
+  lt_launch launch = {.teams = teams, .threads = threads, .trip_count = given->trip_count};
+  return lt_abi_target(&call, region, &launch);
+}
 
 // From clang 19 on, the nowait forms get four more arguments, which always name no dependence.
 #define DATA_ENTRY_POINT(name, kind, is_deferred)                                                  \

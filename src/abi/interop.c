@@ -13,6 +13,7 @@ typedef struct {
 
 struct interop {
   int device;
+  const lt_backend *backend;
   lt_foreign_handles handles;
   LT_VECTOR(completion) completions;
 };
@@ -65,14 +66,20 @@ static interop *create(const lt_ident *ident, int64_t number) {
   if (device && !created) lt_abi_stop(site, lt_out_of_memory());
   if (created) {
     created->device = device->number;
-    device->backend->foreign_handles(device->handle, &created->handles);
+    created->backend = device->backend;
+    lt_status status = device->backend->foreign_handles(device->handle, &created->handles);
+    if (status) lt_abi_stop(site, lt_status_wrap(status, "cannot make the interop object"));
   }
   lt_gate_leave();
   return created;
 }
 
-static void complete(interop *object) {
+static void complete(const lt_ident *ident, interop *object, bool ends) {
   if (!object) return;
+  lt_status status =
+      object->backend->foreign_wait ? object->backend->foreign_wait(&object->handles, ends) : LT_OK;
+  if (status)
+    lt_abi_stop(lt_ident_site(ident), lt_status_wrap(status, "the interop object's work failed"));
   // By index, since a callback may add another.
   for (size_t i = 0; i < object->completions.count; i++)
     object->completions.at[i].call(object, object->completions.at[i].argument);
@@ -91,13 +98,14 @@ LT_EXPORT void __tgt_interop_use(const lt_ident *ident, int32_t thread, interop 
                                  LT_UNUSED int32_t device, int32_t count,
                                  lt_dependence *dependences, LT_UNUSED int32_t nowait) {
   lt_host_wait_for(ident, thread, count, dependences);
-  complete(*object);
+  complete(ident, *object, false);
 }
 
 LT_EXPORT void __tgt_interop_destroy(const lt_ident *ident, int32_t thread, interop **object,
-                                     int32_t device, int32_t count, lt_dependence *dependences,
-                                     int32_t nowait) {
-  __tgt_interop_use(ident, thread, object, device, count, dependences, nowait);
+                                     LT_UNUSED int32_t device, int32_t count,
+                                     lt_dependence *dependences, LT_UNUSED int32_t nowait) {
+  lt_host_wait_for(ident, thread, count, dependences);
+  complete(ident, *object, true);
   free(*object);
   *object = NULL;
 }
@@ -131,13 +139,15 @@ LT_EXPORT interop *__tgt_interop_get(const lt_ident *ident, LT_UNUSED int32_t ty
 LT_EXPORT int __tgt_interop_use60(const lt_ident *ident, interop *object,
                                   const action_context *context, const dependence_lists *lists) {
   wait_for_lists(ident, context, lists);
-  complete(object);
+  complete(ident, object, false);
   return object ? SUCCESS : EMPTY;
 }
 
 LT_EXPORT int __tgt_interop_release(const lt_ident *ident, interop *object,
                                     const action_context *context, const dependence_lists *lists) {
-  int result = __tgt_interop_use60(ident, object, context, lists);
+  int result = object ? SUCCESS : EMPTY;
+  wait_for_lists(ident, context, lists);
+  complete(ident, object, true);
   free(object);
   return result;
 }

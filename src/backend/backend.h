@@ -60,6 +60,7 @@ typedef struct {
   int runtime_id, vendor_id; // from OpenMP's additional definitions; no foreign runtime is 0
   const char *runtime_name, *vendor_name;
   void *platform, *device, *context, *queue;
+  void *own; // the back end's
 } lt_foreign_handles;
 
 // Each back end has its own structure behind these.
@@ -69,7 +70,9 @@ typedef struct lt_backend_queue lt_backend_queue;
 
 typedef struct {
   const char *kind;
-  uint16_t machine; // of its images; a program with none never makes it look for devices
+  uint16_t machine;     // of its images; a program with none never makes it look for devices
+  bool has_host_memory; // other back ends may copy to and from its addresses as the host's
+  bool has_dear_calls;  // each copy, wait and allocation takes microseconds, so merging them pays
 
   int (*count_devices)(void); // threads may race to ask
   lt_device_traits (*traits)(int index);
@@ -105,7 +108,12 @@ typedef struct {
   lt_status (*submit)(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
   lt_status (*finish)(lt_backend_device *device, lt_backend_queue *queue); // null if never needed
 
-  void (*foreign_handles)(lt_backend_device *device, lt_foreign_handles *handles);
+  // Optional: makes the program's own memory quicker to copy. Calls nest; a size of 0 undoes one.
+  lt_status (*pin)(lt_backend_device *device, lt_range host);
+
+  lt_status (*foreign_handles)(lt_backend_device *device, lt_foreign_handles *handles);
+  // Optional: waits for what the program has put in the handles' queue, and may end that queue.
+  lt_status (*foreign_wait)(const lt_foreign_handles *handles, bool ends);
 
   // Optional: in the child of a fork, with the runtime's locks held.
   void (*after_fork)(void);

@@ -18,4 +18,5 @@ lt_status lt_batch_add_rows(lt_batch *batch, lt_op copy, lt_rows rows) {
 void lt_batch_destroy(lt_batch *batch) {
   LT_VECTOR_FREE(batch->ops);
   LT_VECTOR_FREE(batch->rows);
+  LT_VECTOR_FREE(batch->fresh);
 }

@@ -9,7 +9,7 @@
 typedef enum {
   LT_OP_COPY_IN,     // host to device
   LT_OP_COPY_OUT,    // device to host
-  LT_OP_COPY_ACROSS, // to this device from itself or from another of its back end
+  LT_OP_COPY_ACROSS, // to this device from the batch's `source`
   LT_OP_STORE,       // `from` is a pointer value to write at `to`
   LT_OP_FILL,        // `from` is a byte value
   LT_OP_NOTIFY,      // calls the batch's `notify` once the earlier operations are complete
@@ -35,6 +35,9 @@ typedef enum {
   LT_ENVIRONMENT_LAST,     // clang 23: in place of the last parameter
 } lt_environment_place;
 
+// What a kernel gets when it asks for more team memory than there is.
+typedef enum { LT_FALLBACK_STOP, LT_FALLBACK_NULL, LT_FALLBACK_DEVICE_MEMORY } lt_memory_fallback;
+
 typedef struct {
   void *kernel;          // from the back end's find_kernel
   uintptr_t *parameters; // parameters[-1] is spare, for the back end to put the environment in
@@ -44,18 +47,30 @@ typedef struct {
   int32_t threads;     // 0 if the program leaves it open
   uint64_t trip_count; // of the distributed loop; 0 if there is none or it is unknown
   uint32_t team_memory;
+  const uint32_t *bare_grid; // teams and then threads in three dimensions; null before clang 16
+  uint8_t memory_fallback;   // an lt_memory_fallback
+  bool is_deferred;
 } lt_launch;
+
+typedef struct {
+  uintptr_t address;
+  size_t size;
+} lt_range;
 
 // Starts zeroed.
 typedef struct {
   LT_VECTOR(lt_op) ops;
   LT_VECTOR(lt_rows) rows;
+  LT_VECTOR(lt_range) fresh; // device memory with no contents yet, which a copy may run over
+  void *source;              // a device of the same back end
   const lt_launch *launch;
   void (*notify)(void *argument);
   void *notify_argument;
 } lt_batch;
 
-static inline void lt_batch_reset(lt_batch *batch) { batch->ops.count = batch->rows.count = 0; }
+static inline void lt_batch_reset(lt_batch *batch) {
+  batch->ops.count = batch->rows.count = batch->fresh.count = 0;
+}
 
 LT_INLINE LT_MUST_USE lt_status lt_batch_add(lt_batch *batch, lt_op op) {
   if (!LT_VECTOR_RESERVE(batch->ops, 1)) return lt_out_of_memory();

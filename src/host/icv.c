@@ -30,6 +30,10 @@ static int leading_count(const char *text, int otherwise) {
   return text && lt_parse_leading_count(text, &count) ? (int)LT_MIN(count, INT_MAX) : otherwise;
 }
 
+int lt_icvs_initial_count(const char *variable, int device_number) {
+  return leading_count(device_variable(variable, device_number), 0);
+}
+
 static int switch_value(const char *text, int otherwise) {
   uint64_t value;
   return text && lt_parse_switch(text, &value) ? (int)value : otherwise;
@@ -79,10 +83,9 @@ void lt_icvs_initial(int device_number, lt_initial_icvs *icvs) {
                .max_active_levels = read_max_active_levels(device_number, threads),
                .default_device = lt_host_default_device_from_environment(),
                .allocator = read_allocator(device_variable("OMP_ALLOCATOR", device_number))},
-      .thread_limit = leading_count(device_variable("OMP_THREAD_LIMIT", device_number), 0),
-      .teams = leading_count(device_variable("OMP_NUM_TEAMS", device_number), 0),
-      .teams_thread_limit =
-          leading_count(device_variable("OMP_TEAMS_THREAD_LIMIT", device_number), 0),
+      .thread_limit = lt_icvs_initial_count("OMP_THREAD_LIMIT", device_number),
+      .teams = lt_icvs_initial_count("OMP_NUM_TEAMS", device_number),
+      .teams_thread_limit = lt_icvs_initial_count("OMP_TEAMS_THREAD_LIMIT", device_number),
       .dynamic_is_forbidden = dynamic == 0};
   read_schedule(device_variable("OMP_SCHEDULE", device_number), &icvs->task);
 }

@@ -142,7 +142,7 @@ lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
     status = plan_attachments(table, plan);
     lt_write_unlock(&table->lock);
   }
-  if (!status && plan->is_filling) {
+  if (!status && plan->is_filling && !plan->is_private) {
     plan->batch.notify = publish;
     plan->batch.notify_argument = plan;
     status = lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_NOTIFY});

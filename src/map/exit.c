@@ -34,7 +34,7 @@ static bool drop_unless_last(lt_touch *touch, uint64_t also) {
 static LT_NOINLINE void drop_locked(lt_plan *plan, lt_touch *touch) {
   lt_entry *entry = touch->entry;
   bool is_hold = touch->flags & LT_ITEM_HOLD, deletes = touch->flags & LT_ITEM_DELETE;
-  // Busy from this construct's own, failed filling is not another's removal.
+  // Busy from this construct's own filling, failed or private, is not another's removal.
   uint64_t leaving = plan->is_filling && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
   uint64_t state = lt_entry_state(entry), next;
   touch->flags |= LT_TOUCH_DROPPED;
@@ -99,17 +99,38 @@ static void let_go_locked(lt_table *table, lt_plan *plan) {
   plan->removes = false;
 }
 
+static bool copies_out(const lt_item *item) {
+  return (item->flags & (LT_ITEM_ROLES | LT_ITEM_FROM)) == LT_ITEM_FROM &&
+         item->touch != LT_NO_TOUCH;
+}
+
+static lt_status plan_copy_out(const lt_table *table, lt_plan *plan, const lt_item *item) {
+  return lt_transfer_plan(table, &plan->batch, plan->touches.at[item->touch].entry,
+                          (lt_transfer){LT_OP_COPY_OUT, item->begin, item->size});
+}
+
+lt_status lt_map_plan_certain_copies(lt_table *table, lt_plan *plan) {
+  lt_status status = LT_OK;
+  lt_read_lock(&table->lock);
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if (!status && copies_out(item) &&
+        ((item->flags & LT_ITEM_ALWAYS) ||
+         (plan->touches.at[item->touch].flags & LT_TOUCH_CREATED)))
+      status = plan_copy_out(table, plan, item);
+  lt_read_unlock(&table->lock);
+  return status;
+}
+
 // A `from` item is copied if any item of the construct takes its count to zero.
 static lt_status plan_copies_out(const lt_table *table, lt_plan *plan) {
+  uint32_t copied = plan->is_private ? LT_TOUCH_CREATED : 0;
+  uint32_t forcing = plan->is_private ? 0 : LT_ITEM_ALWAYS;
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_FROM)) != LT_ITEM_FROM ||
-        item->touch == LT_NO_TOUCH)
-      continue;
-    const lt_touch *touch = &plan->touches.at[item->touch];
-    bool is_forced = (item->flags & LT_ITEM_ALWAYS) && !(touch->flags & LT_TOUCH_LOST);
-    if (!is_forced && !(touch->flags & LT_TOUCH_DYING)) continue;
-    LT_TRY(lt_transfer_plan(table, &plan->batch, touch->entry,
-                            (lt_transfer){LT_OP_COPY_OUT, item->begin, item->size}));
+    if (!copies_out(item)) continue;
+    uint32_t flags = plan->touches.at[item->touch].flags;
+    bool is_forced = (item->flags & forcing) && !(flags & LT_TOUCH_LOST);
+    if (is_forced || (flags & (LT_TOUCH_DYING | copied)) == LT_TOUCH_DYING)
+      LT_TRY(plan_copy_out(table, plan, item));
   }
   return LT_OK;
 }

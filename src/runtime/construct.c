@@ -2,6 +2,8 @@
 
 #include "base/source.h"
 #include "map/map.h"
+#include "map/permanent.h"
+#include "runtime/gate.h"
 
 // The largest item that the user wrote, of those that share a touch.
 static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch *touch) {
@@ -27,11 +29,29 @@ static inline const lt_item *take_blocks(lt_device *device, lt_plan *plan) {
   return NULL;
 }
 
+static void add_size(const lt_entry *entry, void *total) {
+  if (entry->block.owner) *(size_t *)total += entry->end - entry->begin;
+}
+
 static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_item *item) {
   const char *name = item->flags & LT_ITEM_ATTACH ? NULL : item->name;
-  return lt_fail("device %d has no memory left for %s; it holds %zu bytes already", device->number,
-                 lt_source_describe(name, item->begin, item->size).text,
-                 lt_pool_held_bytes(&device->pool));
+  size_t mapped = 0;
+  lt_map_visit(&device->table, add_size, &mapped);
+  return lt_fail(
+      "device %d has no memory left for %s; %zu bytes are mapped, and it holds %zu in all",
+      device->number, lt_source_describe(name, item->begin, item->size).text, mapped,
+      lt_pool_held_bytes(&device->pool));
+}
+
+static LT_NOINLINE lt_status list_fresh_blocks(lt_plan *plan) {
+  if (!LT_VECTOR_RESERVE(plan->batch.fresh, plan->touches.count + plan->privates.count))
+    return lt_out_of_memory();
+  LT_FOR_EACH(const lt_touch, touch, plan->touches)
+    if (lt_touch_has_need(touch))
+      LT_VECTOR_NEXT(plan->batch.fresh) = lt_pool_extent(touch->entry->block);
+  LT_FOR_EACH(const lt_private, storage, plan->privates)
+    LT_VECTOR_NEXT(plan->batch.fresh) = lt_pool_extent(storage->block);
+  return LT_OK;
 }
 
 static inline lt_status plan_entry(lt_device *device, lt_plan *plan) {
@@ -40,6 +60,7 @@ static inline lt_status plan_entry(lt_device *device, lt_plan *plan) {
     const lt_item *refused = take_blocks(device, plan);
     lt_mutex_unlock(&device->pool.lock);
     if (refused) return out_of_device_memory(device, refused);
+    if (device->backend->has_dear_calls) LT_TRY(list_fresh_blocks(plan));
   }
   return lt_map_plan_entry(&device->table, plan);
 }
@@ -58,13 +79,17 @@ static inline lt_status conclude(lt_device *device, lt_plan *plan, lt_status sta
 }
 
 static lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch) {
+  // With no other construct in sight, keeping the new entries to itself costs no overlap, and lets
+  // the whole construct go to the device as one batch.
+  plan->is_private = device->backend->has_dear_calls && !launch->is_deferred && lt_gate_is_alone();
   LT_TRY(plan_entry(device, plan));
   launch->parameters = plan->parameters.at + 1;
   launch->parameter_count = plan->parameters.count - 1;
   plan->batch.launch = launch;
   LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  if (plan->is_private) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
   LT_TRY(lt_device_run(device, &plan->batch));
-  // What is copied back depends on the counts as they are once the kernel has ended.
+  // What else is copied back depends on the counts as they are once the kernel has ended.
   return run_exit(device, plan);
 }
 

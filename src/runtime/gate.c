@@ -50,7 +50,7 @@ void lt_gate_open(void) {
 }
 
 bool lt_gate_reset(void) {
-  bool had_others = lt_readers_count(&lt_gate.inside) != lt_gate_depth;
+  bool had_others = !lt_gate_is_alone();
   lt_readers_reset(&lt_gate.inside, lt_gate_depth);
   lt_gate_open();
   return had_others;

@@ -28,6 +28,10 @@ static inline void lt_gate_leave(void) {
   lt_readers_leave(&lt_gate.inside);
 }
 
+static inline bool lt_gate_is_alone(void) {
+  return lt_readers_count(&lt_gate.inside) == lt_gate_depth;
+}
+
 // Shuts out other threads and waits for those inside. Gives up after about a second, or at once
 // if the caller is inside itself, and then returns false with the gate open.
 bool lt_gate_close(lt_gate_state reason);

@@ -101,6 +101,9 @@ static LT_COLD lt_span *grow_class(lt_pool *pool, uint32_t size_class, size_t bl
   size_t size = block_size;
   if (block_size <= LARGEST_SHARED_BLOCK) {
     size = LT_MAX(pool->classes[size_class].bytes / 4, LT_MAX(SMALLEST_SPAN, block_size));
+    // Neighbours in one span can be copied together, and a driver takes whole huge pages anyway.
+    if (pool->backend->has_dear_calls)
+      size = LT_MAX(size, LT_MIN(pool->idle_limit, LARGEST_SHARED_SPAN));
     size = size >= LARGEST_SHARED_SPAN ? LARGEST_SHARED_SPAN : size - size % block_size;
   } else if (block_size > pool->idle_limit) {
     return NULL;
@@ -150,6 +153,11 @@ bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
   if (!span) return take_any(pool, need, block);
   *block = (lt_block){take_block(pool, span), span};
   return true;
+}
+
+lt_range lt_pool_extent(lt_block block) {
+  const lt_span *span = block.owner;
+  return (lt_range){block.address, span->capacity > 1 ? span->block_size : 0};
 }
 
 static void condemn(lt_pool *pool, lt_span *span, lt_span **condemned) {

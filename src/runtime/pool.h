@@ -35,6 +35,9 @@ void lt_pool_init(lt_pool *pool, const lt_backend *backend, lt_backend_device *d
 // room.
 LT_MUST_USE bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block);
 
+// All the memory of a block that was cut from a span, with what rounding added. Else it is empty.
+lt_range lt_pool_extent(lt_block block);
+
 void lt_pool_free(lt_pool *pool, const lt_block *blocks, size_t count);
 
 // Gives every empty span back to the back end.

@@ -32,17 +32,55 @@ static void copy_on_host(const lt_batch *batch) {
   }
 }
 
+// Null stands for memory that the host can reach.
+static lt_status copy_between(lt_device *to, lt_device *from, const lt_box *box, lt_batch *batch) {
+  lt_batch_reset(batch);
+  batch->source = from ? from->handle : NULL;
+  LT_TRY(list_copies(box, !to ? LT_OP_COPY_OUT : from ? LT_OP_COPY_ACROSS : LT_OP_COPY_IN, batch));
+  if (to || from) return lt_device_run(to ? to : from, batch);
+  copy_on_host(batch);
+  return LT_OK;
+}
+
+// Between two makers' GPUs.
+static lt_status relay(const lt_box *box, lt_batch *batch) {
+  lt_box there = *box, back = *box;
+  lt_box_side packed = {0};
+  size_t size = box->width;
+  for (size_t axis = box->rank; axis-- > 0;) {
+    packed.pitches[axis] = size;
+    if (__builtin_mul_overflow(size, box->counts[axis], &size)) return lt_out_of_memory();
+  }
+  size_t step = box->rank ? size : LT_MIN(size, 32 * LT_MIB);
+  void *buffer = malloc(step);
+  if (!buffer) return lt_out_of_memory();
+  packed.address = (uintptr_t)buffer;
+  there.to = back.from = packed;
+  lt_status status = LT_OK;
+  for (size_t done = 0; !status && done < size; done += step) {
+    if (!box->rank) there.width = back.width = LT_MIN(step, size - done);
+    there.from.address = box->from.address + done;
+    back.to.address = box->to.address + done;
+    status = copy_between(NULL, box->from.device, &there, batch);
+    if (!status) status = copy_between(box->to.device, NULL, &back, batch);
+  }
+  free(buffer);
+  return status;
+}
+
 lt_status lt_transfer_box(const lt_box *box) {
   if (box->width == 0) return LT_OK;
   lt_device *to = box->to.device, *from = box->from.device;
+  if (to && from && to->backend != from->backend) {
+    if (to->backend->has_host_memory) to = NULL;
+    else if (from->backend->has_host_memory) from = NULL;
+  }
   lt_workspace *workspace = lt_workspace_take();
   if (!workspace) return lt_out_of_memory();
   lt_batch *batch = &workspace->plan.batch;
-  lt_batch_reset(batch);
-  lt_op_kind kind = !to ? LT_OP_COPY_OUT : from ? LT_OP_COPY_ACROSS : LT_OP_COPY_IN;
-  lt_status status = list_copies(box, kind, batch);
-  if (!status && (to || from)) status = lt_device_run(to ? to : from, batch);
-  else if (!status) copy_on_host(batch);
+  lt_status status = to && from && to->backend != from->backend
+                         ? relay(box, batch)
+                         : copy_between(to, from, box, batch);
   lt_workspace_return(workspace);
   return status;
 }

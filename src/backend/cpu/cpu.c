@@ -1,6 +1,6 @@
 #include "backend/cpu/cpu.h"
 
-#include "backend/cpu/copy.h"
+#include "backend/copy.h"
 #include "backend/cpu/counterparts.h"
 #include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
@@ -19,7 +19,7 @@ static int count_devices(void) { return (int)lt_setting_value(LT_SETTING_CPU_DEV
 static void describe(int index, lt_device_info *info) {
   (void)index;
   *info = (lt_device_info){.memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * lt_page_size(),
-                           .compute_units = lt_cpu_processors()};
+                           .compute_units = lt_processor_count()};
   lt_cpu_read_name(info->name, sizeof info->name);
 }
 
@@ -65,7 +65,7 @@ static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   case LT_OP_COPY_IN:
   case LT_OP_COPY_OUT:
   case LT_OP_COPY_ACROSS:
-    lt_cpu_copy_rows((char *)op->to, (char *)op->from, op->size, &batch->rows.at[op->rows - 1]);
+    lt_copy_rows((char *)op->to, (char *)op->from, op->size, &batch->rows.at[op->rows - 1]);
     break;
   case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
   case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
@@ -81,20 +81,21 @@ static lt_status submit(lt_backend_device *device, const lt_batch *batch,
   (void)queue;
   LT_FOR_EACH(const lt_op, op, batch->ops) {
     if (op->kind <= LT_OP_COPY_ACROSS && !op->rows)
-      lt_cpu_copy((void *)op->to, (void *)op->from, op->size);
+      lt_copy((void *)op->to, (void *)op->from, op->size);
     else LT_TRY(carry_out(batch, op));
   }
   return LT_OK;
 }
 
 // No foreign runtime drives a CPU, and its work is complete when it has been submitted.
-static void foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {
+static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {
   *handles =
       (lt_foreign_handles){.runtime_name = "none", .vendor_name = "unknown", .device = device};
+  return LT_OK;
 }
 
 static void after_fork(void) {
-  lt_cpu_copy_helpers_forget();
+  lt_copy_helpers_forget();
   lt_cpu_counterparts_unlock();
   lt_cpu_shares_forget();
   lt_root_threads_forget();
@@ -103,6 +104,7 @@ static void after_fork(void) {
 const lt_backend lt_cpu_backend = {
     .kind = "cpu",
     .machine = EM_X86_64,
+    .has_host_memory = true,
     .count_devices = count_devices,
     .traits = traits,
     .describe = describe,

@@ -27,10 +27,7 @@ typedef struct {
   uint32_t most_threads, warp_size, static_team_memory;
 } lt_gpu_function_facts;
 
-typedef struct {
-  uintptr_t address;
-  size_t size;
-} lt_gpu_range;
+typedef lt_range lt_gpu_range;
 
 // One side is always this device's memory, and the host's side is always pinned. Neither crosses
 // the end of an allocation.
@@ -66,7 +63,8 @@ typedef struct {
   bool (*allocate)(lt_gpu_context *context, lt_memory *memory);
   void (*release)(lt_gpu_context *context, lt_memory memory);
 
-  // For the program's own host memory. `*pinned` is the address by which copies must name it.
+  // For the program's own host memory. `*pinned` is the address by which copies must name it,
+  // or 0 if somebody else has pinned it already.
   lt_status (*pin)(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinned);
   void (*unpin)(lt_gpu_context *context, lt_gpu_range host);
 

@@ -2,13 +2,26 @@
 #ifndef LIGHTER_BACKEND_GPU_GPU_H
 #define LIGHTER_BACKEND_GPU_GPU_H
 
-#include "backend/gpu/driver.h"
+#include "backend/gpu/image.h"
+#include "backend/gpu/memory.h"
+#include "backend/gpu/submit.h"
 
 // What a back end's `open` calls.
 LT_MUST_USE lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place place,
                                   lt_backend_device **device);
 
+lt_status lt_gpu_foreign_handles(lt_backend_device *device, lt_foreign_handles *handles);
+lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends);
+void lt_gpu_after_fork(void);
+
 // All of an lt_backend but `kind`, `machine`, `count_devices`, `traits`, `describe` and `open`.
-#define LT_GPU_OPERATIONS .submit = NULL
+#define LT_GPU_OPERATIONS                                                                          \
+  .has_dear_calls = true, .check_image = lt_gpu_check_image, .load_image = lt_gpu_load_image,      \
+  .find_global = lt_gpu_find_global, .find_kernel = lt_gpu_find_kernel,                            \
+  .start_image = lt_gpu_start_image, .stop_image = lt_gpu_stop_image,                              \
+  .unload_image = lt_gpu_unload_image, .allocate = lt_gpu_allocate, .release = lt_gpu_release,     \
+  .pin = lt_gpu_pin, .submit = lt_gpu_submit, .finish = lt_gpu_finish,                             \
+  .foreign_handles = lt_gpu_foreign_handles, .foreign_wait = lt_gpu_foreign_wait,                  \
+  .after_fork = lt_gpu_after_fork
 
 #endif

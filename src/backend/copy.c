@@ -1,4 +1,4 @@
-#include "backend/cpu/copy.h"
+#include "backend/copy.h"
 
 #include "base/backoff.h"
 #include "base/settings.h"
@@ -36,7 +36,7 @@ __attribute__((constructor)) static void remember_processors(void) {
     CPU_ZERO(&starting_processors);
 }
 
-int lt_cpu_processors(void) {
+int lt_processor_count(void) {
   int count = CPU_COUNT(&starting_processors);
   return count ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
@@ -111,7 +111,7 @@ static bool start_helper(void) {
 
 // The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
 static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
-  size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_cpu_processors());
+  size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_processor_count());
   int helpers = (int)LT_MIN(threads, lt_setting_value(LT_SETTING_COPY_THREADS)) - 1;
   bool overlaps = (uintptr_t)to - (uintptr_t)from < size || (uintptr_t)from - (uintptr_t)to < size;
   if (overlaps || atomic_exchange(&job.is_taken, true)) {
@@ -131,7 +131,7 @@ static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
   job.is_taken = false;
 }
 
-void lt_cpu_copy(void *to, const void *from, size_t size) {
+void lt_copy(void *to, const void *from, size_t size) {
   if (LT_LIKELY(size < 2 * LEAST_PER_THREAD)) memmove(to, from, size);
   else copy_large(to, from, size);
 }
@@ -142,7 +142,7 @@ LT_INLINE void copy_each_row(char *to, const char *from, size_t width, lt_rows r
     memmove(to + row * rows.to_pitch, from + row * rows.from_pitch, width);
 }
 
-void lt_cpu_copy_rows(char *to, const char *from, size_t width, const lt_rows *rows) {
+void lt_copy_rows(char *to, const char *from, size_t width, const lt_rows *rows) {
   switch (width) {
   case 1: copy_each_row(to, from, 1, *rows); break;
   case 2: copy_each_row(to, from, 2, *rows); break;
@@ -153,7 +153,7 @@ void lt_cpu_copy_rows(char *to, const char *from, size_t width, const lt_rows *r
   }
 }
 
-void lt_cpu_copy_helpers_forget(void) {
+void lt_copy_helpers_forget(void) {
   job.is_taken = job.is_open = false;
   job.helpers_inside = job.helper_count = 0;
 }

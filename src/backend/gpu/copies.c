@@ -1,0 +1,202 @@
+#include "backend/gpu/copies.h"
+
+#include "backend/copy.h"
+
+// Moving this much takes less time than starting another copy.
+#define WIDEST_GAP (8 * LT_KIB)
+// From this size on, staging costs more than a copy of its own.
+#define LEAST_DIRECT (64 * LT_KIB)
+
+static bool goes_in(const lt_op *op) { return op->kind != LT_OP_COPY_OUT; }
+static uintptr_t end_of(lt_range range) { return range.address + range.size; }
+
+// Neighbours on both sides may still lie in separate allocations.
+static lt_status send(lt_gpu_queue *queue, bool is_in, lt_range device, uintptr_t pinned) {
+  while (device.size) {
+    uintptr_t limit = lt_gpu_regions_find(&queue->device->memory, device.address).end;
+    size_t size = limit ? LT_MIN(device.size, limit - device.address) : device.size;
+    lt_gpu_copy copy = {is_in ? LT_OP_COPY_IN : LT_OP_COPY_OUT,
+                        is_in ? device.address : pinned,
+                        is_in ? pinned : device.address,
+                        size,
+                        {1, size, size},
+                        NULL};
+    LT_TRY(queue->device->driver->copy(queue->stream, &copy));
+    device = (lt_range){device.address + size, device.size - size};
+    pinned += size;
+  }
+  return LT_OK;
+}
+
+// The part of a piece that lies in the window, whose bytes are at `room`.
+static lt_status stage_piece(lt_gpu_queue *queue, const lt_gpu_piece *piece, lt_range window,
+                             char *room) {
+  uintptr_t begin = LT_MAX(piece->device.address, window.address);
+  uintptr_t end = LT_MIN(end_of(piece->device), end_of(window));
+  if (begin >= end) return LT_OK;
+  const lt_op *op = piece->op;
+  char *staged = room + (begin - window.address);
+  if (op->kind == LT_OP_COPY_OUT)
+    return lt_gpu_staging_deliver(
+        queue, (lt_gpu_delivery){op->to + (begin - op->from), staged, end - begin, 1, 0});
+  const char *source = op->kind == LT_OP_STORE ? (const char *)&op->from : (const char *)op->from;
+  lt_copy(staged, source + (begin - op->to), end - begin);
+  return LT_OK;
+}
+
+// The pieces are sorted, and `whole` reaches from the first to the end of the last.
+static lt_status stage_group(lt_gpu_queue *queue, const lt_gpu_piece *first,
+                             const lt_gpu_piece *end, lt_range whole) {
+  bool is_in = goes_in(first->op);
+  for (lt_range window = {whole.address, 0}; end_of(window) < end_of(whole);) {
+    window = (lt_range){end_of(window), end_of(whole) - end_of(window)};
+    char *room;
+    LT_TRY(lt_gpu_staging_take(queue, 1, &window.size, &room));
+    while (first < end && end_of(first->device) <= window.address) first++;
+    // A store overrides the copy that covers it, wherever that begins.
+    for (int stores = 0; stores <= is_in; stores++)
+      for (const lt_gpu_piece *piece = first; piece < end && piece->device.address < end_of(window);
+           piece++)
+        if ((piece->op->kind == LT_OP_STORE) == stores)
+          LT_TRY(stage_piece(queue, piece, window, room));
+    LT_TRY(send(queue, is_in, window, (uintptr_t)room));
+  }
+  return LT_OK;
+}
+
+static int compare_ranges(const void *one, const void *other) {
+  uintptr_t a = ((const lt_range *)one)->address, b = ((const lt_range *)other)->address;
+  return (a > b) - (a < b);
+}
+
+static int compare_pieces(const void *one, const void *other) {
+  const lt_gpu_piece *a = one, *b = other;
+  int order = compare_ranges(&a->device, &b->device);
+  return order ? order : (a->op > b->op) - (a->op < b->op);
+}
+
+static bool gather_fresh(lt_gpu_queue *queue, const lt_batch *batch) {
+  size_t count = batch->fresh.count;
+  queue->fresh.count = 0;
+  if (count == 0 || !LT_VECTOR_RESERVE(queue->fresh, count)) return count == 0;
+  lt_range *fresh = memcpy(queue->fresh.at, batch->fresh.at, count * sizeof *fresh);
+  qsort(fresh, count, sizeof *fresh, compare_ranges);
+  size_t last = 0;
+  for (size_t i = 1; i < count; i++) {
+    if (end_of(fresh[last]) == fresh[i].address) fresh[last].size += fresh[i].size;
+    else fresh[++last] = fresh[i];
+  }
+  queue->fresh.count = last + 1;
+  return true;
+}
+
+typedef struct {
+  size_t next_fresh;
+  lt_gpu_region region;
+} gap_search;
+
+// Gaps are asked about in the order of their addresses.
+static bool may_bridge(lt_gpu_queue *queue, bool is_in, lt_range gap, gap_search *search) {
+  if (gap.size > WIDEST_GAP) return false;
+  if (!is_in) {
+    if (gap.address >= search->region.end)
+      search->region = lt_gpu_regions_find(&queue->device->memory, gap.address);
+    return end_of(gap) < search->region.end;
+  }
+  for (; search->next_fresh < queue->fresh.count; search->next_fresh++) {
+    lt_range fresh = queue->fresh.at[search->next_fresh];
+    if (end_of(fresh) >= end_of(gap)) return fresh.address <= gap.address;
+  }
+  return false;
+}
+
+static lt_status stage_pieces(lt_gpu_queue *queue) {
+  const lt_gpu_piece *first = queue->pieces.at, *end = first + queue->pieces.count, *next;
+  gap_search search = {0};
+  for (; first < end; first = next) {
+    lt_range whole = first->device;
+    for (next = first + 1; next < end; next++) {
+      lt_range gap = {end_of(whole), next->device.address - end_of(whole)};
+      if (next->device.address > gap.address &&
+          !may_bridge(queue, goes_in(first->op), gap, &search))
+        break;
+      whole.size = LT_MAX(whole.size, end_of(next->device) - whole.address);
+    }
+    LT_TRY(stage_group(queue, first, next, whole));
+  }
+  return LT_OK;
+}
+
+static lt_status stage_alone(lt_gpu_queue *queue, lt_op op) {
+  lt_gpu_piece piece = {{goes_in(&op) ? op.to : op.from, op.size}, &op};
+  return stage_group(queue, &piece, &piece + 1, piece.device);
+}
+
+lt_status lt_gpu_copy_bytes(lt_gpu_queue *queue, uintptr_t to, const void *from, size_t size) {
+  return stage_alone(queue, (lt_op){LT_OP_COPY_IN, 0, to, (uintptr_t)from, size});
+}
+
+// The rows are packed in the staging buffer, and the driver spreads or gathers them.
+static lt_status copy_rows(lt_gpu_queue *queue, lt_op op, lt_rows rows) {
+  bool is_in = goes_in(&op);
+  bool can_pack =
+      op.size <= LT_GPU_LEAST_STAGING && (is_in ? rows.to_pitch : rows.from_pitch) >= op.size;
+  for (size_t count = 1; rows.count; rows.count -= count) {
+    if (can_pack) {
+      size_t size = rows.count * op.size;
+      char *room;
+      LT_TRY(lt_gpu_staging_take(queue, op.size, &size, &room));
+      count = size / op.size;
+      lt_gpu_copy copy = {op.kind, op.to, (uintptr_t)room, op.size, {count, rows.to_pitch, op.size},
+                          NULL};
+      if (is_in) {
+        lt_copy_rows(room, (const char *)op.from, op.size,
+                     &(lt_rows){count, op.size, rows.from_pitch});
+      } else {
+        copy = (lt_gpu_copy){
+            op.kind, (uintptr_t)room, op.from, op.size, {count, op.size, rows.from_pitch}, NULL};
+        LT_TRY(lt_gpu_staging_deliver(
+            queue, (lt_gpu_delivery){op.to, room, op.size, count, rows.to_pitch}));
+      }
+      LT_TRY(queue->device->driver->copy(queue->stream, &copy));
+    } else {
+      LT_TRY(stage_alone(queue, op));
+    }
+    op.to += count * rows.to_pitch;
+    op.from += count * rows.from_pitch;
+  }
+  return LT_OK;
+}
+
+// The address by which the driver can reach the host's side without staging, or 0.
+static uintptr_t direct_address(const lt_gpu_queue *queue, const lt_op *op) {
+  if (op->size < LEAST_DIRECT) return 0;
+  uintptr_t host = goes_in(op) ? op->from : op->to;
+  lt_gpu_region region = lt_gpu_regions_find(&queue->device->pinned, host);
+  if (!region.end || op->size > region.end - host) return 0;
+  return region.users ? region.origin + (host - region.begin) : host;
+}
+
+lt_status lt_gpu_copy_run(lt_gpu_queue *queue, const lt_batch *batch, const lt_op *first,
+                          const lt_op *end) {
+  bool is_in = goes_in(first);
+  // What is to be sent may be what an earlier copy is still bringing.
+  if (is_in && first != batch->ops.at && first[-1].kind == LT_OP_COPY_OUT)
+    LT_TRY(lt_gpu_staging_drain(queue));
+  queue->pieces.count = 0;
+  if (!LT_VECTOR_RESERVE(queue->pieces, (size_t)(end - first))) return lt_out_of_memory();
+  for (const lt_op *op = first; op < end; op++) {
+    lt_range device = {is_in ? op->to : op->from, op->size};
+    uintptr_t direct = op->rows ? 0 : direct_address(queue, op);
+    if (op->rows) LT_TRY(copy_rows(queue, *op, batch->rows.at[op->rows - 1]));
+    else if (direct) LT_TRY(send(queue, is_in, device, direct));
+    else if (op->size) LT_VECTOR_NEXT(queue->pieces) = (lt_gpu_piece){device, op};
+  }
+  if (queue->pieces.count == 0) return LT_OK;
+  qsort(queue->pieces.at, queue->pieces.count, sizeof *queue->pieces.at, compare_pieces);
+  // A gap that one of the other copies has filled is no longer fresh.
+  queue->fresh.count = 0;
+  if (is_in && queue->pieces.count == (size_t)(end - first) && !gather_fresh(queue, batch))
+    return lt_out_of_memory();
+  return stage_pieces(queue);
+}

@@ -1,0 +1,81 @@
+#include "backend/gpu/image.h"
+
+#include "backend/gpu/environment.h"
+#include "backend/gpu/memory.h"
+#include "backend/gpu/routines.h"
+
+lt_status lt_gpu_check_image(const lt_image *image, void **facts) {
+  *facts = lt_gpu_list_routines(image);
+  return *facts ? LT_OK : lt_out_of_memory();
+}
+
+lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, const void *facts,
+                            lt_backend_image **loaded) {
+  lt_gpu_device *device = (lt_gpu_device *)handle;
+  LT_TRY(lt_gpu_enter(device));
+  lt_gpu_image *image = calloc(1, sizeof *image);
+  if (!image) return lt_out_of_memory();
+  *image = (lt_gpu_image){.device = device,
+                          .machine = copy->target.machine,
+                          .convention = lt_convention_of(copy),
+                          .routine_names = strdup(facts)};
+  lt_status status = image->routine_names
+                         ? device->driver->load(device->context, copy, &image->module)
+                         : lt_out_of_memory();
+  if (status) lt_gpu_unload_image((lt_backend_image *)image);
+  else *loaded = (lt_backend_image *)image;
+  return status;
+}
+
+bool lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                        uintptr_t *address) {
+  lt_gpu_image *image = (lt_gpu_image *)loaded;
+  lt_gpu_device *device = image->device;
+  lt_range global;
+  if (!device->driver->find_global(image->module, name, &global) || global.size < size ||
+      !LT_VECTOR_RESERVE(image->globals, 1))
+    return false;
+  lt_gpu_region region = {global.address, global.address + global.size, global.address, 0};
+  if (!lt_gpu_regions_add(&device->memory, region)) return false;
+  *address = LT_VECTOR_NEXT(image->globals) = global.address;
+  return true;
+}
+
+lt_status lt_gpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
+  lt_gpu_kernel *created = lt_gpu_kernel_create((lt_gpu_image *)loaded, name);
+  if (created) *kernel = created;
+  return created ? LT_OK : lt_out_of_memory();
+}
+
+lt_status lt_gpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
+  lt_gpu_image *image = (lt_gpu_image *)loaded;
+  image->extras = extras;
+  LT_TRY(lt_gpu_enter(image->device));
+  LT_TRY(lt_gpu_write_environment(image));
+  return lt_gpu_run_constructors(image);
+}
+
+// At exit the driver may have shut down already, and there is nobody left to tell.
+void lt_gpu_stop_image(lt_backend_image *loaded) {
+  lt_gpu_image *image = (lt_gpu_image *)loaded;
+  if (lt_gpu_try_enter(image->device)) lt_status_free(lt_gpu_run_destructors(image));
+}
+
+void lt_gpu_unload_image(lt_backend_image *loaded) {
+  lt_gpu_image *image = (lt_gpu_image *)loaded;
+  lt_gpu_device *device = image->device;
+  if (image->module && lt_gpu_try_enter(device)) {
+    LT_FOR_EACH(const uintptr_t, global, image->globals)
+      lt_gpu_regions_remove(&device->memory, *global);
+    lt_gpu_release((lt_backend_device *)device, image->indirect_table);
+    lt_gpu_release((lt_backend_device *)device, image->heap);
+    device->driver->unload(image->module);
+  }
+  for (lt_gpu_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
+    next = kernel->next;
+    free(kernel);
+  }
+  LT_VECTOR_FREE(image->globals);
+  free(image->routine_names);
+  free(image);
+}

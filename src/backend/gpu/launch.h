@@ -1,0 +1,13 @@
+// Launching a kernel on a GPU, with the environment that its compiler expects.
+#ifndef LIGHTER_BACKEND_GPU_LAUNCH_H
+#define LIGHTER_BACKEND_GPU_LAUNCH_H
+
+#include "backend/gpu/queue.h"
+
+// A queue takes one launch.
+LT_MUST_USE lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request);
+
+// Adds to a failure which device it was on, and which kernel the queue was running.
+LT_FAILURE lt_status lt_gpu_blame(const lt_gpu_queue *queue, lt_status failure);
+
+#endif

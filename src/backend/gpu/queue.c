@@ -1,0 +1,34 @@
+#include "backend/gpu/queue.h"
+
+static lt_status create(lt_gpu_device *device, lt_gpu_queue **queue) {
+  lt_gpu_queue *created = calloc(1, sizeof *created);
+  if (!created) return lt_out_of_memory();
+  created->device = device;
+  created->staging.buffer.kind = LT_MEMORY_PINNED_HOST;
+  lt_status status = device->driver->open_stream(device->context, &created->stream);
+  if (status) free(created);
+  else *queue = created;
+  return status;
+}
+
+lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue) {
+  LT_TRY(lt_gpu_enter(device));
+  lt_mutex_lock(&device->queue_lock);
+  lt_gpu_queue *idle = device->idle_queues;
+  if (idle) device->idle_queues = idle->next_idle;
+  lt_mutex_unlock(&device->queue_lock);
+  if (!idle) return create(device, queue);
+  *queue = idle;
+  return LT_OK;
+}
+
+void lt_gpu_queue_return(lt_gpu_queue *queue) {
+  lt_gpu_device *device = queue->device;
+  queue->kernel = NULL;
+  queue->to_notify = NULL;
+  queue->has_failed = false;
+  lt_mutex_lock(&device->queue_lock);
+  queue->next_idle = device->idle_queues;
+  device->idle_queues = queue;
+  lt_mutex_unlock(&device->queue_lock);
+}

@@ -1,0 +1,36 @@
+// A stream, with all that one construct needs beside it. Each is pooled, so steady use allocates
+// nothing.
+#ifndef LIGHTER_BACKEND_GPU_QUEUE_H
+#define LIGHTER_BACKEND_GPU_QUEUE_H
+
+#include "backend/gpu/device.h"
+#include "backend/gpu/staging.h"
+
+// A part of a batch's copy or store, on its way to being merged.
+typedef struct {
+  lt_range device;
+  const lt_op *op;
+} lt_gpu_piece;
+
+typedef struct lt_gpu_queue {
+  lt_gpu_device *device;
+  lt_gpu_stream *stream;
+  struct lt_gpu_queue *next_idle;
+  lt_gpu_staging staging;
+  lt_memory scratch; // for a launch's environment
+  LT_VECTOR(lt_gpu_piece) pieces;
+  LT_VECTOR(lt_range) fresh;
+
+  // Of the work in progress.
+  const struct lt_gpu_kernel *kernel;
+  const lt_batch *to_notify;
+  bool has_failed;
+} lt_gpu_queue;
+
+// Enters the device too.
+LT_MUST_USE lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue);
+
+// Its stream is idle.
+void lt_gpu_queue_return(lt_gpu_queue *queue);
+
+#endif

@@ -1,0 +1,13 @@
+// Putting a batch into a stream, and waiting for it once.
+#ifndef LIGHTER_BACKEND_GPU_SUBMIT_H
+#define LIGHTER_BACKEND_GPU_SUBMIT_H
+
+#include "backend/gpu/device.h"
+
+lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
+lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *queue);
+
+// Both steps, for one operation of the back end's own. `launch` is null unless it is one.
+LT_MUST_USE lt_status lt_gpu_run(lt_gpu_device *device, lt_op op, const lt_launch *launch);
+
+#endif
