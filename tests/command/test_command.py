@@ -12,8 +12,7 @@ import unittest
 from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 PROBE = BUILD / "tests/probe"
-ON_LIGHTER = "device 1 of 4
-"
+ON_LIGHTER = "device 1 of 4\n"
 
 
 class Run(Case):
