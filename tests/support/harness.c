@@ -96,6 +96,10 @@ static bool passes(const test_case *test, char *program) {
 
 int main(int argc, char **argv) {
   int passed = 0, failed = 0, skipped = 0;
+  if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+    for (const test_case *test = first; test; test = test->next) puts(test->name);
+    return 0;
+  }
   for (const test_case *test = first; test; test = test->next) {
     if (*harness_case()) {
       if (strcmp(harness_case(), test->name) != 0) continue;

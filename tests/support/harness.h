@@ -1,5 +1,6 @@
 // A test program is a list of cases. Each runs in a fresh process, because many of them are about
-// how a process starts or ends. With a case's name as its argument, the program runs that one.
+// how a process starts or ends. With a case's name as its argument, the program runs that one,
+// and with --list it prints their names.
 #ifndef LIGHTER_TESTS_HARNESS_H
 #define LIGHTER_TESTS_HARNESS_H
 

@@ -89,6 +89,8 @@ static void copy(const lt_batch *batch, const lt_op *op) {
 static lt_status finish(lt_backend_device *device, lt_backend_queue *queue) {
   (void)device;
   const lt_batch *batch = (const lt_batch *)queue;
+  LT_FOR_EACH(const lt_range, fresh, batch->fresh)
+    memset(stand_in_memory(fresh->address), 0xa5, fresh->size);
   LT_FOR_EACH(const lt_op, op, batch->ops) {
     if (op->kind == LT_OP_STORE) memcpy(stand_in_memory(op->to), &op->from, sizeof op->from);
     else if (op->kind == LT_OP_FILL) memset(stand_in_memory(op->to), (int)op->from, op->size);
@@ -99,22 +101,24 @@ static lt_status finish(lt_backend_device *device, lt_backend_queue *queue) {
   return LT_OK;
 }
 
-static const lt_backend backend = {.kind = "cpu",
-                                   .machine = MACHINE,
-                                   .count_devices = count_devices,
-                                   .traits = traits,
-                                   .open = open_device,
-                                   .load_image = load_image,
-                                   .find_kernel = find_kernel,
-                                   .start_image = start_image,
-                                   .stop_image = leave_image,
-                                   .unload_image = leave_image,
-                                   .allocate = allocate,
-                                   .release = release,
-                                   .submit = submit,
-                                   .finish = finish};
+static lt_backend backend = {.kind = "cpu",
+                             .machine = MACHINE,
+                             .count_devices = count_devices,
+                             .traits = traits,
+                             .open = open_device,
+                             .load_image = load_image,
+                             .find_kernel = find_kernel,
+                             .start_image = start_image,
+                             .stop_image = leave_image,
+                             .unload_image = leave_image,
+                             .allocate = allocate,
+                             .release = release,
+                             .submit = submit,
+                             .finish = finish};
 
 const lt_backend *const lt_backends[] = {&backend, NULL};
+
+void stand_in_act_as_gpu(void) { backend.has_dear_calls = true; }
 
 static void insist(lt_status status) {
   if (!status) return;

@@ -15,6 +15,9 @@ extern struct stand_in {
   void (*kernel)(const uintptr_t *parameters, size_t count);
 } stand_in;
 
+// Makes it a back end with dear calls, which also spoils all the memory that is said to be fresh.
+void stand_in_act_as_gpu(void);
+
 // Where the test can read the memory at a device address.
 void *stand_in_memory(uintptr_t address);
 

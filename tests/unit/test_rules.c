@@ -17,10 +17,11 @@ static int launches;
 static int below(int bound) { return (int)random_below(&dice, (uint64_t)bound); }
 static bool is_pointer(int word) { return word % POINTER_EVERY == 0; }
 
-static uintptr_t device_address(int word) {
-  uintptr_t address = 0;
-  lt_map_look_up(&stand_in_device()->table, (uintptr_t)&arena[word], &address);
-  return address;
+// Also of an entry that the running construct keeps to itself.
+static uintptr_t device_address(int at) {
+  uintptr_t host = (uintptr_t)&arena[at];
+  const lt_entry *entry = lt_table_seek(&stand_in_device()->table, host);
+  return entry && entry->begin <= host ? host + entry->offset : 0;
 }
 
 static uintptr_t offset_of(int mapping) {
@@ -169,7 +170,9 @@ static void play_one_construct(void) {
   model before = expected;
   bool is_valid = run_on_model(kind);
   launches = 0;
+  size_t batches = stand_in.batches;
   lt_status status = run_on_runtime(kind);
+  if (stand_in_device()->backend->has_dear_calls) assert_in_range(stand_in.batches - batches, 0, 1);
   stand_in.batches_until_failure = stand_in.allocations_until_failure = 0;
   assert_true(is_valid ? !status || may_fail : status != NULL);
   assert_int_equal(launches, !status && kind == LT_CONSTRUCT_TARGET);
@@ -200,7 +203,7 @@ static void unmap_everything(void) {
   assert_int_equal(stand_in_device()->table.entry_slab.live, 0);
 }
 
-UNIT_TEST(random_constructs_follow_the_model) {
+static void play_all(void) {
   dice = test_seed();
   stand_in.kernel = kernel;
   for (int at = 0; at < MODEL_WORDS; at++) expected.words[at].mapping = UNMAPPED;
@@ -213,7 +216,15 @@ UNIT_TEST(random_constructs_follow_the_model) {
   assert_true(tally.refused > ROUNDS && tally.failed > ROUNDS);
 }
 
+UNIT_TEST(random_constructs_follow_the_model) { play_all(); }
+
+UNIT_TEST(on_a_gpu_each_is_one_batch) {
+  stand_in_act_as_gpu();
+  play_all();
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(random_constructs_follow_the_model)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(random_constructs_follow_the_model),
+                                     cmocka_unit_test(on_a_gpu_each_is_one_batch)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
