@@ -14,6 +14,23 @@ static uint64_t read_clang_versions(const lt_elf *elf) {
   return versions;
 }
 
+// A kernel's environment lost a field in clang 23.
+static uint64_t read_implied_versions(const lt_elf *elf) {
+  static const char suffix[] = "_kernel_environment";
+  enum { SIZE_FROM_18 = 48, SIZE_FROM_23 = 40, LONGEST_NAME = 1 << 16 };
+  lt_bytes symbols = lt_elf_bytes_of(elf, ".symtab"), names = lt_elf_bytes_of(elf, ".strtab");
+  Elf64_Sym symbol;
+  for (size_t at = 0; lt_bytes_read(symbols, at, &symbol, sizeof symbol); at += sizeof symbol) {
+    if (symbol.st_size != SIZE_FROM_18 && symbol.st_size != SIZE_FROM_23) continue;
+    lt_bytes name = lt_bytes_from(names, symbol.st_name);
+    size_t length = name.size ? strnlen((const char *)name.at, LT_MIN(name.size, LONGEST_NAME)) : 0;
+    if (length >= sizeof suffix &&
+        lt_bytes_start_with(lt_bytes_from(name, length + 1 - sizeof suffix), suffix))
+      return symbol.st_size == SIZE_FROM_23 ? LT_CLANG(23, 23) : LT_CLANG(18, 22);
+  }
+  return 0;
+}
+
 static lt_bytes skip_spaces_and_comments(lt_bytes text) {
   for (;;) {
     if (lt_bytes_start_with(text, "//")) text = lt_bytes_after(text, "\n");
@@ -44,6 +61,8 @@ static lt_status open_payload(lt_bytes bytes, lt_image *image) {
     image->format = LT_IMAGE_ELF;
     image->target = lt_target_of_elf(&image->elf);
     image->clang_versions = read_clang_versions(&image->elf);
+    if (image->target.machine == EM_CUDA)
+      image->implied_versions = read_implied_versions(&image->elf);
   } else if (lt_image_has_bitcode_magic(bytes)) {
     image->format = LT_IMAGE_BITCODE;
   } else if (lt_bytes_start_with(skip_spaces_and_comments(bytes), ".version")) {

@@ -16,10 +16,11 @@ typedef struct {
   lt_bytes bytes; // never a container, but its payload
   lt_image_format format;
   lt_target target;
-  lt_elf elf;              // for that format
-  uint64_t clang_versions; // bit N is set if it says that clang or flang N compiled part of it
-  bool has_container;      // the program points at that, as those from clang 15 to 17 do
-  bool awaits_link;        // for the caller to set: it is part of an object, so any format will do
+  lt_elf elf;                // for that format
+  uint64_t clang_versions;   // bit N is set if it says that clang or flang N compiled part of it
+  uint64_t implied_versions; // those that a cubin, which names none, may be from
+  bool has_container;        // the program points at that, as those from clang 15 to 17 do
+  bool awaits_link; // for the caller to set: it is part of an object, so any format will do
 } lt_image;
 
 static inline bool lt_image_has_bitcode_magic(lt_bytes bytes) {

@@ -6,7 +6,8 @@
 static unsigned eras_of(const lt_library *library) {
   const uint64_t up_to_22 = LT_CLANG(0, 22);
   uint64_t versions = 0;
-  LT_FOR_EACH(const lt_image, image, library->images) versions |= image->clang_versions;
+  LT_FOR_EACH(const lt_image, image, library->images)
+    versions |= image->clang_versions | image->implied_versions;
   return ((versions & up_to_22) || library->has_old_entries ? LT_CLANG_UP_TO_22 : 0) |
          (versions & ~up_to_22 ? LT_CLANG_FROM_23 : 0);
 }

@@ -114,6 +114,32 @@ UNIT_TEST(an_older_cubin_has_its_gpu_in_the_low_byte) {
   assert_string_equal(lt_target_name(lt_target_of_elf(&cubin)).text, "sm_80");
 }
 
+UNIT_TEST(a_cubins_kernel_environment_tells_23_from_earlier_compilers) {
+  struct {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[3];
+    Elf64_Sym symbol;
+    char names[40];
+  } cubin = {{{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB},
+              .e_machine = EM_CUDA,
+              .e_shoff = 64,
+              .e_shentsize = 64,
+              .e_shnum = 3,
+              .e_shstrndx = 2},
+             {{0},
+              {1, SHT_SYMTAB, .sh_offset = 256, .sh_size = 24},
+              {9, SHT_STRTAB, .sh_offset = 280, .sh_size = 40}},
+             {.st_name = 17, .st_size = 40},
+             "\0.symtab\0.strtab\0k_kernel_environment"};
+  lt_bytes bytes = {(const unsigned char *)&cubin, sizeof cubin};
+  lt_image image;
+  assert_ok(lt_image_open(bytes, bytes, &image));
+  assert_int_equal(image.implied_versions, LT_CLANG(23, 23));
+  cubin.symbol.st_size = 48;
+  assert_ok(lt_image_open(bytes, bytes, &image));
+  assert_int_equal(image.implied_versions, LT_CLANG(18, 22));
+}
+
 UNIT_TEST(ptx_names_its_target) {
   static const char text[] = "//\n// .target sm_10\n\n.version 8.0\n.target sm_90a, debug\n";
   lt_bytes bytes = {(const unsigned char *)text, sizeof text};
@@ -144,6 +170,7 @@ int main(void) {
       cmocka_unit_test(equal_images_are_each_tried_once),
       cmocka_unit_test(names_are_read_as_people_type_them),
       cmocka_unit_test(an_older_cubin_has_its_gpu_in_the_low_byte),
+      cmocka_unit_test(a_cubins_kernel_environment_tells_23_from_earlier_compilers),
       cmocka_unit_test(ptx_names_its_target),
       cmocka_unit_test(a_misfit_names_both_sides_and_a_flag_that_clang_accepts)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,12 +39,15 @@ static void print_table(int count) {
     lt_status_free(why);
     return;
   }
-  printf("%-6s  %-4s  %-8s  %-8s  %5s  %10s  %s\n", "DEVICE", "KIND", "UID", "ARCH", "CORES",
-         "MEMORY", "NAME");
+  int uid_width = 8;
+  for (int number = 0; number < count; number++)
+    uid_width = LT_MAX(uid_width, (int)strlen(lt_devices.slots[number].traits.uid));
+  printf("%-6s  %-4s  %-*s  %-8s  %5s  %10s  %s\n", "DEVICE", "KIND", uid_width, "UID", "ARCH",
+         "CORES", "MEMORY", "NAME");
   for (int number = 0; number < count; number++) {
     const lt_device_slot *slot = &lt_devices.slots[number];
     lt_device_info info = describe(slot);
-    printf("%-6d  %-4s  %-8s  %-8s  %5d  %6.1f GiB  %s\n", number, slot->backend->kind,
+    printf("%-6d  %-4s  %-*s  %-8s  %5d  %6.1f GiB  %s\n", number, slot->backend->kind, uid_width,
            slot->traits.uid, arch_of(slot).text, info.compute_units,
            (double)info.memory_bytes / (double)LT_GIB, info.name);
   }
