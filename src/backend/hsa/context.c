@@ -1,0 +1,108 @@
+// Opens a GPU: its limits, its pools and the host's, and who can reach its memory.
+#include "backend/hsa/context.h"
+
+#include "backend/hsa/fault.h"
+#include "backend/hsa/memory.h"
+
+enum {
+  USUAL_THREADS = 256,
+  TEAMS_PER_COMPUTE_UNIT = 4,
+  USUAL_CLOCK_RATE = 100000000, // for a library too old to tell
+  QUEUE_PACKETS = 1024,
+  WAIT_SLICES_PER_SECOND = 20,
+};
+
+static uint32_t number(const lt_gpu_context *context, uint32_t attribute) {
+  return lt_hsa_agent_number(context->hsa, context->agent, attribute);
+}
+
+static lt_status read_limits(lt_gpu_context *context) {
+  const lt_hsa_library *hsa = context->hsa;
+  uint32_t units = number(context, LT_HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  lt_gpu_limits limits = {
+      .warp_size = number(context, LT_HSA_AGENT_INFO_WAVEFRONT_SIZE),
+      .resident_warps = units * number(context, LT_HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU),
+      .usual_threads = USUAL_THREADS,
+      .usual_teams = units * TEAMS_PER_COMPUTE_UNIT,
+      .most_threads = number(context, LT_HSA_AGENT_INFO_WORKGROUP_MAX_SIZE),
+      .most_team_memory = (uint32_t)context->pools.team_memory,
+  };
+  uint16_t block[3] = {0};
+  uint32_t grid[3] = {0};
+  if (hsa->agent_get_info(context->agent, LT_HSA_AGENT_INFO_WORKGROUP_MAX_DIM, block) ||
+      hsa->agent_get_info(context->agent, LT_HSA_AGENT_INFO_GRID_MAX_DIM, grid) || !block[0] ||
+      !block[1] || !block[2] || !limits.warp_size || !limits.resident_warps || !limits.most_threads)
+    return lt_fail("HSA does not tell the GPU's limits");
+  // HSA counts a grid in threads, so these are the teams that fit whatever their size.
+  for (int i = 0; i < 3; i++) {
+    limits.most_block[i] = block[i];
+    limits.most_teams[i] = grid[i] / block[i];
+  }
+  if (hsa->agent_get_info(context->agent, LT_HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY,
+                          &limits.clock_rate) ||
+      !limits.clock_rate)
+    limits.clock_rate = USUAL_CLOCK_RATE;
+  context->limits = limits;
+  return LT_OK;
+}
+
+static bool adopt_host(lt_gpu_context *context, lt_hsa_agent host) {
+  context->host = host;
+  context->host_pools = lt_hsa_pools_of(context->hsa, host);
+  return context->host_pools.fine.handle && context->host_pools.arguments.handle;
+}
+
+// Each NUMA node is an agent, and some have no memory.
+static lt_status choose_host(lt_gpu_context *context) {
+  lt_hsa_agent nearest = {0};
+  if (!context->hsa->agent_get_info(context->agent, LT_HSA_AMD_AGENT_INFO_NEAREST_CPU, &nearest) &&
+      nearest.handle && adopt_host(context, nearest))
+    return LT_OK;
+  LT_FOR_EACH(lt_hsa_agent, processor, context->system->processors)
+    if (adopt_host(context, *processor)) return LT_OK;
+  return lt_fail("HSA offers no host memory that the GPU can share");
+}
+
+static lt_status list_peers(lt_gpu_context *context) {
+  context->peers.count = 0;
+  if (!LT_VECTOR_RESERVE(context->peers, context->system->gpus.count)) return lt_out_of_memory();
+  LT_FOR_EACH(lt_hsa_agent, gpu, context->system->gpus) {
+    uint32_t access = LT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+    if (gpu->handle == context->agent.handle ||
+        (!context->hsa->amd_agent_memory_pool_get_info(
+             *gpu, context->pools.coarse, LT_HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access) &&
+         access != LT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED))
+      LT_VECTOR_NEXT(context->peers) = *gpu;
+  }
+  return LT_OK;
+}
+
+static lt_status prepare_queues(lt_gpu_context *context) {
+  uint32_t least = number(context, LT_HSA_AGENT_INFO_QUEUE_MIN_SIZE);
+  uint32_t most = number(context, LT_HSA_AGENT_INFO_QUEUE_MAX_SIZE);
+  context->queue_size = LT_MIN(LT_MAX((uint32_t)QUEUE_PACKETS, least), most);
+  context->most_queues = LT_HSA_MOST_QUEUES;
+  uint64_t rate = 0;
+  lt_hsa_result result =
+      context->hsa->system_get_info(LT_HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &rate);
+  context->wait_slice = rate / WAIT_SLICES_PER_SECOND;
+  return lt_hsa_check(context->hsa, result, "read the rate of HSA's clock");
+}
+
+lt_status lt_hsa_context_open(int index, lt_gpu_context **context, lt_gpu_limits *limits) {
+  lt_gpu_context *gpu = &lt_hsa_system_get()->contexts[index];
+  LT_TRY(lt_hsa_fault_check(gpu));
+  if (!gpu->is_open) {
+    gpu->pools = lt_hsa_pools_of(gpu->hsa, gpu->agent);
+    if (!gpu->pools.coarse.handle) return lt_fail("HSA offers no memory on the GPU");
+    LT_TRY(read_limits(gpu));
+    LT_TRY(choose_host(gpu));
+    LT_TRY(list_peers(gpu));
+    LT_TRY(prepare_queues(gpu));
+    LT_TRY(lt_hsa_fault_watch(gpu->system));
+    gpu->is_open = true;
+  }
+  *context = gpu;
+  *limits = gpu->limits;
+  return LT_OK;
+}

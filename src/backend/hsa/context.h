@@ -1,0 +1,69 @@
+// This machine's AMD GPUs, as the files of this folder share them.
+#ifndef LIGHTER_BACKEND_HSA_CONTEXT_H
+#define LIGHTER_BACKEND_HSA_CONTEXT_H
+
+#include "backend/gpu/driver.h"
+#include "backend/hsa/library.h"
+#include "base/mutex.h"
+
+typedef LT_VECTOR(lt_hsa_agent) lt_hsa_agents;
+
+// Never changes once it has been found, but for its contexts.
+typedef struct {
+  lt_hsa_library library;
+  lt_hsa_agents processors, gpus;
+  lt_gpu_context *contexts; // one for each of `gpus`
+} lt_hsa_system;
+
+// What one agent offers. A pool that it lacks has a handle of 0.
+typedef struct {
+  lt_hsa_pool coarse, fine, arguments;
+  size_t coarse_size, team_memory;
+} lt_hsa_pools;
+
+typedef struct {
+  lt_hsa_ring *ring;
+  lt_mutex lock;
+  uint64_t read, written; // the indices as last seen, under the lock
+  atomic_uint users;      // streams that may have packets in it
+} lt_hsa_queue;
+
+// A GPU has about two dozen hardware queues for all processes, and slows down when there are more.
+enum { LT_HSA_MOST_QUEUES = 8 };
+
+struct lt_gpu_context {
+  const lt_hsa_system *system;
+  const lt_hsa_library *hsa;
+  lt_hsa_agent agent;
+  lt_device_traits traits;
+
+  // The rest is set by opening it.
+  atomic_bool is_open;
+  _Atomic(const char *) fault; // why it can do no more work
+  lt_gpu_limits limits;
+  lt_hsa_agent host;
+  lt_hsa_pools pools, host_pools;
+  lt_hsa_agents peers; // the GPUs that can reach its memory, itself among them
+  uint32_t queue_size;
+  uint64_t wait_slice; // in the ticks that signals count
+
+  lt_mutex lock; // for what follows
+  lt_gpu_module *modules;
+  unsigned queue_count, most_queues;
+  lt_hsa_queue queues[LT_HSA_MOST_QUEUES];
+};
+
+// Looks for the GPUs at the first call, and holds no lock while it does.
+const lt_hsa_system *lt_hsa_system_get(void);
+
+// For an attribute of 32 bits; 0 if the agent does not tell.
+static inline uint32_t lt_hsa_agent_number(const lt_hsa_library *hsa, lt_hsa_agent agent,
+                                           uint32_t attribute) {
+  uint32_t number = 0;
+  return hsa->agent_get_info(agent, attribute, &number) == LT_HSA_STATUS_SUCCESS ? number : 0;
+}
+
+LT_MUST_USE lt_status lt_hsa_context_open(int index, lt_gpu_context **context,
+                                          lt_gpu_limits *limits);
+
+#endif

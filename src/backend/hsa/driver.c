@@ -1,0 +1,60 @@
+// The driver's table, and the queue that an interop object lends to the program.
+#include "backend/hsa/copy.h"
+#include "backend/hsa/hsa.h"
+#include "backend/hsa/launch.h"
+#include "backend/hsa/memory.h"
+#include "backend/hsa/module.h"
+#include "backend/hsa/queue.h"
+#include "base/log.h"
+
+enum { FOREIGN_RUNTIME_HSA = 7, VENDOR_AMD = 1 };
+
+// The program's packets must not hold up other streams, so it gets a queue that they do not share.
+static lt_status lend_queue(lt_gpu_stream *stream) {
+  if (stream->own_queue.ring) return LT_OK;
+  LT_TRY(lt_hsa_stream_await(stream, stream->started));
+  return lt_hsa_queue_create(stream->context, &stream->own_queue);
+}
+
+static void foreign_handles(lt_gpu_context *context, lt_gpu_stream *stream,
+                            lt_foreign_handles *handles) {
+  lt_status status = stream ? lend_queue(stream) : LT_OK;
+  if (status)
+    lt_log_warning(NULL, &lt_hsa_driver, lt_status_wrap(status, "an interop object has no queue"));
+  *handles = (lt_foreign_handles){.runtime_id = FOREIGN_RUNTIME_HSA,
+                                  .vendor_id = VENDOR_AMD,
+                                  .runtime_name = "hsa",
+                                  .vendor_name = "amd",
+                                  .device = &context->agent,
+                                  .queue = stream ? stream->own_queue.ring : NULL};
+}
+
+static lt_status wait_for(lt_gpu_stream *stream, int mark) {
+  if (mark != LT_GPU_ALL_WORK) return lt_hsa_stream_await(stream, stream->marks[mark]);
+  // A barrier stands for whatever the program has added since the stream's last packet.
+  const lt_hsa_queue *lent = &stream->own_queue;
+  if (LT_UNLIKELY(lent->ring) && !stream->context->fault &&
+      stream->context->hsa->queue_load_write_index_relaxed(lent->ring) != lent->written)
+    LT_TRY(lt_hsa_stream_push(
+        stream, (lt_hsa_packet){.barrier = {.header = LT_HSA_PACKET_TYPE_BARRIER_AND}}));
+  return lt_hsa_stream_await(stream, stream->started);
+}
+
+const lt_gpu_driver lt_hsa_driver = {
+    .open = lt_hsa_context_open,
+    .load = lt_hsa_module_load,
+    .unload = lt_hsa_module_unload,
+    .find_global = lt_hsa_module_find_global,
+    .find_function = lt_hsa_module_find_function,
+    .allocate = lt_hsa_allocate,
+    .release = lt_hsa_release,
+    .pin = lt_hsa_pin,
+    .unpin = lt_hsa_unpin,
+    .open_stream = lt_hsa_stream_open,
+    .copy = lt_hsa_copy,
+    .fill = lt_hsa_fill,
+    .launch = lt_hsa_launch,
+    .mark = lt_hsa_stream_mark,
+    .wait = wait_for,
+    .foreign_handles = foreign_handles,
+};

@@ -1,0 +1,114 @@
+#include "backend/hsa/stream.h"
+
+#include "backend/hsa/fault.h"
+#include "backend/hsa/memory.h"
+#include "backend/hsa/queue.h"
+
+enum { SCRATCH_GRANULE = 64 << 10 };
+
+lt_status lt_hsa_stream_open(lt_gpu_context *context, lt_gpu_stream **stream) {
+  lt_gpu_stream *opened = calloc(1, sizeof *opened);
+  if (!opened) return lt_out_of_memory();
+  opened->context = context;
+  *stream = opened;
+  return LT_OK;
+}
+
+static lt_hsa_signal *signal_of(lt_gpu_stream *stream, uint64_t step) {
+  return &stream->signals[(step - stream->origin) % LT_HSA_STREAM_SIGNALS];
+}
+
+// A copy that fails makes its signal negative, and the steps after it then never start.
+static void look_for_failed_copy(lt_gpu_stream *stream, uint64_t steps) {
+  for (uint64_t step = stream->complete; step < steps; step++)
+    if (stream->context->hsa->signal_load_scacquire(*signal_of(stream, step)) < 0)
+      lt_hsa_fault_record(stream->context, "a copy to or from the GPU failed");
+}
+
+static void become_idle(lt_gpu_stream *stream) {
+  stream->origin = stream->started;
+  if (stream->queue && stream->queue != &stream->own_queue) lt_hsa_queue_return(stream->queue);
+  stream->queue = NULL;
+}
+
+// The library spins at first and then sleeps. It is woken now and then, since no signal moves at a
+// fault.
+lt_status lt_hsa_stream_await(lt_gpu_stream *stream, uint64_t steps) {
+  lt_gpu_context *context = stream->context;
+  LT_TRY(lt_hsa_fault_check(context));
+  while (stream->complete < steps) {
+    if (context->hsa->signal_wait_scacquire(*signal_of(stream, steps - 1),
+                                            LT_HSA_SIGNAL_CONDITION_LT, 1, context->wait_slice,
+                                            LT_HSA_WAIT_STATE_BLOCKED) == 0)
+      stream->complete = steps;
+    else look_for_failed_copy(stream, steps);
+    LT_TRY(lt_hsa_fault_check(context));
+  }
+  if (stream->complete == stream->started) become_idle(stream);
+  return LT_OK;
+}
+
+lt_status lt_hsa_stream_mark(lt_gpu_stream *stream, int mark) {
+  stream->marks[mark] = stream->started;
+  return LT_OK;
+}
+
+lt_status lt_hsa_stream_prepare(lt_gpu_stream *stream, lt_hsa_step *step) {
+  const lt_hsa_library *hsa = stream->context->hsa;
+  LT_TRY(lt_hsa_fault_check(stream->context));
+  // A signal is free only when the step that waits for it is complete too.
+  if (stream->started - stream->complete >= LT_HSA_STREAM_SIGNALS - 1)
+    LT_TRY(lt_hsa_stream_await(stream, stream->started - LT_HSA_STREAM_SIGNALS / 2));
+  lt_hsa_signal *done = signal_of(stream, stream->started);
+  if (done->handle)
+    hsa->signal_silent_store_relaxed(*done, 1); // a plain store would make a system call
+  else LT_TRY(lt_hsa_check(hsa, hsa->signal_create(1, 0, NULL, done), "create a signal"));
+  *step = (lt_hsa_step){.done = *done};
+  if (stream->complete < stream->started) step->after = *signal_of(stream, stream->started - 1);
+  return LT_OK;
+}
+
+static lt_status grow_scratch(lt_gpu_stream *stream, size_t size) {
+  lt_gpu_context *context = stream->context;
+  size = lt_round_up(size, SCRATCH_GRANULE);
+  unsigned char *larger = lt_hsa_allocate_on_host(context, context->host_pools.arguments, size);
+  if (!larger) return lt_fail("cannot allocate %zu bytes for the arguments of kernels", size);
+  if (stream->scratch.at) context->hsa->amd_memory_pool_free(stream->scratch.at);
+  stream->scratch.at = larger;
+  stream->scratch.size = size;
+  return LT_OK;
+}
+
+// Kernels read their arguments while they run, so nothing is reused before the stream is idle.
+lt_status lt_hsa_stream_scratch(lt_gpu_stream *stream, size_t size, size_t alignment,
+                                unsigned char **scratch) {
+  size = lt_round_up(LT_MAX(size, 1), LT_CACHE_LINE); // they also read ahead
+  size_t start = lt_round_up(stream->scratch.used, alignment);
+  if (stream->complete == stream->started || !lt_fits(start, size, stream->scratch.size)) {
+    LT_TRY(lt_hsa_stream_await(stream, stream->started));
+    if (size > stream->scratch.size) LT_TRY(grow_scratch(stream, size));
+    start = 0;
+  }
+  stream->scratch.used = start + size;
+  *scratch = stream->scratch.at + start;
+  return LT_OK;
+}
+
+lt_status lt_hsa_stream_push(lt_gpu_stream *stream, lt_hsa_packet packet) {
+  lt_hsa_step step;
+  LT_TRY(lt_hsa_stream_prepare(stream, &step));
+  if (stream->own_queue.ring && !stream->queue) stream->queue = &stream->own_queue;
+  if (!stream->queue) LT_TRY(lt_hsa_queue_take(stream->context, &stream->queue));
+  packet.dispatch.completion_signal = step.done;
+  packet.dispatch.header |= LT_HSA_SYSTEM_FENCES;
+  // Only where it is needed, as it also waits for other streams' packets in a shared queue.
+  if ((step.after.handle && stream->last_is_packet) || stream->queue == &stream->own_queue)
+    packet.dispatch.header |= LT_HSA_AFTER_ALL_EARLIER;
+  lt_hsa_packet packets[] = {
+      {.barrier = {.header = LT_HSA_PACKET_TYPE_BARRIER_AND, .dep_signal = {step.after}}}, packet};
+  bool follows_copy = step.after.handle && !stream->last_is_packet;
+  LT_TRY(lt_hsa_queue_push(stream->context, stream->queue, &packets[!follows_copy],
+                           1U + follows_copy));
+  lt_hsa_stream_commit(stream, true);
+  return LT_OK;
+}
