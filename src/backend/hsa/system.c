@@ -3,8 +3,6 @@
 #include "backend/hsa/context.h"
 #include "backend/hsa/traits.h"
 
-#include <pthread.h>
-
 static const lt_hsa_system no_gpus;
 static _Atomic(const lt_hsa_system *) found;
 
@@ -56,22 +54,12 @@ static lt_hsa_system *discover(void) {
   return NULL;
 }
 
-// The child has neither the queues nor the library's threads.
-static void continue_in_child(void) {
-  const lt_hsa_system *system = atomic_load(&found);
-  for (size_t i = 0; i < system->gpus.count; i++)
-    atomic_store(&system->contexts[i].fault, "an AMD GPU cannot be used in the child of a fork");
-}
-
 const lt_hsa_system *lt_hsa_system_get(void) {
   const lt_hsa_system *winner = atomic_load(&found);
   if (winner) return winner;
   lt_hsa_system *own = discover();
-  if (!atomic_compare_exchange_strong(&found, &winner, own ? own : &no_gpus)) {
-    if (own) discard(own);
-    return winner;
-  }
-  if (!own) return &no_gpus;
-  pthread_atfork(NULL, NULL, continue_in_child);
-  return own;
+  const lt_hsa_system *offered = own ? own : &no_gpus;
+  if (atomic_compare_exchange_strong(&found, &winner, offered)) return offered;
+  if (own) discard(own);
+  return winner;
 }
