@@ -57,7 +57,9 @@ add_library(lighter_core STATIC $<TARGET_OBJECTS:lighter_core_objects>)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
-add_library(omptarget SHARED ${abi_sources} $<TARGET_OBJECTS:lighter_core_objects>)
+add_library(lighter_abi_objects OBJECT ${abi_sources})
+target_link_libraries(lighter_abi_objects PUBLIC lighter_options)
+add_library(omptarget SHARED $<TARGET_OBJECTS:lighter_abi_objects> $<TARGET_OBJECTS:lighter_core_objects>)
 target_link_libraries(omptarget PRIVATE lighter_options)
 # It is never unloaded, because its threads and exit handlers outlive any dlclose.
 target_link_options(omptarget PRIVATE

@@ -11,15 +11,20 @@ function(add_unit_test name)
 endfunction()
 
 set(abi ${PROJECT_SOURCE_DIR}/src/abi)
-set(stand_in support/stand_in.c ${abi}/run.c ${abi}/maps.c ${abi}/mapper.c ${abi}/strided.c
-  ${abi}/descriptor.c ${abi}/flang.c)
-add_unit_test(threads ${stand_in})
-add_unit_test(pool ${stand_in})
+add_library(lighter_abi STATIC $<TARGET_OBJECTS:lighter_abi_objects>)
+target_link_libraries(lighter_abi PUBLIC lighter_core)
+add_library(stand_in OBJECT support/stand_in.c)
+target_link_libraries(stand_in PUBLIC lighter_abi)
+foreach(name threads pool)
+  add_unit_test(${name})
+  target_link_libraries(test_${name} PRIVATE stand_in)
+endforeach()
 # libomp is not built for ThreadSanitizer, so that runs on the table and the pool alone.
 if(LIGHTER_SANITIZE MATCHES "thread")
   return()
 endif()
-add_unit_test(rules unit/model.c ${stand_in})
+add_unit_test(rules unit/model.c)
+target_link_libraries(test_rules PRIVATE stand_in)
 add_unit_test(btree)
 add_unit_test(copies)
 add_unit_test(grid)
@@ -67,8 +72,8 @@ endfunction()
 add_python_test(command)
 
 # The runtime once more, with a synthetic machine in place of the real back ends.
-file(GLOB abi_sources CONFIGURE_DEPENDS ${abi}/*.c)
-add_library(synthetic SHARED support/synthetic.c ${abi_sources} $<FILTER:$<TARGET_OBJECTS:lighter_core_objects>,EXCLUDE,/backends\\.c>)
+add_library(synthetic SHARED support/synthetic.c $<TARGET_OBJECTS:lighter_abi_objects>
+  $<FILTER:$<TARGET_OBJECTS:lighter_core_objects>,EXCLUDE,/backends\\.c>)
 target_link_libraries(synthetic PRIVATE lighter_options)
 target_link_options(synthetic PRIVATE LINKER:--version-script=${abi}/exports.map,-Bsymbolic-functions,-z,nodelete)
 set_target_properties(synthetic PROPERTIES OUTPUT_NAME omptarget VERSION 22.1

@@ -1,4 +1,5 @@
 #include "backend/cpu/cpu.h"
 #include "backend/cuda/cuda.h"
+#include "backend/hsa/hsa.h"
 
-const lt_backend *const lt_backends[] = {&lt_cuda_backend, &lt_cpu_backend, NULL};
+const lt_backend *const lt_backends[] = {&lt_cuda_backend, &lt_hsa_backend, &lt_cpu_backend, NULL};

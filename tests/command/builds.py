@@ -25,6 +25,7 @@ NOTE_V3 = ("-Xoffload-linker", "-z", "-Xoffload-linker", "x86-64-v3")
 SANITIZER = os.environ.get("SANITIZE_LINKING", "").split()
 WORK = Path(tempfile.mkdtemp(prefix="lighter-"))
 numbers = itertools.count()
+os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
 os.environ["PATH"] += ":/usr/local/cuda/bin"
 
 

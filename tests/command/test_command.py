@@ -11,6 +11,7 @@ import unittest
 
 from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
+os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
 PROBE = BUILD / "tests/probe"
 ON_LIGHTER = "device 1 of 4\n"
 

@@ -87,7 +87,21 @@ static lt_status provide_heap(lt_gpu_image *image) {
   return lt_gpu_write_global(image, global, pool, sizeof pool);
 }
 
+static lt_status connect_to_host(lt_gpu_image *image) {
+  const lt_gpu_device *device = image->device;
+  lt_range global;
+  if (!find(image, LT_GPU_RPC_CLIENT, &global)) return LT_OK;
+  void *client = calloc(1, global.size + 1);
+  if (!client) return lt_out_of_memory();
+  lt_status status = lt_gpu_rpc_open(device->driver, device->context, &device->limits,
+                                     (lt_range){(uintptr_t)client, global.size}, &image->server);
+  if (!status) status = lt_gpu_write_global(image, global, client, global.size);
+  free(client);
+  return status;
+}
+
 lt_status lt_gpu_write_environment(lt_gpu_image *image) {
   LT_TRY(describe_device(image));
-  return provide_heap(image);
+  LT_TRY(provide_heap(image));
+  return connect_to_host(image);
 }

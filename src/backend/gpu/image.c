@@ -67,6 +67,7 @@ void lt_gpu_unload_image(lt_backend_image *loaded) {
   if (image->module && lt_gpu_try_enter(device)) {
     LT_FOR_EACH(const uintptr_t, global, image->globals)
       lt_gpu_regions_remove(&device->memory, *global);
+    if (image->server) lt_gpu_rpc_close(image->server);
     lt_gpu_release((lt_backend_device *)device, image->indirect_table);
     lt_gpu_release((lt_backend_device *)device, image->heap);
     device->driver->unload(image->module);

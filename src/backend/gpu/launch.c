@@ -78,6 +78,7 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
   lt_gpu_grid grid;
   environment told = {0};
   queue->kernel = kernel;
+  if (kernel->image->server) lt_gpu_rpc_begin(kernel->image->server);
   LT_TRY(lt_gpu_kernel_prepare(kernel));
   LT_TRY(settle_place(kernel, &place));
   LT_TRY(lt_gpu_choose_grid(queue->device, kernel, request, &grid));
@@ -97,6 +98,10 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
   return queue->device->driver->launch(
       queue->stream, kernel->function.handle, &grid,
       (lt_bytes){(const unsigned char *)parameters, count * sizeof *parameters});
+}
+
+void lt_gpu_launch_end(lt_gpu_queue *queue) {
+  if (queue->kernel && queue->kernel->image->server) lt_gpu_rpc_end(queue->kernel->image->server);
 }
 
 // A kernel's name ends in "_l" and its line, and then perhaps a count.

@@ -68,6 +68,7 @@ lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *handle) {
   (void)device;
   lt_gpu_queue *queue = (lt_gpu_queue *)handle;
   lt_status status = lt_gpu_staging_drain(queue);
+  lt_gpu_launch_end(queue);
   // A stream that could not be waited for may still be at work, so it is never used again.
   if (status) return lt_gpu_blame(queue, status);
   if (!queue->has_failed) notify(queue);
