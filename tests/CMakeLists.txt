@@ -100,3 +100,4 @@ endif()
 
 add_subdirectory(fortran)
 include(tools.cmake)
+include(gpu.cmake)

@@ -1,0 +1,105 @@
+#include "arena.h"
+#include "twin.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// Enough for an AMD kernel descriptor. The gap keeps an overrun from landing in the next global.
+enum { ALIGNMENT = 64 };
+
+static size_t room_for(size_t size) { return (size / ALIGNMENT + 2) * ALIGNMENT; }
+
+// A team's shared variables are symbols too, but the host cannot name them.
+static bool is_global(const void *image, const Elf64_Sym *symbol) {
+  return ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
+         symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
+         !(elf_sections(image)[symbol->st_shndx].sh_flags & SHF_INFO_LINK);
+}
+
+// A variable lives where the twin's code looks for it. Local names may mean different things.
+static void add_global(core_module *module, const Elf64_Sym *symbol, const char *name,
+                       uintptr_t *spare) {
+  bool is_shared = module->twin && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
+  const Elf64_Sym *own = is_shared ? core_elf_symbol(module->twin, name) : NULL;
+  uintptr_t address = *spare;
+  if (own && own->st_size == symbol->st_size) address = module->base + own->st_value;
+  else *spare += room_for(symbol->st_size);
+  const void *contents = elf_contents(module->image, symbol);
+  if (contents) memcpy((void *)address, contents, symbol->st_size);
+  else memset((void *)address, 0, symbol->st_size);
+  module->globals[module->global_count++] =
+      memory_add_global(module->device, address, symbol->st_size, name);
+}
+
+// PTX spells a dot as _$_, and more follows the function's name.
+static bool names_function(const char *text, const char *function) {
+  for (; *function; function++) {
+    size_t length = *function == '.' ? 3 : 1;
+    if (strncmp(text, *function == '.' ? "_$_" : function, length) != 0) return false;
+    text += length;
+  }
+  return *text == '_' && strchr(text + 1, '_') == strrchr(text + 1, '_');
+}
+
+// NVIDIA's loader stores a function's address in each of these. A twin registers its destructors
+// as it constructs, so their cells get just a value that can be recognised.
+static void fill_structor_cell(const core_module *module, const core_block *cell) {
+  static const char constructor[] = "__init_array_object_", destructor[] = "__fini_array_object_";
+  if (strncmp(cell->name, destructor, strlen(destructor)) == 0)
+    *(uintptr_t *)cell->address = cell->address;
+  if (strncmp(cell->name, constructor, strlen(constructor)) != 0) return;
+  symbol_table table = elf_symbols(module->twin);
+  for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+        names_function(cell->name + strlen(constructor), table.names + symbol->st_name))
+      *(uintptr_t *)cell->address = module->base + symbol->st_value;
+}
+
+core_module *core_module_load(core_device *device, const void *elf, size_t size) {
+  core_module *module = malloc(sizeof *module);
+  void *image = malloc(size);
+  if (!module || !image) abort();
+  memcpy(image, elf, size);
+  *module = (core_module){.device = device, .image = image, .twin = twin_find(image)};
+  symbol_table table = elf_symbols(image);
+  size_t twin_room = module->size = room_for(module->twin ? twin_size(module->twin) : 0);
+  for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
+    if (is_global(image, symbol)) module->size += room_for(symbol->st_size);
+  module->globals = (core_block **)calloc((size_t)(table.end - table.first) + 1, sizeof(void *));
+  module->base = arena_take(module->size);
+
+  arena_protect(module->base, module->size, PROT_READ | PROT_WRITE);
+  if (module->twin) twin_place(module->twin, module->base);
+  uintptr_t spare = module->base + twin_room;
+  for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
+    if (is_global(image, symbol)) add_global(module, symbol, table.names + symbol->st_name, &spare);
+  // Last, so that pointers among the initial contents lead into the twin.
+  if (module->twin) twin_relocate(module->twin, module->base);
+  for (size_t i = 0; module->twin && i < module->global_count; i++)
+    fill_structor_cell(module, module->globals[i]);
+  arena_protect(module->base, module->size, PROT_NONE);
+
+  core_count("module", 1);
+  core_trace("load", "\"device\":\"%s\",\"size\":%zu,\"flags\":%u", device->name, size,
+             ((const Elf64_Ehdr *)image)->e_flags);
+  return module;
+}
+
+void core_module_unload(core_module *module) {
+  core_count("module", -1);
+  core_trace("unload", "\"device\":\"%s\"", module->device->name);
+  while (module->global_count) core_release(module->globals[--module->global_count]);
+  arena_discard(module->base, module->size);
+  free((void *)module->globals);
+  free(module->image);
+  free(module);
+}
+
+const void *core_module_image(const core_module *module) { return module->image; }
+
+core_block *core_module_global(const core_module *module, const char *name) {
+  for (size_t i = 0; i < module->global_count; i++)
+    if (strcmp(module->globals[i]->name, name) == 0) return module->globals[i];
+  return NULL;
+}
