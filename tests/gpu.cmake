@@ -13,3 +13,6 @@ function(add_stand_in folder name)
 endfunction()
 
 add_stand_in(core stand-in-core)
+add_stand_in(cuda cuda stand_in_core)
+# Its prototypes are in cuda.h, against which a test compiles it.
+target_compile_options(stand_in_cuda PRIVATE -Wno-missing-prototypes)

@@ -1,0 +1,112 @@
+// Nothing in a stream happens until something waits for it, and then no more than must.
+#include "driver.h"
+
+#include <stdlib.h>
+
+static CUstream newest;
+
+static CUstream set_up(CUstream stream, bool joins_null_stream) {
+  *stream = (struct CUstream_st){.context = current,
+                                 .number = newest ? newest->number + 1 : 0,
+                                 .joins_null_stream = joins_null_stream,
+                                 .older = newest};
+  return newest = stream;
+}
+
+CUresult find_stream(CUstream given, CUstream *stream) {
+  REQUIRE(!given || handle_is_live(given, "stream"), INVALID_HANDLE, "no such stream");
+  if (!given && !current->null_stream) {
+    CUstream created = malloc(sizeof *created);
+    if (!created) abort();
+    current->null_stream = set_up(created, false);
+  }
+  *stream = given ? given : current->null_stream;
+  return CUDA_SUCCESS;
+}
+
+static void append(CUstream stream, work added) {
+  work *copy = malloc(sizeof *copy);
+  if (!copy) abort();
+  *copy = added;
+  *(stream->first ? &stream->last->next : &stream->first) = copy;
+  stream->last = copy;
+  stream->queued++;
+  stream->was_queried = false;
+}
+
+void stream_add(CUstream stream, work added) {
+  CUstream null_stream = stream->context->null_stream;
+  for (CUstream other = newest; other; other = other->older) {
+    bool comes_first = stream == null_stream
+                           ? other->joins_null_stream && other->context == stream->context
+                           : stream->joins_null_stream && other == null_stream;
+    if (comes_first && other->first)
+      append(stream, (work){.kind = WORK_WAIT, .awaited = other, .awaited_count = other->queued});
+  }
+  append(stream, added);
+}
+
+static bool perform(const work *piece) {
+  switch (piece->kind) {
+  case WORK_COPY: return core_copy(&piece->transfer);
+  case WORK_FILL: return core_fill(piece->transfer.to, piece->transfer.size, &piece->byte, 1);
+  case WORK_KERNEL: return core_run(&piece->launch);
+  default: return true;
+  }
+}
+
+CUresult stream_run(CUstream stream, uint64_t count) {
+  while (stream->done < count) {
+    // Either may let another thread in, which may do this stream's work.
+    uint64_t done = stream->done;
+    if (stream->first->kind == WORK_KERNEL) core_await_overlap();
+    else if (stream->first->kind == WORK_WAIT)
+      stream_run(stream->first->awaited, stream->first->awaited_count);
+    if (stream->done != done) continue;
+    work *piece = stream->first;
+    if (!stream->context->fault && !perform(piece))
+      stream->context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (piece->module) piece->module->kernels_queued--;
+    stream->first = piece->next;
+    stream->done++;
+    free((void *)piece->launch.parameters);
+    free(piece);
+  }
+  return stream->context->fault;
+}
+
+API cuStreamCreate(CUstream *stream, unsigned flags) {
+  CONTEXT_CALL(OUT_OF_MEMORY);
+  REQUIRE(flags <= CU_STREAM_NON_BLOCKING, INVALID_VALUE, "unknown flags");
+  *stream = set_up(handle_create("stream", sizeof **stream), flags != CU_STREAM_NON_BLOCKING);
+  return CUDA_SUCCESS;
+}
+
+// A stream knows its context, so only the null stream needs a current one.
+static CUresult find_own_stream(CUstream given, CUstream *stream) {
+  if (!given) TRY(check_context());
+  return find_stream(given, stream);
+}
+
+API cuStreamSynchronize(CUstream stream) {
+  DRIVER_CALL();
+  TRY(find_own_stream(stream, &stream));
+  return stream_run(stream, stream->queued);
+}
+
+// Work is never ready at the first asking.
+API cuStreamQuery(CUstream stream) {
+  DRIVER_CALL();
+  TRY(find_own_stream(stream, &stream));
+  if (!stream->first || stream->was_queried) return stream_run(stream, stream->queued);
+  stream->was_queried = true;
+  return CUDA_ERROR_NOT_READY;
+}
+
+API cuStreamDestroy_v2(CUstream stream) {
+  DRIVER_CALL();
+  REQUIRE(handle_is_live(stream, "stream"), INVALID_HANDLE, "no such stream");
+  stream_run(stream, stream->queued);
+  handle_destroy(stream);
+  return CUDA_SUCCESS;
+}
