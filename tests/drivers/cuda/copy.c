@@ -62,7 +62,7 @@ API cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
 
 static bool belongs_to(CUcontext context, uintptr_t address) {
   const core_block *block = core_find(address, 1);
-  return !block || block->device == &context->device ||
+  return !block || context->infers_contexts || block->device == &context->device ||
          (block->kind != CORE_DEVICE && block->kind != CORE_GLOBAL);
 }
 

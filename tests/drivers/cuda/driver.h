@@ -29,6 +29,10 @@
 #define CONTEXT_CALL(failure)                                                                      \
   CORE_CALL(CUDA_ERROR_##failure);                                                                 \
   TRY(check_context())
+#define STREAM_CALL(stream)                                                                        \
+  CORE_CALL(CUDA_ERROR_UNKNOWN);                                                                   \
+  infer_context(stream);                                                                           \
+  TRY(check_context())
 
 enum { WARP = 32, MOST_THREADS = 1024, USUAL_SHARED_BYTES = 48 << 10, MOST_PITCH = 0x7fffffff };
 
@@ -38,6 +42,7 @@ struct CUctx_st {
   int index; // in the machine, whatever is visible
   int sm, processors;
   bool has_peers, reaches_host_memory;
+  bool infers_contexts; // from a stream or an address, which no document promises
   int references;
   CUresult fault; // once a kernel has faulted, every call gives this
   size_t limits[3];
@@ -102,6 +107,7 @@ struct CUstream_st {
 };
 
 CUresult find_stream(CUstream given, CUstream *stream); // null means the current context's own
+void infer_context(CUstream stream);
 void stream_add(CUstream stream, work added);
 // Does its work until `count` pieces are done.
 CUresult stream_run(CUstream stream, uint64_t count);

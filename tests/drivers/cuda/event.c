@@ -17,7 +17,7 @@ API cuEventCreate(CUevent *event, unsigned flags) {
 }
 
 API cuEventRecord(CUevent event, CUstream stream) {
-  CONTEXT_CALL(UNKNOWN);
+  STREAM_CALL(stream);
   REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
   TRY(find_stream(stream, &stream));
   REQUIRE(event->context == stream->context, INVALID_HANDLE, "the event is of another context");
@@ -33,7 +33,7 @@ API cuEventSynchronize(CUevent event) {
 }
 
 API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-  CONTEXT_CALL(UNKNOWN);
+  STREAM_CALL(stream);
   REQUIRE(flags == 0, INVALID_VALUE, "unknown flags");
   REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
   TRY(find_stream(stream, &stream));

@@ -87,7 +87,7 @@ static CUresult copy_parameters(CUfunction function, void **each, void **extra,
 API cuLaunchKernel(CUfunction function, unsigned teams_x, unsigned teams_y, unsigned teams_z,
                    unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared,
                    CUstream stream, void **each, void **extra) {
-  CONTEXT_CALL(UNKNOWN);
+  STREAM_CALL(stream);
   TRY(check_function(function));
   TRY(find_stream(stream, &stream));
   CUmodule module = function->module;

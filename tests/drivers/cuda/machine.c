@@ -1,5 +1,6 @@
 // The GPUs, from STAND_IN_CUDA: a list such as "sm_80,sm_90:megabytes=64:processors=4". Further
-// options are `alone`, for no peer access, and `hmm`, for access to all host memory.
+// options are `alone`, for no peer access, `hmm`, for access to all host memory, and `lenient`, for
+// a driver that works out which context a call means. LLVM 19 relies on that.
 #include "driver.h"
 
 #include <stdio.h>
@@ -32,6 +33,7 @@ static int build_machine(void) {
                           .processors = option(text, ":processors=", 108),
                           .has_peers = !strstr(text, ":alone"),
                           .reaches_host_memory = strstr(text, ":hmm"),
+                          .infers_contexts = strstr(text, ":lenient"),
                           .limits = {1024, 1 << 20, 8 << 20}};
     snprintf(machine[count].device.name, sizeof machine[count].device.name, "cuda%d", count);
   }

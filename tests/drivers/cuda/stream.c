@@ -24,6 +24,11 @@ CUresult find_stream(CUstream given, CUstream *stream) {
   return CUDA_SUCCESS;
 }
 
+void infer_context(CUstream stream) {
+  if (handle_is_live(stream, "stream") && stream->context->infers_contexts)
+    current = stream->context;
+}
+
 static void append(CUstream stream, work added) {
   work *copy = malloc(sizeof *copy);
   if (!copy) abort();
