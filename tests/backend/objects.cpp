@@ -2,12 +2,12 @@
 #include "body.h"
 
 #pragma omp begin declare target
-int constructed = 0;
+volatile int constructed = 0; // so that the compiler cannot run the constructors itself
 
 struct numbered {
   int number;
   bool says_goodbye = false;
-  numbered() noexcept : number(++constructed) {}
+  numbered() noexcept : number(constructed + 1) { constructed = number; }
   ~numbered() {
     if (says_goodbye) say(number);
   }
@@ -17,7 +17,7 @@ numbered first_object, second_object;
 #pragma omp end declare target
 
 TEST(constructors_run_once_and_in_order) {
-  first_object.number = second_object.number = constructed = 0;
+  first_object.number = second_object.number = 0;
   for (int round = 0; round < 2; round++) {
     int digits = 0;
 #pragma omp target map(from : digits)
