@@ -89,6 +89,10 @@ target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect)
 
+add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
+target_link_libraries(floor PRIVATE lighter_core)
+set_target_properties(floor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 install(TARGETS lighter RUNTIME DESTINATION bin)
 install(DIRECTORY ${LIGHTER_LIBRARY_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
 install(FILES LICENSE DESTINATION share/doc/lighter)

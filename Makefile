@@ -17,7 +17,7 @@ with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling install clean
+.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling gpu-kit test-kit install clean
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers
 .NOTPARALLEL:
 
@@ -65,6 +65,15 @@ bench: need-peer all
 
 bench-scaling: need-offload all
 	python3 bench/scaling.py --llvm $(chosen) build/lib/lighter
+
+gpu-kit: need-build
+	@VERSIONS="19 16" scripts/setup compilers
+	@$(call build,build,) --target lighter floor
+	@tools/gpu-kit/build build
+
+test-kit: need-test gpu-kit
+	@$(call build,build,$(with_tests)) --target stand_in_cuda
+	BUILD_DIR="$(CURDIR)/build" python3 -B tests/command/test_kit.py
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

@@ -1,15 +1,14 @@
 // Opens libraries, launches in each and closes them, and prints the seconds that each phase took.
+#include "timing.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 static double lap(void) {
   static double last;
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
   double before = last;
-  last = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+  last = 1e-9 * now();
   return last - before;
 }
 

@@ -3,22 +3,17 @@
 #ifndef LIGHTER_BENCH_SCENARIO_H
 #define LIGHTER_BENCH_SCENARIO_H
 
+#include "timing.h"
+
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct {
   const char *name;
   double (*run)(void);
 } scenario;
-
-static double now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return (double)t.tv_sec * 1e9 + (double)t.tv_nsec;
-}
 
 static void expect(int ok, const char *what) {
   if (ok) return;
