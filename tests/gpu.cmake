@@ -89,3 +89,4 @@ endif()
 list(APPEND environment LLVM_19_FOLDER=${llvm_19_folder} CUDA_FOLDER=${cuda_folder}
   C_COMPILER=${CMAKE_C_COMPILER})
 add_python_test(gpu)
+add_python_test(cuda_driver)

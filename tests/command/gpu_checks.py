@@ -1,0 +1,95 @@
+"""What every GPU back end must do over its stand-in. A test class inherits these and names a machine."""
+
+from gpu_support import CASES, Machine, in_parallel
+
+
+class BackEndChecks:
+    machine: Machine  # one GPU with memory of its own
+    pair: Machine  # two of them
+    small: Machine  # one with 16 MiB free for maps
+    absent: list  # machines whose driver has nothing to offer
+    waits: set  # the driver calls that wait for the device
+    lasting: set  # the kinds of thing that are kept to the end of the process
+
+    def assert_clean(self, done, output=""):
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, output, ""))
+
+    def assert_body_passes(self, machine, cases=len(CASES)):
+        done = machine.run("body")
+        self.assert_clean(done, f"{cases} passed, 0 failed, 0 skipped\n")
+        self.assertTrue(done.events("launch"))
+
+    def assert_one_error(self, done, pattern):
+        self.assertEqual((done.returncode, done.stderr.count("\n")), (1, 1), done.stderr)
+        self.assertRegex(done.stderr, f"^lighter: error: .*{pattern}")
+
+    def test_the_body_passes(self):
+        self.assert_body_passes(self.machine)
+
+    def test_the_body_passes_on_the_second_of_two_devices(self):
+        self.assert_body_passes(self.pair.but(OMP_DEFAULT_DEVICE="1"))
+
+    def test_a_steady_construct_waits_once_and_allocates_nothing(self):
+        for scenario in ("resident", "transient", "reduction", "mapper", "strided"):
+            with self.subTest(scenario):
+                few, many = (self.machine.scenario(scenario, rounds) for rounds in (3, 13))
+                self.assert_clean(many)
+                added = many.calls() - few.calls()
+                self.assertEqual(sum(added[name] for name in self.waits), 10)
+                self.assertEqual(len(many.events("allocate")), len(few.events("allocate")))
+
+    def test_two_nowait_regions_overlap(self):
+        done = self.machine.scenario("overlap", STAND_IN_OVERLAP="2")
+        self.assert_clean(done)
+        self.assertEqual([event["kernels"] for event in done.events("overlap")], [2])
+        self.assertEqual(len({launch["queue"] for launch in done.events("launch")}), 2)
+
+    def test_a_hard_pause_gives_everything_back(self):
+        once, thrice = (self.pair.scenario("pauses", rounds) for rounds in (1, 3))
+        self.assert_clean(thrice)
+        self.assertLessEqual(set(once.leaks()), self.lasting)
+        self.assertEqual(thrice.leaks(), once.leaks())
+
+    def test_a_failure_of_any_call_is_survived_or_explained(self):
+        healthy = self.pair.scenario("tour")
+        self.assert_clean(healthy)
+        failures = [f"{name}:{index}" for name, count in healthy.calls().items()
+                    for index in range(1, count + 1) if index <= 40 or index == count]
+        failures += [f"{name}:1+" for name in healthy.calls()]
+        outcomes = in_parallel(lambda which: self.pair.scenario("tour", STAND_IN_FAIL=which), failures)
+        for which, done in zip(failures, outcomes):
+            with self.subTest(which):
+                lines = done.stderr.splitlines()
+                errors = [line for line in lines if not line.startswith("lighter: warning: ")]
+                self.assertTrue(any(call.get("failed") for call in done.events("call")))
+                self.assertIn(done.returncode, (0, 1), done.stderr)
+                self.assertEqual(len(errors), done.returncode, done.stderr)
+                self.assertTrue(all(line.startswith("lighter: error: ") for line in errors), errors)
+
+    def test_a_fault_names_its_kernel_and_line(self):
+        done = self.machine.scenario("fault")
+        self.assertEqual(len(done.events("fault")), 1)
+        line = int(done.stdout)
+        self.assert_one_error(done, rf"gpu_scenarios.c:{line}\b.*kernel \w+_fault_l{line}\b")
+
+    def test_the_pool_is_emptied_before_memory_runs_out(self):
+        done = self.small.scenario("hunger", 1, 11)
+        self.assert_clean(done)
+        sizes = [(event["event"], event["size"] >> 20) for event in done.trace
+                 if event.get("kind") == "device" and event.get("size", 0) >= 6 << 20]
+        self.assertEqual([kind for kind, _ in sizes[:3]], ["allocate", "release", "allocate"], sizes)
+
+    def test_running_out_of_memory_names_the_size_the_variable_and_what_is_mapped(self):
+        done = self.small.scenario("hunger", 1, 100)
+        for part in (r"huge\[:wanted\]", r"\b(100 MiB|104857600 bytes)", r"\b(1 MiB|1048576 bytes)"):
+            self.assert_one_error(done, part)
+
+    def test_no_driver_means_no_devices(self):
+        self.assert_clean(self.pair.scenario("devices"), "2 devices, ran on the device\n")
+        for machine in self.absent:
+            with self.subTest(machine.settings):
+                self.assert_clean(machine.scenario("devices"), "0 devices, ran on the host\n")
+
+    def test_the_host_cannot_read_device_memory(self):
+        done = self.machine.scenario("peek", ASAN_OPTIONS="handle_segv=0")
+        self.assertEqual(done.returncode, -11, done.stderr)
