@@ -15,7 +15,7 @@ typedef struct {
 
 lt_status lt_cuda_load(lt_gpu_context *context, const lt_image *image, lt_gpu_module **module);
 void lt_cuda_unload(lt_gpu_module *module);
-bool lt_cuda_find_global(lt_gpu_module *module, const char *name, lt_range *global);
+lt_status lt_cuda_find_global(lt_gpu_module *module, const char *name, lt_range *global);
 lt_status lt_cuda_find_function(lt_gpu_module *module, const char *name,
                                 lt_gpu_function_facts *facts);
 

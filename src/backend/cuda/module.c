@@ -22,9 +22,11 @@ lt_status lt_cuda_load(lt_gpu_context *context, const lt_image *image, lt_gpu_mo
 
 void lt_cuda_unload(lt_gpu_module *module) { lt_cuda.cuModuleUnload(module); }
 
-bool lt_cuda_find_global(lt_gpu_module *module, const char *name, lt_range *global) {
-  return lt_cuda.cuModuleGetGlobal_v2(&global->address, &global->size, module, name) ==
-         LT_CUDA_SUCCESS;
+lt_status lt_cuda_find_global(lt_gpu_module *module, const char *name, lt_range *global) {
+  int result = lt_cuda.cuModuleGetGlobal_v2(&global->address, &global->size, module, name);
+  if (result != LT_CUDA_NOT_FOUND) return lt_cuda_check("cuModuleGetGlobal", result);
+  *global = (lt_range){0};
+  return LT_OK;
 }
 
 lt_status lt_cuda_find_function(lt_gpu_module *module, const char *name,

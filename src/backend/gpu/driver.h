@@ -55,7 +55,8 @@ typedef struct {
   // The image is freed after the call.
   lt_status (*load)(lt_gpu_context *context, const lt_image *image, lt_gpu_module **module);
   void (*unload)(lt_gpu_module *module);
-  bool (*find_global)(lt_gpu_module *module, const char *name, lt_gpu_range *global);
+  // `*global` is empty if the module has none of that name.
+  lt_status (*find_global)(lt_gpu_module *module, const char *name, lt_gpu_range *global);
   lt_status (*find_function)(lt_gpu_module *module, const char *name, lt_gpu_function_facts *facts);
 
   // Sets `memory->address`, to a multiple of 256 whatever the alignment asks. False if there is no

@@ -17,7 +17,7 @@ typedef struct {
   uint64_t host, device;
 } indirect_pair;
 
-static bool find(const lt_gpu_image *image, const char *name, lt_range *global) {
+static lt_status find(const lt_gpu_image *image, const char *name, lt_range *global) {
   return image->device->driver->find_global(image->module, name, global);
 }
 
@@ -58,9 +58,9 @@ static lt_status write_indirect_table(lt_gpu_image *image, device_environment *t
 static lt_status describe_device(lt_gpu_image *image) {
   const lt_gpu_device *device = image->device;
   lt_range global;
-  if (!find(image, "__omp_rtl_device_environment", &global) &&
-      !find(image, "omptarget_device_environment", &global))
-    return LT_OK;
+  LT_TRY(find(image, "__omp_rtl_device_environment", &global));
+  if (!global.address) LT_TRY(find(image, "omptarget_device_environment", &global));
+  if (!global.address) return LT_OK;
   device_environment told = {
       .debug_bits = (uint32_t)lt_setting_value(LT_SETTING_DEVICE_DEBUG),
       .device_count = (uint32_t)*device->place.device_count,
@@ -75,8 +75,9 @@ static lt_status describe_device(lt_gpu_image *image) {
 // NVIDIA's images have the variable too, but use the driver's malloc.
 static lt_status provide_heap(lt_gpu_image *image) {
   lt_range global;
-  if (image->machine != EM_AMDGPU || !find(image, "__omp_rtl_device_memory_pool", &global))
-    return LT_OK;
+  if (image->machine != EM_AMDGPU) return LT_OK;
+  LT_TRY(find(image, "__omp_rtl_device_memory_pool", &global));
+  if (!global.address) return LT_OK;
   size_t wanted = lt_setting_value(LT_SETTING_HEAP_SIZE), size = wanted ? wanted : USUAL_HEAP;
   while (!lt_gpu_grow_buffer(image->device, &image->heap, size))
     if (wanted || (size /= 2) < LT_MIB)
@@ -90,7 +91,8 @@ static lt_status provide_heap(lt_gpu_image *image) {
 static lt_status connect_to_host(lt_gpu_image *image) {
   const lt_gpu_device *device = image->device;
   lt_range global;
-  if (!find(image, LT_GPU_RPC_CLIENT, &global)) return LT_OK;
+  LT_TRY(find(image, LT_GPU_RPC_CLIENT, &global));
+  if (!global.address) return LT_OK;
   void *client = calloc(1, global.size + 1);
   if (!client) return lt_out_of_memory();
   lt_status status = lt_gpu_rpc_open(device->driver, device->context, &device->limits,

@@ -32,9 +32,10 @@ bool lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
   lt_gpu_image *image = (lt_gpu_image *)loaded;
   lt_gpu_device *device = image->device;
   lt_range global;
-  if (!device->driver->find_global(image->module, name, &global) || global.size < size ||
-      !LT_VECTOR_RESERVE(image->globals, 1))
-    return false;
+  lt_status failure = device->driver->find_global(image->module, name, &global);
+  bool is_found = !failure && global.address && global.size >= size;
+  lt_status_free(failure);
+  if (!is_found || !LT_VECTOR_RESERVE(image->globals, 1)) return false;
   lt_gpu_region region = {global.address, global.address + global.size, global.address, 0};
   if (!lt_gpu_regions_add(&device->memory, region)) return false;
   *address = LT_VECTOR_NEXT(image->globals) = global.address;

@@ -30,9 +30,10 @@ static lt_status read_companion(const lt_gpu_kernel *kernel, const char *suffix,
   if (asprintf(&name, "%s%s", kernel->name, suffix) < 0) return lt_out_of_memory();
   lt_gpu_device *device = kernel->image->device;
   lt_range global = {0};
-  *found = device->driver->find_global(kernel->image->module, name, &global) ? global.size : 0;
+  lt_status status = device->driver->find_global(kernel->image->module, name, &global);
   free(name);
-  if (!*found) return LT_OK;
+  *found = global.size;
+  if (status || !*found) return status;
   return lt_gpu_run(
       device,
       (lt_op){LT_OP_COPY_OUT, 0, value.address, global.address, LT_MIN(value.size, global.size)},

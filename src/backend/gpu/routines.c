@@ -71,26 +71,26 @@ static bool is_listed(const routine_list *list, uintptr_t cell) {
 // Each name ends in its priority. A name may come twice, as PTX is text.
 static lt_status find_cells(const lt_gpu_image *image, const phase *wanted, routine_list *list) {
   char *names = strdup(image->routine_names), *rest = NULL;
-  bool has_room = names != NULL;
-  for (const char *name = names ? strtok_r(names, " ", &rest) : NULL; has_room && name;
+  lt_status status = names ? LT_OK : lt_out_of_memory();
+  for (const char *name = names ? strtok_r(names, " ", &rest) : NULL; !status && name;
        name = strtok_r(NULL, " ", &rest)) {
-    lt_range cell;
-    if (strncmp(name, wanted->prefix, strlen(wanted->prefix)) != 0 ||
-        !image->device->driver->find_global(image->module, name, &cell) ||
-        is_listed(list, cell.address))
-      continue;
+    lt_range cell = {0};
+    if (strncmp(name, wanted->prefix, strlen(wanted->prefix)) == 0)
+      status = image->device->driver->find_global(image->module, name, &cell);
+    if (status || !cell.address || is_listed(list, cell.address)) continue;
     routine found = {strtoul(strrchr(name, '_') + 1, NULL, 10), list->count, cell.address};
-    if ((has_room = LT_VECTOR_RESERVE(*list, 1))) LT_VECTOR_NEXT(*list) = found;
+    if (LT_VECTOR_RESERVE(*list, 1)) LT_VECTOR_NEXT(*list) = found;
+    else status = lt_out_of_memory();
   }
   free(names);
   if (list->count) qsort(list->at, list->count, sizeof *list->at, compare_routines);
-  return has_room ? LT_OK : lt_out_of_memory();
+  return status;
 }
 
 static lt_status write_bound(const lt_gpu_image *image, const char *name, uint64_t value) {
   lt_range global;
-  if (!image->device->driver->find_global(image->module, name, &global))
-    return lt_fail("the device image lacks %s", name);
+  LT_TRY(image->device->driver->find_global(image->module, name, &global));
+  if (!global.address) return lt_fail("the device image lacks %s", name);
   return lt_gpu_write_global(image, global, &value, sizeof value);
 }
 

@@ -6,6 +6,7 @@
   X(HSA_STATUS_SUCCESS, 0)                                                                         \
   X(HSA_STATUS_ERROR, 0x1000)                                                                      \
   X(HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008)                                                     \
+  X(HSA_STATUS_ERROR_INVALID_SYMBOL_NAME, 0x1013)                                                  \
   X(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, 3)                                                        \
   X(HSA_AGENT_INFO_NAME, 0)                                                                        \
   X(HSA_AGENT_INFO_FEATURE, 2)                                                                     \

@@ -89,38 +89,46 @@ void lt_hsa_module_unload(lt_gpu_module *module) {
   free(module);
 }
 
-static bool find_symbol(lt_gpu_module *module, const char *name, uint32_t kind,
-                        lt_hsa_symbol *symbol) {
+// The handle is 0 if the module has no symbol of that name and kind.
+static lt_status find_symbol(lt_gpu_module *module, const char *name, uint32_t kind,
+                             lt_hsa_symbol *symbol) {
   const lt_hsa_library *hsa = module->context->hsa;
-  uint32_t found;
-  return !hsa->executable_get_symbol_by_name(module->executable, name, &module->context->agent,
-                                             symbol) &&
-         !hsa->executable_symbol_get_info(*symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_TYPE, &found) &&
-         found == kind;
+  uint32_t found = 0;
+  __auto_type result =
+      hsa->executable_get_symbol_by_name(module->executable, name, &module->context->agent, symbol);
+  bool is_absent = result == LT_HSA_STATUS_ERROR_INVALID_SYMBOL_NAME;
+  if (!result)
+    result = hsa->executable_symbol_get_info(*symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_TYPE, &found);
+  if (result || found != kind) symbol->handle = 0;
+  return is_absent ? LT_OK : lt_hsa_check(hsa, result, "look up a symbol");
 }
 
-bool lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_gpu_range *global) {
-  __auto_type get = module->context->hsa->executable_symbol_get_info;
+lt_status lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_gpu_range *global) {
+  const lt_hsa_library *hsa = module->context->hsa;
+  __auto_type get = hsa->executable_symbol_get_info;
   lt_hsa_symbol symbol;
-  uint64_t address;
-  uint32_t size;
-  if (!find_symbol(module, name, LT_HSA_SYMBOL_KIND_VARIABLE, &symbol) ||
-      get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address) ||
-      get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE, &size))
-    return false;
+  uint64_t address = 0;
+  uint32_t size = 0;
+  *global = (lt_gpu_range){0};
+  LT_TRY(find_symbol(module, name, LT_HSA_SYMBOL_KIND_VARIABLE, &symbol));
+  if (!symbol.handle) return LT_OK;
+  __auto_type result = get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address);
+  if (!result) result = get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE, &size);
+  LT_TRY(lt_hsa_check(hsa, result, "find a variable"));
   *global = (lt_gpu_range){address, size};
   lt_mutex_lock(&module->context->lock);
   module->lowest = LT_MIN(module->lowest, address);
   module->highest_end = LT_MAX(module->highest_end, address + size);
   lt_mutex_unlock(&module->context->lock);
-  return true;
+  return LT_OK;
 }
 
 static lt_status find_descriptor(lt_gpu_module *module, const char *name,
                                  lt_gpu_function_facts *facts) {
   const lt_hsa_library *hsa = module->context->hsa;
   lt_hsa_symbol symbol;
-  if (!find_symbol(module, name, LT_HSA_SYMBOL_KIND_KERNEL, &symbol)) return LT_OK;
+  LT_TRY(find_symbol(module, name, LT_HSA_SYMBOL_KIND_KERNEL, &symbol));
+  if (!symbol.handle) return LT_OK;
   lt_gpu_function key = {.kernel.symbol = {(const unsigned char *)name, strlen(name)}};
   lt_gpu_function *function =
       bsearch(&key, module->functions, module->function_count, sizeof key, compare_symbols);
