@@ -99,15 +99,16 @@ static lt_status write_array(lt_gpu_image *image, const phase *wanted, const rou
   size_t size = list->count * sizeof(uint64_t);
   if (!lt_gpu_grow_buffer(image->device, array, size))
     return lt_fail("the device has no memory left for the list of constructors");
-  for (size_t i = 0; i < list->count; i++) {
-    uint64_t function = 0;
-    LT_TRY(lt_gpu_run(
-        image->device,
-        (lt_op){LT_OP_COPY_OUT, 0, (uintptr_t)&function, list->at[i].cell, sizeof function}, NULL));
-    LT_TRY(lt_gpu_write_global(image,
-                               (lt_range){array->address + i * sizeof function, sizeof function},
-                               &function, sizeof function));
+  uint64_t *functions = malloc(size);
+  lt_status status = functions ? LT_OK : lt_out_of_memory();
+  for (size_t i = 0; !status && i < list->count; i++) {
+    lt_op read = {LT_OP_COPY_OUT, 0, (uintptr_t)&functions[i], list->at[i].cell, sizeof *functions};
+    status = lt_gpu_run(image->device, read, NULL);
   }
+  if (!status)
+    status = lt_gpu_write_global(image, (lt_range){array->address, size}, functions, size);
+  free(functions);
+  if (status) return status;
   LT_TRY(write_bound(image, wanted->start, array->address));
   return write_bound(image, wanted->end, array->address + size);
 }
