@@ -67,7 +67,8 @@ bench-scaling: need-offload all
 	python3 bench/scaling.py --llvm $(chosen) build/lib/lighter
 
 gpu-kit: need-build
-	@VERSIONS="19 16" scripts/setup compilers
+	@VERSIONS="22 19 16" scripts/setup compilers
+	@! scripts/offload-cc --path 22 >/dev/null || LLVM=22 scripts/setup peer
 	@$(call build,build,) --target lighter floor
 	@tools/gpu-kit/build build
 
@@ -85,7 +86,9 @@ need-build:
 	@scripts/setup build
 need-offload:
 	@scripts/setup build offload
-need-test need-peer need-compilers:
+need-compilers:
+	@scripts/setup build offload compilers fortran
+need-test need-peer:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
 	@scripts/setup build lint offload test

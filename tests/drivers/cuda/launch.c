@@ -36,6 +36,16 @@ API cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int 
   return CUDA_SUCCESS;
 }
 
+// Callers count the parameters by asking until this fails, so that is no mistake.
+API cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+  CONTEXT_CALL(UNKNOWN);
+  TRY(check_function(function));
+  if (index >= (size_t)function->parameter_count) return CUDA_ERROR_INVALID_VALUE;
+  *offset = function->parameters[index].offset;
+  if (size) *size = function->parameters[index].size;
+  return CUDA_SUCCESS;
+}
+
 static CUresult check_grid(const core_launch *launch, CUfunction function) {
   uint64_t threads = 1;
   for (unsigned i = 0; i < 3; i++) {
