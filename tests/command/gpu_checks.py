@@ -88,7 +88,9 @@ class BackEndChecks:
         self.assert_clean(self.pair.scenario("devices"), "2 devices, ran on the device\n")
         for machine in self.absent:
             with self.subTest(machine.settings):
-                self.assert_clean(machine.scenario("devices"), "0 devices, ran on the host\n")
+                done = machine.scenario("devices")
+                self.assertEqual((done.returncode, done.stdout), (0, "0 devices, ran on the host\n"))
+                self.assertRegex(done.stderr, r"^lighter: warning: target regions run on the host.*\n$")
 
     def test_the_host_cannot_read_device_memory(self):
         done = self.machine.scenario("peek", ASAN_OPTIONS="handle_segv=0")

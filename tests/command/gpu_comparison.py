@@ -85,14 +85,23 @@ class ComparisonChecks:
     def test_settings_reach_the_driver_as_from_llvm(self):
         settings = {"LIBOMPTARGET_SHARED_MEMORY_SIZE": "512", "LIBOMPTARGET_STACK_SIZE": "4096",
                     "LIBOMPTARGET_HEAP_SIZE": "33554432", "LIBOMPTARGET_DEVICE_RTL_DEBUG": "1",
-                    "OMP_NUM_TEAMS": "20", "OMP_TEAMS_THREAD_LIMIT": "64", "OMP_DEFAULT_DEVICE": "1"}
+                    "OMP_TEAMS_THREAD_LIMIT": "64", "OMP_DEFAULT_DEVICE": "1"}
         for variable, value in settings.items():
             with self.subTest(variable):
                 ours, theirs = (machine.case("loops_of_every_length_are_covered", **{variable: value})
                                 for machine in self.compared.beside_llvm())
                 self.assertEqual((ours.returncode, theirs.returncode), (0, 0))
                 self.assertEqual(launches(ours), launches(theirs))
-                self.assertEqual(ours.events("limit"), theirs.events("limit"))
+                # LLVM opens every device, and Lighter those that are used.
+                self.assertEqual(ours.events("limit"), theirs.events("limit")[:1])
+
+    def test_a_cap_on_teams_holds_as_with_llvm(self):
+        """Both narrow the teams of a short loop to fill the device. LLVM forgets the cap meanwhile."""
+        ours, theirs = (machine.case("loops_of_every_length_are_covered", OMP_NUM_TEAMS="20")
+                        for machine in self.compared.beside_llvm())
+        self.assertEqual((ours.returncode, theirs.returncode), (0, 0))
+        for done in (ours, theirs):
+            self.assertEqual(max(launch["teams"][0] for launch in done.events("launch")), 20)
 
     def test_a_construct_makes_no_more_calls_than_with_llvm(self):
         machines = self.compared.beside_llvm()

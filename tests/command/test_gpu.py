@@ -1,7 +1,7 @@
 """The CUDA back end over the stand-in for NVIDIA's driver, and the same test body on the CPU."""
 
-import os
 import unittest
+from ctypes.util import find_library
 
 from gpu_checks import BackEndChecks
 from gpu_comparison import ComparisonChecks
@@ -31,7 +31,7 @@ class Cuda(BackEndChecks, unittest.TestCase):
     pair = cuda("sm_80,sm_89:processors=24")
     small = cuda("sm_80:megabytes=16")
     absent = [cuda(""), cuda("sm_80").but(CUDA_VISIBLE_DEVICES="")]
-    if not any("libcuda.so.1" in line for line in os.popen("/sbin/ldconfig -p").read().splitlines()):
+    if not find_library("cuda"):
         absent.append(machine.but(LD_LIBRARY_PATH=str(RUNTIME.parent)))
     waits = {"cuStreamSynchronize", "cuEventSynchronize"}
     lasting = {"context", "stream", "event"}

@@ -116,8 +116,11 @@ static bool tour(void) {
 
 static bool tours_and_pauses(void) {
   bool is_right = true;
-  for (int i = 0, count = rounds; i < count; i++)
-    is_right = is_right && tour() && !omp_pause_resource_all(omp_pause_hard) && (counter = 5);
+  for (int round = 0; round < rounds; round++) {
+    is_right &= tour();
+    for (int device = 0; device < omp_get_num_devices(); device++)
+      is_right &= !omp_pause_resource(omp_pause_hard, device);
+  }
   return is_right;
 }
 

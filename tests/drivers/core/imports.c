@@ -50,14 +50,6 @@ static void release(uintptr_t address) {
   core_release(block);
 }
 
-static int add_destructor(void (*function)(void *), void *argument) {
-  core_module *module = kernel.launch->module;
-  if (module->destructor_count == MOST_DESTRUCTORS) kernel_fault();
-  module->destructors[module->destructor_count].function = function;
-  module->destructors[module->destructor_count++].argument = argument;
-  return 0;
-}
-
 static void unanswered(void) {
   core_reject("%s calls a routine that twins lack", kernel.launch->name);
   kernel_fault();
@@ -79,7 +71,8 @@ static const import imports[] = {
     IMPORT("__llvm_omp_indirect_call_lookup", look_up_function),
     IMPORT("malloc", allocate),
     IMPORT("free", release),
-    IMPORT("__cxa_atexit", add_destructor),
+    IMPORT("__cxa_atexit", unanswered),
+    IMPORT("__cxa_finalize", NULL),
 };
 
 void *import_named(const char *name) {

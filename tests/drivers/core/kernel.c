@@ -37,41 +37,37 @@ kernel_call(uintptr_t function, const uintptr_t arguments[MOST_PARAMETERS]) {
                     arguments[5], rest);
 }
 
-static void call_with(uintptr_t function, uintptr_t argument) {
-  kernel_call(function, (uintptr_t[MOST_PARAMETERS]){argument});
-}
+typedef struct {
+  const uintptr_t *start, *end;
+} function_list;
 
-static void destroy_all(core_module *module) {
-  while (module->destructor_count) {
-    int last = --module->destructor_count;
-    call_with((uintptr_t)module->destructors[last].function,
-              (uintptr_t)module->destructors[last].argument);
-  }
-}
-
-static const uintptr_t *bound(const core_module *module, const char *name) {
+static const uintptr_t *bound(const core_module *module, const char *array, const char *which) {
+  char name[32];
+  snprintf(name, sizeof name, "__%s_array_%s", array, which);
   const core_block *global = core_module_global(module, name);
   return global ? *(const uintptr_t *const *)global->address : NULL;
 }
 
+static function_list linked_list(const core_module *module, const char *name) {
+  const Elf64_Shdr *section = core_elf_section(module->twin, name);
+  if (!section) return (function_list){0};
+  const uintptr_t *start = (const uintptr_t *)(module->base + section->sh_addr);
+  return (function_list){start, start + section->sh_size / sizeof *start};
+}
+
 // NVIDIA's two kernels walk arrays that the runtime builds; AMD's linker builds them.
-static bool run_structors(core_module *module, const char *name) {
-  if (strcmp(name, "nvptx$device$init") == 0) {
-    const uintptr_t *end = bound(module, "__init_array_end");
-    for (const uintptr_t *at = bound(module, "__init_array_start"); at != end; at++)
-      call_with(*at, 0);
-  } else if (strcmp(name, "nvptx$device$fini") == 0) {
-    const uintptr_t *end = bound(module, "__fini_array_end");
-    const uintptr_t *start = bound(module, "__fini_array_start");
-    for (const uintptr_t *at = start; at != end; at++)
-      if (*(const uintptr_t *)*at != *at) kernel_fault();
-    if (start != end) destroy_all(module);
-  } else if (strcmp(name, "amdgcn.device.init") == 0) {
-    const Elf64_Shdr *array = core_elf_section(module->twin, ".init_array");
-    for (size_t at = 0; array && at < array->sh_size; at += sizeof(uintptr_t))
-      call_with(*(const uintptr_t *)(module->base + array->sh_addr + at), 0);
-  } else if (strcmp(name, "amdgcn.device.fini") == 0) destroy_all(module);
-  else return false;
+static bool run_structors(const core_module *module, const char *name) {
+  bool is_nvidia = !strcmp(name, "nvptx$device$init") || !strcmp(name, "nvptx$device$fini");
+  bool is_amd = !strcmp(name, "amdgcn.device.init") || !strcmp(name, "amdgcn.device.fini");
+  if (!is_nvidia && !is_amd) return false;
+  const char *array = name + strlen(name) - strlen("init");
+  bool constructs = strcmp(array, "init") == 0;
+  function_list list =
+      is_amd ? linked_list(module, constructs ? ".init_array" : ".fini_array")
+             : (function_list){bound(module, array, "start"), bound(module, array, "end")};
+  if (!list.start || !list.end) return list.start == list.end;
+  while (list.start != list.end)
+    kernel_call(constructs ? *list.start++ : *--list.end, (uintptr_t[MOST_PARAMETERS]){0});
   return true;
 }
 

@@ -42,13 +42,12 @@ static bool names_function(const char *text, const char *function) {
   return *text == '_' && strchr(text + 1, '_') == strrchr(text + 1, '_');
 }
 
-// NVIDIA's loader stores a function's address in each of these. A twin registers its destructors
-// as it constructs, so their cells get just a value that can be recognised.
+// NVIDIA's loader stores a function's address in each of these.
 static void fill_structor_cell(const core_module *module, const core_block *cell) {
   static const char constructor[] = "__init_array_object_", destructor[] = "__fini_array_object_";
-  if (strncmp(cell->name, destructor, strlen(destructor)) == 0)
-    *(uintptr_t *)cell->address = cell->address;
-  if (strncmp(cell->name, constructor, strlen(constructor)) != 0) return;
+  if (strncmp(cell->name, constructor, strlen(constructor)) != 0 &&
+      strncmp(cell->name, destructor, strlen(destructor)) != 0)
+    return;
   symbol_table table = elf_symbols(module->twin);
   for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
     if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&

@@ -5,8 +5,6 @@
 
 #include "symbols.h"
 
-enum { MOST_DESTRUCTORS = 64 };
-
 struct core_module {
   core_device *device;
   void *image;
@@ -16,11 +14,6 @@ struct core_module {
   core_block **globals;
   size_t global_count;
   size_t heap_used;
-  struct {
-    void (*function)(void *);
-    void *argument;
-  } destructors[MOST_DESTRUCTORS];
-  int destructor_count;
 };
 
 // The twin that shares a kernel or variable with this image, or null.
