@@ -113,4 +113,5 @@ class ComparisonChecks:
             print(f"| {label} | {ours:g} | {theirs:g} |")
         for label, (ours, theirs) in counts.items():
             self.assertLessEqual(ours, theirs, label)
-        self.assertLessEqual(counts["mapper, 1000 elements"][0], counts["mapper, 10 elements"][0])
+        for count in (counts["mapper, 1000 elements"][0], calls_per_construct(machines[0], "mapper", 30000)):
+            self.assertLessEqual(count, counts["mapper, 10 elements"][0])
