@@ -77,6 +77,8 @@ lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *handle) {
 }
 
 lt_status lt_gpu_run(lt_gpu_device *device, lt_op op, const lt_launch *launch) {
+  assert(!op.rows &&
+         (op.kind == LT_OP_COPY_IN || op.kind == LT_OP_COPY_OUT || op.kind == LT_OP_LAUNCH));
   lt_backend_queue *queue = NULL;
   lt_batch batch = {.ops = {&op, 1, 1}, .launch = launch};
   lt_status submitted = lt_gpu_submit((lt_backend_device *)device, &batch, &queue);

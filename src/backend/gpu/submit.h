@@ -7,7 +7,7 @@
 lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
 lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *queue);
 
-// Both steps, for one operation of the back end's own. `launch` is null unless it is one.
+// Both steps, for a plain copy or a launch of the back end's own.
 LT_MUST_USE lt_status lt_gpu_run(lt_gpu_device *device, lt_op op, const lt_launch *launch);
 
 #endif
