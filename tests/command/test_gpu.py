@@ -1,12 +1,13 @@
 """The CUDA back end over the stand-in for NVIDIA's driver, and the same test body on the CPU."""
 
+import os
 import unittest
 from ctypes.util import find_library
 
 from gpu_checks import BackEndChecks
 from gpu_comparison import ComparisonChecks
-from gpu_support import CASES, RUNTIME, Machine
-from support import plain_build_only
+from gpu_support import CASES, PROGRAMS, Machine
+from support import LIGHTER, RUNTIME, TESTS, plain_build_only, run
 
 
 def cuda(machine, build="cuda", **options):
@@ -51,6 +52,40 @@ class Cuda(BackEndChecks, unittest.TestCase):
         done = machine.scenario("devices")
         self.assert_clean(done, "2 devices, ran on the device\n")
         self.assertEqual([launch["device"] for launch in done.events("launch")], ["cuda3"])
+
+
+@needs("cuda")
+@plain_build_only
+class BareKernelAsPtx(unittest.TestCase):
+    machine = cuda("sm_90", "ptx").but(PATH=os.environ["CUDA_FOLDER"] + "/bin")
+
+    @classmethod
+    def setUpClass(cls):
+        clang = [TESTS.parent / "scripts/offload-cc", "22", "-O1", "-fopenmp", "-fopenmp-extensions",
+                 f"-L{RUNTIME.parent}"]
+        if run(*clang, "--version").returncode:
+            raise unittest.SkipTest("needs clang 22, which has grids of three dimensions")
+        source, cpu = TESTS / "command/sources/grid.c", "-fopenmp-targets=x86_64-pc-linux-gnu"
+        for command in (
+                [*clang, cpu, "-c", source, "-o", "grid.o"],
+                [*clang, cpu, "grid.o", "-o", "grid.cpu"],
+                [*clang, "--offload-arch=sm_80", "-nogpulib", "-nogpuinc", "--offload-device-only", "-S",
+                 source, "-o", "grid.txt"],
+                [LIGHTER, "wrap", "grid.txt", "-o", "grid.images.o"],
+                [*clang, "grid.o", "grid.images.o", "-lomptarget", "-o", "grid.ptx"]):
+            done = run(*command, cwd=PROGRAMS)
+            assert done.returncode == 0, done.stderr
+
+    def test_it_runs_on_a_newer_gpu_with_the_grid_that_it_asks_for(self):
+        done = self.machine.run("grid", 7)
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, f"{24 * 70}\n", ""))
+        self.assertEqual([(launch["teams"], launch["threads"]) for launch in done.events("launch")],
+                         [([2, 3, 4], [5, 2, 7])])
+
+    def test_a_grid_over_the_limit_is_explained_and_never_reaches_the_driver(self):
+        done = self.machine.run("grid", 65)
+        self.assertEqual((done.returncode, done.calls()["cuLaunchKernel"]), (1, 0))
+        self.assertRegex(done.stderr, r"^lighter: error: .*65 threads along z.*\b64\b.*\n$")
 
 
 @needs("cuda")

@@ -1,0 +1,10 @@
+// A bare kernel in three dimensions, which needs no device runtime. Usage: grid DEPTH
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv) {
+  int threads = 0, depth = (int)strtol(argv[argc - 1], NULL, 10);
+#pragma omp target teams ompx_bare num_teams(2, 3, 4) thread_limit(5, 2, depth) map(threads)
+  __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
+  printf("%d\n", threads);
+}
