@@ -52,7 +52,8 @@ static function_list linked_list(const core_module *module, const char *name) {
   const Elf64_Shdr *section = core_elf_section(module->twin, name);
   if (!section) return (function_list){0};
   const uintptr_t *start = (const uintptr_t *)(module->base + section->sh_addr);
-  return (function_list){start, start + section->sh_size / sizeof *start};
+  size_t count = section->sh_size / sizeof *start;
+  return (function_list){start, start + count};
 }
 
 // NVIDIA's two kernels walk arrays that the runtime builds; AMD's linker builds them.

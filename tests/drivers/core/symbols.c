@@ -34,7 +34,8 @@ const Elf64_Shdr *core_elf_section(const void *elf, const char *name) {
 
 symbol_table elf_symbols_in(const void *elf, const Elf64_Shdr *section) {
   const Elf64_Sym *first = (const void *)((const char *)elf + section->sh_offset);
-  return (symbol_table){first, first + section->sh_size / sizeof *first,
+  size_t count = section->sh_size / sizeof *first;
+  return (symbol_table){first, first + count,
                         (const char *)elf + elf_sections(elf)[section->sh_link].sh_offset};
 }
 

@@ -48,7 +48,7 @@ static void choose_visible(int count) {
   while (list && visible_count < count) {
     char *end;
     long index = strtol(list, &end, 10);
-    if (end == list || index < 0 || index >= count) return;
+    if (end == list || index < 0 || index >= MOST_DEVICES || index >= count) return;
     visible[visible_count++] = &machine[index];
     list = *end == ',' ? end + 1 : NULL;
   }
