@@ -7,6 +7,10 @@ function(add_stand_in folder name)
   add_library(stand_in_${folder} SHARED ${sources})
   target_include_directories(stand_in_${folder} PRIVATE drivers)
   target_link_libraries(stand_in_${folder} PRIVATE lighter_options ${ARGN})
+  # A back end spells the driver's types in its own way, which a real driver cannot notice.
+  if(LIGHTER_SANITIZE MATCHES "undefined")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+  endif()
   target_link_options(stand_in_${folder} PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions)
   set_target_properties(stand_in_${folder} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${drivers_folder} INTERPROCEDURAL_OPTIMIZATION OFF)
