@@ -14,7 +14,7 @@ typedef struct lt_gpu_device {
   unsigned forks;                     // of the process, when it was opened
   lt_gpu_regions memory, pinned;
   lt_mutex queue_lock;
-  struct lt_gpu_queue *idle_queues;
+  struct lt_gpu_queue *idle_queues, *retired_queues;
 } lt_gpu_device;
 
 // Comes before any other call of the driver.

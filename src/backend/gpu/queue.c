@@ -32,3 +32,11 @@ void lt_gpu_queue_return(lt_gpu_queue *queue) {
   device->idle_queues = queue;
   lt_mutex_unlock(&device->queue_lock);
 }
+
+void lt_gpu_queue_retire(lt_gpu_queue *queue) {
+  lt_gpu_device *device = queue->device;
+  lt_mutex_lock(&device->queue_lock);
+  queue->next_idle = device->retired_queues;
+  device->retired_queues = queue;
+  lt_mutex_unlock(&device->queue_lock);
+}

@@ -32,5 +32,7 @@ LT_MUST_USE lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **qu
 
 // Its stream is idle.
 void lt_gpu_queue_return(lt_gpu_queue *queue);
+// Its stream could not be waited for and may still be at work, so it is kept but never used again.
+void lt_gpu_queue_retire(lt_gpu_queue *queue);
 
 #endif

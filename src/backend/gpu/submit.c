@@ -69,8 +69,10 @@ lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *handle) {
   lt_gpu_queue *queue = (lt_gpu_queue *)handle;
   lt_status status = lt_gpu_staging_drain(queue);
   lt_gpu_launch_end(queue);
-  // A stream that could not be waited for may still be at work, so it is never used again.
-  if (status) return lt_gpu_blame(queue, status);
+  if (status) {
+    lt_gpu_queue_retire(queue);
+    return lt_gpu_blame(queue, status);
+  }
   if (!queue->has_failed) notify(queue);
   lt_gpu_queue_return(queue);
   return LT_OK;
