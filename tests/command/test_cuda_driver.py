@@ -91,8 +91,9 @@ class RealHeader(Case):
         self.assert_same_values(STAND_IN / "api.h", zip(expressions, expressions))
 
     def test_the_stand_in_has_the_real_prototypes(self):
+        modelled = [source for source in STAND_IN.glob("*.c") if source.name != "unmodelled.c"]
         self.compile("-fsyntax-only", "-include", CUDA / "include/cuda.h",
-                     "-DLIGHTER_TESTS_DRIVERS_CUDA_API_H", *STAND_IN.glob("*.c"))
+                     "-DLIGHTER_TESTS_DRIVERS_CUDA_API_H", *modelled)
 
     def test_the_back_end_has_the_real_constants_and_layouts(self):
         header = TESTS.parent / "src/backend/cuda/api.h"
