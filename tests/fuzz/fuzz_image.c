@@ -1,5 +1,7 @@
-// The parsers that the runtime uses: images, containers, ELF, shared objects, entries and targets.
+// The parsers that the runtime uses: images, containers, ELF, shared objects, AMD's metadata,
+// entries and targets.
 #include "fuzz.h"
+#include "image/amd_kernels.h"
 #include "image/choice.h"
 #include "image/entries.h"
 #include "image/shared_object.h"
@@ -19,6 +21,17 @@ static void load(const lt_image *image) {
   free(copy);
 }
 
+// From the notes of `elf`, or with the input itself as the note.
+static void read_amd_kernels(const lt_elf *elf, lt_bytes input) {
+  lt_amd_kernels kernels = {0};
+  succeeds(elf ? lt_amd_kernels_read(elf, &kernels) : lt_amd_kernels_read_note(input, &kernels));
+  LT_FOR_EACH(lt_amd_kernel, kernel, kernels) {
+    expect_within(kernel->symbol, input);
+    expect(kernel->explicit_size <= kernel->argument_size, "arguments lie within their segment");
+  }
+  LT_VECTOR_FREE(kernels);
+}
+
 static void use(const lt_image *image, lt_bytes input) {
   static const char *const devices[] = {"x86-64-v3", "sm_90", "gfx942:xnack+"};
   expect_within(image->bytes, input);
@@ -30,6 +43,7 @@ static void use(const lt_image *image, lt_bytes input) {
       succeeds(lt_choice_explain_misfit(images, &device, 1));
   }
   load(image);
+  if (image->format == LT_IMAGE_ELF) read_amd_kernels(&image->elf, input);
 }
 
 static void read_container(lt_bytes input) {
@@ -61,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (succeeds(lt_image_open(input, input, &image))) use(&image, input);
   read_container(input);
   parse_target(input);
+  read_amd_kernels(NULL, input);
   lt_offload_entry entry;
   for (lt_bytes table = lt_bytes_part(input, 0, LT_MIN(size, 512));
        lt_entries_take(&table, &entry);)
