@@ -46,6 +46,7 @@
   X(HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR, 2)                                                       \
   X(HSA_EXECUTABLE_SYMBOL_INFO_TYPE, 0)                                                            \
   X(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE, 9)                                                   \
+  X(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK, 15)                                       \
   X(HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, 21)                                               \
   X(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, 22)                                                  \
   X(HSA_SYMBOL_KIND_VARIABLE, 0)                                                                   \

@@ -50,11 +50,14 @@ static lt_status check_grid(const lt_gpu_limits *limits, const lt_amd_kernel *ke
   return LT_OK;
 }
 
-// The compiler cannot know how deep recursion and indirect calls go.
-static uint64_t private_memory_of(const lt_amd_kernel *kernel) {
-  if (!kernel->has_dynamic_stack) return kernel->private_memory;
+// The compiler cannot know how deep recursion and indirect calls go. The setting counts the fixed
+// part too, unless that would leave nothing for them.
+static uint64_t private_memory_of(const lt_gpu_function *function) {
+  uint64_t fixed = function->kernel.private_memory;
+  if (!function->has_dynamic_stack) return fixed;
   uint64_t stack = lt_setting_value(LT_SETTING_STACK_SIZE);
-  return LT_MAX(stack ? stack : USUAL_STACK, kernel->private_memory);
+  if (!stack) stack = USUAL_STACK;
+  return stack > fixed ? stack : fixed + stack;
 }
 
 static void write_arguments(unsigned char *arguments, const lt_gpu_function *function,
@@ -81,7 +84,7 @@ lt_status lt_hsa_launch(lt_gpu_stream *stream, lt_gpu_function *function, const 
     return lt_fail("the kernel takes %u bytes of parameters, but the program passes %zu",
                    kernel->explicit_size, parameters.size);
   LT_TRY(check_grid(&stream->context->limits, kernel, grid));
-  uint64_t private_memory = private_memory_of(kernel);
+  uint64_t private_memory = private_memory_of(function);
   if (private_memory > UINT32_MAX)
     return lt_fail("%s is too large for a GPU", lt_settings[LT_SETTING_STACK_SIZE].variable);
   unsigned char *arguments;

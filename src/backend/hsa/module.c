@@ -138,7 +138,11 @@ static lt_status find_descriptor(lt_gpu_module *module, const char *name,
                       hsa->executable_symbol_get_info(
                           symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &descriptor),
                       "find a kernel's descriptor"));
+  bool has_dynamic_stack = false;
+  hsa->executable_symbol_get_info(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_DYNAMIC_CALLSTACK,
+                                  &has_dynamic_stack);
   function->descriptor = descriptor;
+  function->has_dynamic_stack = has_dynamic_stack || function->kernel.has_dynamic_stack;
   *facts = (lt_gpu_function_facts){function, function->kernel.most_threads,
                                    function->kernel.wave_size, function->kernel.team_memory};
   return LT_OK;

@@ -7,8 +7,9 @@
 
 struct lt_gpu_function {
   lt_amd_kernel kernel;
-  _Atomic uint64_t descriptor; // its address on the device
-  bool has_hidden_grid;        // from code object v5 on
+  _Atomic uint64_t descriptor;   // its address on the device
+  atomic_bool has_dynamic_stack; // in v4, only the descriptor says so
+  bool has_hidden_grid;          // from code object v5 on
 };
 
 LT_MUST_USE lt_status lt_hsa_module_load(lt_gpu_context *context, const lt_image *image,

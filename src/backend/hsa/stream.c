@@ -27,6 +27,7 @@ static void look_for_failed_copy(lt_gpu_stream *stream, uint64_t steps) {
 
 static void become_idle(lt_gpu_stream *stream) {
   stream->origin = stream->started;
+  stream->scratch.used = 0;
   if (stream->queue && stream->queue != &stream->own_queue) lt_hsa_queue_return(stream->queue);
   stream->queue = NULL;
 }
@@ -84,8 +85,8 @@ lt_status lt_hsa_stream_scratch(lt_gpu_stream *stream, size_t size, size_t align
                                 unsigned char **scratch) {
   size = lt_round_up(LT_MAX(size, 1), LT_CACHE_LINE); // they also read ahead
   size_t start = lt_round_up(stream->scratch.used, alignment);
-  if (stream->complete == stream->started || !lt_fits(start, size, stream->scratch.size)) {
-    LT_TRY(lt_hsa_stream_await(stream, stream->started));
+  if (!lt_fits(start, size, stream->scratch.size)) {
+    if (stream->scratch.used) LT_TRY(lt_hsa_stream_await(stream, stream->started));
     if (size > stream->scratch.size) LT_TRY(grow_scratch(stream, size));
     start = 0;
   }
