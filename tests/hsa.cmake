@@ -1,4 +1,4 @@
-# The tests of the AMD back end that need no stand-in for its library, and of the RPC server.
+# The unit tests of the AMD back end and of the RPC server.
 add_unit_test(rpc unit/rpc_warp.c)
 add_unit_test(rpc_format)
 
@@ -10,17 +10,27 @@ if(LIGHTER_OFFLOAD_VERSION LESS 19)
   set_tests_properties(unit.amd_kernels PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
   return()
 endif()
-set(amd_cc ${offload_cc} ${LIGHTER_OFFLOAD_VERSION} --target=amdgcn-amd-amdhsa -nogpulib -O2 -w)
+set(amd_cc ${offload_cc} ${LIGHTER_OFFLOAD_VERSION} --target=amdgcn-amd-amdhsa -nogpulib -O2 -w
+  -cl-std=CL2.0)
 set(amd_source ${CMAKE_CURRENT_SOURCE_DIR}/helpers/amd_kernels.cl)
 set(amd_processors gfx90a gfx1100 gfx942)
 set(amd_versions 4 5 6)
 foreach(processor version IN ZIP_LISTS amd_processors amd_versions)
   set(object amd_kernels_v${version})
   set(compile ${amd_cc} -mcpu=${processor} -mcode-object-version=${version})
-  add_custom_command(OUTPUT ${object}.co DEPENDS ${amd_source} VERBATIM
-    COMMAND ${compile} -DSECOND_PART=0 -c ${amd_source} -o ${object}_0.o
-    COMMAND ${compile} -DSECOND_PART=1 -c ${amd_source} -o ${object}_1.o
-    COMMAND ${compile} ${object}_0.o ${object}_1.o -o ${object}.co)
+  add_custom_command(OUTPUT ${object}.co ${object}_last.co DEPENDS ${amd_source} VERBATIM
+    COMMAND ${compile} -c ${amd_source} -o ${object}.o
+    COMMAND ${compile} -DFUNCTION -c ${amd_source} -o ${object}_function.o
+    COMMAND ${compile} ${object}.o ${object}_function.o -o ${object}.co
+    COMMAND ${compile} ${object}_function.o ${object}.o -o ${object}_last.co)
   list(APPEND amd_objects ${object}.co)
 endforeach()
-add_unit_test(amd_kernels ${amd_objects})
+add_custom_target(amd_objects DEPENDS ${amd_objects})
+add_unit_test(amd_kernels)
+add_dependencies(test_amd_kernels amd_objects)
+
+add_offload_program(amd_twin.so helpers/amd_twin.c VERSION ${LIGHTER_OFFLOAD_VERSION} LINK -shared)
+add_unit_test(hsa_driver)
+add_dependencies(test_hsa_driver amd_objects offload_amd_twin_so)
+set_tests_properties(unit.hsa_driver PROPERTIES SKIP_REGULAR_EXPRESSION "skipped"
+  FAIL_REGULAR_EXPRESSION "stand-in: ")

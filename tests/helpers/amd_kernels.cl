@@ -1,12 +1,17 @@
-// Kernels whose metadata the tests know. Compiled twice and linked, so that there are two notes.
+// Kernels whose metadata the tests know. The function is compiled apart from them, so that the
+// compiler cannot know its stack, and so that the code object has two notes.
 int elsewhere(int value);
 
-#if SECOND_PART
-kernel void calls_out(global int *value) { *value = elsewhere(*value); }
-#else
+#ifdef FUNCTION
 int elsewhere(int value) { return value + 1; }
+#else
+__attribute__((visibility("protected"))) global long total = 5;
 
 kernel void bare(void) {}
+
+kernel void fold(global long *value, long digit) { *value = *value * 3 + digit; }
+
+kernel void calls_out(global int *value) { *value = elsewhere(*value); }
 
 kernel __attribute__((reqd_work_group_size(128, 1, 1))) void shares(global int *out, long n,
                                                                     char c) {

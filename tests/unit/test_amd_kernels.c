@@ -7,10 +7,11 @@
 
 #define BYTES(text) ((lt_bytes){(const unsigned char *)(text), sizeof(text) - 1})
 
-static lt_elf open_code_object(int version) {
+// `order` is "_last" for the one whose kernels are in its second note.
+static lt_elf open_code_object(int version, const char *order) {
   static unsigned char bytes[1 << 16];
   char name[32];
-  snprintf(name, sizeof name, "amd_kernels_v%d.co", version);
+  snprintf(name, sizeof name, "amd_kernels_v%d%s.co", version, order);
   FILE *file = fopen(name, "rb");
   size_t size = file ? fread(bytes, 1, sizeof bytes, file) : 0;
   if (file) fclose(file);
@@ -28,12 +29,12 @@ static lt_amd_kernel kernel_named(lt_amd_kernels kernels, const char *symbol) {
   return (lt_amd_kernel){0};
 }
 
-UNIT_TEST(every_version_gives_the_kernels_of_every_note) {
+UNIT_TEST(every_version_gives_its_kernels_in_whichever_note) {
   for (int version = 4; version <= 6; version++) {
-    lt_elf elf = open_code_object(version);
+    lt_elf elf = open_code_object(version, "_last");
     lt_amd_kernels kernels = {0};
     assert_ok(lt_amd_kernels_read(&elf, &kernels));
-    assert_int_equal(kernels.count, 3);
+    assert_int_equal(kernels.count, 4);
     assert_int_equal(kernel_named(kernels, "bare.kd").explicit_size, 0);
     lt_amd_kernel shares = kernel_named(kernels, "shares.kd");
     assert_int_equal(shares.explicit_size, 17);
@@ -58,7 +59,7 @@ static lt_status read_alone(lt_bytes note) {
 }
 
 UNIT_TEST(a_note_that_is_cut_short_anywhere_is_refused) {
-  lt_elf elf = open_code_object(5);
+  lt_elf elf = open_code_object(5, "");
   lt_bytes note = lt_elf_note(&elf, "AMDGPU", 32);
   assert_ok(read_alone(note));
   for (size_t size = 0; size < note.size; size++)
@@ -67,7 +68,7 @@ UNIT_TEST(a_note_that_is_cut_short_anywhere_is_refused) {
 
 // The values of all these keys take one byte, or start with their type.
 static lt_status read_with(const char *key, size_t skip, unsigned char value) {
-  lt_elf elf = open_code_object(5);
+  lt_elf elf = open_code_object(5, "");
   lt_bytes note = lt_elf_note(&elf, "AMDGPU", 32);
   ((unsigned char *)lt_bytes_after(note, key).at)[skip] = value;
   return read_alone(note);
@@ -108,7 +109,7 @@ UNIT_TEST(depth_and_counts_cost_no_more_than_their_bytes) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(every_version_gives_the_kernels_of_every_note),
+      cmocka_unit_test(every_version_gives_its_kernels_in_whichever_note),
       cmocka_unit_test(a_note_that_is_cut_short_anywhere_is_refused),
       cmocka_unit_test(facts_that_a_launch_cannot_use_are_refused),
       cmocka_unit_test(values_of_every_format_are_skipped),
