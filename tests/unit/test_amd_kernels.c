@@ -66,19 +66,20 @@ UNIT_TEST(a_note_that_is_cut_short_anywhere_is_refused) {
     assert_fails_with(read_alone(lt_bytes_part(note, 0, size)), "malformed");
 }
 
-// The values of all these keys take one byte, or start with their type.
-static lt_status read_with(const char *key, size_t skip, unsigned char value) {
+// With `value` as the byte that follows the first `key`.
+static lt_status read_with(const char *key, unsigned char value) {
   lt_elf elf = open_code_object(5, "");
   lt_bytes note = lt_elf_note(&elf, "AMDGPU", 32);
-  ((unsigned char *)lt_bytes_after(note, key).at)[skip] = value;
+  unsigned char *at = (unsigned char *)lt_bytes_after(note, key).at;
+  if (at) *at = value;
   return read_alone(note);
 }
 
 UNIT_TEST(facts_that_a_launch_cannot_use_are_refused) {
-  assert_fails_with(read_with(".kernarg_segment_align", 0, 3), "impossible alignment");
-  assert_fails_with(read_with(".wavefront_size", 0, 48), "neither 32 nor 64");
-  assert_fails_with(read_with(".wavefront_size", 0, 0xff), "malformed");
-  assert_fails_with(read_with(".symbo", 0, 'x'), "no symbol");
+  assert_fails_with(read_with(".kernarg_segment_align", 3), "impossible alignment");
+  assert_fails_with(read_with(".wavefront_size", 48), "neither 32 nor 64");
+  assert_fails_with(read_with(".wavefront_size", 0xff), "malformed");
+  assert_fails_with(read_with(".symbo", 'x'), "no symbol");
   assert_fails_with(read_alone(BYTES("\x81\xae"
                                      "amdhsa.kernels"
                                      "\x91\x82\xa7.symbol\xa1k\xa5.args\x91\x81\xa5.size\x08")),

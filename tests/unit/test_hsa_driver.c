@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-enum { MAIN, PEER, LONER, APU, TO_FAULT, TO_TRAP, TO_FAIL_A_COPY, GPUS, SPACE = 10 << 20 };
+enum { MAIN, PEER, LONER, APU, TO_FAULT, TO_TRAP, TO_FAIL_A_COPY, GPUS, SPACE = 128 << 10 };
 
 static const lt_gpu_driver *const driver = &lt_hsa_driver;
 static const lt_gpu_grid single = {{1, 1, 1}, {1, 1, 1}, 0};
@@ -22,8 +22,8 @@ typedef struct {
 static gpu gpus[GPUS];
 static unsigned char *sent, *back; // pinned
 
-static uintptr_t allocate(gpu *on, lt_memory_kind kind) {
-  lt_memory memory = {.size = SPACE, .alignment = 16, .kind = kind};
+static uintptr_t allocate(gpu *on, lt_memory_kind kind, size_t size) {
+  lt_memory memory = {.size = size, .alignment = 16, .kind = kind};
   assert_true(driver->allocate(on->context, &memory));
   return memory.address;
 }
@@ -43,7 +43,7 @@ static void open_gpu(int index) {
   assert_ok(driver->load(it->context, &image, &it->module));
   memset(bytes, 0, sizeof bytes);
   assert_ok(driver->open_stream(it->context, &it->stream));
-  it->memory = allocate(it, LT_MEMORY_DEVICE);
+  it->memory = allocate(it, LT_MEMORY_DEVICE, SPACE);
 }
 
 static int open_all(void **state) {
@@ -51,8 +51,8 @@ static int open_all(void **state) {
   assert_ok(lt_settings_load());
   assert_int_equal(lt_hsa_backend.count_devices(), GPUS);
   for (int i = 0; i < GPUS; i++) open_gpu(i);
-  sent = (unsigned char *)allocate(gpus, LT_MEMORY_PINNED_HOST);
-  back = (unsigned char *)allocate(gpus, LT_MEMORY_MANAGED);
+  sent = (unsigned char *)allocate(gpus, LT_MEMORY_PINNED_HOST, SPACE);
+  back = (unsigned char *)allocate(gpus, LT_MEMORY_MANAGED, SPACE);
   for (size_t i = 0; i < SPACE; i++) sent[i] = (unsigned char)(i % 251);
   return 0;
 }
@@ -114,9 +114,10 @@ UNIT_TEST(a_long_chain_of_kernels_and_copies_keeps_its_order) {
   assert_int_equal(copy_out(it, at, 8), expected);
 }
 
-// Together they have more kernels waiting than all the queues hold.
+// It runs last, when the stand-in has one more queue to give. The streams then have more kernels
+// waiting than the two queues hold.
 UNIT_TEST(more_streams_than_queues_keep_their_own_orders) {
-  static gpu each[150];
+  static gpu each[40];
   uint64_t factor = 0;
   for (size_t i = 0; i < LT_COUNT_OF(each); i++) {
     each[i] = gpus[MAIN];
@@ -189,19 +190,26 @@ static void copy_across(gpu *target, uintptr_t to, gpu *source, uintptr_t from, 
       &(lt_gpu_copy){LT_OP_COPY_ACROSS, to, from, size, {.count = 1}, source->context}));
 }
 
+// More than the buffer on the host holds at once; the end is what is compared.
 UNIT_TEST(copies_cross_between_any_two_gpus) {
-  copy_in(gpus, gpus->memory, SPACE);
+  const size_t size = 4 * LT_MIB + SPACE / 2, tail = size - SPACE;
+  uintptr_t from = allocate(gpus, LT_MEMORY_DEVICE, size);
+  copy_in(gpus, from + tail, SPACE);
   assert_ok(driver->wait(gpus->stream, LT_GPU_ALL_WORK));
   lt_gpu_range total;
-  assert_true(driver->find_global(gpus->module, "total", &total));
-  assert_false(driver->find_global(gpus->module, "fold.kd", &(lt_gpu_range){0}));
+  assert_ok(driver->find_global(gpus->module, "fold.kd", &total));
+  assert_int_equal(total.size, 0);
+  assert_ok(driver->find_global(gpus->module, "total", &total));
   for (gpu *it = &gpus[PEER]; it <= &gpus[LONER]; it++) {
-    copy_across(it, it->memory, gpus, gpus->memory, SPACE);
-    copy_out(it, it->memory, SPACE);
+    uintptr_t to = allocate(it, LT_MEMORY_DEVICE, size);
+    copy_across(it, to, gpus, from, size);
+    copy_out(it, to + tail, SPACE);
     assert_true(memcmp(back, sent, SPACE) == 0);
-    copy_across(it, it->memory, gpus, total.address, total.size);
-    assert_int_equal(copy_out(it, it->memory, 8), 5);
+    copy_across(it, to, gpus, total.address, total.size);
+    assert_int_equal(copy_out(it, to, 8), 5);
+    driver->release(it->context, (lt_memory){.address = to, .size = size});
   }
+  driver->release(gpus->context, (lt_memory){.address = from, .size = size});
 }
 
 UNIT_TEST(the_programs_memory_is_copied_by_its_pinned_address) {
@@ -275,6 +283,7 @@ int main(void) {
   setenv("STAND_IN_HSA",
          "gfx90a,gfx1100,gfx90a:alone,gfx942:apu:xnack+:recent,gfx90a,gfx90a,gfx90a", 1);
   setenv("STAND_IN_TWINS", "amd_twin.so", 1);
+  setenv("STAND_IN_FAIL", "hsa_queue_create:10+", 1);
   unsetenv("HSA_XNACK");
   unsetenv("ROCR_VISIBLE_DEVICES");
   // Once it is loaded, the driver finds it by its name.
@@ -284,7 +293,6 @@ int main(void) {
       cmocka_unit_test(faults_end_the_wait_and_spare_other_gpus),
       cmocka_unit_test(traits_tell_the_gpus_apart),
       cmocka_unit_test(a_long_chain_of_kernels_and_copies_keeps_its_order),
-      cmocka_unit_test(more_streams_than_queues_keep_their_own_orders),
       cmocka_unit_test(a_mark_covers_what_came_before_it),
       cmocka_unit_test(a_fill_ends_at_any_byte),
       cmocka_unit_test(rows_arrive_whatever_their_alignment),
@@ -293,6 +301,7 @@ int main(void) {
       cmocka_unit_test(every_version_gets_its_hidden_arguments_and_its_stack),
       cmocka_unit_test(a_launch_that_cannot_work_is_refused),
       cmocka_unit_test(an_interop_object_has_a_queue_of_its_own),
+      cmocka_unit_test(more_streams_than_queues_keep_their_own_orders),
   };
   return cmocka_run_group_tests(tests, open_all, NULL);
 }

@@ -250,7 +250,8 @@ UNIT_TEST(an_unknown_opcode_is_answered_and_reported_once) {
   start_capture(stderr);
   warp_open(&one, LIBC(99));
   warp_send_text(&one, (char[200]){1}, 200);
-  uint64_t answers = result_of(&one) | result_of(&one);
+  uint64_t answers = result_of(&one);
+  answers |= result_of(&one);
   const char *text = end_capture();
   assert_int_equal(answers, 0);
   if (client_size == OLD_CLIENT) {
