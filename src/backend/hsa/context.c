@@ -80,6 +80,7 @@ static lt_status list_peers(lt_gpu_context *context) {
 static lt_status prepare_queues(lt_gpu_context *context) {
   uint32_t least = number(context, LT_HSA_AGENT_INFO_QUEUE_MIN_SIZE);
   uint32_t most = number(context, LT_HSA_AGENT_INFO_QUEUE_MAX_SIZE);
+  if (!most) return lt_fail("HSA does not tell how large the GPU's queues may be");
   context->queue_size = LT_MIN(LT_MAX((uint32_t)QUEUE_PACKETS, least), most);
   context->most_queues = LT_HSA_MOST_QUEUES;
   uint64_t rate = 0;
