@@ -39,8 +39,9 @@ test-compilers: need-compilers test-plain
 
 test-address: SANITIZERS = address,undefined
 test-thread: SANITIZERS = thread
+test-thread: ONLY = --target test_threads test_pool test_rpc
 test-address test-thread: need-test
-	@$(call build,build/$@,$(call sanitized,$(SANITIZERS)))
+	@$(call build,build/$@,$(call sanitized,$(SANITIZERS))) $(ONLY)
 	@$(call run_tests,build/$@)
 
 # The tests of inspect and wrap leave the seeds.

@@ -19,7 +19,8 @@ foreach(name threads pool)
   add_unit_test(${name})
   target_link_libraries(test_${name} PRIVATE stand_in)
 endforeach()
-# libomp is not built for ThreadSanitizer, so that runs on the table and the pool alone.
+add_unit_test(rpc unit/rpc_warp.c)
+# libomp is not built for ThreadSanitizer, so that runs on these alone.
 if(LIGHTER_SANITIZE MATCHES "thread")
   return()
 endif()

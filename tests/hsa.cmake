@@ -1,5 +1,4 @@
 # The unit tests of the AMD back end and of the RPC server.
-add_unit_test(rpc unit/rpc_warp.c)
 add_unit_test(rpc_format)
 
 add_unit_test(hsa_headers)

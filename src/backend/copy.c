@@ -2,11 +2,11 @@
 
 #include "base/backoff.h"
 #include "base/settings.h"
+#include "base/thread.h"
 
 #include <emmintrin.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -91,19 +91,12 @@ static void *help(void *unused) {
 static bool start_helper(void) {
   pthread_attr_t attributes;
   pthread_t thread;
-  sigset_t blocked, before;
   if (job.helper_count == 0) sem_init(&job.wake, 0, 0);
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   if (CPU_COUNT(&starting_processors))
     pthread_attr_setaffinity_np(&attributes, sizeof starting_processors, &starting_processors);
-  // The program's signals are for its own threads; a fault is for the thread that caused it.
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  bool started = pthread_create(&thread, &attributes, help, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  bool started = lt_thread_start(&thread, &attributes, help, NULL) == 0;
   pthread_attr_destroy(&attributes);
   job.helper_count += started;
   return started;

@@ -3,9 +3,8 @@
 
 #include "backend/gpu/rpc_calls.h"
 #include "base/backoff.h"
+#include "base/thread.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 typedef struct {
@@ -81,15 +80,8 @@ static void *poll_ports(void *argument) {
   return NULL;
 }
 
-// The program's signals are for its own threads; a fault is for the thread that caused it.
 static lt_status start_thread(lt_gpu_rpc *server) {
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  int error = pthread_create(&server->thread, NULL, poll_ports, server);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  int error = lt_thread_start(&server->thread, NULL, poll_ports, server);
   return error ? lt_fail("cannot start a thread for the kernels' calls: %s", strerror(error))
                : LT_OK;
 }
