@@ -1,0 +1,134 @@
+#include "runtime.h"
+
+#include "faults.h"
+#include "machine.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+typedef struct {
+  handle_kind kind;
+  void *object;
+} handle_entry;
+
+enum { FIRST_HANDLE = 0x48000000 };
+
+static const char *const kind_names[] = {"signal",      "queue",      "code object reader",
+                                         "code object", "executable", "symbol"};
+static handle_entry *handles;
+static size_t handle_count, handle_capacity;
+static unsigned users;
+
+void *allocate(size_t size) {
+  void *memory = calloc(1, size);
+  if (!memory) abort();
+  return memory;
+}
+
+uint64_t open_handle(handle_kind kind, void *object) {
+  if (handle_count == handle_capacity) {
+    handle_capacity = 2 * handle_capacity + 256;
+    handle_entry *grown = realloc(handles, handle_capacity * sizeof *handles);
+    if (!grown) abort();
+    handles = grown;
+  }
+  if (kind != SYMBOL) core_count(kind_names[kind], 1);
+  handles[handle_count] = (handle_entry){kind, object};
+  return FIRST_HANDLE + handle_count++;
+}
+
+void close_handle(handle_kind kind, uint64_t handle) {
+  if (kind != SYMBOL) core_count(kind_names[kind], -1);
+  handles[handle - FIRST_HANDLE].object = NULL;
+}
+
+void *look_up(handle_kind kind, uint64_t handle) {
+  uint64_t index = handle - FIRST_HANDLE;
+  return index < handle_count && handles[index].kind == kind ? handles[index].object : NULL;
+}
+
+bool is_chosen(const char *variable, unsigned *count) {
+  const char *chosen = getenv(variable);
+  return ++*count == (chosen ? strtoul(chosen, NULL, 10) : 0);
+}
+
+uint64_t ticks(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * TICKS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+bool is_initialized(void) {
+  if (!users) core_reject("the runtime is not initialized");
+  return users;
+}
+
+hsa_status_t hsa_init(void) {
+  CORE_CALL(HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+  // The real one answers so where the kernel's driver is missing.
+  if (!describe_machine()) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  users++;
+  return HSA_STATUS_SUCCESS;
+}
+
+hsa_status_t hsa_shut_down(void) {
+  ENTER(HSA_STATUS_ERROR);
+  if (!--users) forget_event_handlers();
+  return HSA_STATUS_SUCCESS;
+}
+
+hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value) {
+  ENTER(HSA_STATUS_ERROR);
+  REQUIRE(value, INVALID_ARGUMENT, "no place for the value");
+  switch (attribute) {
+  case HSA_SYSTEM_INFO_VERSION_MAJOR:
+  case HSA_SYSTEM_INFO_VERSION_MINOR: ANSWER(uint16_t, 1);
+  case HSA_SYSTEM_INFO_TIMESTAMP: ANSWER(uint64_t, ticks());
+  case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY: ANSWER(uint64_t, TICKS_PER_SECOND);
+  case HSA_SYSTEM_INFO_SIGNAL_MAX_WAIT: ANSWER(uint64_t, UINT64_MAX);
+  case HSA_SYSTEM_INFO_ENDIANNESS: ANSWER(hsa_endianness_t, HSA_ENDIANNESS_LITTLE);
+  case HSA_SYSTEM_INFO_MACHINE_MODEL: ANSWER(hsa_machine_model_t, HSA_MACHINE_MODEL_LARGE);
+  case HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED: ANSWER(bool, true);
+  case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT: ANSWER(bool, every_gpu_has_xnack());
+  default: return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+  }
+}
+
+#define NAMED(status) {HSA_STATUS_##status, "HSA_STATUS_" #status}
+static const struct {
+  int status;
+  const char *name;
+} statuses[] = {NAMED(SUCCESS),
+                NAMED(INFO_BREAK),
+                NAMED(ERROR),
+                NAMED(ERROR_INVALID_ARGUMENT),
+                NAMED(ERROR_INVALID_QUEUE_CREATION),
+                NAMED(ERROR_INVALID_ALLOCATION),
+                NAMED(ERROR_INVALID_AGENT),
+                NAMED(ERROR_INVALID_SIGNAL),
+                NAMED(ERROR_INVALID_QUEUE),
+                NAMED(ERROR_OUT_OF_RESOURCES),
+                NAMED(ERROR_INVALID_PACKET_FORMAT),
+                NAMED(ERROR_NOT_INITIALIZED),
+                NAMED(ERROR_INCOMPATIBLE_ARGUMENTS),
+                NAMED(ERROR_INVALID_ISA),
+                NAMED(ERROR_INVALID_CODE_OBJECT),
+                NAMED(ERROR_INVALID_EXECUTABLE),
+                NAMED(ERROR_FROZEN_EXECUTABLE),
+                NAMED(ERROR_INVALID_SYMBOL_NAME),
+                NAMED(ERROR_VARIABLE_UNDEFINED),
+                NAMED(ERROR_EXCEPTION),
+                NAMED(ERROR_INVALID_EXECUTABLE_SYMBOL),
+                NAMED(ERROR_INVALID_CODE_OBJECT_READER),
+                NAMED(ERROR_INVALID_MEMORY_POOL)};
+
+hsa_status_t hsa_status_string(hsa_status_t status, const char **status_string) {
+  CORE_CALL(HSA_STATUS_ERROR);
+  REQUIRE(status_string, INVALID_ARGUMENT, "no place for the text");
+  for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++) {
+    if (statuses[i].status != (int)status) continue;
+    *status_string = statuses[i].name;
+    return HSA_STATUS_SUCCESS;
+  }
+  return HSA_STATUS_ERROR_INVALID_ARGUMENT;
+}
