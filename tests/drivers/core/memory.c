@@ -29,11 +29,23 @@ static void account(const char *event, const core_block *block, int change) {
              block->size);
 }
 
+// What was last found on each page, since LLVM's runtime keeps thousands of blocks.
+enum { GUESSES = 65521 };
+static core_block *guesses[GUESSES];
+
+static core_block **guess_for(uintptr_t address) { return &guesses[address / PAGE % GUESSES]; }
+
+static void forget_guesses(const core_block *block) {
+  for (size_t page = 0; page <= block->size / PAGE + 1 && page < GUESSES; page++)
+    *guess_for(block->address + page * PAGE) = NULL;
+}
+
 static core_block *add(core_block block) {
   node *added = malloc(sizeof *added);
   if (!added) abort();
   *added = (node){block, live};
   live = added;
+  forget_guesses(&block);
   account("allocate", &block, 1);
   return &added->block;
 }
@@ -66,6 +78,7 @@ void core_release(core_block *block) {
   while (&(*link)->block != block) link = &(*link)->next;
   node *removed = *link;
   *link = removed->next;
+  forget_guesses(block);
   account("release", block, -1);
   if (block->kind == CORE_DEVICE) block->device->used -= block->size;
   if (block->kind != CORE_GLOBAL && block->kind != CORE_REGISTERED && block->size)
@@ -73,11 +86,16 @@ void core_release(core_block *block) {
   free(removed);
 }
 
+static bool holds(const core_block *block, uintptr_t address, size_t size) {
+  size_t offset = address - block->address;
+  return offset < block->size && size <= block->size - offset;
+}
+
 core_block *core_find(uintptr_t address, size_t size) {
-  for (node *at = live; at; at = at->next) {
-    size_t offset = address - at->block.address;
-    if (offset < at->block.size && size <= at->block.size - offset) return &at->block;
-  }
+  core_block *guess = *guess_for(address);
+  if (guess && holds(guess, address, size)) return guess;
+  for (node *at = live; at; at = at->next)
+    if (holds(&at->block, address, size)) return *guess_for(address) = &at->block;
   return NULL;
 }
 
