@@ -89,7 +89,7 @@ static hsa_signal_value_t wait_for(hsa_signal_t signal, hsa_signal_condition_t c
   if (state->doorbell_of) core_reject("a doorbell is read");
   if (!timeout && ++state->polls < POLLS_BEFORE_PROGRESS) return state->value;
   while (!holds(state->value, condition, compared)) {
-    if (!advance_towards(signal)) {
+    if (!advance_work(state->newest_producer)) {
       if (ticks() - start >= timeout) break;
       core_pause();
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 static work *oldest, *newest;
-static size_t work_count, kernel_count;
+static size_t work_count;
 // A handler may look at signals, and a kernel may let go of the lock.
 static bool is_running;
 
@@ -24,7 +24,6 @@ void submit_work(work *added, size_t count, const hsa_signal_t *awaited, hsa_sig
   *(newest ? &newest->newer : &oldest) = added;
   newest = added;
   work_count++;
-  kernel_count += added->is_kernel;
   if (added->is_kernel) core_kernel_queued();
 }
 
@@ -32,7 +31,6 @@ void drop_work(work *dropped) {
   *(dropped->older ? &dropped->older->newer : &oldest) = dropped->newer;
   *(dropped->newer ? &dropped->newer->older : &newest) = dropped->older;
   work_count--;
-  kernel_count -= dropped->is_kernel;
   for (size_t i = 0; i < dropped->awaited_count; i++) dropped->awaited[i]->watchers--;
   signal_state *completion = dropped->completion;
   if (completion) {
@@ -72,8 +70,13 @@ static work *choose(work *goal) {
 }
 
 bool advance_work(work *goal) {
+  static bool has_awaited_overlap;
   work *chosen = is_running ? NULL : choose(goal);
   if (!chosen) return false;
+  if (chosen->is_kernel && !has_awaited_overlap) {
+    core_await_overlap();
+    return has_awaited_overlap = true;
+  }
   is_running = true;
   outcome result = chosen->run(chosen);
   is_running = false;
@@ -83,14 +86,6 @@ bool advance_work(work *goal) {
     chosen->completion->value = result == FAILED ? -1 : chosen->completion->value - 1;
   drop_work(chosen);
   return true;
-}
-
-bool advance_towards(hsa_signal_t signal) {
-  signal_state *state = look_up(SIGNAL, signal.handle);
-  hsa_signal_value_t before = state->value;
-  if (kernel_count && !is_running) core_await_overlap();
-  state = look_up(SIGNAL, signal.handle);
-  return !state || state->value != before || advance_work(state->newest_producer);
 }
 
 bool work_uses(uintptr_t address, size_t size) {

@@ -31,8 +31,8 @@ typedef struct work {
 void submit_work(work *added, size_t count, const hsa_signal_t *awaited, hsa_signal_t completion);
 void drop_work(work *dropped);
 
-// Each runs one piece of work, and may let go of the lock. False if nothing can run.
-bool advance_towards(hsa_signal_t signal);
+// Takes one step towards `goal`, which may be null, and may let go of the lock. False if nothing
+// can run.
 bool advance_work(work *goal);
 
 // Whether unfinished work names any of the range.
