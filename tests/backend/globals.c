@@ -76,6 +76,7 @@ TEST(a_kernel_prints, .output = "number 42\n") {
   if (!printed) say(42);
 }
 
+#ifndef WITHOUT_DEVICE_HEAP
 TEST(heap_memory_outlives_its_kernel) {
   uintptr_t address = 0;
   int sum = 0;
@@ -93,3 +94,4 @@ TEST(heap_memory_outlives_its_kernel) {
   }
   CHECK_EQUAL(sum, 2016);
 }
+#endif
