@@ -88,7 +88,7 @@ need-build:
 need-offload:
 	@scripts/setup build offload
 need-compilers:
-	@scripts/setup build offload compilers fortran
+	@scripts/setup build offload compilers fortran amd
 need-test need-peer:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
