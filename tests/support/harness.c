@@ -42,11 +42,18 @@ long harness_resident_bytes(void) {
   return strtol(text + strcspn(text, " "), NULL, 10) * getpagesize();
 }
 
+static bool remove_libomp_file(pid_t process) {
+  char path[80];
+  snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", process, getuid());
+  return unlink(path) == 0;
+}
+
 static _Noreturn void become_case(const test_case *test, char *program) {
   char *settings = strdup(test->environment ? test->environment : ""), *rest = NULL;
   for (char *pair = strtok_r(settings, " ", &rest); pair; pair = strtok_r(NULL, " ", &rest))
     putenv(pair);
   setenv("HARNESS_CASE", test->name, 1);
+  remove_libomp_file(getpid()); // from a process that crashed under the same number
   alarm(SECONDS_PER_CASE);
   execv("/proc/self/exe", (char *[]){program, NULL});
   _exit(CHECK_FAILED);
@@ -67,7 +74,7 @@ static bool has_the_right_message(const test_case *test, const char *errors) {
 }
 
 static bool passes_once(const test_case *test, char *program) {
-  char output[TEXT_SIZE], errors[TEXT_SIZE], libomp_file[80];
+  char output[TEXT_SIZE], errors[TEXT_SIZE];
   int out = memfd_create("stdout", 0), err = memfd_create("stderr", 0), outcome = -1;
   pid_t child = fork();
   if (child == 0) {
@@ -78,8 +85,7 @@ static bool passes_once(const test_case *test, char *program) {
   waitpid(child, &outcome, 0);
   read_and_close(out, output);
   read_and_close(err, errors);
-  snprintf(libomp_file, sizeof libomp_file, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", child, getuid());
-  bool left_a_file = unlink(libomp_file) == 0;
+  bool left_a_file = remove_libomp_file(child);
   if (outcome == W_EXITCODE(test->error ? 1 : 0, 0) && has_the_right_message(test, errors) &&
       strcmp(output, test->output ? test->output : "") == 0 && !left_a_file)
     return true;
