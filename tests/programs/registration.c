@@ -87,7 +87,7 @@ static Elf64_Ehdr *copy_image_for_level(int index, int level) {
     uint16_t payload_kind, producer;
     uint32_t flags;
     uint64_t first_string, strings, payload, payload_size, key, value, value_size;
-    char text[16];
+    char name[5], arch[11];
   } header = {0xad10ff10,
               2,
               sizeof header + real_size(),
@@ -103,8 +103,9 @@ static Elf64_Ehdr *copy_image_for_level(int index, int level) {
               96,
               101,
               9,
-              "arch\0x86-64-v?"};
-  header.text[13] = (char)('0' + level);
+              "arch",
+              "x86-64-v?"};
+  header.arch[8] = (char)('0' + level);
   char *container =
       mmap(NULL, header.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(container != MAP_FAILED);
