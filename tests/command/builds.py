@@ -23,6 +23,8 @@ CPU = "-fopenmp-targets=x86_64-pc-linux-gnu"
 MARCH_V3 = ("-Xopenmp-target=x86_64-pc-linux-gnu", "-march=x86-64-v3")
 NOTE_V3 = ("-Xoffload-linker", "-z", "-Xoffload-linker", "x86-64-v3")
 SANITIZER = os.environ.get("SANITIZE_LINKING", "").split()
+if SANITIZER:  # its library belongs to one clang, and another's linker may not take it
+    VERSIONS = [DEFAULT]
 WORK = Path(tempfile.mkdtemp(prefix="lighter-"))
 numbers = itertools.count()
 os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
