@@ -88,9 +88,10 @@ typedef struct {
   // `copy` is for the back end to change, and is freed after the call.
   lt_status (*load_image)(lt_backend_device *device, const lt_image *copy, const void *facts,
                           lt_backend_image **image);
-  // Symbols are asked for in the order of the host's entries.
-  bool (*find_global)(lt_backend_image *image, const char *name, size_t size, uintptr_t *address);
-  // A missing kernel is no failure, and leaves `*kernel` as it is.
+  // Symbols are asked for in the order of the host's entries. A missing one is no failure, and
+  // leaves the result as it is.
+  lt_status (*find_global)(lt_backend_image *image, const char *name, size_t size,
+                           uintptr_t *address);
   lt_status (*find_kernel)(lt_backend_image *image, const char *name, void **kernel);
   lt_status (*start_image)(lt_backend_image *image, const lt_image_extras *extras); // constructors
   void (*stop_image)(lt_backend_image *image); // its destructors, after a start

@@ -37,9 +37,10 @@ static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loade
                                 lt_batch *cells) {
   const lt_device *device = load->device;
   bool is_code = symbol->kind == LT_SYMBOL_FUNCTION || symbol->kind == LT_SYMBOL_VTABLE;
-  uintptr_t address;
-  if (!device->backend->find_global(load->image, symbol->name,
-                                    is_code ? sizeof address : symbol->size, &address))
+  uintptr_t address = 0;
+  LT_TRY(device->backend->find_global(load->image, symbol->name,
+                                      is_code ? sizeof address : symbol->size, &address));
+  if (!address)
     // The host lists tables that the device's compilation may have had no use for.
     return symbol->kind == LT_SYMBOL_VTABLE
                ? LT_OK

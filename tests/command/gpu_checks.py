@@ -69,6 +69,7 @@ class BackEndChecks:
                 self.assertIn(done.returncode, (0, 1), done.stderr)
                 self.assertEqual(len(errors), done.returncode, done.stderr)
                 self.assertTrue(all(line.startswith("lighter: error: ") for line in errors), errors)
+                self.assertNotIn("it lacks", done.stderr)
 
     def test_a_fault_names_its_kernel_and_line(self):
         done = self.machine.scenario("fault")

@@ -94,13 +94,13 @@ static lt_status load_image(lt_backend_device *device, const lt_image *copy, con
   return LT_OK;
 }
 
-static bool find_global(lt_backend_image *loaded, const char *name, size_t size,
-                        uintptr_t *address) {
+static lt_status find_global(lt_backend_image *loaded, const char *name, size_t size,
+                             uintptr_t *address) {
   (void)name;
   synthetic_image *image = (synthetic_image *)loaded;
-  if (image->global_count == MOST_GLOBALS) return false;
+  if (image->global_count == MOST_GLOBALS) return lt_out_of_memory();
   *address = (uintptr_t)(image->globals[image->global_count++] = calloc(1, size));
-  return *address != 0;
+  return *address ? LT_OK : lt_out_of_memory();
 }
 
 static lt_status find_kernel(lt_backend_image *image, const char *name, void **kernel) {

@@ -17,8 +17,9 @@ unsigned lt_cpu_grid_needs(lt_backend_image *image, const char *kernel_name) {
   static const char suffix[] = "_kernel_environment";
   char symbol[strlen(kernel_name) + sizeof suffix];
   snprintf(symbol, sizeof symbol, "%s%s", kernel_name, suffix);
-  uintptr_t address;
-  if (!lt_cpu_find_global(image, symbol, sizeof(configuration), &address)) return 0;
+  uintptr_t address = 0;
+  lt_status_free(lt_cpu_find_global(image, symbol, sizeof(configuration), &address));
+  if (!address) return 0;
   bool starts_alone = ((const configuration *)address)->mode & MODE_STARTS_ON_ONE_THREAD;
   return LT_CPU_NEEDS_GRID | (starts_alone ? LT_CPU_NEEDS_MANY_TEAMS : 0);
 }

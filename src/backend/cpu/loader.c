@@ -141,11 +141,11 @@ static void *find_own(cpu_image *image, const char *name, size_t size, unsigned 
   return lt_object_holds(&image->object, (uintptr_t)symbol, size, access) ? symbol : NULL;
 }
 
-bool lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
-                        uintptr_t *address) {
+lt_status lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                             uintptr_t *address) {
   void *symbol = find_own((cpu_image *)loaded, name, size, 0);
   if (symbol) *address = (uintptr_t)symbol;
-  return symbol != NULL;
+  return LT_OK;
 }
 
 lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {

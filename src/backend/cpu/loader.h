@@ -7,8 +7,8 @@
 lt_status lt_cpu_check_image(const lt_image *image, void **facts);
 lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
                             lt_backend_image **loaded);
-bool lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
-                        uintptr_t *address);
+lt_status lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                             uintptr_t *address);
 lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel);
 lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras);
 void lt_cpu_stop_image(lt_backend_image *loaded);

@@ -27,19 +27,18 @@ lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, con
   return status;
 }
 
-bool lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
-                        uintptr_t *address) {
+lt_status lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                             uintptr_t *address) {
   lt_gpu_image *image = (lt_gpu_image *)loaded;
   lt_gpu_device *device = image->device;
   lt_range global;
-  lt_status failure = device->driver->find_global(image->module, name, &global);
-  bool is_found = !failure && global.address && global.size >= size;
-  lt_status_free(failure);
-  if (!is_found || !LT_VECTOR_RESERVE(image->globals, 1)) return false;
+  LT_TRY(device->driver->find_global(image->module, name, &global));
+  if (!global.address || global.size < size) return LT_OK;
+  if (!LT_VECTOR_RESERVE(image->globals, 1)) return lt_out_of_memory();
   lt_gpu_region region = {global.address, global.address + global.size, global.address, 0};
-  if (!lt_gpu_regions_add(&device->memory, region)) return false;
+  if (!lt_gpu_regions_add(&device->memory, region)) return lt_out_of_memory();
   *address = LT_VECTOR_NEXT(image->globals) = global.address;
-  return true;
+  return LT_OK;
 }
 
 lt_status lt_gpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {

@@ -26,8 +26,8 @@ typedef struct lt_gpu_image {
 lt_status lt_gpu_check_image(const lt_image *image, void **facts);
 lt_status lt_gpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
                             lt_backend_image **loaded);
-bool lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
-                        uintptr_t *address);
+lt_status lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                             uintptr_t *address);
 lt_status lt_gpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel);
 lt_status lt_gpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras);
 void lt_gpu_stop_image(lt_backend_image *loaded);
