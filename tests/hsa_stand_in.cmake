@@ -28,7 +28,7 @@ if(llvm_19_folder)
   add_gpu_program(${gpu_folder}/counter.fat "${clang_19};-fopenmp-targets=${triples};${fat}"
     ${sources}/hsa_counter.c "")
   list(TRANSFORM fat REPLACE gfx942 gfx942,gfx90a)
-  if(PTXAS)
+  if(cuda_folder)
     string(APPEND triples ,nvptx64-nvidia-cuda)
     list(APPEND fat -Xopenmp-target=nvptx64-nvidia-cuda --offload-arch=sm_80 ${for_cuda_19})
   endif()

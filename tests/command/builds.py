@@ -28,7 +28,6 @@ if SANITIZER:  # its library belongs to one clang, and another's linker may not 
 WORK = Path(tempfile.mkdtemp(prefix="lighter-"))
 numbers = itertools.count()
 os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
-os.environ["PATH"] += ":/usr/local/cuda/bin"
 
 
 @atexit.register

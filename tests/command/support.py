@@ -18,6 +18,10 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False, **options)
 
 
+CUDA = Path(run(TESTS.parent / "scripts/cuda-folder").stdout.strip() or "/nonexistent")
+os.environ["PATH"] += f":{CUDA}/bin"
+
+
 def lighter(*arguments, **options):
     return run(LIGHTER, *arguments, **options)
 

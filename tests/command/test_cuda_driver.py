@@ -8,9 +8,8 @@ import unittest
 from pathlib import Path
 
 from gpu_support import DRIVERS, PROGRAMS, Machine
-from support import TESTS, Case, lighter, plain_build_only, run
+from support import CUDA, TESTS, Case, lighter, plain_build_only, run
 
-CUDA = Path(os.environ["CUDA_FOLDER"])
 STAND_IN = TESTS / "drivers/cuda"
 
 ANSWERS = {

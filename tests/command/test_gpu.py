@@ -7,7 +7,7 @@ from ctypes.util import find_library
 from gpu_checks import BackEndChecks
 from gpu_comparison import ComparisonChecks
 from gpu_support import CASES, PROGRAMS, Machine
-from support import LIGHTER, RUNTIME, TESTS, plain_build_only, run
+from support import CUDA, LIGHTER, RUNTIME, TESTS, plain_build_only, run
 
 
 def cuda(machine, build="cuda", **options):
@@ -57,7 +57,7 @@ class Cuda(BackEndChecks, unittest.TestCase):
 @needs("cuda")
 @plain_build_only
 class BareKernelAsPtx(unittest.TestCase):
-    machine = cuda("sm_90", "ptx").but(PATH=os.environ["CUDA_FOLDER"] + "/bin")
+    machine = cuda("sm_90", "ptx").but(PATH=str(CUDA / "bin"))
 
     @classmethod
     def setUpClass(cls):

@@ -15,7 +15,7 @@ class Kit(Case):
         twin = kit.parent / "twin"
         subprocess.run([TESTS.parent / "scripts/offload-cc", "19", "-O2", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu",
                         TESTS.parent / "bench/gpu.c", TESTS / "helpers/floor_twin.c", "-o", twin], check=True)
-        environment = {"PATH": os.environ["PATH"] + ":/usr/local/cuda/bin", "BENCH_MS": "1", "ROUNDS": "1",
+        environment = {"PATH": os.environ["PATH"], "BENCH_MS": "1", "ROUNDS": "1",
                        "LD_LIBRARY_PATH": str(BUILD / "tests/drivers"), "STAND_IN_CUDA": machine,
                        "STAND_IN_TWINS": f"/proc/self/exe:{twin}"}
         done = subprocess.run([kit / "run", "report.txt"], cwd=kit.parent, env=environment, capture_output=True,

@@ -8,8 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-BUILD = Path(os.environ["BUILD_DIR"])
-TESTS = Path(__file__).resolve().parent.parent
+from support import BUILD, TESTS
+
 VERSION = os.environ["OFFLOAD_VERSION"]
 SCRATCH = tempfile.TemporaryDirectory(prefix="lighter-")
 CPU = "x86-64"
@@ -25,7 +25,7 @@ def library(targets, *flags):
         how = ["-fopenmp-targets=x86_64-pc-linux-gnu"]
     elif int(VERSION) < 20:
         raise unittest.SkipTest("these GPU images need clang 20 or later")
-    elif "sm_" in targets and not (shutil.which("ptxas") or Path("/usr/local/cuda/bin/ptxas").exists()):
+    elif "sm_" in targets and not shutil.which("ptxas"):
         raise unittest.SkipTest("ptxas is not installed")
     else:
         how = [f"--offload-arch={targets}", "-nogpulib", "-mcode-object-version=6", "-DBARE"]
