@@ -19,10 +19,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(LIGHTER_RUNTIME_FILE libomptarget.so.22.1)
 set(LIGHTER_REDIRECT_FILE lighter-redirect.so)
+set(LIGHTER_CHECKER_FILE lighter-check.so)
+set(LIGHTER_WORKER_FILE lighter-worker)
 set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
 
 add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
-  LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}")
+  LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}"
+  LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
 

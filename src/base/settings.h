@@ -8,6 +8,7 @@ typedef enum {
   LT_SETTING_DEVICES,
   LT_SETTING_CPU_DEVICES,
   LT_SETTING_ZERO_COPY,
+  LT_SETTING_ISOLATED,
   LT_SETTING_POOL_LIMIT,
   LT_SETTING_COPY_THREADS,
   LT_SETTING_ATTACH_ALWAYS,
@@ -42,7 +43,7 @@ LT_MUST_USE lt_status lt_settings_load(void);
 // Only after lt_settings_load.
 uint64_t lt_setting_value(lt_setting_id id);
 
-// Whether LT_SETTING_DEVICES includes "cpu", "cuda" or "hsa".
+// Whether the settings offer devices of a back end's kind.
 bool lt_setting_allows_kind(const char *kind);
 
 // Any variable of the environment; null if it is unset or blank.

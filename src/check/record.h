@@ -1,0 +1,46 @@
+// What the checker writes to the journal of `lighter check`.
+#ifndef LIGHTER_CHECK_RECORD_H
+#define LIGHTER_CHECK_RECORD_H
+
+#include "base/journal.h"
+
+// Holds the journal's path, and turns the checker on.
+#define LT_CHECK_VARIABLE "_LIGHTER_CHECK"
+
+typedef enum {
+  // No bytes. The process has launched its first kernel on a checked device.
+  LT_RECORD_KERNEL_RAN = 1,
+  // The ELF file of the device image that frames of this process call "image:ID".
+  LT_RECORD_IMAGE,
+  // Strings that each end with a null byte, and are empty where nothing is known:
+  //   kind, count, variable, list item, what happened, suggestion, kernel's symbol, PLACE,
+  //   and then for each note its text and a PLACE.
+  // A PLACE is a file, a line, a number of frames, and for each frame, innermost first, an object
+  // and an address in its own terms. The object is a path or "image:ID"; the address, in
+  // hexadecimal, lies within the instruction. The file and line count if no frame gives any.
+  // A later record with the same id replaces an earlier one.
+  LT_RECORD_FINDING,
+} lt_record_type;
+
+// X(identifier, public name, is an error, summary)
+#define LT_FINDING_KINDS(X)                                                                        \
+  X(UNMAPPED_ACCESS, "unmapped-access", true, "A kernel uses host memory that is not mapped")      \
+  X(OUT_OF_BOUNDS, "out-of-bounds", true, "A kernel or a copy reaches outside a device block")     \
+  X(USE_AFTER_UNMAP, "use-after-unmap", true, "Device memory is used after its unmap or free")     \
+  X(HOST_ACCESS, "host-uses-device-pointer", true, "The host uses a device pointer")               \
+  X(MAP_OUT_OF_BOUNDS, "map-out-of-bounds", true, "A clause reaches outside the host's memory")    \
+  X(MAP_EXTENDS, "map-extends", true, "A clause extends a mapping")                                \
+  X(NOT_PRESENT, "not-present", true, "A clause breaks its present modifier")                      \
+  X(DOUBLE_FREE, "double-free", true, "Device memory is freed twice")                              \
+  X(FOREIGN_FREE, "foreign-free", true, "What is freed is no allocation of that device")           \
+  X(KERNEL_CRASH, "kernel-crash", true, "A kernel crashes in another way")                         \
+  X(UNINITIALIZED_READ, "uninitialized-read", false,                                               \
+    "A kernel reads device data that was never copied in or written")                              \
+  X(STALE_READ, "stale-read", false, "A kernel reads a device copy that the host has changed")     \
+  X(DROPPED_RESULT, "dropped-result", false, "Results are dropped without being copied back")      \
+  X(LEAK, "leak", false, "A mapping or device memory is still live at exit")
+
+#define LT_FINDING_IDENTIFIER(identifier, name, is_error, summary) LT_FINDING_##identifier,
+typedef enum { LT_FINDING_KINDS(LT_FINDING_IDENTIFIER) LT_FINDING_KIND_COUNT } lt_finding_kind;
+
+#endif
