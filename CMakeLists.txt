@@ -51,7 +51,7 @@ else()
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "/src/(abi|binary|wrap)/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(abi|binary|check|wrap)/[^/]*$")
 add_library(lighter_core_objects OBJECT ${core_sources})
 target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 
@@ -81,6 +81,18 @@ target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
 set_target_properties(lighter-redirect PROPERTIES PREFIX "" INTERPROCEDURAL_OPTIMIZATION OFF
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
+# Images take the device runtime's names from the worker itself, since those work on its own CPU
+# back end. For its address, see tools/worker/layout.h.
+file(GLOB worker_sources CONFIGURE_DEPENDS tools/worker/*.c)
+add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
+  "$<FILTER:$<TARGET_OBJECTS:lighter_abi_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
+add_dependencies(${LIGHTER_WORKER_FILE} lighter_abi_objects)
+target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
+target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie
+  $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:-Ttext-segment=0x7e000000>)
+set_target_properties(${LIGHTER_WORKER_FILE} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
+  COMPILE_OPTIONS -fPIC)
+
 # Only the command reads and writes whole files, so this stays out of the runtime.
 file(GLOB binary_sources CONFIGURE_DEPENDS src/binary/*.c src/wrap/*.c src/wrap/*.S)
 add_library(lighter_binary STATIC ${binary_sources})
@@ -90,7 +102,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
 add_executable(lighter ${command_sources})
 target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(lighter omptarget lighter-redirect)
+add_dependencies(lighter omptarget lighter-redirect ${LIGHTER_WORKER_FILE})
 
 add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
 target_link_libraries(floor PRIVATE lighter_core)

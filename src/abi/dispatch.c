@@ -21,7 +21,7 @@ void lt_abi_stop(const char *site, lt_status failure) {
     break;
   }
   lt_log_error(site, lt_status_text(failure));
-  lt_host_remove_registration();
+  lt_host_remove_registration(getpid());
   _exit(EXIT_FAILURE);
 }
 

@@ -36,6 +36,8 @@ __attribute__((constructor)) static void remember_processors(void) {
     CPU_ZERO(&starting_processors);
 }
 
+const cpu_set_t *lt_starting_processors(void) { return &starting_processors; }
+
 int lt_processor_count(void) {
   int count = CPU_COUNT(&starting_processors);
   return count ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);

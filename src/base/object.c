@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -69,6 +70,14 @@ bool lt_object_containing(uintptr_t address, lt_object *object) {
          dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
 }
 
+uintptr_t lt_object_end(const lt_object *object) {
+  uintptr_t end = 0;
+  for (size_t i = 0; i < object->segment_count; i++)
+    if (object->segments[i].p_type == PT_LOAD)
+      end = LT_MAX(end, object->segments[i].p_vaddr + object->segments[i].p_memsz);
+  return object->bias + end;
+}
+
 uintptr_t lt_object_dynamic(const lt_object *object, long tag) {
   const ElfW(Phdr) *segment = find_segment(object, PT_DYNAMIC);
   if (!segment) return 0;
@@ -95,4 +104,22 @@ void lt_object_protect(const lt_object *object) { set_relro_access(object, PROT_
 
 void lt_object_pin(const lt_object *object) {
   if (*object->path) dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+bool lt_object_path_of(const void *address, char path[PATH_MAX]) {
+  Dl_info symbol;
+  struct link_map *link = NULL;
+  char folder[PATH_MAX] = "";
+  if (!dladdr1(address, &symbol, (void **)&link, RTLD_DL_LINKMAP) || !link) return false;
+  const char *name = strrchr(link->l_name, '/');
+  if (!name) return false;
+  // The loader made its folder absolute when it loaded it. glibc's handles are its link maps.
+  if (*link->l_name == '/' || dlinfo(link, RTLD_DI_ORIGIN, folder) != 0) name = link->l_name;
+  return snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX;
+}
+
+void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]) {
+  static const char anchor = 0;
+  char *folder_end = lt_object_path_of(&anchor, path) ? strrchr(path, '/') + 1 : path;
+  snprintf(folder_end, (size_t)(path + PATH_MAX - folder_end), "%s", name);
 }

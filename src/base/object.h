@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 
+#include <limits.h>
 #include <link.h>
 
 typedef struct {
@@ -24,6 +25,9 @@ static inline bool lt_object_holds(const lt_object *object, uintptr_t address, s
   return lt_object_segment(object, address, size, flags) != NULL;
 }
 
+// The address past its last segment.
+uintptr_t lt_object_end(const lt_object *object);
+
 // The value of a DT_ tag as it stands in memory, or 0.
 uintptr_t lt_object_dynamic(const lt_object *object, long tag);
 
@@ -33,5 +37,12 @@ void lt_object_protect(const lt_object *object);
 
 // Keeps dlclose from ever unmapping it. Takes the loader's lock.
 void lt_object_pin(const lt_object *object);
+
+// The file of the library that holds the address, whatever the current folder has become. False for
+// the program itself. These two take the loader's lock.
+bool lt_object_path_of(const void *address, char path[PATH_MAX]);
+
+// A file in the folder of the library that this code is part of.
+void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]);
 
 #endif

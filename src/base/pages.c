@@ -1,5 +1,6 @@
 #include "base/pages.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -28,4 +29,13 @@ void lt_pages_unmap(void *pages, size_t size) { munmap(pages, size); }
 void lt_pages_offer(void *pages, size_t size) {
   // Whole huge pages only: advice on a part of one would split it.
   madvise(pages, size & ~(LT_HUGE_PAGE - 1), MADV_FREE);
+}
+
+bool lt_pages_are_mapped(uintptr_t address, size_t size) {
+  size_t lead = address % lt_page_size();
+  int saved_errno = errno;
+  // This form writes nothing, and only fails on a hole.
+  bool are_mapped = msync((void *)(address - lead), lead + size, MS_ASYNC) == 0;
+  errno = saved_errno;
+  return are_mapped;
 }

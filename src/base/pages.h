@@ -16,6 +16,9 @@ void lt_pages_unmap(void *pages, size_t size);
 // Lets the kernel take the contents when memory runs short. The pages stay usable.
 void lt_pages_offer(void *pages, size_t size);
 
+// Whether the process has a mapping, of whatever access, at every byte of the range. Keeps errno.
+bool lt_pages_are_mapped(uintptr_t address, size_t size);
+
 size_t lt_page_size(void);
 
 #endif

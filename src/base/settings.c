@@ -108,5 +108,8 @@ lt_status lt_settings_load(void) {
 uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }
 
 bool lt_setting_allows_kind(const char *kind) {
-  return values[LT_SETTING_DEVICES] & kinds_named(kind);
+  bool is_isolated = strcmp(kind, "isolated") == 0;
+  uint64_t kinds = is_isolated ? CPU : kinds_named(kind);
+  if (kinds == CPU && is_isolated != (values[LT_SETTING_ISOLATED] != 0)) return false;
+  return values[LT_SETTING_DEVICES] & kinds;
 }

@@ -46,6 +46,7 @@ LT_LIBOMP void __kmpc_error(const lt_ident *, int severity, const char *message)
 
 LT_LIBOMP void __kmpc_fork_call(const lt_ident *, int32_t argument_count, lt_microtask *, ...);
 LT_LIBOMP void __kmpc_push_num_threads(const lt_ident *, int32_t thread, int32_t count);
+LT_LIBOMP void __kmpc_set_thread_limit(const lt_ident *, int32_t thread, int32_t limit); // 18 on
 LT_LIBOMP void __kmpc_push_proc_bind(const lt_ident *, int32_t thread, int32_t policy);
 LT_LIBOMP void __kmpc_serialized_parallel(const lt_ident *, int32_t thread);
 LT_LIBOMP void __kmpc_end_serialized_parallel(const lt_ident *, int32_t thread);

@@ -12,9 +12,9 @@ static bool (*settle_first)(void);
 static destructor **libomp_destructors, *displaced;
 static size_t libomp_destructor_count;
 
-void lt_host_remove_registration(void) {
+void lt_host_remove_registration(pid_t process) {
   char path[80];
-  snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", (int)getpid(), getuid());
+  snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", (int)process, getuid());
   unlink(path);
 }
 
@@ -25,7 +25,7 @@ static void stand_in_destructor(void) {
     displaced();
     return;
   }
-  lt_host_remove_registration();
+  lt_host_remove_registration(getpid());
   lt_object libomp;
   if (!lt_object_containing((uintptr_t)libomp_destructors, &libomp)) return;
   lt_status status = lt_object_unprotect(&libomp);

@@ -5,12 +5,14 @@
 
 #include "base/compiler.h"
 
+#include <sys/types.h>
+
 // Has `settle` called just before libomp's destructor, and so after those of the program and its
 // OpenMP libraries. If it returns false, threads are still at work and libomp is left standing.
 // Call once, during exit. Does nothing if there is no libomp.
 void lt_host_before_shutdown(bool (*settle)(void));
 
 // Removes the file that libomp keeps in /dev/shm, for an end that skips its destructor.
-void lt_host_remove_registration(void);
+void lt_host_remove_registration(pid_t process);
 
 #endif

@@ -72,6 +72,7 @@ static lt_status read_tags(lt_shared_object *object, const Elf64_Phdr *dynamic) 
   uint64_t last_name = 0;
   if (!lt_elf_locate(&object->elf, dynamic->p_vaddr, dynamic->p_filesz, &start))
     return damaged("dynamic section");
+  object->first_tag = start;
   for (size_t at = start; at + sizeof(Elf64_Dyn) <= start + dynamic->p_filesz;
        at += sizeof(Elf64_Dyn)) {
     Elf64_Dyn entry;
@@ -304,5 +305,14 @@ void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor 
                          object->is_system_version[version]},
             argument);
     }
+  }
+}
+
+void lt_shared_object_needs(const lt_shared_object *object,
+                            void (*visit)(const char *name, void *argument), void *argument) {
+  Elf64_Dyn entry = {.d_tag = DT_NUM};
+  for (size_t at = object->first_tag; entry.d_tag != DT_NULL; at += sizeof entry) {
+    memcpy(&entry, object->elf.bytes + at, sizeof entry);
+    if (entry.d_tag == DT_NEEDED) visit(string_at(object, entry.d_un.d_val), argument);
   }
 }

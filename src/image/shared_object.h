@@ -16,7 +16,7 @@ typedef struct {
   lt_elf elf;
   lt_dynamic_tag tags[DT_NUM];
   uint64_t gnu_hash, symbol_versions, needed_versions, relative_count;
-  size_t strings; // an offset into the file
+  size_t first_tag, strings; // offsets into the file
   size_t symbol_count;
   bool defines_versions;
   bool is_system_version[LT_VERSION_LIMIT];
@@ -40,5 +40,9 @@ void lt_shared_object_prefer_own(const lt_shared_object *object, unsigned char *
 
 void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
                               void *argument);
+
+// Visits the name of each library that it lists.
+void lt_shared_object_needs(const lt_shared_object *object,
+                            void (*visit)(const char *name, void *argument), void *argument);
 
 #endif

@@ -132,7 +132,7 @@ lt_status lt_offer_explain_misfit(const lt_library *library, int number) {
 }
 
 static lt_status explain_empty_machine(bool *is_chosen) {
-  *is_chosen = lt_setting_allows_kind("cpu");
+  *is_chosen = lt_setting_allows_kind("cpu") || lt_setting_allows_kind("isolated");
   if (*is_chosen) return lt_fail("LIGHTER_CPU_DEVICES is 0");
   return lt_fail("LIGHTER_DEVICES is '%.80s', and the machine has no such device",
                  lt_environment(lt_settings[LT_SETTING_DEVICES].variable));
@@ -155,6 +155,9 @@ static lt_status explain_machine(bool *is_chosen) {
       lt_list_add(&lacking, "%s", lt_target_name(target).text);
     }
   }
+  if ((unmet & LT_REQUIRES_SHARED_MEMORY) && lt_setting_allows_kind("isolated"))
+    return lt_fail("%s, which an isolated device cannot give: it does not see the host's memory",
+                   lt_requires_describe(LT_REQUIRES_SHARED_MEMORY).text);
   if (unmet)
     return lt_fail("%s, which the machine's %s cannot give", lt_requires_describe(unmet).text,
                    lacking.text);

@@ -78,6 +78,7 @@ static void run_on_this_thread(void *argument) {
   lt_cpu_context outer = lt_cpu_here;
   lt_cpu_here = (lt_cpu_context){.device = device,
                                  .launch = launch,
+                                 .owner = outer.owner,
                                  .team_memory_size = launch->team_memory_size,
                                  .team_count = 1,
                                  .thread_limit = limit,

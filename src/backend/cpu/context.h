@@ -14,6 +14,7 @@ typedef struct {
   lt_cpu_device *device;        // null on a thread that no kernel started
   struct lt_cpu_launch *launch; // only on the launching thread
   atomic_bool *league_lock;     // while teams run side by side
+  void *owner;                  // passed on to a kernel's threads from the one that launches it
   void *team_memory;
   uint32_t team_memory_size;
   int hidden_levels, hidden_active_levels; // what libomp counts and the kernel must not see

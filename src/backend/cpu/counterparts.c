@@ -29,14 +29,18 @@ void lt_cpu_counterparts_remove(lt_cpu_device *device, const lt_image_extras *ex
   }
 }
 
-uintptr_t lt_cpu_counterpart_of(uintptr_t host) {
-  lt_cpu_device *device = lt_cpu_here.device;
-  if (!device) return host;
+lt_counterpart lt_cpu_counterpart_from(lt_cpu_device *device, uintptr_t host) {
   lt_read_lock(&lock);
   const lt_counterpart *pair = lt_btree_above(&device->counterparts, host).value;
-  uintptr_t found = pair && pair->host <= host ? pair->device + (host - pair->host) : host;
+  lt_counterpart found = pair ? *pair : (lt_counterpart){0};
   lt_read_unlock(&lock);
   return found;
+}
+
+uintptr_t lt_cpu_counterpart_of(uintptr_t host) {
+  if (!lt_cpu_here.device) return host;
+  lt_counterpart pair = lt_cpu_counterpart_from(lt_cpu_here.device, host);
+  return host - pair.host < pair.size ? pair.device + (host - pair.host) : host;
 }
 
 void lt_cpu_counterparts_unlock(void) { lock = (lt_rwlock){0}; }

@@ -8,6 +8,9 @@
 LT_MUST_USE lt_status lt_cpu_counterparts_add(lt_cpu_device *device, const lt_image_extras *extras);
 void lt_cpu_counterparts_remove(lt_cpu_device *device, const lt_image_extras *extras);
 
+// The one that holds the address, else the next above it, else zeros.
+lt_counterpart lt_cpu_counterpart_from(lt_cpu_device *device, uintptr_t host);
+
 // On the device whose kernel this thread runs. An address with no counterpart stays as it is.
 uintptr_t lt_cpu_counterpart_of(uintptr_t host);
 

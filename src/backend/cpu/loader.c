@@ -202,3 +202,7 @@ void lt_cpu_unload_image(lt_backend_image *loaded) {
   }
   free(image);
 }
+
+const lt_object *lt_cpu_image_object(const lt_backend_image *loaded) {
+  return &((const cpu_image *)loaded)->object;
+}

@@ -3,6 +3,7 @@
 #define LIGHTER_BACKEND_CPU_LOADER_H
 
 #include "backend/backend.h"
+#include "base/object.h"
 
 lt_status lt_cpu_check_image(const lt_image *image, void **facts);
 lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
@@ -13,5 +14,7 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
 lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras);
 void lt_cpu_stop_image(lt_backend_image *loaded);
 void lt_cpu_unload_image(lt_backend_image *loaded);
+
+const lt_object *lt_cpu_image_object(const lt_backend_image *loaded);
 
 #endif

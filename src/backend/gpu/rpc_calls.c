@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "host/shutdown.h"
 
+#include <unistd.h>
+
 // OpenMP's device runtime has an opcode of its own for the same exchange as LT_RPC_HOST_CALL.
 enum { OPENMP_HOST_CALL = 'o' << 24 };
 
@@ -14,7 +16,7 @@ static void end_process(lt_rpc_port *port, bool aborts) {
   lt_rpc_port_receive(port);
   LT_RPC_FOR_EACH_LANE(lane, port) {
     fcloseall();
-    lt_host_remove_registration();
+    lt_host_remove_registration(getpid());
     if (aborts) abort();
     quick_exit((int)port->packets[lane].words[0]);
   }

@@ -1,0 +1,48 @@
+// Sending commands to a worker, in as few requests as they fit in. After a failure the rest do
+// nothing, and lt_call_end returns it.
+#ifndef LIGHTER_BACKEND_REMOTE_CALL_H
+#define LIGHTER_BACKEND_REMOTE_CALL_H
+
+#include "backend/remote/device.h"
+
+enum { LT_CALL_MOST_RESULTS = 32 };
+
+typedef struct {
+  lt_remote_device *device;
+  lt_channel *channel; // taken with the first command
+  lt_status failure;
+  size_t request_size, reply_size, result_count;
+  lt_range results[LT_CALL_MOST_RESULTS];
+} lt_call;
+
+static inline void lt_call_begin(lt_call *call, lt_remote_device *device) {
+  call->device = device;
+  call->channel = NULL;
+  call->failure = LT_OK;
+  call->request_size = call->reply_size = call->result_count = 0;
+}
+
+// Room for the bytes of a command that fits in a message; null after a failure.
+void *lt_call_reserve(lt_call *call, lt_command command);
+
+// The bytes may be any number.
+void lt_call_add(lt_call *call, lt_command command, const void *bytes, size_t size);
+
+// For a command whose result fits in a message. It is stored by the time the call is flushed.
+void lt_call_ask(lt_call *call, lt_command command, lt_bytes bytes, lt_range result);
+
+void lt_call_write(lt_call *call, uintptr_t device, const void *host, size_t size);
+void lt_call_read(lt_call *call, void *host, uintptr_t device, size_t size);
+
+// Waits until the commands so far have been carried out.
+void lt_call_flush(lt_call *call);
+
+LT_MUST_USE lt_status lt_call_end(lt_call *call);
+
+// A whole call of one command with no bytes and no result.
+LT_MUST_USE lt_status lt_call_once(lt_remote_device *device, lt_command command);
+
+#define LT_COMMAND(name, of, much)                                                                 \
+  ((lt_command){.kind = LT_COMMAND_##name, .subject = (of), .amount = (much)})
+
+#endif

@@ -1,0 +1,96 @@
+#include "backend/remote/image.h"
+
+#include "backend/remote/call.h"
+#include "backend/remote/libraries.h"
+#include "backend/remote/submit.h"
+
+static void open_library(const char *path, void *call) {
+  lt_call_add(call, LT_COMMAND(OPEN_LIBRARY, 0, 0), path, strlen(path) + 1);
+}
+
+lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
+                               lt_backend_image **loaded) {
+  (void)facts;
+  lt_remote_image *image = calloc(1, sizeof *image);
+  if (!image) return lt_out_of_memory();
+  image->device = (lt_remote_device *)device;
+  lt_call call;
+  lt_call_begin(&call, image->device);
+  lt_remote_libraries_of(&copy->elf, open_library, &call);
+  lt_call_ask(&call, LT_COMMAND(LOAD, copy->has_container, copy->clang_versions), copy->bytes,
+              (lt_range){(uintptr_t)&image->loaded, sizeof image->loaded});
+  lt_status status = lt_call_end(&call);
+  if (status) free(image);
+  else *loaded = (lt_backend_image *)image;
+  return status;
+}
+
+static lt_status find(const lt_remote_image *image, lt_command command, const char *name,
+                      uint64_t *found) {
+  lt_call call;
+  lt_call_begin(&call, image->device);
+  lt_call_ask(&call, command, (lt_bytes){(const unsigned char *)name, strlen(name) + 1},
+              (lt_range){(uintptr_t)found, sizeof *found});
+  return lt_call_end(&call);
+}
+
+lt_status lt_remote_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                                uintptr_t *address) {
+  const lt_remote_image *image = (lt_remote_image *)loaded;
+  uint64_t found = 0;
+  LT_TRY(find(image, LT_COMMAND(FIND_GLOBAL, image->loaded.image, size), name, &found));
+  if (found) *address = found;
+  return LT_OK;
+}
+
+lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
+  lt_remote_image *image = (lt_remote_image *)loaded;
+  uint64_t number = 0;
+  LT_TRY(find(image, LT_COMMAND(FIND_KERNEL, image->loaded.image, 0), name, &number));
+  if (!number) return LT_OK;
+  size_t size = strlen(name) + 1;
+  lt_remote_kernel *found = malloc(sizeof *found + size);
+  if (!found) return lt_out_of_memory();
+  *found = (lt_remote_kernel){number, image->kernels};
+  memcpy(found->name, name, size);
+  *kernel = image->kernels = found;
+  return LT_OK;
+}
+
+static void add_routine(lt_call *call, uint64_t image, lt_wire_list list,
+                        const lt_remote_kernel *routine) {
+  lt_call_add(call, LT_COMMAND(ADD_EXTRAS, image, list), &routine->number, sizeof routine->number);
+}
+
+lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
+  const lt_remote_image *image = (lt_remote_image *)loaded;
+  uint64_t number = image->loaded.image;
+  lt_call call;
+  lt_call_begin(&call, image->device);
+  LT_FOR_EACH(void *, routine, extras->constructors)
+    add_routine(&call, number, LT_WIRE_CONSTRUCTORS, *routine);
+  LT_FOR_EACH(void *, routine, extras->destructors)
+    add_routine(&call, number, LT_WIRE_DESTRUCTORS, *routine);
+  LT_FOR_EACH(const lt_counterpart, pair, extras->counterparts)
+    lt_call_add(&call, LT_COMMAND(ADD_EXTRAS, number, LT_WIRE_COUNTERPARTS), pair, sizeof *pair);
+  lt_remote_flush_output();
+  lt_call_reserve(&call, LT_COMMAND(START, number, (uint64_t)*image->device->place.device_count));
+  return lt_call_end(&call);
+}
+
+// If the worker is lost, the image is gone with it.
+void lt_remote_stop_image(lt_backend_image *loaded) {
+  const lt_remote_image *image = (lt_remote_image *)loaded;
+  lt_remote_flush_output();
+  lt_status_free(lt_call_once(image->device, LT_COMMAND(STOP, image->loaded.image, 0)));
+}
+
+void lt_remote_unload_image(lt_backend_image *loaded) {
+  lt_remote_image *image = (lt_remote_image *)loaded;
+  lt_status_free(lt_call_once(image->device, LT_COMMAND(UNLOAD, image->loaded.image, 0)));
+  for (lt_remote_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
+    next = kernel->next;
+    free(kernel);
+  }
+  free(image);
+}

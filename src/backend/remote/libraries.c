@@ -1,0 +1,43 @@
+#include "backend/remote/libraries.h"
+
+#include "base/object.h"
+#include "image/shared_object.h"
+
+#include <dlfcn.h>
+
+typedef struct {
+  void (*visit)(const char *path, void *argument);
+  void *argument;
+} visitor;
+
+static void visit_owner(const void *address, const visitor *then) {
+  char path[PATH_MAX];
+  if (address && lt_object_path_of(address, path)) then->visit(path, then->argument);
+}
+
+static void visit_needed(const char *name, void *then) {
+  void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  struct link_map *link;
+  if (!handle) return;
+  if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&link) == 0) visit_owner(link->l_ld, then);
+  dlclose(handle);
+}
+
+// Inside the program, an image also finds what it does not list. A system library's names are left
+// out, since an allocator or a sanitizer may stand in for them.
+static void visit_provider(const lt_import *import, void *then) {
+  if (!import->is_system && !import->is_weak) visit_owner(dlsym(RTLD_DEFAULT, import->name), then);
+}
+
+void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path, void *argument),
+                            void *argument) {
+  visitor then = {visit, argument};
+  lt_shared_object object;
+  lt_status damage = lt_shared_object_open(image, &object);
+  if (!damage) {
+    lt_shared_object_needs(&object, visit_needed, &then);
+    lt_shared_object_imports(&object, visit_provider, &then);
+    dlerror();
+  }
+  lt_status_free(damage); // the worker finds it too
+}

@@ -1,0 +1,12 @@
+// The libraries that a CPU image needs. The program may have found them in ways that a worker
+// cannot repeat, such as by its RPATH, so the worker is told their files.
+#ifndef LIGHTER_BACKEND_REMOTE_LIBRARIES_H
+#define LIGHTER_BACKEND_REMOTE_LIBRARIES_H
+
+#include "image/elf.h"
+
+// Visits those that this process has loaded, some more than once. Takes the loader's lock.
+void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path, void *argument),
+                            void *argument);
+
+#endif

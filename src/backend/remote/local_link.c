@@ -1,0 +1,184 @@
+#include "backend/remote/local_link.h"
+
+#include "backend/remote/spawn.h"
+#include "base/backoff.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// The monitor wakes those who wait when the worker ends. This is in case it dies itself.
+enum { PATIENCE_MS = 200 };
+
+typedef struct {
+  _Alignas(LT_CACHE_LINE) lt_channel channel;
+  lt_shared_channel *shared;
+  unsigned replies_heard;
+  atomic_bool is_taken;
+} local_channel;
+
+typedef struct {
+  lt_shared_memory memory;
+  unsigned generation;
+  atomic_uint channel_count;
+  local_channel channels[LT_MOST_CHANNELS];
+} local_link;
+
+static unsigned generation; // of this process, among forks
+
+// A thread that keeps to one channel keeps to one thread of the worker, and so to one team.
+static LT_THREAD_LOCAL uint16_t usual_channel;
+
+void lt_local_links_forget(void) {
+  generation++;
+  lt_shared_memory_forget_common();
+}
+
+static bool is_inherited(const local_link *link) { return link->generation != generation; }
+
+static lt_status connect_worker(lt_link **connected) {
+  local_link *link = aligned_alloc(_Alignof(local_link), sizeof *link);
+  if (!link) return lt_out_of_memory();
+  memset(link, 0, sizeof *link);
+  link->generation = generation;
+  lt_status status = lt_shared_memory_create(&link->memory);
+  if (!status) {
+    status = lt_spawn_worker(&link->memory);
+    close(link->memory.descriptor);
+  }
+  if (status) {
+    lt_shared_memory_destroy(&link->memory);
+    free(link);
+  } else {
+    *connected = (lt_link *)link;
+  }
+  return status;
+}
+
+static LT_COLD lt_status explain_end(const lt_shared_header *header) {
+  static atomic_bool is_exiting;
+  int outcome = header->outcome;
+  if (header->state == LT_WORKER_CALLED_EXIT) {
+    // As on a CPU device, a kernel that calls exit ends the program.
+    static LT_THREAD_LOCAL bool is_this_thread;
+    if (!atomic_exchange(&is_exiting, true)) {
+      is_this_thread = true;
+      exit(WEXITSTATUS(outcome));
+    }
+    while (!is_this_thread) pause();
+  }
+  if (*header->last_words) return lt_fail("%.255s", header->last_words);
+  if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));
+  return lt_fail("its worker died: %s%s", strsignal(WTERMSIG(outcome)),
+                 WTERMSIG(outcome) == SIGKILL   ? " (is the machine out of memory?)"
+                 : WTERMSIG(outcome) == SIGSEGV ? " (does a kernel need a larger OMP_STACKSIZE?)"
+                                                : "");
+}
+
+static void look_for_monitor(lt_shared_header *header) {
+  if (pthread_mutex_trylock(&header->monitor_lives) == EBUSY) return;
+  pthread_mutex_unlock(&header->monitor_lives);
+  if (header->state != LT_WORKER_RUNS) return;
+  header->outcome = W_EXITCODE(0, SIGKILL); // the worker does not outlive it
+  header->state = LT_WORKER_ENDED;
+}
+
+static bool try_to_take(local_channel *channel) {
+  return !atomic_load_explicit(&channel->is_taken, memory_order_relaxed) &&
+         !atomic_exchange_explicit(&channel->is_taken, true, memory_order_acquire);
+}
+
+// Channels are taken lowest first, so those in use so far are always the first ones.
+static LT_NOINLINE local_channel *find_channel(local_link *link) {
+  for (unsigned index = 0; index < LT_MOST_CHANNELS; index++) {
+    local_channel *channel = &link->channels[index];
+    if (!try_to_take(channel)) continue;
+    if (!channel->shared) {
+      channel->shared = &link->memory.header->channels[index];
+      channel->channel = (lt_channel){channel->shared->request.bytes, &channel->shared->verdict};
+      for (lt_backoff backoff = {0}; link->channel_count != index;) lt_backoff_wait(&backoff);
+      lt_bell_ring(&link->memory.header->new_channel);
+      link->channel_count = index + 1;
+    }
+    usual_channel = (uint16_t)index;
+    return channel;
+  }
+  return NULL;
+}
+
+static lt_status take_channel(lt_link *given, lt_channel **taken) {
+  local_link *link = (local_link *)given;
+  if (LT_UNLIKELY(is_inherited(link)))
+    return lt_fail("the child of a fork cannot use an isolated device that its parent had opened");
+  local_channel *channel = &link->channels[usual_channel];
+  if (usual_channel >= link->channel_count || !try_to_take(channel))
+    for (lt_backoff backoff = {0}; !(channel = find_channel(link));) lt_backoff_wait(&backoff);
+  *taken = &channel->channel;
+  return LT_OK;
+}
+
+static void return_channel(lt_link *link, lt_channel *channel) {
+  (void)link;
+  atomic_store_explicit(&((local_channel *)channel)->is_taken, false, memory_order_release);
+}
+
+static void send_request(lt_channel *channel, size_t size) {
+  lt_mailbox *request = &((local_channel *)channel)->shared->request;
+  request->size = (uint32_t)size;
+  lt_bell_ring(&request->bell);
+}
+
+static void send_verdict(lt_channel *channel) {
+  lt_bell_ring(&((local_channel *)channel)->shared->verdict_bell);
+}
+
+static lt_status receive(lt_link *given, lt_channel *waiting, lt_arrival *arrival) {
+  lt_shared_header *header = ((local_link *)given)->memory.header;
+  local_channel *channel = (local_channel *)waiting;
+  lt_mailbox *reply = &channel->shared->reply;
+  for (;; look_for_monitor(header)) {
+    if (LT_UNLIKELY(header->state != LT_WORKER_RUNS)) return explain_end(header);
+    if (lt_bell_wait(&reply->bell, &channel->replies_heard, PATIENCE_MS)) break;
+  }
+  *arrival = (lt_arrival){reply->kind == LT_POST_FAULT ? &channel->shared->fault : NULL,
+                          reply->kind == LT_POST_FAILURE,
+                          {reply->bytes, LT_MIN(reply->size, sizeof reply->bytes)}};
+  return LT_OK;
+}
+
+static lt_area *area_for(local_link *link, lt_memory_kind kind) {
+  return kind == LT_MEMORY_DEVICE ? &link->memory.own : link->memory.common;
+}
+
+static bool allocate(lt_link *given, lt_memory *memory) {
+  local_link *link = (local_link *)given;
+  if (!is_inherited(link)) return lt_area_allocate(area_for(link, memory->kind), memory);
+  // Any address will do: its first use says why the device is out of reach.
+  memory->address = link->memory.all.address;
+  return memory->kind == LT_MEMORY_DEVICE;
+}
+
+static void release(lt_link *given, lt_memory memory) {
+  local_link *link = (local_link *)given;
+  if (!is_inherited(link)) lt_area_release(area_for(link, memory.kind), memory);
+}
+
+static void *reach(const lt_link *given, uintptr_t address, size_t size) {
+  const local_link *link = (const local_link *)given;
+  const lt_shared_memory *memory = &link->memory;
+  if (is_inherited(link)) return NULL;
+  if (lt_range_holds(memory->all, address, size)) return (void *)(address + memory->own.window);
+  return lt_range_holds(memory->common->addresses, address, size) ? (void *)address : NULL;
+}
+
+const lt_transport lt_local_transport = {
+    .connect = connect_worker,
+    .take_channel = take_channel,
+    .return_channel = return_channel,
+    .send_request = send_request,
+    .send_verdict = send_verdict,
+    .receive = receive,
+    .allocate = allocate,
+    .release = release,
+    .reach = reach,
+};

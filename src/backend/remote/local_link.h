@@ -1,0 +1,18 @@
+// The transport to a worker on this machine, through shared memory.
+#ifndef LIGHTER_BACKEND_REMOTE_LOCAL_LINK_H
+#define LIGHTER_BACKEND_REMOTE_LOCAL_LINK_H
+
+#include "backend/remote/shared_memory.h"
+#include "backend/remote/transport.h"
+
+extern const lt_transport lt_local_transport;
+
+// A link of this transport starts with its memory.
+static inline const lt_shared_memory *lt_local_link_memory(const lt_link *link) {
+  return (const lt_shared_memory *)link;
+}
+
+// In the child of a fork, which the parent's workers do not serve.
+void lt_local_links_forget(void);
+
+#endif

@@ -1,0 +1,86 @@
+// What the host and a worker say to each other, whatever carries it.
+//
+// A request is a list of commands, carried out in order up to the first that fails. The reply is
+// their results one after another, or the failure's text. Before it, the worker may report any
+// number of faults, and each faulting thread waits for the host's verdict.
+#ifndef LIGHTER_BACKEND_REMOTE_PROTOCOL_H
+#define LIGHTER_BACKEND_REMOTE_PROTOCOL_H
+
+#include "base/batch.h"
+
+enum { LT_MESSAGE_BYTES = 63 * 1024, LT_WORKER_PAGE = 4096 };
+
+// Results are in brackets. Images and kernels go by the numbers that the worker gave them.
+typedef enum {
+  LT_COMMAND_OPEN,         // device `subject`, numbered `amount` [an address in its C library]
+  LT_COMMAND_STAGE,        // the bytes at offset `subject` of `amount`, for a later command
+  LT_COMMAND_OPEN_LIBRARY, // the bytes are a path
+  LT_COMMAND_LOAD,         // the bytes, with `subject` containers and `amount` as their compilers'
+                           // versions [lt_wire_image]
+  LT_COMMAND_FIND_GLOBAL,  // in image `subject`, of `amount` bytes; the bytes name it [an address]
+  LT_COMMAND_FIND_KERNEL,  // likewise [a kernel]
+  LT_COMMAND_ADD_EXTRAS,   // to image `subject`; `amount` is the lt_wire_list that the bytes are
+  LT_COMMAND_START,        // image `subject`, with `amount` devices
+  LT_COMMAND_STOP,
+  LT_COMMAND_UNLOAD,
+  LT_COMMAND_WRITE,   // the bytes at address `subject`
+  LT_COMMAND_READ,    // [`amount` bytes from address `subject`]
+  LT_COMMAND_FILL,    // `amount` bytes at `subject` with the one byte
+  LT_COMMAND_LAUNCH,  // kernel `subject`, with `amount` devices: lt_wire_launch and the parameters
+  LT_COMMAND_CLOSE,   // `amount` bytes of pages at `subject`, so that any access faults
+  LT_COMMAND_REOPEN,  // likewise
+  LT_COMMAND_DISCARD, // pages that a verdict lent
+} lt_command_kind;
+
+// Its bytes follow, padded to a multiple of 8.
+typedef struct {
+  uint16_t kind;
+  uint16_t is_staged; // its bytes were too many for one message, and came ahead
+  uint32_t size;
+  uint64_t subject, amount;
+} lt_command;
+
+typedef struct {
+  uint64_t image;
+  uint64_t bias, begin, end; // where it was loaded
+} lt_wire_image;
+
+typedef enum { LT_WIRE_CONSTRUCTORS, LT_WIRE_DESTRUCTORS, LT_WIRE_COUNTERPARTS } lt_wire_list;
+
+// As in lt_launch.
+typedef struct {
+  uint64_t trip_count;
+  int32_t teams, threads;
+  int32_t thread_limit; // from a clause that only the host's libomp was told of; 0 if it has none
+  uint32_t team_memory, environment, unused;
+} lt_wire_launch;
+
+enum { LT_MOST_FRAMES = 16 };
+
+typedef struct {
+  int32_t signal;
+  bool has_address; // not after a general protection fault, such as a wild pointer's
+  bool reads, writes, executes;
+  uintptr_t address; // the first byte that was refused
+  lt_range access;   // all that the instruction touches there, as far as that is known
+  size_t frame_count;
+  uintptr_t frames[LT_MOST_FRAMES]; // within instructions; only the first, unless asked for
+} lt_fault;
+
+typedef enum {
+  LT_VERDICT_STOP,  // the worker ends
+  LT_VERDICT_TRACE, // report it again, with the callers
+  LT_VERDICT_OPEN,  // the pages
+  LT_VERDICT_STEP,  // open the pages for this one instruction
+  LT_VERDICT_LEND,  // make the page, closed, with these contents
+} lt_verdict_action;
+
+typedef struct {
+  lt_verdict_action action;
+  bool allows_writes;
+  lt_range pages;
+  lt_range close_first;
+  unsigned char contents[LT_WORKER_PAGE];
+} lt_verdict;
+
+#endif

@@ -1,0 +1,90 @@
+#include "backend/remote/remote.h"
+
+#include "backend/cpu/cpu.h"
+#include "backend/remote/call.h"
+#include "backend/remote/image.h"
+#include "backend/remote/local_link.h"
+#include "backend/remote/spawn.h"
+#include "backend/remote/submit.h"
+#include "base/log.h"
+#include "base/pages.h"
+
+#include <stdio.h>
+
+static int count_devices(void) {
+  lt_spawn_prepare();
+  return lt_cpu_backend.count_devices();
+}
+
+static lt_device_traits traits(int index) {
+  lt_device_traits known = lt_cpu_backend.traits(index);
+  known.meets &= ~(uint64_t)LT_REQUIRES_SHARED_MEMORY;
+  return known;
+}
+
+static void describe(int index, lt_device_info *info) { lt_cpu_backend.describe(index, info); }
+
+static void warn_of_overlap(uintptr_t in_worker) {
+  static const char topic;
+  if (lt_pages_are_mapped(in_worker, 1))
+    lt_log_warning(NULL, &topic,
+                   lt_fail("an isolated device has memory of its own at some of the host's "
+                           "addresses, so a kernel that uses those goes unnoticed; allow address "
+                           "randomization, or raise the stack's hard limit"));
+}
+
+static lt_status greet(lt_remote_device *device, int index) {
+  uint64_t in_worker = 0;
+  lt_call call;
+  lt_call_begin(&call, device);
+  lt_call_ask(&call, LT_COMMAND(OPEN, (uint64_t)index, (uint64_t)device->place.number),
+              (lt_bytes){0}, (lt_range){(uintptr_t)&in_worker, sizeof in_worker});
+  LT_TRY(lt_call_end(&call));
+  warn_of_overlap(in_worker);
+  return LT_OK;
+}
+
+static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
+  lt_remote_device *device = malloc(sizeof *device);
+  if (!device) return lt_out_of_memory();
+  *device = (lt_remote_device){.transport = &lt_local_transport, .place = place};
+  lt_status status = device->transport->connect(&device->link);
+  if (!status) status = greet(device, index);
+  if (status) free(device);
+  else *opened = (lt_backend_device *)device;
+  return status;
+}
+
+static bool allocate(lt_backend_device *handle, lt_memory *memory) {
+  const lt_remote_device *device = (lt_remote_device *)handle;
+  return device->transport->allocate(device->link, memory);
+}
+
+static void release(lt_backend_device *handle, lt_memory memory) {
+  const lt_remote_device *device = (lt_remote_device *)handle;
+  device->transport->release(device->link, memory);
+}
+
+static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {
+  return lt_cpu_backend.foreign_handles(device, handles);
+}
+
+const lt_backend lt_isolated_backend = {
+    .kind = "isolated",
+    .machine = EM_X86_64,
+    .count_devices = count_devices,
+    .traits = traits,
+    .describe = describe,
+    .open = open_device,
+    .load_image = lt_remote_load_image,
+    .find_global = lt_remote_find_global,
+    .find_kernel = lt_remote_find_kernel,
+    .start_image = lt_remote_start_image,
+    .stop_image = lt_remote_stop_image,
+    .unload_image = lt_remote_unload_image,
+    .allocate = allocate,
+    .release = release,
+    .submit = lt_remote_submit,
+    .foreign_handles = foreign_handles,
+    .after_fork = lt_local_links_forget,
+};

@@ -1,0 +1,10 @@
+// The remote back end: devices that another process runs, behind a transport.
+#ifndef LIGHTER_BACKEND_REMOTE_REMOTE_H
+#define LIGHTER_BACKEND_REMOTE_REMOTE_H
+
+#include "backend/backend.h"
+
+// CPU devices that cannot see the host's memory, nor the host theirs.
+extern const lt_backend lt_isolated_backend;
+
+#endif

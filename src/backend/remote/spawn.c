@@ -1,0 +1,70 @@
+#include "backend/remote/spawn.h"
+
+#include "backend/copy.h"
+#include "base/object.h"
+#include "host/libomp.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+  char worker[PATH_MAX], libomp[PATH_MAX];
+} files;
+
+static _Atomic(files *) found;
+
+void lt_spawn_prepare(void) {
+  files *own = calloc(1, sizeof *own), *none = NULL;
+  if (!own) return;
+  lt_object_path_beside_lighter(LIGHTER_WORKER_FILE, own->worker);
+  if (lt_libomp_is_loaded()) lt_object_path_of((void *)__kmpc_global_thread_num, own->libomp);
+  if (!atomic_compare_exchange_strong(&found, &none, own)) free(own);
+}
+
+static void introduce_host(const lt_shared_memory *memory) {
+  lt_shared_header *header = memory->header;
+  pthread_mutexattr_t attributes;
+  snprintf(header->version, sizeof header->version, "%s", LIGHTER_VERSION);
+  header->host = getpid();
+  header->processors = *lt_starting_processors();
+  header->memory = memory->all;
+  header->closed_bytes = memory->spare.size;
+  header->common = memory->common->addresses;
+  header->in_host_stack = (uintptr_t)program_invocation_name;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&header->monitor_lives, &attributes);
+  pthread_mutexattr_destroy(&attributes);
+}
+
+static int start(char **command, const lt_shared_memory *memory, pid_t *starter) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int error = posix_spawn_file_actions_adddup2(&actions, memory->descriptor, LT_SHARED_DESCRIPTOR);
+  if (!error)
+    error =
+        posix_spawn_file_actions_adddup2(&actions, memory->common_descriptor, LT_COMMON_DESCRIPTOR);
+  if (!error) error = posix_spawn(starter, command[0], &actions, NULL, command, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+lt_status lt_spawn_worker(const lt_shared_memory *memory) {
+  files *paths = found;
+  if (!paths) return lt_out_of_memory();
+  introduce_host(memory);
+  pid_t starter = 0;
+  int outcome = 0;
+  int error = start((char *[]){paths->worker, "start", paths->libomp, NULL}, memory, &starter);
+  if (error) return lt_fail("cannot start %s: %s", paths->worker, strerror(error));
+  // The program may reap it first, so success is told through the file.
+  while (waitpid(starter, &outcome, 0) < 0 && errno == EINTR) continue;
+  if (memory->header->has_monitor) return LT_OK;
+  if (*memory->header->last_words) return lt_fail("%.255s", memory->header->last_words);
+  return lt_fail("%s did not start (wait status %#x)", paths->worker, (unsigned)outcome);
+}

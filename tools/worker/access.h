@@ -1,0 +1,22 @@
+// What an x86-64 instruction does to memory. A fault gives only the first byte that was refused.
+//
+// This knows the plain and VEX forms of the loads, stores and arithmetic that compilers emit. Any
+// other instruction counts as touching one byte, which can hide a bug but never invents one.
+#ifndef LIGHTER_WORKER_ACCESS_H
+#define LIGHTER_WORKER_ACCESS_H
+
+#include "base/compiler.h"
+
+#include <ucontext.h>
+
+typedef struct {
+  size_t width;
+  bool updates;     // it computes with the old value and writes the new one
+  bool has_address; // not if that is relative to the instruction or to a segment
+  uintptr_t address;
+} lt_access;
+
+// Reads no byte past the instruction.
+lt_access lt_access_decode(const unsigned char *code, const greg_t *registers);
+
+#endif

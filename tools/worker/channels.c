@@ -1,0 +1,106 @@
+#include "channels.h"
+
+#include "backend/cpu/context.h"
+#include "base/mutex.h"
+#include "base/pages.h"
+#include "base/settings.h"
+#include "fault.h"
+#include "requests.h"
+#include "shared.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define SIGNAL_STACK (256 * LT_KIB)
+
+struct lt_served_channel {
+  _Alignas(LT_CACHE_LINE) lt_shared_channel *shared;
+  lt_mutex reply_lock;
+  atomic_bool is_awaited;
+  unsigned verdicts_heard;
+};
+
+static lt_served_channel channels[LT_MOST_CHANNELS];
+
+static bool try_to_hold(lt_served_channel *channel) {
+  if (!channel || !channel->is_awaited) return false;
+  lt_mutex_lock(&channel->reply_lock);
+  if (channel->is_awaited) return true;
+  lt_mutex_unlock(&channel->reply_lock);
+  return false;
+}
+
+lt_served_channel *lt_channel_hold(void) {
+  if (try_to_hold(lt_cpu_here.owner)) return lt_cpu_here.owner;
+  // A thread that a kernel made itself belongs to no request.
+  for (size_t i = 0; i < LT_COUNT_OF(channels); i++)
+    if (try_to_hold(&channels[i])) return &channels[i];
+  return NULL;
+}
+
+const lt_verdict *lt_channel_ask(lt_served_channel *channel, const lt_fault *fault) {
+  lt_shared_channel *shared = channel->shared;
+  shared->fault = *fault;
+  shared->reply.kind = LT_POST_FAULT;
+  lt_bell_ring(&shared->reply.bell);
+  lt_bell_wait(&shared->verdict_bell, &channel->verdicts_heard, 0);
+  return &shared->verdict;
+}
+
+void lt_channel_let_go(lt_served_channel *channel) { lt_mutex_unlock(&channel->reply_lock); }
+
+static void answer(lt_served_channel *channel, lt_server *server) {
+  const lt_mailbox *request = &channel->shared->request;
+  lt_mailbox *reply = &channel->shared->reply;
+  atomic_store_explicit(&channel->is_awaited, true, memory_order_relaxed);
+  lt_status status = lt_server_carry_out(
+      server, (lt_bytes){request->bytes, LT_MIN(request->size, sizeof request->bytes)});
+  size_t size = server->result_size;
+  if (status) {
+    size = strlen(lt_status_text(status));
+    memcpy(reply->bytes, lt_status_text(status), size);
+  }
+  lt_mutex_lock(&channel->reply_lock);
+  atomic_store_explicit(&channel->is_awaited, false, memory_order_relaxed);
+  reply->size = (uint32_t)size;
+  reply->kind = status ? LT_POST_FAILURE : LT_POST_RESULTS;
+  lt_bell_ring(&reply->bell);
+  lt_mutex_unlock(&channel->reply_lock);
+  lt_status_free(status);
+}
+
+static void *serve_channel(void *argument) {
+  lt_served_channel *channel = argument;
+  lt_server server = {.results = channel->shared->reply.bytes};
+  stack_t for_overflow = {.ss_sp = lt_pages_map(SIGNAL_STACK), .ss_size = SIGNAL_STACK};
+  if (for_overflow.ss_sp) sigaltstack(&for_overflow, NULL);
+  lt_cpu_here.owner = channel;
+  for (unsigned heard = 0; lt_bell_wait(&channel->shared->request.bell, &heard, 0);)
+    answer(channel, &server);
+  return NULL;
+}
+
+// The host ends the program alike. No destructor runs here, with other kernels still at work.
+static void on_kernel_exit(int status, void *unused) {
+  (void)unused;
+  fflush(NULL);
+  lt_shared->is_in_exit = true;
+  _exit(status);
+}
+
+void lt_channels_serve(void) {
+  lt_status_free(lt_settings_load()); // the host has refused bad ones
+  lt_faults_catch();
+  on_exit(on_kernel_exit, NULL);
+  unsigned heard = 0;
+  for (size_t index = 0; index < LT_COUNT_OF(channels); index++) {
+    pthread_t thread;
+    lt_bell_wait(&lt_shared->new_channel, &heard, 0);
+    channels[index].shared = &lt_shared->channels[index];
+    errno = pthread_create(&thread, NULL, serve_channel, &channels[index]);
+    if (errno) lt_shared_give_up("cannot start a thread");
+  }
+  for (;;) pause();
+}

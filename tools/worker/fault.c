@@ -1,0 +1,150 @@
+#include "fault.h"
+
+#include "access.h"
+#include "base/pages.h"
+#include "channels.h"
+#include "host_code.h"
+#include "layout.h"
+#include "shared.h"
+
+#include <errno.h>
+#include <execinfo.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { TRAP_FLAG = 0x100, ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10 };
+enum { MOST_STEPPED = 4 }; // an instruction has two operands, and each may lie across two pages
+
+static LT_THREAD_LOCAL struct {
+  size_t count;
+  lt_range pages[MOST_STEPPED];
+} stepping;
+
+static void protect(lt_range pages, int access) {
+  if (mprotect((void *)pages.address, pages.size, access) != 0)
+    lt_shared_give_up("cannot protect its memory");
+}
+
+static void begin_step(lt_range pages, greg_t *registers) {
+  if (stepping.count < MOST_STEPPED) stepping.pages[stepping.count++] = pages;
+  registers[REG_EFL] |= TRAP_FLAG;
+}
+
+static void end_step(greg_t *registers) {
+  while (stepping.count) protect(stepping.pages[--stepping.count], PROT_NONE);
+  registers[REG_EFL] &= ~(greg_t)TRAP_FLAG;
+}
+
+static lt_fault describe(const siginfo_t *signal, const greg_t *registers) {
+  lt_fault fault = {.signal = signal->si_signo, .frame_count = 1};
+  fault.frames[0] = (uintptr_t)registers[REG_RIP];
+  fault.has_address = fault.signal == SIGSEGV && signal->si_code > 0 && signal->si_code != SI_KERNEL;
+  if (!fault.has_address) return fault;
+  fault.address = (uintptr_t)signal->si_addr;
+  fault.access = (lt_range){fault.address, 1};
+  fault.executes = registers[REG_ERR] & ERROR_EXECUTES;
+  if (fault.executes) return fault;
+  fault.writes = registers[REG_ERR] & ERROR_WRITES;
+  lt_access access = lt_access_decode((const unsigned char *)fault.frames[0], registers);
+  fault.reads = !fault.writes || access.updates;
+  uintptr_t begin = access.has_address ? access.address : fault.address;
+  if (fault.address - begin < access.width) fault.access = (lt_range){begin, access.width};
+  return fault;
+}
+
+static void trace(lt_fault *fault, const greg_t *registers) {
+  enum { OWN_FRAMES = 8 };
+  void *frames[OWN_FRAMES + LT_MOST_FRAMES];
+  fault->frame_count = 1;
+  if (fault->executes) { // a call to nowhere has only pushed its return address
+    fault->frames[fault->frame_count++] = *(const uintptr_t *)registers[REG_RSP] - 1;
+    return;
+  }
+  int count = backtrace(frames, LT_COUNT_OF(frames)), at = 0;
+  while (at < count && (uintptr_t)frames[at] != fault->frames[0]) at++;
+  while (++at < count && fault->frame_count < LT_MOST_FRAMES)
+    fault->frames[fault->frame_count++] = (uintptr_t)frames[at] - 1;
+}
+
+// Filled elsewhere and then moved, so that no other thread sees it empty.
+static void lend(const lt_verdict *verdict) {
+  void *page = lt_pages_map(LT_WORKER_PAGE);
+  if (page) memcpy(page, verdict->contents, LT_WORKER_PAGE);
+  if (page) protect((lt_range){(uintptr_t)page, LT_WORKER_PAGE}, PROT_NONE);
+  if (!page || mremap(page, LT_WORKER_PAGE, LT_WORKER_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
+                      (void *)verdict->pages.address) == MAP_FAILED)
+    lt_shared_give_up("cannot stand in for the host's memory");
+}
+
+// The message says it all, so there is no core file.
+static _Noreturn void die_by(int number) {
+  sigset_t only;
+  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  prctl(PR_SET_DUMPABLE, 0);
+  signal(number, SIG_DFL);
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  raise(number);
+  _exit(EXIT_FAILURE);
+}
+
+static void ask_host(lt_fault *fault, greg_t *registers) {
+  lt_served_channel *channel = lt_channel_hold();
+  if (!channel) die_by(fault->signal);
+  const lt_verdict *verdict;
+  while ((verdict = lt_channel_ask(channel, fault))->action == LT_VERDICT_TRACE)
+    trace(fault, registers);
+  if (verdict->action == LT_VERDICT_STOP) die_by(fault->signal);
+  if (verdict->close_first.size) protect(verdict->close_first, PROT_NONE);
+  if (verdict->action == LT_VERDICT_LEND) lend(verdict);
+  else if (verdict->pages.size)
+    protect(verdict->pages, PROT_READ | (verdict->allows_writes ? PROT_WRITE : 0));
+  if (verdict->action == LT_VERDICT_STEP) begin_step(verdict->pages, registers);
+  lt_channel_let_go(channel);
+}
+
+static bool mend(const lt_fault *fault, greg_t *registers) {
+  if (!fault->has_address) return false;
+  if (fault->executes) {
+    uintptr_t function = lt_host_code_function(fault->address);
+    if (function) registers[REG_RIP] = (greg_t)function;
+    return function != 0;
+  }
+  if (fault->address - lt_layout_closed_stack.address < lt_layout_closed_stack.size &&
+      lt_layout_may_use_stack(fault->frames[0])) {
+    protect(lt_layout_closed_stack, PROT_READ | PROT_WRITE);
+    begin_step(lt_layout_closed_stack, registers);
+    return true;
+  }
+  return !fault->writes && lt_host_code_provide_table(fault->address);
+}
+
+static void on_signal(int number, siginfo_t *signal, void *context) {
+  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  int saved_errno = errno;
+  if (number == SIGTRAP && stepping.count) {
+    end_step(registers);
+  } else if (signal->si_code <= 0 && signal->si_pid != getpid()) {
+    die_by(number);
+  } else {
+    lt_fault fault = describe(signal, registers);
+    if (!mend(&fault, registers)) ask_host(&fault, registers);
+  }
+  errno = saved_errno;
+}
+
+void lt_faults_catch(void) {
+  static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+  void *frame;
+  backtrace(&frame, 1); // its first call loads a library
+  for (size_t i = 0; i < LT_COUNT_OF(signals); i++)
+    sigaction(signals[i],
+              &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+              NULL);
+  if (lt_layout_closed_stack.size) protect(lt_layout_closed_stack, PROT_NONE);
+}

@@ -1,0 +1,114 @@
+#include "layout.h"
+
+#include "base/object.h"
+#include "base/pages.h"
+#include "base/parse.h"
+#include "shared.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#ifdef LIGHTER_ADDRESS_SANITIZER
+static const bool may_move = false; // it wants everything in the usual places
+#else
+static const bool may_move = true;
+#endif
+
+#define VAST_LIMIT ((rlim_t)1 << 46)
+#define LEAST_STACK (16 * LT_MIB)
+#define LARGEST_STACK LT_GIB
+
+lt_range lt_layout_closed_stack;
+static void (*go_on)(void);
+
+void lt_layout_execute(char *program) {
+  struct rlimit limit;
+  char usual[24];
+  if (getrlimit(RLIMIT_STACK, &limit) != 0) lt_shared_give_up("cannot read its limits");
+  snprintf(usual, sizeof usual, "%" PRIu64, (uint64_t)limit.rlim_cur);
+  limit.rlim_cur = LT_MIN(VAST_LIMIT, limit.rlim_max);
+  if (may_move) setrlimit(RLIMIT_STACK, &limit);
+  execv(program, (char *[]){program, "serve", usual, NULL});
+  lt_shared_give_up("cannot be executed");
+}
+
+// A kernel gets the stack that it would have on the program's main thread.
+static void restore_limit(uint64_t usual) {
+  struct rlimit limit;
+  pthread_attr_t attributes;
+  getrlimit(RLIMIT_STACK, &limit);
+  limit.rlim_cur = usual;
+  setrlimit(RLIMIT_STACK, &limit);
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, LT_MIN(LT_MAX(usual, LEAST_STACK), LARGEST_STACK));
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+static void map_file(int descriptor, size_t offset, lt_range addresses, size_t closed_bytes) {
+  char *wanted = (char *)addresses.address;
+  if (mmap(wanted, addresses.size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
+           descriptor, (off_t)offset) != wanted ||
+      mprotect(wanted, addresses.size - closed_bytes, PROT_READ | PROT_WRITE) != 0)
+    lt_shared_give_up("cannot map the device's memory");
+  madvise(wanted, addresses.size, MADV_DONTDUMP);
+  close(descriptor);
+}
+
+static char *copy_of(const char *text) {
+  char *copy = strdup(text);
+  if (!copy) lt_shared_give_up("cannot copy its environment");
+  return copy;
+}
+
+static void move_strings_off_stack(void) {
+  size_t count = 0;
+  while (environ[count]) count++;
+  char **copies = (char **)calloc(count + 1, sizeof *copies);
+  if (!copies) lt_shared_give_up("cannot copy its environment");
+  for (size_t i = 0; i < count; i++) copies[i] = copy_of(environ[i]);
+  environ = copies;
+  program_invocation_name = program_invocation_short_name = copy_of(program_invocation_short_name);
+}
+
+bool lt_layout_may_use_stack(uintptr_t instruction) {
+  lt_object object;
+  // Images are loaded from memory files, and so is a libomp with a space in its path.
+  return !lt_object_containing(instruction, &object) || strncmp(object.path, "/proc/", 6) != 0 ||
+         strncmp(object.path, "/proc/self/", 11) == 0;
+}
+
+static void leave_first_stack(void) {
+  uintptr_t end = lt_round_up(getauxval(AT_EXECFN) + 1, LT_WORKER_PAGE), begin = end;
+  while (lt_pages_are_mapped(begin - LT_WORKER_PAGE, 1)) begin -= LT_WORKER_PAGE;
+  lt_layout_closed_stack = (lt_range){begin, end - begin};
+  go_on();
+}
+
+void lt_layout_settle(const char *argument, void (*then)(void)) {
+  static ucontext_t elsewhere;
+  uint64_t usual_limit = 0;
+  lt_shared_map_header();
+  if (lt_parse_count(argument, &usual_limit)) restore_limit(usual_limit);
+  map_file(LT_SHARED_DESCRIPTOR, LT_SHARED_MEMORY_OFFSET, lt_shared->memory,
+           lt_shared->closed_bytes);
+  map_file(LT_COMMON_DESCRIPTOR, 0, lt_shared->common, 0);
+  go_on = then;
+  bool shares_stack = (uintptr_t)argument - lt_shared->in_host_stack + 64 * LT_MIB < 128 * LT_MIB;
+  if (may_move && shares_stack && getcontext(&elsewhere) == 0) {
+    move_strings_off_stack();
+    elsewhere.uc_stack = (stack_t){.ss_sp = lt_pages_map(LT_MIB), .ss_size = LT_MIB};
+    if (!elsewhere.uc_stack.ss_sp) lt_shared_give_up("cannot make a stack");
+    makecontext(&elsewhere, leave_first_stack, 0);
+    setcontext(&elsewhere);
+  }
+  then();
+  _exit(EXIT_FAILURE);
+}

@@ -1,0 +1,15 @@
+// The worker's view of the file that it shares with the host.
+#ifndef LIGHTER_WORKER_SHARED_H
+#define LIGHTER_WORKER_SHARED_H
+
+#include "backend/remote/shared_file.h"
+
+extern lt_shared_header *lt_shared;
+
+// Ends the process if it was given no such file, or one from another version.
+void lt_shared_map_header(void);
+
+// Leaves the host the reason, with errno's text after it, and ends the process.
+_Noreturn void lt_shared_give_up(const char *reason);
+
+#endif
