@@ -3,6 +3,7 @@
 
 #include "abi/dispatch.h"
 #include "abi/export.h"
+#include "runtime/checking.h"
 #include "runtime/gate.h"
 
 static void *allocate(size_t size, int number, lt_memory_kind kind, const char *routine) {
@@ -30,12 +31,15 @@ static void release(void *memory, int number, bool is_strict, const char *routin
   lt_gate_enter(false);
   if (lt_abi_routine_device(number, routine, &named)) {
     lt_device *owner = free_anywhere(named, memory);
+    bool is_wrong = owner ? owner != named && is_strict : named != NULL;
     if (!owner && !named) free(memory);
+    else if (is_wrong && lt_checking)
+      lt_checking->refuse_free(routine, (uintptr_t)memory, named ? number : LT_DEVICE_INITIAL);
     else if (!owner)
       lt_abi_routine_succeeded(
           routine,
           lt_fail("%p is not memory of device %d, or has been freed already", memory, number));
-    else if (owner != named && is_strict)
+    else if (is_wrong)
       lt_abi_routine_succeeded(routine, lt_fail("%p is memory of device %d, not of device %d",
                                                 memory, owner->number, number));
   }

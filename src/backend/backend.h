@@ -73,6 +73,7 @@ typedef struct {
   uint16_t machine;     // of its images; a program with none never makes it look for devices
   bool has_host_memory; // other back ends may copy to and from its addresses as the host's
   bool has_dear_calls;  // each copy, wait and allocation takes microseconds, so merging them pays
+  bool wants_exact_blocks; // each is allocated by itself, with no rounding, and released at once
 
   int (*count_devices)(void); // threads may race to ask
   lt_device_traits (*traits)(int index);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -45,6 +46,15 @@ lt_label lt_source_position(const char *site) {
     snprintf(label.text, sizeof label.text, "%s%.*s:%.*s", skipped ? "..." : "",
              file.length - skipped, file.text + skipped, LT_MIN(line.length, 10), line.text);
   return label;
+}
+
+lt_position lt_source_locate(const char *site, const char *name) {
+  field file = field_at(site, 0), line = field_at(site, 2);
+  if (!file.length) line = field_at(name, 2);
+  if (!file.length || equals(file, "FIRModule"))
+    file = has_file_first(name) ? field_at(name, 0) : (field){"", 0};
+  return (lt_position){file.text, file.length,
+                       file.length ? (unsigned)strtoul(line.text, NULL, 10) : 0};
 }
 
 lt_label lt_source_expression(const char *name) {

@@ -12,6 +12,15 @@ typedef struct {
 // "file:line" for a construct's ";file;function;line;column;;". Empty when built without -g.
 lt_label lt_source_position(const char *site);
 
+typedef struct {
+  const char *file; // not terminated; empty if unknown
+  int file_length;
+  unsigned line;
+} lt_position;
+
+// A construct's position in full. What flang leaves out comes from the name of one of its items.
+lt_position lt_source_locate(const char *site, const char *name);
+
 // The clause's expression, such as "a[0:n]". Empty when built without -g.
 lt_label lt_source_expression(const char *name);
 

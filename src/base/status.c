@@ -6,15 +6,17 @@
 
 struct lt_failure {
   char text[1024];
+  bool is_static; // a module has its own, so the address does not tell
 };
 
-static struct lt_failure out_of_memory = {"the host is out of memory"};
+static struct lt_failure out_of_memory = {"the host is out of memory", true};
 
 lt_status lt_out_of_memory(void) { return &out_of_memory; }
 
 lt_status lt_fail(const char *format, ...) {
   lt_status failure = malloc(sizeof *failure);
   if (!failure) return &out_of_memory;
+  failure->is_static = false;
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(failure->text, sizeof failure->text, format, arguments);
@@ -37,5 +39,5 @@ lt_status lt_status_wrap(lt_status cause, const char *format, ...) {
 const char *lt_status_text(lt_status failure) { return failure->text; }
 
 void lt_status_free(lt_status status) {
-  if (status != &out_of_memory) free(status);
+  if (status && !status->is_static) free(status);
 }

@@ -12,12 +12,22 @@ lt_entry *lt_match_overlap(const lt_table *table, uintptr_t begin, size_t size) 
   return NULL;
 }
 
+static lt_misuse_watcher *watching;
+
+void lt_misuse_watch(lt_misuse_watcher *watcher) { watching = watcher; }
+
+static bool tell_watcher(lt_misuse misuse, const lt_item *item, const lt_entry *entry) {
+  if (watching) watching(misuse, item, entry);
+  return watching != NULL;
+}
+
 static lt_label describe(const lt_item *item) {
   return lt_source_describe(item->name, item->begin, item->size);
 }
 
 lt_status lt_match_bad_range(const lt_item *item) {
   if (item->flags & LT_ITEM_ATTACH) return lt_fail("a private pointer has no valid address");
+  tell_watcher(LT_MISUSE_BAD_RANGE, item, NULL);
   lt_label name = lt_source_expression(item->name);
   const char *quote = *name.text ? "'" : "", *subject = *name.text ? name.text : "a list item";
   if (item->size > PTRDIFF_MAX)
@@ -29,10 +39,12 @@ lt_status lt_match_bad_range(const lt_item *item) {
 }
 
 lt_status lt_match_not_present(const lt_item *item) {
+  tell_watcher(LT_MISUSE_NOT_PRESENT, item, NULL);
   return lt_fail("the 'present' modifier is broken: %s is not mapped", describe(item).text);
 }
 
 lt_status lt_match_extends(const lt_item *item, const lt_entry *entry) {
+  tell_watcher(LT_MISUSE_EXTENDS, item, entry);
   return lt_fail("%s extends the mapping of %zu bytes at %#" PRIxPTR
                  "; map the whole range first, or unmap the part",
                  describe(item).text, (size_t)(entry->end - entry->begin), entry->begin);
@@ -40,6 +52,7 @@ lt_status lt_match_extends(const lt_item *item, const lt_entry *entry) {
 
 void lt_match_warn_of_part(const lt_plan *plan, const lt_item *item, const lt_entry *entry) {
   static const char topic;
+  if (tell_watcher(LT_MISUSE_EXTENDS, item, entry)) return;
   lt_log_warning(plan->site, &topic,
                  lt_fail("%s extends the mapping of %zu bytes at %#" PRIxPTR
                          ", so the clause has no effect",

@@ -24,6 +24,12 @@ static inline bool lt_match_must_be_present(const lt_table *table, const lt_item
   return (item->flags & LT_ITEM_PRESENT) && table->sharing != LT_SHARES_UNLESS_CLOSE;
 }
 
+typedef enum { LT_MISUSE_BAD_RANGE, LT_MISUSE_NOT_PRESENT, LT_MISUSE_EXTENDS } lt_misuse;
+
+// Hears of each failure below, and takes the place of the warning. Only the last has an entry.
+typedef void lt_misuse_watcher(lt_misuse misuse, const lt_item *item, const lt_entry *entry);
+void lt_misuse_watch(lt_misuse_watcher *watcher);
+
 LT_FAILURE lt_status lt_match_bad_range(const lt_item *item);
 LT_FAILURE lt_status lt_match_not_present(const lt_item *item);
 LT_FAILURE lt_status lt_match_extends(const lt_item *item, const lt_entry *entry);

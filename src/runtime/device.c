@@ -1,6 +1,7 @@
 #include "runtime/device.h"
 
 #include "base/settings.h"
+#include "runtime/checking.h"
 #include "runtime/registry.h"
 
 #include <string.h>
@@ -13,16 +14,17 @@ static lt_status create_device(int number, lt_device **created) {
   if (!device) return lt_out_of_memory();
   memset(device, 0, sizeof *device);
   lt_device_place place = {number, &lt_devices.count};
-  lt_status status = slot->backend->open(slot->index, place, &device->handle);
+  const lt_backend *backend = lt_checking_wrap(slot->backend);
+  lt_status status = backend->open(slot->index, place, &device->handle);
   if (status) {
     free(device);
     return lt_status_wrap(status, "cannot open device %d", number);
   }
   device->number = number;
-  device->backend = slot->backend;
+  device->backend = backend;
+  device->is_checked = backend != slot->backend;
   device->traits = slot->traits;
-  lt_pool_init(&device->pool, slot->backend, device->handle,
-               lt_setting_value(LT_SETTING_POOL_LIMIT));
+  lt_pool_init(&device->pool, backend, device->handle, lt_setting_value(LT_SETTING_POOL_LIMIT));
   device->table.always_attaches = lt_setting_value(LT_SETTING_ATTACH_ALWAYS);
   *created = device;
   return LT_OK;

@@ -8,6 +8,7 @@
 
 typedef struct lt_device {
   int number;
+  bool is_checked;
   const lt_backend *backend;
   lt_backend_device *handle;
   lt_device_traits traits;

@@ -2,6 +2,7 @@
 
 #include "base/object.h"
 #include "host/shutdown.h"
+#include "runtime/checking.h"
 #include "runtime/gate.h"
 #include "runtime/load.h"
 #include "runtime/registry.h"
@@ -50,9 +51,10 @@ static void stop_images(void) {
 
 static bool settle(void) {
   has_settled = true;
-  if (!lt_gate_close(LT_GATE_CLOSED_FOR_EXIT)) return false;
-  stop_images();
-  return true;
+  bool is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
+  if (is_idle) stop_images();
+  if (lt_checking) lt_checking->finish(is_idle);
+  return is_idle;
 }
 
 static void begin_exit(void *unused) {

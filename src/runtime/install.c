@@ -2,18 +2,23 @@
 
 #include "base/log.h"
 #include "map/permanent.h"
+#include "runtime/checking.h"
 
 static lt_entry_kind entry_kind(const lt_symbol *symbol) {
   return symbol->kind == LT_SYMBOL_FUNCTION ? LT_ENTRY_FUNCTION : LT_ENTRY_GLOBAL;
 }
 
-static lt_status install_global(lt_table *table, const lt_symbol *symbol,
+static lt_status install_global(lt_device *device, const lt_symbol *symbol,
                                 lt_loaded_symbol *loaded) {
+  lt_table *table = &device->table;
   size_t size = symbol->kind == LT_SYMBOL_FUNCTION ? 1 : symbol->size;
   lt_binding binding = {entry_kind(symbol), symbol->host, loaded->device, size};
   lt_status status = lt_map_bind(table, binding, &loaded->is_installed);
   if (status)
     return lt_status_wrap(status, "cannot map the declare target symbol %s", symbol->name);
+  if (device->is_checked && loaded->is_installed && symbol->kind == LT_SYMBOL_VARIABLE)
+    lt_checking->add_global(device->handle, symbol->name, symbol->host,
+                            (lt_range){loaded->device, size});
   // The variable itself is present too. Its size is unknown, but shared entries tolerate overlap.
   if (symbol->kind == LT_SYMBOL_REFERENCE)
     lt_status_free(
@@ -65,8 +70,7 @@ void lt_load_install(lt_load *load) {
     lt_status status = LT_OK;
     loaded->load = load;
     if (is_kernel) status = install_kernel(&load->device->kernels, symbol, loaded);
-    else if (is_global && !load->failure)
-      status = install_global(&load->device->table, symbol, loaded);
+    else if (is_global && !load->failure) status = install_global(load->device, symbol, loaded);
     if (load->failure) lt_status_free(status);
     else load->failure = status;
     has_globals |= is_global;

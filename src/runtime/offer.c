@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "base/usage.h"
 #include "host/policy.h"
+#include "runtime/checking.h"
 #include "runtime/requires.h"
 
 enum { MOST_BACKENDS = 8 };
@@ -99,6 +100,7 @@ lt_status lt_offer_renew(void) {
   pthread_once(&once, start);
   if (settings_failure) return lt_fail("%s", lt_status_text(settings_failure));
   bool is_disabled = lt_host_policy() == LT_POLICY_DISABLED;
+  if (!is_disabled) LT_TRY(lt_checking_start());
   lt_status status = LT_OK;
   lt_registry_lock();
   if (!is_disabled) lt_requires_settle_calls();

@@ -126,8 +126,15 @@ LT_INLINE uintptr_t take_block(lt_pool *pool, lt_span *span) {
   return span->memory.address + offset;
 }
 
+static bool take_alone(lt_pool *pool, lt_need need, size_t colour, lt_block *block) {
+  lt_span *span = new_span(pool, need.size, need.size, need.alignment);
+  if (span) *block = (lt_block){span->memory.address + colour, span};
+  return span != NULL;
+}
+
 static LT_NOINLINE bool take_any(lt_pool *pool, lt_need need, lt_block *block) {
   if (need.size > LARGEST_BLOCK) return false;
+  if (pool->backend->wants_exact_blocks) return take_alone(pool, need, 0, block);
   size_t exact = lt_round_up(need.size, need.alignment), colour = 0;
   if (exact >= LEAST_COLOURED) {
     colour = lt_round_up((size_t)(pool->colour++ % COLOURS) * COLOUR_STEP, need.alignment);
@@ -142,9 +149,7 @@ static LT_NOINLINE bool take_any(lt_pool *pool, lt_need need, lt_block *block) {
     return true;
   }
   // Too large to keep, or memory is short: take no more than is needed.
-  span = new_span(pool, exact, exact, need.alignment);
-  if (span) *block = (lt_block){span->memory.address + colour, span};
-  return span != NULL;
+  return take_alone(pool, (lt_need){exact, need.alignment}, colour, block);
 }
 
 bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {

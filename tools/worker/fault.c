@@ -42,7 +42,8 @@ static void end_step(greg_t *registers) {
 static lt_fault describe(const siginfo_t *signal, const greg_t *registers) {
   lt_fault fault = {.signal = signal->si_signo, .frame_count = 1};
   fault.frames[0] = (uintptr_t)registers[REG_RIP];
-  fault.has_address = fault.signal == SIGSEGV && signal->si_code > 0 && signal->si_code != SI_KERNEL;
+  fault.has_address =
+      fault.signal == SIGSEGV && signal->si_code > 0 && signal->si_code != SI_KERNEL;
   if (!fault.has_address) return fault;
   fault.address = (uintptr_t)signal->si_addr;
   fault.access = (lt_range){fault.address, 1};
@@ -59,7 +60,7 @@ static lt_fault describe(const siginfo_t *signal, const greg_t *registers) {
 static void trace(lt_fault *fault, const greg_t *registers) {
   enum { OWN_FRAMES = 8 };
   void *frames[OWN_FRAMES + LT_MOST_FRAMES];
-  fault->frame_count = 1;
+  fault->is_traced = true;
   if (fault->executes) { // a call to nowhere has only pushed its return address
     fault->frames[fault->frame_count++] = *(const uintptr_t *)registers[REG_RSP] - 1;
     return;

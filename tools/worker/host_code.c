@@ -28,7 +28,8 @@ static bool provide_page(uintptr_t page) {
   for (lt_counterpart table = next_counterpart(page); table.size && table.host < end;
        table = next_counterpart(table.host + table.size)) {
     uintptr_t first = LT_MAX(table.host, page), last = LT_MIN(table.host + table.size, end);
-    memcpy(filled + (first - page), (const char *)table.device + (first - table.host), last - first);
+    memcpy(filled + (first - page), (const char *)table.device + (first - table.host),
+           last - first);
   }
   return mremap(filled, LT_WORKER_PAGE, LT_WORKER_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
                 (void *)page) != MAP_FAILED &&

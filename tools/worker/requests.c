@@ -198,10 +198,10 @@ lt_status lt_server_carry_out(lt_server *server, lt_bytes request) {
     if (!lt_bytes_read(request, at, &command, sizeof command) ||
         !lt_fits(at + sizeof command, command.size, request.size))
       return damaged();
-    status = carry_out(server, &command,
-                       command.is_staged
-                           ? (lt_bytes){server->staged.at, server->staged.count}
-                           : (lt_bytes){request.at + at + sizeof command, command.size});
+    status =
+        carry_out(server, &command,
+                  command.is_staged ? (lt_bytes){server->staged.at, server->staged.count}
+                                    : (lt_bytes){request.at + at + sizeof command, command.size});
     if (command.is_staged) LT_VECTOR_FREE(server->staged);
     at += sizeof command + lt_round_up(command.size, sizeof(uint64_t));
   }

@@ -57,7 +57,8 @@ static void copy(lt_call *call, const lt_batch *batch, lt_op op) {
     if (from) lt_call_write(call, op.to + to_offset, from + from_offset, op.size);
     else if (op.kind == LT_OP_COPY_OUT)
       lt_call_read(call, to + to_offset, op.from + from_offset, op.size);
-    else relay(call, source, (lt_op){op.kind, 0, op.to + to_offset, op.from + from_offset, op.size});
+    else
+      relay(call, source, (lt_op){op.kind, 0, op.to + to_offset, op.from + from_offset, op.size});
   }
 }
 

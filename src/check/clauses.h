@@ -1,0 +1,15 @@
+// A construct's items: what is wrong with them, and what they say of its new blocks.
+#ifndef LIGHTER_CHECK_CLAUSES_H
+#define LIGHTER_CHECK_CLAUSES_H
+
+#include "check/state.h"
+#include "map/match.h"
+
+// These two take the checker's lock.
+void lt_clauses_check_host_memory(lt_plan *plan);
+void lt_clauses_report_misuse(lt_misuse misuse, const lt_item *item, const lt_entry *entry);
+
+// Gives the blocks that the construct has just taken their bounds and names. Under the lock.
+void lt_clauses_describe_blocks(lt_checked_device *device, const lt_plan *plan);
+
+#endif

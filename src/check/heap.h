@@ -1,0 +1,16 @@
+// What the checker asks of the module that `lighter check` preloads to watch malloc.
+#ifndef LIGHTER_CHECK_HEAP_H
+#define LIGHTER_CHECK_HEAP_H
+
+#include "base/batch.h"
+
+#define LT_HEAP_SYMBOL "lighter_heap"
+
+typedef struct {
+  // The live allocation that holds the address, with the size that was asked for; else zeros.
+  lt_range (*find)(uintptr_t address);
+  // For the checker to set. Gets what is passed to free and is no allocation, and may keep it.
+  bool (*_Atomic takes_free)(uintptr_t address);
+} lt_heap;
+
+#endif

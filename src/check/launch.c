@@ -1,0 +1,139 @@
+#include "check/launch.h"
+
+#include "backend/remote/call.h"
+#include "check/bounds.h"
+#include "check/globals.h"
+#include "check/results.h"
+#include "check/unmapped.h"
+
+#include <time.h>
+
+// A fault takes about 10 µs, so watching adds up to an eighth to a long run.
+enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
+
+static lt_check_block *item_block(const lt_check_launch *launch, const lt_item *item) {
+  const lt_plan *plan = launch->plan;
+  if (item->flags & LT_ITEM_ATTACH) return NULL;
+  if (item->flags & LT_ITEM_PRIVATE) {
+    LT_FOR_EACH(const lt_private, storage, plan->privates)
+      if (storage->item == item) return lt_check_block_at(launch->device, storage->block.address);
+    return NULL;
+  }
+  const lt_entry *entry = item->touch == LT_NO_TOUCH ? NULL : plan->touches.at[item->touch].entry;
+  return lt_check_block_at(launch->device, entry ? entry->begin + entry->offset : item->base);
+}
+
+lt_check_block *lt_launch_item_block(const lt_check_launch *launch, size_t index) {
+  lt_check_block *block = item_block(launch, &launch->plan->items.at[index]);
+  return block && !block->is_freed ? block : NULL;
+}
+
+// What a routine allocated has no name until a construct passes it on.
+static void name_allocations(const lt_check_launch *launch) {
+  LT_FOR_EACH(const lt_item, item, launch->plan->items) {
+    lt_check_block *block = item->flags & LT_ITEM_PARAMETER ? item_block(launch, item) : NULL;
+    if (block && block->kind == LT_BLOCK_ALLOCATED && !block->name)
+      block->name = lt_intern(item->name);
+  }
+}
+
+static lt_check_kernel *find_kernel(lt_checked_device *device, const lt_remote_kernel *remote) {
+  lt_check_kernel *kernel = lt_btree_find(&device->kernels, (uintptr_t)remote).value;
+  if (kernel) return kernel;
+  kernel = calloc(1, sizeof *kernel);
+  if (!kernel || !lt_btree_put(&device->kernels, (uintptr_t)remote, kernel)) {
+    free(kernel);
+    return NULL;
+  }
+  kernel->name = lt_intern(remote->name);
+  return kernel;
+}
+
+static void add_credit(lt_checked_device *device) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  uint64_t now_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+  uint64_t earned = (now_us - device->credited_at_us) / MICROSECONDS_PER_CREDIT;
+  device->credited_at_us += earned * MICROSECONDS_PER_CREDIT;
+  device->credit = LT_MIN(device->credit + (int64_t)earned, LT_FULL_CREDIT);
+}
+
+static lt_look choose_look(const lt_checked_device *device, uint64_t earlier_launches) {
+  if (earlier_launches < CLOSE_LAUNCHES)
+    return device->credit > -2 * (int64_t)LT_FULL_CREDIT ? LT_LOOK_CLOSE : LT_LOOK_WATCHED;
+  if (device->credit <= 0) return LT_LOOK_BLIND;
+  bool is_milestone = (earlier_launches & (earlier_launches - 1)) == 0;
+  return is_milestone && device->credit > LT_FULL_CREDIT / 2 ? LT_LOOK_CLOSE : LT_LOOK_WATCHED;
+}
+
+// With the lock held throughout, so that no other launch starts before the pages are closed.
+static lt_status close_pages(lt_check_launch *launch) {
+  lt_checked_device *device = launch->device;
+  lt_range spare = device->memory->spare;
+  lt_call call;
+  lt_call_begin(&call, device->remote);
+  if (launch->look != LT_LOOK_BLIND || device->must_close_all) {
+    lt_call_reserve(&call, LT_COMMAND(CLOSE, spare.address, spare.size));
+    device->epoch++;
+    device->credit -= COST_OF_CLOSING;
+    device->open_ranges = device->must_close.count = 0;
+  }
+  LT_FOR_EACH(const lt_range, pages, device->must_close)
+    lt_call_reserve(&call, LT_COMMAND(CLOSE, pages->address, pages->size));
+  device->must_close_all = false;
+  device->must_close.count = 0;
+  if (launch->look != LT_LOOK_BLIND) lt_globals_find_changed(launch);
+  LT_FOR_EACH(const lt_range, pages, launch->closed_globals)
+    lt_call_reserve(&call, LT_COMMAND(CLOSE, pages->address, pages->size));
+  return lt_call_end(&call);
+}
+
+lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *kernel,
+                          lt_check_launch *launch) {
+  lt_mutex_lock(&lt_check_lock);
+  lt_findings_note_kernel();
+  add_credit(device);
+  launch->device = device;
+  launch->plan = lt_check_plan;
+  launch->site = lt_check_plan ? lt_check_plan->site : NULL;
+  launch->kernel = find_kernel(device, kernel);
+  launch->serial = ++device->launches;
+  if (launch->kernel) launch->look = choose_look(device, launch->kernel->launches++);
+  // Two kernels at once use the pages that were opened for each other.
+  if (launch->look == LT_LOOK_BLIND || device->running) device->last_unseen = launch->serial;
+  device->running++;
+  if (launch->plan) name_allocations(launch);
+  lt_status status = launch->kernel ? close_pages(launch) : lt_out_of_memory();
+  lt_mutex_unlock(&lt_check_lock);
+  lt_check_launching = launch;
+  return status;
+}
+
+static void check_canaries(lt_check_launch *launch) {
+  for (size_t i = 0; i < lt_launch_item_count(launch); i++) {
+    const lt_check_block *block = lt_launch_item_block(launch, i);
+    if (block) lt_bounds_check_canaries(launch->device, launch, block);
+  }
+  LT_FOR_EACH(const uintptr_t, address, launch->touched) {
+    const lt_check_block *block = lt_check_block_at(launch->device, *address);
+    if (block && !block->is_freed) lt_bounds_check_canaries(launch->device, launch, block);
+  }
+}
+
+void lt_launch_end(lt_check_launch *launch) {
+  lt_checked_device *device = launch->device;
+  lt_check_launching = NULL;
+  lt_call call;
+  lt_call_begin(&call, device->remote);
+  LT_FOR_EACH(const lt_range, pages, launch->closed_globals)
+    lt_call_reserve(&call, LT_COMMAND(REOPEN, pages->address, pages->size));
+  lt_status_free(lt_call_end(&call)); // a lost worker has failed the launch already
+  lt_mutex_lock(&lt_check_lock);
+  check_canaries(launch);
+  if (launch->kernel) lt_results_note_launch(launch);
+  if (--device->running == 0 && device->lent_count) lt_unmapped_take_back(device);
+  lt_mutex_unlock(&lt_check_lock);
+  LT_VECTOR_FREE(launch->touched);
+  LT_VECTOR_FREE(launch->closed_globals);
+  lt_btree_clear(&launch->reported);
+}

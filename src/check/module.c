@@ -1,0 +1,238 @@
+// The checked back end, which wraps that of isolated devices, and the module's table.
+#include "backend/remote/local_link.h"
+#include "check/bounds.h"
+#include "check/checker.h"
+#include "check/clauses.h"
+#include "check/copies.h"
+#include "check/globals.h"
+#include "check/host_memory.h"
+#include "check/host_use.h"
+#include "check/launch.h"
+#include "check/placement.h"
+#include "check/results.h"
+#include "check/watch.h"
+
+lt_mutex lt_check_lock;
+lt_checked_device *_Atomic lt_checked_devices;
+LT_THREAD_LOCAL lt_plan *lt_check_plan;
+LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
+
+static LT_THREAD_LOCAL bool has_new_blocks; // which the construct has yet to describe
+
+static const lt_backend *inner;
+
+static lt_backend_device *inner_of(const lt_checked_device *device) {
+  return (lt_backend_device *)device->remote;
+}
+
+static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
+  lt_backend_device *remote;
+  LT_TRY(inner->open(index, place, &remote));
+  lt_checked_device *device = calloc(1, sizeof *device);
+  if (!device) return lt_out_of_memory();
+  device->remote = (lt_remote_device *)remote;
+  device->memory = lt_local_link_memory(device->remote->link);
+  device->credit = LT_FULL_CREDIT;
+  if (!lt_placement_start(device)) {
+    free(device->placement);
+    free(device);
+    return lt_out_of_memory();
+  }
+  device->remote->judge = lt_check_judge;
+  device->remote->judge_argument = device;
+  device->next = lt_checked_devices; // the registry's lock keeps other opens out
+  lt_checked_devices = device;
+  *opened = (lt_backend_device *)device;
+  return LT_OK;
+}
+
+// Its file is kept for the command, which reads source lines from it.
+static lt_status load_image(lt_backend_device *handle, const lt_image *copy, const void *facts,
+                            lt_backend_image **loaded) {
+  static uint64_t loads;
+  lt_checked_device *device = (lt_checked_device *)handle;
+  lt_check_image *image = malloc(sizeof *image + copy->bytes.size);
+  lt_status status =
+      image ? inner->load_image(inner_of(device), copy, facts, loaded) : lt_out_of_memory();
+  if (status) {
+    free(image);
+    return status;
+  }
+  const lt_remote_image *remote = (lt_remote_image *)*loaded;
+  lt_mutex_lock(&lt_check_lock);
+  *image =
+      (lt_check_image){remote, remote->loaded, ++loads, false, device->images, copy->bytes.size};
+  memcpy(image->bytes, copy->bytes.at, image->size);
+  device->images = image;
+  lt_mutex_unlock(&lt_check_lock);
+  return LT_OK;
+}
+
+static lt_checked_device *device_of(const lt_backend_image *loaded) {
+  return ((const lt_remote_image *)loaded)->device->judge_argument;
+}
+
+static lt_check_image **link_to(const lt_backend_image *loaded) {
+  lt_check_image **link = &device_of(loaded)->images;
+  while ((*link)->remote != (const lt_remote_image *)loaded) link = &(*link)->next;
+  return link;
+}
+
+static lt_status start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
+  LT_TRY(inner->start_image(loaded, extras));
+  lt_mutex_lock(&lt_check_lock);
+  lt_globals_take_first_values(device_of(loaded), *link_to(loaded));
+  lt_mutex_unlock(&lt_check_lock);
+  return LT_OK;
+}
+
+static void forget_image(lt_checked_device *device, lt_check_image **link) {
+  lt_check_image *image = *link;
+  for (const lt_remote_kernel *kernel = image->remote->kernels; kernel; kernel = kernel->next) {
+    lt_btree_pair known = lt_btree_find(&device->kernels, (uintptr_t)kernel);
+    if (known.key) lt_btree_remove(&device->kernels, known.key);
+    free(known.value);
+  }
+  lt_globals_remove(device, image);
+  *link = image->next;
+  free(image);
+}
+
+static void unload_image(lt_backend_image *loaded) {
+  lt_mutex_lock(&lt_check_lock);
+  if (!device_of(loaded)->is_inherited) forget_image(device_of(loaded), link_to(loaded));
+  lt_mutex_unlock(&lt_check_lock);
+  inner->unload_image(loaded);
+}
+
+static bool is_unchecked(const lt_checked_device *device, lt_memory_kind kind) {
+  return device->is_inherited || kind != LT_MEMORY_DEVICE;
+}
+
+static bool allocate(lt_backend_device *handle, lt_memory *memory) {
+  lt_checked_device *device = (lt_checked_device *)handle;
+  if (is_unchecked(device, memory->kind)) return inner->allocate(inner_of(device), memory);
+  lt_mutex_lock(&lt_check_lock);
+  lt_check_block *block = lt_placement_take(device, memory->size, memory->alignment);
+  if (block) {
+    memory->address = block->begin;
+    block->origin = lt_origin_here();
+    block->kind = lt_check_plan ? LT_BLOCK_MAPPED : LT_BLOCK_ALLOCATED;
+    has_new_blocks = lt_check_plan != NULL;
+    if (!lt_check_plan) lt_watch_begin(device, block, false);
+    lt_canaries_set(device, block);
+  }
+  lt_mutex_unlock(&lt_check_lock);
+  return block != NULL;
+}
+
+static void release(lt_backend_device *handle, lt_memory memory) {
+  lt_checked_device *device = (lt_checked_device *)handle;
+  if (is_unchecked(device, memory.kind)) {
+    inner->release(inner_of(device), memory);
+    return;
+  }
+  lt_mutex_lock(&lt_check_lock);
+  lt_check_block *block = lt_check_block_at(device, memory.address);
+  block->ending = lt_origin_here();
+  lt_bounds_check_canaries(device, NULL, block);
+  if (!device->is_lost) lt_results_check_dropped(device, block);
+  lt_placement_give(device, block);
+  lt_mutex_unlock(&lt_check_lock);
+}
+
+static lt_status check_batch(lt_checked_device *device, const lt_batch *batch) {
+  lt_mutex_lock(&lt_check_lock);
+  if (has_new_blocks) lt_clauses_describe_blocks(device, lt_check_plan);
+  has_new_blocks = false;
+  lt_host_use_close(device);
+  lt_status status = lt_copies_check(device, batch);
+  lt_mutex_unlock(&lt_check_lock);
+  return status;
+}
+
+static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
+                        lt_backend_queue **queue) {
+  lt_checked_device *device = (lt_checked_device *)handle;
+  const lt_checked_device *source = batch->ops.at->kind == LT_OP_COPY_ACROSS ? batch->source : NULL;
+  lt_batch passed_on = *batch;
+  passed_on.source = source ? source->remote : NULL;
+  if (device->is_inherited || (source && source->is_inherited))
+    return inner->submit(inner_of(device), &passed_on, queue);
+  LT_TRY(check_batch(device, batch));
+  lt_check_launch launch = {0};
+  bool launches = batch->ops.at[batch->ops.count - 1].kind == LT_OP_LAUNCH;
+  lt_status status = launches ? lt_launch_begin(device, batch->launch->kernel, &launch) : LT_OK;
+  if (!status) status = inner->submit(inner_of(device), &passed_on, queue);
+  if (launches) lt_launch_end(&launch);
+  if (launches && !status) return LT_OK;
+  lt_mutex_lock(&lt_check_lock);
+  if (status) device->is_lost = true;
+  else lt_copies_note_fetches(device, batch);
+  lt_mutex_unlock(&lt_check_lock);
+  return status;
+}
+
+// Another thread may have been changing any of it, and the parent reports what it has found.
+static void forget_parent(void) {
+  for (lt_checked_device *device = lt_checked_devices; device; device = device->next)
+    device->is_inherited = true;
+  lt_checked_devices = NULL;
+  lt_check_lock = (lt_mutex){0};
+  lt_names_forget();
+  lt_host_memory_forget();
+  lt_findings_start();
+}
+
+static const lt_backend *wrap(const lt_backend *isolated) {
+  static lt_backend checked;
+  inner = isolated;
+  checked = *isolated;
+  checked.wants_exact_blocks = true;
+  checked.open = open_device;
+  checked.load_image = load_image;
+  checked.start_image = start_image;
+  checked.unload_image = unload_image;
+  checked.allocate = allocate;
+  checked.release = release;
+  checked.submit = submit;
+  lt_findings_start();
+  lt_host_use_watch();
+  pthread_atfork(NULL, NULL, forget_parent);
+  return &checked;
+}
+
+static void begin(lt_plan *plan) {
+  lt_check_plan = plan;
+  lt_clauses_check_host_memory(plan);
+}
+
+static void end(void) {
+  lt_check_plan = NULL;
+  has_new_blocks = false;
+}
+
+static void add_global(lt_backend_device *device, const char *name, uintptr_t host, lt_range copy) {
+  lt_mutex_lock(&lt_check_lock);
+  lt_globals_add((lt_checked_device *)device, name, host, copy);
+  lt_mutex_unlock(&lt_check_lock);
+}
+
+static void finish(bool is_orderly) {
+  lt_mutex_lock(&lt_check_lock);
+  for (lt_checked_device *device = lt_checked_devices; is_orderly && device; device = device->next)
+    lt_results_report_leaks(device);
+  lt_findings_flush();
+  lt_mutex_unlock(&lt_check_lock);
+}
+
+__attribute__((visibility("default"))) const lt_checker lighter_checker = {
+    .version = LIGHTER_VERSION,
+    .wrap = wrap,
+    .begin = begin,
+    .end = end,
+    .misused = lt_clauses_report_misuse,
+    .add_global = add_global,
+    .refuse_free = lt_host_use_refuse_free,
+    .finish = finish,
+};

@@ -1,0 +1,104 @@
+#include "check/names.h"
+
+#include "base/object.h"
+
+#include <execinfo.h>
+#include <stdio.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static lt_btree texts;
+
+// Neither 0 nor all ones, so that it can be a key.
+uint64_t lt_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0) >> 1 | 1; }
+
+const char *lt_intern(const char *text) {
+  if (!text) return NULL;
+  uint64_t key = lt_hash(text, strlen(text));
+  char *copy = lt_btree_find(&texts, key).value;
+  if (copy || !(copy = strdup(text)) || lt_btree_put(&texts, key, copy)) return copy;
+  free(copy);
+  return NULL;
+}
+
+void lt_names_forget(void) { texts = (lt_btree){0}; }
+
+// The last part of C++'s _ZN5space4nameE, or of flang's _QMmoduleEname.
+static lt_label plain_name(const char *symbol) {
+  lt_label plain;
+  const char *name = symbol;
+  size_t length = strlen(symbol);
+  if (strncmp(symbol, "_Q", 2) == 0 && strrchr(symbol, 'E')) name = strrchr(symbol, 'E') + 1;
+  for (const char *at = symbol + 2; strncmp(symbol, "_Z", 2) == 0;) {
+    char *after;
+    at += strspn(at, "NL");
+    size_t part = strtoul(at, &after, 10);
+    if (!part || part > strlen(after)) break;
+    name = after, length = part, at = after + part;
+  }
+  snprintf(plain.text, sizeof plain.text, "%.*s", (int)LT_MIN(length, 200), name);
+  return plain;
+}
+
+const char *lt_name_from_symbol(const char *symbol) {
+  char name[sizeof(lt_label) + 24];
+  snprintf(name, sizeof name, ";%s;unknown;0;0;;", plain_name(symbol).text);
+  return lt_intern(name);
+}
+
+lt_label lt_name_variable(const char *name) {
+  lt_label label = lt_source_expression(name);
+  const char *brackets = lt_source_is_fortran(name) ? "()" : "[]";
+  size_t end = strlen(label.text), depth = 0;
+  for (size_t at = end; at > 1 && (depth || label.text[at - 1] == brackets[1]);) {
+    char last = label.text[--at];
+    if (last == brackets[1]) depth++;
+    else if (last == brackets[0] && --depth == 0) end = at;
+  }
+  label.text[end] = '\0';
+  return label;
+}
+
+lt_label lt_name_quoted(const char *name, const char *otherwise) {
+  lt_label label, item = lt_source_expression(name);
+  if (*item.text) snprintf(label.text, sizeof label.text, "'%.200s'", item.text);
+  else snprintf(label.text, sizeof label.text, "%s", otherwise);
+  return label;
+}
+
+lt_label lt_name_in_clause(const char *name) {
+  lt_label item = lt_source_expression(name);
+  return *item.text ? item : (lt_label){"VARIABLE"};
+}
+
+lt_label lt_name_with_section(const char *name) {
+  lt_label label, variable = lt_name_variable(name);
+  snprintf(label.text, sizeof label.text, "%.200s%s", *variable.text ? variable.text : "POINTER",
+           lt_source_is_fortran(name) ? "" : "[0:LENGTH]");
+  return label;
+}
+
+static bool is_in_runtime(uintptr_t address) {
+  lt_object object;
+  if (!lt_object_containing(address, &object)) return false;
+  const char *slash = strrchr(object.path, '/'), *file = slash ? slash + 1 : object.path;
+  return strncmp(file, "libomp", 6) == 0 || strncmp(file, "lighter-", 8) == 0 ||
+         strncmp(file, "libclang_rt.", 12) == 0;
+}
+
+size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]) {
+  void *all[2 * LT_MOST_FRAMES];
+  size_t count = (size_t)backtrace(all, LT_COUNT_OF(all)), at = 0, kept = 0;
+  while (pc && at < count && (uintptr_t)all[at++] != pc) continue;
+  if (pc && !is_in_runtime(pc)) frames[kept++] = pc;
+  for (; at < count && kept < LT_MOST_FRAMES; at++)
+    if (!is_in_runtime((uintptr_t)all[at])) frames[kept++] = (uintptr_t)all[at] - 1;
+  return kept;
+}
+
+lt_origin lt_origin_here(void) {
+  uintptr_t frames[LT_MOST_FRAMES];
+  if (lt_check_plan) return (lt_origin){lt_intern(lt_check_plan->site), 0};
+  return (lt_origin){NULL, lt_host_frames(0, frames) ? frames[0] : 0};
+}

@@ -1,0 +1,146 @@
+#include "check/unmapped.h"
+
+#include "backend/remote/call.h"
+#include "base/pages.h"
+#include "check/blame.h"
+#include "check/host_memory.h"
+
+#include <stdio.h>
+
+// Each takes one of the 65,530 mappings that Linux allows a process.
+enum { MOST_LENT_PAGES = 16000 };
+// Enough to meet each line of a loop's body before the page is left open.
+enum { MOST_STEPS = 64 };
+#define NEAR_NULL (64 * LT_KIB)
+
+bool lt_unmapped_is_hosts(const lt_trial *trial) {
+  uintptr_t address = trial->fault->address;
+  return address < NEAR_NULL ||
+         (!lt_check_image_at(trial->launch->device, address) && lt_pages_are_mapped(address, 1));
+}
+
+static void explain_other_device(lt_finding *finding, const lt_trial *trial,
+                                 const lt_checked_device *other) {
+  const lt_check_block *block = lt_check_block_at(other, trial->fault->address);
+  int here = trial->launch->device->remote->place.number;
+  if (block && !finding->name) finding->name = block->name;
+  lt_finding_say(finding, "the kernel on device %d %s %s, which is memory of device %d", here,
+                 lt_trial_verb(trial), lt_name_quoted(finding->name, "a block").text,
+                 other->remote->place.number);
+  if (block) lt_finding_note_block(finding, block);
+  lt_finding_advise(finding, "give the construct the clause device(%d)",
+                    other->remote->place.number);
+}
+
+static void explain_call(lt_finding *finding, const lt_trial *trial) {
+  lt_finding_say(finding, "the kernel calls %s",
+                 trial->fault->address < NEAR_NULL ? "a null pointer" : "the host's own code");
+  lt_finding_advise(finding, "give the function a 'declare target' directive with 'indirect'");
+}
+
+static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame blame) {
+  const char *memory =
+      trial->fault->address < NEAR_NULL ? "memory at a null address" : "unmapped host memory";
+  lt_label name = lt_name_quoted(blame.name, "a pointer"), variable = lt_name_variable(blame.name);
+  const char *direction = trial->fault->writes ? "tofrom" : "to", *verb = lt_trial_verb(trial);
+  if (!blame.holder) {
+    lt_finding_say(finding, "the kernel %s %s through %s", verb, memory, name.text);
+    lt_finding_advise(finding, "%sadd map(%s: %s) to the construct, or to a data region around it",
+                      blame.is_literal ? "it is passed as a device pointer; instead, " : "",
+                      direction, lt_name_with_section(blame.name).text);
+  } else if (blame.holder->end - blame.holder->begin == sizeof(void *) &&
+             blame.holder->kind == LT_BLOCK_GLOBAL) {
+    lt_finding_say(finding, "the kernel %s %s through %s", verb, memory, name.text);
+    lt_finding_advise(finding, "add map(%s: %s), which also sets the device's pointer", direction,
+                      lt_name_with_section(blame.name).text);
+  } else {
+    lt_finding_say(finding, "the kernel %s %s through the pointer at byte %zu of %s", verb, memory,
+                   blame.offset, lt_block_label(blame.holder).text);
+    lt_finding_note_block(finding, blame.holder);
+    lt_finding_advise(finding,
+                      "map what it points to as well, as in map(%s: %s%s), or use a mapper",
+                      direction, *variable.text ? variable.text : "VARIABLE",
+                      lt_source_is_fortran(blame.name) ? "%MEMBER" : ".MEMBER[0:LENGTH]");
+  }
+  lt_finding_note(finding, (lt_place){.site = trial->launch->site},
+                  "this construct does not map that memory");
+}
+
+// The program meant the device's copy, which has gone.
+static void explain_unmapped_copy(lt_finding *finding, const lt_trial *trial,
+                                  const lt_check_block *block) {
+  finding->kind = LT_FINDING_USE_AFTER_UNMAP;
+  if (!finding->name) finding->name = block->name;
+  lt_finding_say(finding, "the kernel %s %s after it was unmapped", lt_trial_verb(trial),
+                 lt_block_label(block).text);
+  lt_finding_note_block(finding, block);
+  lt_finding_advise(finding, "keep it mapped until this kernel has run, or add map(%s: %s) here",
+                    trial->fault->writes ? "tofrom" : "to", lt_name_in_clause(block->name).text);
+}
+
+static void report(const lt_trial *trial) {
+  const lt_fault *fault = trial->fault;
+  if (!lt_trial_reports(trial, LT_FINDING_UNMAPPED_ACCESS, fault->frames[0], NULL)) return;
+  lt_blame blame = lt_blame_for(trial->launch, fault->address);
+  lt_finding finding =
+      lt_finding_in_kernel(LT_FINDING_UNMAPPED_ACCESS, blame.name, trial->launch, fault);
+  const lt_checked_device *other = lt_check_device_of(fault->address);
+  const lt_check_block *earlier = blame.holder ? NULL : lt_blame_earlier_copy(trial->launch, blame);
+  if (fault->executes) explain_call(&finding, trial);
+  else if (other) explain_other_device(&finding, trial, other);
+  else if (earlier) explain_unmapped_copy(&finding, trial, earlier);
+  else explain_pointer(&finding, trial, blame);
+  lt_finding_report(&finding);
+}
+
+static bool lend(const lt_trial *trial, uintptr_t page) {
+  lt_checked_device *device = trial->launch->device;
+  unsigned char *original = device->lent_count < MOST_LENT_PAGES ? malloc(LT_PAGE) : NULL;
+  if (!original || !lt_host_read(original, page, LT_PAGE) ||
+      !lt_btree_put(&device->lent, page, original)) {
+    free(original);
+    return false;
+  }
+  device->lent_count++;
+  trial->verdict->action = LT_VERDICT_LEND;
+  trial->verdict->pages = (lt_range){page, LT_PAGE};
+  memcpy(trial->verdict->contents, original, LT_PAGE);
+  return true;
+}
+
+bool lt_unmapped_judge(const lt_trial *trial) {
+  lt_check_launch *launch = trial->launch;
+  uintptr_t page = lt_page_of(trial->fault->address);
+  report(trial);
+  if (lt_trial_awaits_trace(trial)) return true;
+  if (trial->fault->executes || !launch->kernel || page < NEAR_NULL) return false;
+  if (!lt_btree_find(&launch->device->lent, page).key) return lend(trial, page);
+  if (launch->look == LT_LOOK_CLOSE && launch->stray_steps++ < MOST_STEPS) lt_trial_step(trial);
+  else lt_trial_open(trial, (lt_range){page, LT_PAGE}, true);
+  return true;
+}
+
+// Only the bytes that the kernel changed, since the host has gone on using the rest.
+static void write_changes(uintptr_t page, const unsigned char *original, const unsigned char *now) {
+  for (size_t at = 0, end; at < LT_PAGE; at = end + 1) {
+    for (end = at; end < LT_PAGE && now[end] != original[end];) end++;
+    if (end > at) lt_host_write(page + at, now + at, end - at);
+  }
+}
+
+void lt_unmapped_take_back(lt_checked_device *device) {
+  unsigned char now[LT_PAGE];
+  for (lt_btree_pair page = {0}; (page = lt_btree_above(&device->lent, page.key)).key;) {
+    lt_call call;
+    lt_call_begin(&call, device->remote);
+    lt_call_reserve(&call, LT_COMMAND(REOPEN, page.key, LT_PAGE));
+    lt_call_read(&call, now, page.key, LT_PAGE);
+    lt_call_reserve(&call, LT_COMMAND(DISCARD, page.key, LT_PAGE));
+    lt_status lost = lt_call_end(&call);
+    if (!lost) write_changes(page.key, page.value, now);
+    lt_status_free(lost);
+    free(page.value);
+  }
+  lt_btree_clear(&device->lent);
+  device->lent_count = 0;
+}

@@ -1,0 +1,192 @@
+#include "check/watch.h"
+
+#include "base/source.h"
+#include "check/host_memory.h"
+
+// Not a number as a float or a double, and no address as a pointer.
+static const uint32_t poison = 0x7ff7a5c3;
+
+// A larger block may be meant to stay sparse, and only has the states of its pages.
+#define LARGEST_POISONED (16 * LT_MIB)
+#define LARGEST_SHADOWED (256 * LT_KIB)
+enum { PIECE = 32 * 1024 }; // comparing this much costs about as much as a fault
+
+bool lt_watch_create(lt_check_block *block, size_t alignment) {
+  lt_range pages = lt_pages_around(block->begin, block->end);
+  lt_watch *watch = calloc(1, sizeof *watch + pages.size / LT_PAGE * sizeof *watch->pages);
+  if (!watch) return false;
+  watch->asked = (lt_need){block->end - block->begin, alignment};
+  watch->first_page = pages.address;
+  watch->page_count = pages.size / LT_PAGE;
+  block->watch = watch;
+  return true;
+}
+
+void lt_watch_destroy(lt_check_block *block) {
+  if (block->watch) free(block->watch->shadow);
+  free(block->watch);
+  block->watch = NULL;
+}
+
+static void mark_all(lt_watch *watch, unsigned bits) {
+  for (size_t i = 0; i < watch->page_count; i++) watch->pages[i].state |= (uint8_t)bits;
+}
+
+void lt_watch_reuse(lt_check_block *block) {
+  lt_watch *watch = block->watch;
+  free(watch->shadow);
+  *watch = (lt_watch){.asked = watch->asked,
+                      .first_page = watch->first_page,
+                      .page_count = watch->page_count,
+                      .epoch = watch->epoch,
+                      .writable_since = 1,
+                      .is_reused = true};
+  mark_all(watch, LT_PAGE_DEFINED | LT_PAGE_DIRTY);
+}
+
+static unsigned char poison_at(uintptr_t address) {
+  return (unsigned char)(poison >> 8 * (address % sizeof poison));
+}
+
+void lt_watch_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled) {
+  lt_watch *watch = block->watch;
+  size_t size = block->end - block->begin;
+  if (!watch || watch->is_reused) return;
+  if (block->kind == LT_BLOCK_PRIVATE || block->kind == LT_BLOCK_GLOBAL)
+    mark_all(watch, LT_PAGE_DEFINED);
+  else watch->is_poisoned = !will_be_filled && size <= LARGEST_POISONED;
+  if (block->host && !block->is_passing && size <= LARGEST_SHADOWED)
+    watch->shadow = calloc(1, size);
+  if (!watch->is_poisoned) return;
+  // Canaries are set after this.
+  for (uintptr_t at = block->begin - block->begin % sizeof poison; at < block->end;
+       at += sizeof poison)
+    memcpy(lt_check_window(device, at), &poison, sizeof poison);
+}
+
+static uintptr_t host_address(const lt_check_block *block, uintptr_t address) {
+  return block->host + (address - block->begin);
+}
+
+void lt_watch_note_write(lt_check_block *block, lt_range range) {
+  lt_watch *watch = block->watch;
+  range = lt_block_part(block, range);
+  if (!range.size) return;
+  for (lt_page *page = lt_watch_page(block, range.address);
+       page <= lt_watch_page(block, range.address + range.size - 1); page++)
+    page->state |= LT_PAGE_DEFINED | LT_PAGE_DIRTY;
+  // What the host changed there before no longer matters.
+  if (watch->shadow)
+    lt_host_read(watch->shadow + (range.address - block->begin), host_address(block, range.address),
+                 range.size);
+}
+
+void lt_watch_note_agreement(lt_check_block *block, lt_range range, const void *bytes) {
+  lt_watch *watch = block->watch;
+  if (watch->shadow) memcpy(watch->shadow + (range.address - block->begin), bytes, range.size);
+  uintptr_t end = range.address + range.size;
+  for (uintptr_t at = lt_page_of(range.address); at < end; at += LT_PAGE) {
+    lt_page *page = lt_watch_page(block, at);
+    lt_range part = lt_block_part(block, (lt_range){at, LT_PAGE});
+    if (range.address <= part.address && part.address + part.size <= end)
+      page->state &= (uint8_t)~LT_PAGE_DIRTY;
+    else if (!(page->state & LT_PAGE_DEFINED)) page->state |= LT_PAGE_DIRTY;
+    page->state |= LT_PAGE_DEFINED;
+  }
+}
+
+void lt_watch_catch_up(const lt_checked_device *device, lt_check_block *block) {
+  lt_watch *watch = block->watch;
+  if (watch->epoch == device->epoch) return;
+  if (watch->writable_since && device->last_unseen >= watch->writable_since)
+    lt_watch_note_write(block, (lt_range){block->begin, block->end - block->begin});
+  for (size_t i = 0; i < watch->page_count; i++)
+    watch->pages[i] = (lt_page){watch->pages[i].state & (uint8_t)~LT_PAGE_OPEN, 0};
+  watch->epoch = device->epoch;
+  watch->writable_since = 0;
+}
+
+uintptr_t lt_watch_find_poison(const lt_checked_device *device, const lt_check_block *block,
+                               lt_range range) {
+  range = lt_block_part(block, range);
+  if (!block->watch->is_poisoned) return 0;
+  for (uintptr_t at = range.address - range.address % sizeof poison;
+       at < range.address + range.size; at += sizeof poison) {
+    lt_range word = lt_block_part(block, (lt_range){at, sizeof poison});
+    // One byte alone may equal it by chance.
+    if (word.size > 1 && memcmp(lt_check_window(device, word.address),
+                                (const char *)&poison + (word.address - at), word.size) == 0)
+      return word.address;
+  }
+  return 0;
+}
+
+// Whether a byte differs from the host's for no reason that the runtime itself gave it.
+static bool is_different(const lt_checked_device *device, const lt_check_block *block,
+                         uintptr_t address, unsigned char on_host) {
+  unsigned char here = *lt_check_window(device, address);
+  if (here == on_host || (block->watch->is_poisoned && here == poison_at(address))) return false;
+  uintptr_t word;
+  memcpy(&word, lt_check_window(device, address - address % sizeof word), sizeof word);
+  // An attached pointer leads to device memory, or to an image, which lies just above that.
+  return !block->watch->holds_pointers || word < device->memory->all.address || word >> 47;
+}
+
+static bool is_stale(const lt_checked_device *device, const lt_check_block *block,
+                     uintptr_t address, unsigned char on_host) {
+  const lt_watch *watch = block->watch;
+  unsigned state = lt_watch_page(block, address)->state;
+  if (watch->shadow ? watch->shadow[address - block->begin] == on_host : state & LT_PAGE_DIRTY)
+    return false;
+  return (state & LT_PAGE_DEFINED) &&
+         (block->kind == LT_BLOCK_GLOBAL || is_different(device, block, address, on_host));
+}
+
+static bool may_be_stale(const lt_check_block *block, lt_range range) {
+  for (const lt_page *page = lt_watch_page(block, range.address);
+       page <= lt_watch_page(block, range.address + range.size - 1); page++)
+    if ((page->state & LT_PAGE_DEFINED) && (block->watch->shadow || !(page->state & LT_PAGE_DIRTY)))
+      return true;
+  return false;
+}
+
+uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *block,
+                              lt_range range) {
+  const lt_watch *watch = block->watch;
+  unsigned char on_host[PIECE];
+  range = lt_block_part(block, range);
+  // flang maps copies of descriptors, from stack frames that the host goes on to use again.
+  if (!block->host || block->is_passing || (block->kind == LT_BLOCK_GLOBAL && !watch->shadow) ||
+      (watch->holds_pointers && lt_source_is_fortran(block->name)))
+    return 0;
+  for (size_t done = 0; done < range.size; done += PIECE) {
+    lt_range piece = {range.address + done, LT_MIN(range.size - done, PIECE)};
+    if (!may_be_stale(block, piece)) continue;
+    if (!lt_host_read(on_host, host_address(block, piece.address), piece.size)) return 0;
+    device->credit -= piece.size > LT_PAGE;
+    const unsigned char *before = watch->shadow ? watch->shadow + (piece.address - block->begin)
+                                                : lt_check_window(device, piece.address);
+    if (memcmp(before, on_host, piece.size) == 0) continue;
+    for (size_t i = 0; i < piece.size; i++)
+      if (before[i] != on_host[i] && is_stale(device, block, piece.address + i, on_host[i]))
+        return piece.address + i;
+  }
+  return 0;
+}
+
+uintptr_t lt_watch_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
+                                  lt_range range) {
+  unsigned char on_host[LT_PAGE];
+  range = lt_block_part(block, range);
+  uintptr_t end = range.address + range.size;
+  for (uintptr_t at = range.address, next; at < end; at = next) {
+    next = LT_MIN(lt_page_of(at) + LT_PAGE, end);
+    if (!(lt_watch_page(block, at)->state & LT_PAGE_DIRTY)) continue;
+    if (!block->host || !lt_host_read(on_host, host_address(block, at), next - at))
+      memset(on_host, 0, sizeof on_host);
+    if (memcmp(on_host, lt_check_window(device, at), next - at) == 0) continue;
+    for (uintptr_t address = at; address < next; address++)
+      if (is_different(device, block, address, on_host[address - at])) return address;
+  }
+  return 0;
+}

@@ -1,0 +1,77 @@
+// What is known of a block's contents, page by page: whether they are defined, and how they stand
+// to the host's. Under the checker's lock.
+#ifndef LIGHTER_CHECK_WATCH_H
+#define LIGHTER_CHECK_WATCH_H
+
+#include "check/state.h"
+
+enum {
+  LT_PAGE_DEFINED = 1, // some of it may have been copied in or written
+  LT_PAGE_DIRTY = 2,   // some of it may not have come from the host's original
+  LT_PAGE_OPEN = 4,    // since all were last closed
+};
+
+typedef struct {
+  uint8_t state;
+  uint16_t steps; // since all were last closed
+} lt_page;
+
+// What the latest kernel to write the block left in it.
+typedef struct {
+  uint64_t launch; // 0 once a later kernel has used it
+  const char *kernel, *site;
+  size_t frame_count;
+  uintptr_t frames[4]; // of the first write that was seen
+  lt_range fetched;    // all that has been copied out since lies within this
+  bool is_by_item;     // the construct named the block
+  bool is_only_one;    // the kernel wrote nothing else
+  bool was_read_back;  // by the same kernel
+} lt_result;
+
+typedef struct lt_watch {
+  lt_need asked;
+  uintptr_t first_page;
+  size_t page_count;
+  uint64_t epoch, touched_in, written_in; // the last two are launches
+  uint64_t writable_since;                // the launch that opened a page for writing; 0 if none
+  bool is_poisoned, was_copied_in, holds_pointers;
+  bool is_reused;        // its pages were open from the start
+  unsigned char *shadow; // of a small block: the host's bytes when the two last agreed
+  lt_result result;
+  lt_page pages[];
+} lt_watch;
+
+LT_MUST_USE bool lt_watch_create(lt_check_block *block, size_t alignment);
+void lt_watch_destroy(lt_check_block *block);
+void lt_watch_reuse(lt_check_block *block);
+
+// Once it is known what the block is for. With `will_be_filled`, a copy of all of it follows.
+void lt_watch_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled);
+
+static inline lt_page *lt_watch_page(const lt_check_block *block, uintptr_t address) {
+  return &block->watch->pages[(address - block->watch->first_page) / LT_PAGE];
+}
+
+// The part of the range that is in the block.
+static inline lt_range lt_block_part(const lt_check_block *block, lt_range range) {
+  uintptr_t begin = LT_MAX(range.address, block->begin);
+  uintptr_t end = LT_MIN(range.address + range.size, block->end);
+  return (lt_range){begin, end > begin ? end - begin : 0};
+}
+
+// Allows for what has happened unseen. Comes before any look at the pages' states.
+void lt_watch_catch_up(const lt_checked_device *device, lt_check_block *block);
+
+// The range now equals the host's original, or holds something else.
+void lt_watch_note_agreement(lt_check_block *block, lt_range range, const void *bytes);
+void lt_watch_note_write(lt_check_block *block, lt_range range);
+
+// Each gives the address of the first such byte of the range, or 0.
+uintptr_t lt_watch_find_poison(const lt_checked_device *device, const lt_check_block *block,
+                               lt_range range);
+uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *block,
+                              lt_range range);
+uintptr_t lt_watch_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
+                                  lt_range range);
+
+#endif

@@ -1,0 +1,16 @@
+// The runtime's hold on the checker, when `lighter check` runs the program.
+#ifndef LIGHTER_RUNTIME_CHECKING_H
+#define LIGHTER_RUNTIME_CHECKING_H
+
+#include "check/checker.h"
+
+// Null when nothing is checked. Set before any device is offered.
+extern const lt_checker *lt_checking;
+
+// Loads the module if it is wanted. Threads may race, with no lock held.
+LT_MUST_USE lt_status lt_checking_start(void);
+
+// The back end to open a device with.
+const lt_backend *lt_checking_wrap(const lt_backend *backend);
+
+#endif
