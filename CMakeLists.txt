@@ -86,7 +86,7 @@ file(GLOB binary_sources CONFIGURE_DEPENDS src/binary/*.c src/wrap/*.c src/wrap/
 add_library(lighter_binary STATIC ${binary_sources})
 target_link_libraries(lighter_binary PUBLIC lighter_core)
 
-file(GLOB command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
 add_executable(lighter ${command_sources})
 target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,5 +1,7 @@
 #include "child.h"
 
+#include "base/settings.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
@@ -54,13 +57,41 @@ static void pass_on(const siginfo_t *received, pid_t child) {
   if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) act_by_default(number);
 }
 
+// Reaps what has ended, up to `child`. One signal may stand for several ends.
+static bool has_ended(pid_t child, int *outcome) {
+  pid_t ended;
+  while ((ended = waitpid(-1, outcome, WNOHANG)) > 0)
+    if (ended == child) return true;
+  return false;
+}
+
 static int supervise(pid_t child, const sigset_t *all) {
   for (;;) {
     siginfo_t received;
     int outcome;
     if (sigwaitinfo(all, &received) < 0) continue;
     if (received.si_signo != SIGCHLD) pass_on(&received, child);
-    else if (waitpid(child, &outcome, WNOHANG) == child) return outcome;
+    else if (has_ended(child, &outcome)) return outcome;
+  }
+}
+
+static long nanoseconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+// Workers end as soon as their program has. A daemon that it started may go on for ever.
+static void reap_orphans(void) {
+  enum { PATIENCE_NANOSECONDS = 200 * 1000 * 1000 };
+  sigset_t ends;
+  sigemptyset(&ends);
+  sigaddset(&ends, SIGCHLD);
+  for (long deadline = nanoseconds_now() + PATIENCE_NANOSECONDS;;) {
+    pid_t ended = waitpid(-1, NULL, WNOHANG);
+    long left = deadline - nanoseconds_now();
+    if (ended < 0 || (ended == 0 && left <= 0)) return;
+    if (ended == 0) sigtimedwait(&ends, NULL, &(struct timespec){.tv_nsec = left});
   }
 }
 
@@ -73,6 +104,10 @@ lt_status lt_child_run(char **command, int *outcome) {
   sigprocmask(SIG_BLOCK, &all, &inherited.mask);
   // If it were ignored, the child's status would be thrown away.
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
+  // Workers are orphans, so that the program's wait never sees them. In a container, nothing else
+  // may be there to reap them.
+  bool has_workers = lt_setting_value(LT_SETTING_ISOLATED);
+  if (has_workers) prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) return lt_fail("cannot start '%s': %s", command[0], strerror(errno));
   if (child == 0) become(command, &inherited, error_pipe[1]);
@@ -83,10 +118,20 @@ lt_status lt_child_run(char **command, int *outcome) {
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   *outcome = supervise(child, &all);
+  if (has_workers) reap_orphans();
   if (!failed) return LT_OK;
   bool is_here = error == ENOENT && !strchr(command[0], '/') && access(command[0], X_OK) == 0;
   return lt_fail("cannot run '%s': %s%s", command[0], strerror(error),
                  is_here ? "; for a program in this folder, put ./ before its name" : "");
+}
+
+void lt_child_allow_interrupts(void) {
+  static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+  sigset_t interrupts;
+  sigemptyset(&interrupts);
+  for (size_t i = 0; i < LT_COUNT_OF(numbers); i++) sigaddset(&interrupts, numbers[i]);
+  while (sigtimedwait(&interrupts, NULL, &(struct timespec){0}) > 0) continue;
+  sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
 }
 
 void lt_child_end_alike(int outcome) {

@@ -6,7 +6,11 @@
 
 // Searches PATH, passes on signals, and waits. `*outcome` is as from waitpid. If the program
 // cannot be started, this fails and `*outcome` has a shell's status for that, 126 or 127.
+// The settings must be loaded. Afterwards stdin and stdout are closed, and all signals are blocked.
 LT_MUST_USE lt_status lt_child_run(char **command, int *outcome);
+
+// Lets the user stop this process again. Signals that came before were meant for the program.
+void lt_child_allow_interrupts(void);
 
 // Ends this process as the child ended: with its exit status, or by its signal.
 _Noreturn void lt_child_end_alike(int outcome);

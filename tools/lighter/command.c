@@ -55,10 +55,10 @@ lt_status lt_option_take_setting(char ***arguments) {
   return LT_OK;
 }
 
-void lt_option_print_settings(void) {
+void lt_option_print_settings_but(unsigned fixed) {
   for (const lt_setting *setting = lt_settings; setting < lt_settings + LT_SETTING_COUNT;
        setting++) {
-    if (!setting->flag) continue;
+    if (!setting->flag || fixed & 1U << (setting - lt_settings)) continue;
     static const char *const placeholders[] = {[LT_VALUE_COUNT] = "N",
                                                [LT_VALUE_SIZE] = "SIZE",
                                                [LT_VALUE_SWITCH] = "",

@@ -10,6 +10,7 @@ enum { LT_EXIT_USAGE = 2 };
 
 // Each gets the arguments after its own name, ending with null, and returns the exit status.
 int lt_command_run(char **arguments);
+int lt_command_check(char **arguments);
 int lt_command_devices(char **arguments);
 int lt_command_inspect(char **arguments);
 int lt_command_wrap(char **arguments);
@@ -29,6 +30,8 @@ bool lt_option_is_help(const char *argument);
 // environment. Any other option is a failure.
 LT_MUST_USE lt_status lt_option_take_setting(char ***arguments);
 
-void lt_option_print_settings(void);
+// `fixed` has a bit for the number of each setting that the command chooses by itself.
+void lt_option_print_settings_but(unsigned fixed);
+static inline void lt_option_print_settings(void) { lt_option_print_settings_but(0); }
 
 #endif

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { PART_PATH_SIZE = PATH_MAX + 64 };
+
 static lt_status find_runtime(char directory[PATH_MAX]) {
   char command[PATH_MAX], relative[PATH_MAX + 32];
   if (!realpath("/proc/self/exe", command))
@@ -37,14 +39,16 @@ static lt_status prepend(const char *variable, const char *value) {
   return failed ? lt_out_of_memory() : LT_OK;
 }
 
+static lt_status find_part(const char *directory, const char *name, char path[PART_PATH_SIZE]) {
+  snprintf(path, PART_PATH_SIZE, "%s/%s", directory, name);
+  return access(path, R_OK) == 0 ? LT_OK : lt_fail("cannot read %s: %s", path, strerror(errno));
+}
+
 lt_status lt_environment_select_lighter(void) {
-  static const char *const files[] = {LIGHTER_RUNTIME_FILE, LIGHTER_REDIRECT_FILE};
-  char directory[PATH_MAX], path[PATH_MAX + 64];
+  char directory[PATH_MAX], path[PART_PATH_SIZE];
   LT_TRY(find_runtime(directory));
-  for (size_t i = 0; i < LT_COUNT_OF(files); i++) {
-    snprintf(path, sizeof path, "%s/%s", directory, files[i]);
-    if (access(path, R_OK) != 0) return lt_fail("cannot read %s: %s", path, strerror(errno));
-  }
+  LT_TRY(find_part(directory, LIGHTER_RUNTIME_FILE, path));
+  LT_TRY(find_part(directory, LIGHTER_REDIRECT_FILE, path));
   // The search path serves most programs. The audit module also wins over an RPATH, and over a
   // script that sets a search path of its own.
   LT_TRY(prepend("LD_LIBRARY_PATH", directory));
@@ -53,4 +57,14 @@ lt_status lt_environment_select_lighter(void) {
   // program's libraries, so those with much of it, such as jemalloc, need a larger reserve.
   // It comes out of every thread's stack, so much more would break those with the smallest.
   return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
+}
+
+lt_status lt_environment_preload(const char *module) {
+  char directory[PATH_MAX], path[PART_PATH_SIZE];
+  LT_TRY(find_runtime(directory));
+  LT_TRY(find_part(directory, module, path));
+  // The loader splits this list at spaces too, but looks for a bare name in the search path.
+  LT_TRY(prepend("LD_PRELOAD", strchr(path, ' ') ? module : path));
+  // AddressSanitizer otherwise stops a program in which its library is not the first.
+  return prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }

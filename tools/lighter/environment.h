@@ -7,4 +7,7 @@
 // Finds the runtime in ../lib/lighter from this command, and changes this process's environment.
 LT_MUST_USE lt_status lt_environment_select_lighter(void);
 
+// Also makes them load a module from the runtime's folder before anything else.
+LT_MUST_USE lt_status lt_environment_preload(const char *module);
+
 #endif

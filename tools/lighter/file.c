@@ -48,9 +48,6 @@ void lt_file_unmap(lt_mapped_file *file) {
 }
 
 static lt_status fill(int descriptor, lt_bytes bytes) {
-  mode_t mask = umask(0);
-  umask(mask);
-  fchmod(descriptor, 0666 & ~mask); // some file systems have no modes
   while (bytes.size) {
     ssize_t written = write(descriptor, bytes.at, bytes.size);
     if (written < 0 && errno != EINTR) return system_failure();
@@ -62,6 +59,9 @@ static lt_status fill(int descriptor, lt_bytes bytes) {
 static lt_status write_and_rename(char *temporary, const char *path, lt_bytes bytes) {
   int descriptor = mkostemp(temporary, O_CLOEXEC);
   if (descriptor < 0) return system_failure();
+  mode_t mask = umask(0);
+  umask(mask);
+  fchmod(descriptor, 0666 & ~mask); // some file systems have no modes
   lt_status status = fill(descriptor, bytes);
   if (close(descriptor) != 0 && !status) status = system_failure();
   if (!status && rename(temporary, path) != 0) status = system_failure();
@@ -82,4 +82,30 @@ lt_status lt_file_replace(const char *path, lt_bytes bytes) {
   sigprocmask(SIG_SETMASK, &before, NULL);
   free(temporary);
   return status ? lt_status_wrap(status, "cannot write '%s'", path) : LT_OK;
+}
+
+int lt_file_move_off_standard(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(descriptor);
+  return moved;
+}
+
+lt_status lt_file_make_unnamed(const char *label, lt_bytes bytes, lt_unnamed_file *file) {
+  // Not getpid, which differs where /proc belongs to another PID namespace.
+  char process[16] = "";
+  if (readlink("/proc/self", process, sizeof process - 1) < 0)
+    return lt_fail("/proc is not mounted");
+  int descriptor = lt_file_move_off_standard(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (descriptor < 0) return system_failure();
+  lt_status status = fill(descriptor, bytes);
+  // Reading the mapping of a file that has shrunk would crash.
+  if (!status && fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK) != 0) status = system_failure();
+  if (status) {
+    close(descriptor);
+    return status;
+  }
+  file->descriptor = descriptor;
+  snprintf(file->path, sizeof file->path, "/proc/%s/fd/%d", process, descriptor);
+  return LT_OK;
 }

@@ -15,3 +15,13 @@ void lt_json_string(FILE *out, const char *text) {
   }
   fputc('"', out);
 }
+
+void lt_json_member(FILE *out, const char *name, const char *text) {
+  fprintf(out, ", \"%s\": ", name);
+  if (text) lt_json_string(out, text);
+  else fputs("null", out);
+}
+
+void lt_json_start_item(FILE *out, size_t index, int depth) {
+  fprintf(out, "%s\n%*s", index ? "," : "", 2 * depth, "");
+}

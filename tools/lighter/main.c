@@ -7,6 +7,7 @@ static const struct {
   int (*run)(char **arguments);
 } commands[] = {
     {"run", "run a program on Lighter", lt_command_run},
+    {"check", "run a program and report its mapping bugs", lt_command_check},
     {"devices", "list the devices that programs will see", lt_command_devices},
     {"inspect", "show a file's device images, and which of them each device gets",
      lt_command_inspect},

@@ -6,22 +6,12 @@
 
 enum { JSON_VERSION = 1 };
 
-static void start_item(size_t index, int depth) {
-  printf("%s\n%*s", index ? "," : "", 2 * depth, "");
-}
-
-static void print_field(const char *name, const char *text) {
-  printf(", \"%s\": ", name);
-  if (text) lt_json_string(stdout, text);
-  else fputs("null", stdout);
-}
-
 static void print_names(const lt_image_set *set, size_t image, bool kernels) {
   size_t position = 0, count = 0;
   printf(", \"%s\": [", kernels ? "kernels" : "globals");
   for (const lt_name *name; (name = lt_image_set_next_name(set, image, &position));) {
     if (lt_name_is_routine(name) || lt_name_is_kernel(name) != kernels) continue;
-    start_item(count++, 5);
+    lt_json_start_item(stdout, count++, 5);
     fputs("{\"name\": ", stdout);
     lt_json_string(stdout, name->text);
     if (!kernels) printf(", \"size\": %" PRIu64, name->size);
@@ -34,11 +24,11 @@ static void print_images(const lt_image_set *set) {
   fputs(", \"images\": [", stdout);
   for (size_t i = 0; i < set->images.count; i++) {
     const lt_image *image = &set->images.at[i];
-    start_item(i, 4);
+    lt_json_start_item(stdout, i, 4);
     printf("{\"size\": %zu", image->bytes.size);
-    print_field("target", lt_target_name(image->target).text);
-    print_field("triple", lt_target_triple(image->target));
-    print_field("format", lt_report_format_name(image));
+    lt_json_member(stdout, "target", lt_target_name(image->target).text);
+    lt_json_member(stdout, "triple", lt_target_triple(image->target));
+    lt_json_member(stdout, "format", lt_report_format_name(image));
     printf(", \"linked\": %s", image->awaits_link ? "false" : "true");
     print_names(set, i, true);
     print_names(set, i, false);
@@ -51,12 +41,12 @@ static void print_choices(const lt_image_set *set, const lt_machine *machine) {
   fputs(", \"choices\": [", stdout);
   for (size_t i = 0; i < machine->devices.count; i++) {
     lt_verdict verdict = lt_machine_choose(machine, i, set);
-    start_item(i, 4);
+    lt_json_start_item(stdout, i, 4);
     printf("{\"device\": %zu", i);
-    print_field("target", lt_target_name(machine->devices.at[i].target).text);
+    lt_json_member(stdout, "target", lt_target_name(machine->devices.at[i].target).text);
     if (verdict.image) printf(", \"image\": %td", verdict.image - set->images.at);
-    else print_field("image", NULL);
-    print_field("reason", verdict.reason);
+    else lt_json_member(stdout, "image", NULL);
+    lt_json_member(stdout, "reason", verdict.reason);
     putchar('}');
   }
   putchar(']');
@@ -79,7 +69,7 @@ static void print_set(const lt_image_set *set, const lt_machine *machine) {
   if (set->knows_requirements) print_requirements(set->host.requirements);
   else fputs("null", stdout);
   if (set->wrap_format) printf(", \"wrap_format\": %" PRIu32, set->wrap_format);
-  else print_field("wrap_format", NULL);
+  else lt_json_member(stdout, "wrap_format", NULL);
   print_images(set);
   print_choices(set, machine);
   putchar('}');
@@ -88,11 +78,11 @@ static void print_set(const lt_image_set *set, const lt_machine *machine) {
 static void print_file(const lt_surveyed_file *file, const lt_machine *machine) {
   fputs("{\"path\": ", stdout);
   lt_json_string(stdout, file->path);
-  print_field("kind", lt_file_kind_name(file->contents.kind));
-  print_field("remark", file->contents.remark);
+  lt_json_member(stdout, "kind", lt_file_kind_name(file->contents.kind));
+  lt_json_member(stdout, "remark", file->contents.remark);
   fputs(", \"descriptors\": [", stdout);
   for (size_t i = 0; i < file->contents.sets.count; i++) {
-    start_item(i, 3);
+    lt_json_start_item(stdout, i, 3);
     print_set(&file->contents.sets.at[i], machine);
   }
   fputs("]}", stdout);
@@ -101,12 +91,12 @@ static void print_file(const lt_surveyed_file *file, const lt_machine *machine) 
 void lt_report_json(const lt_survey *survey, const lt_machine *machine) {
   printf("{\n  \"version\": %d,\n  \"files\": [", JSON_VERSION);
   for (size_t i = 0; i < survey->files.count; i++) {
-    start_item(i, 2);
+    lt_json_start_item(stdout, i, 2);
     print_file(&survey->files.at[i], machine);
   }
   fputs("\n  ],\n  \"warnings\": [", stdout);
   for (size_t i = 0; i < survey->notes.count; i++) {
-    start_item(i, 2);
+    lt_json_start_item(stdout, i, 2);
     lt_json_string(stdout, survey->notes.at[i]);
   }
   puts("]\n}");

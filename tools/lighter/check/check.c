@@ -1,0 +1,122 @@
+// `lighter check`
+#include "../child.h"
+#include "../command.h"
+#include "../environment.h"
+#include "../terminal.h"
+#include "base/settings.h"
+#include "request.h"
+#include "results.h"
+
+#include <sys/wait.h>
+
+enum { EXIT_FINDINGS = 66 };
+
+typedef struct {
+  lt_check_request request;
+  lt_journal journal;
+  lt_locator locator;
+  lt_results results;
+} check;
+
+static lt_status read_suppressions(check *run) {
+  const lt_check_request *request = &run->request;
+  LT_FOR_EACH(const char *, path, request->suppression_files) {
+    if (lt_output_is_same_file(*path, request->json.path) ||
+        lt_output_is_same_file(*path, request->sarif.path))
+      return lt_fail("'%s' holds suppressions; name another file for the report", *path);
+    LT_TRY(lt_suppressions_read(&run->results.suppressions, *path));
+  }
+  return LT_OK;
+}
+
+static lt_status reserve_outputs(lt_check_request *request) {
+  LT_TRY(lt_output_reserve(&request->json));
+  LT_TRY(lt_output_reserve(&request->sarif));
+  if (!request->json.stream && lt_output_is_same_file(request->json.path, request->sarif.path))
+    return lt_fail("--json and --sarif both name '%s'", request->json.path);
+  return LT_OK;
+}
+
+// All that can be refused is refused here, before the program has spent any time.
+static lt_status prepare(check *run) {
+  LT_TRY(lt_settings_load());
+  LT_TRY(read_suppressions(run));
+  LT_TRY(lt_symbolizer_open(&run->locator.symbolizer));
+  LT_TRY(lt_environment_select_lighter());
+  LT_TRY(lt_environment_preload(LIGHTER_CHECKER_FILE));
+  LT_TRY(reserve_outputs(&run->request));
+  return lt_journal_create(LT_CHECK_VARIABLE, &run->journal);
+}
+
+static lt_status gather(check *run) {
+  lt_results *results = &run->results;
+  LT_TRY(lt_findings_read(&results->findings, &run->journal, &run->locator));
+  lt_journal_warn_of_damage(&run->journal);
+  results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
+  LT_TRY(lt_findings_merge(&results->findings));
+  results->suppressed = lt_suppressions_apply(&results->suppressions, &results->findings);
+  LT_FOR_EACH(const lt_finding, finding, results->findings.list)
+    ++*(finding->kind->is_error ? &results->errors : &results->warnings);
+  return LT_OK;
+}
+
+// False, with a message, if it could not be written.
+static bool write_file(lt_output *output, void (*write_form)(FILE *, const lt_results *),
+                       const lt_results *results) {
+  if (!output->path) return true;
+  lt_status status = lt_output_start(output);
+  if (!status) {
+    write_form(output->stream, results);
+    status = lt_output_finish(output);
+  }
+  if (status) lt_terminal_fail(status);
+  return !status;
+}
+
+static void write_text(const check *run) {
+  // stderr itself has no buffer, and would take a system call for each character.
+  static char buffer[BUFSIZ];
+  setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+  lt_results_write_text(stderr, &run->results, run->request.has_color);
+  fflush(stderr);
+}
+
+// Returns how this process is to end, as from waitpid.
+static int report(check *run) {
+  const lt_results *results = &run->results;
+  int outcome = results->ending.outcome, failed = outcome ? outcome : W_EXITCODE(EXIT_FAILURE, 0);
+  lt_status status = gather(run);
+  if (status) {
+    lt_terminal_fail(status);
+    return failed;
+  }
+  // From here on, a reader that does not read can hold this process up.
+  lt_child_allow_interrupts();
+  bool is_written = write_file(&run->request.json, lt_results_write_json, results);
+  is_written &= write_file(&run->request.sarif, lt_results_write_sarif, results);
+  if (results->ending.has_started) write_text(run);
+  if (results->errors || (run->request.is_strict && results->warnings))
+    return W_EXITCODE(EXIT_FINDINGS, 0);
+  return is_written ? outcome : failed;
+}
+
+static int carry_out(char **arguments, check *run) {
+  lt_status status = lt_check_request_read(arguments, &run->request);
+  if (status) return W_EXITCODE(lt_command_misused("check", status), 0);
+  if (run->request.wants_help) return W_EXITCODE(lt_check_print_help(), 0);
+  if ((status = prepare(run))) return W_EXITCODE(lt_terminal_fail(status), 0);
+  run->results.ending = lt_launch(run->request.command);
+  int outcome = report(run);
+  lt_journal_close(&run->journal);
+  return outcome;
+}
+
+int lt_command_check(char **arguments) {
+  check run = {0};
+  int outcome = carry_out(arguments, &run);
+  lt_findings_free(&run.results.findings);
+  lt_suppressions_free(&run.results.suppressions);
+  lt_locator_free(&run.locator);
+  LT_VECTOR_FREE(run.request.suppression_files);
+  lt_child_end_alike(outcome);
+}

@@ -1,0 +1,109 @@
+#include "../terminal.h"
+#include "results.h"
+
+#include <inttypes.h>
+
+// As clang's.
+#define BOLD "\033[1m"
+#define RED "\033[0;1;31m"
+#define MAGENTA "\033[0;1;35m"
+#define CYAN "\033[0;1;36m"
+#define PLAIN "\033[0m"
+
+typedef struct {
+  FILE *out;
+  bool has_color;
+} printer;
+
+static void set_style(printer to, const char *style) {
+  if (to.has_color) fputs(style, to.out);
+}
+
+// `origin` is a file, the command's name, or empty.
+static void print_start(printer to, const char *origin, uint64_t line, const char *color,
+                        const char *severity) {
+  if (*origin) {
+    set_style(to, BOLD);
+    lt_terminal_print(to.out, origin);
+    if (line) fprintf(to.out, ":%" PRIu64, line);
+    fputs(": ", to.out);
+  }
+  set_style(to, color);
+  fprintf(to.out, "%s: ", severity);
+  set_style(to, PLAIN);
+}
+
+static void print_note(printer to, const char *origin, uint64_t line, const char *lead,
+                       const char *text) {
+  if (!*text) return;
+  print_start(to, origin, line, CYAN, "note");
+  fputs(lead, to.out);
+  lt_terminal_print(to.out, text);
+  fputc('\n', to.out);
+}
+
+static void print_source(FILE *out, lt_place place) {
+  enum { WIDEST = 240, TAB = 8 };
+  lt_bytes line = lt_sources_line(place);
+  if (!line.size) return;
+  char text[WIDEST + TAB + 1];
+  size_t taken = 0, length = 0;
+  for (; taken < line.size && line.at[taken]; taken++) {
+    bool continues_character = (line.at[taken] & 0xc0) == 0x80;
+    if (length >= WIDEST + (continues_character ? 3U : 0)) break;
+    if (line.at[taken] != '\t') text[length++] = (char)line.at[taken];
+    else do
+        text[length++] = ' ';
+      while (length % TAB);
+  }
+  text[length] = '\0';
+  fprintf(out, "%5" PRIu64 " | ", place.line);
+  lt_terminal_print(out, text);
+  fputs(taken < line.size ? "...\n" : "\n", out);
+}
+
+static void print_finding(printer to, const lt_findings *findings, const lt_finding *finding) {
+  lt_place place = finding->message.place;
+  print_start(to, place.file ? place.file->shown : "lighter", place.line,
+              finding->kind->is_error ? RED : MAGENTA, lt_kind_severity(finding->kind));
+  set_style(to, BOLD);
+  lt_terminal_print(to.out, finding->message.text);
+  fprintf(to.out, " [%s]", finding->kind->name);
+  set_style(to, PLAIN);
+  if (finding->count > 1) fprintf(to.out, " (%" PRIu64 " times)", finding->count);
+  fputc('\n', to.out);
+  print_source(to.out, place);
+  for (size_t i = 0; i < finding->note_count; i++) {
+    const lt_remark *note = lt_findings_note(findings, finding, i);
+    print_note(to, lt_place_file_name(note->place), note->place.line, "", note->text);
+  }
+  print_note(to, "", 0, "in the kernel of ", finding->kernel);
+  print_note(to, "", 0, "", finding->suggestion);
+}
+
+static void print_summary(FILE *out, const lt_results *results) {
+  if (!results->findings.kernel_ran && !results->findings.list.count && !results->suppressed) {
+    fputs("lighter: no kernel ran on a checked device, so nothing was checked\n", out);
+    return;
+  }
+  fprintf(out, "lighter: %zu error%s, %zu warning%s", results->errors,
+          results->errors == 1 ? "" : "s", results->warnings, results->warnings == 1 ? "" : "s");
+  if (results->suppressed) fprintf(out, ", %zu suppressed", results->suppressed);
+  fputc('\n', out);
+}
+
+void lt_results_write_text(FILE *out, const lt_results *results, bool has_color) {
+  printer to = {out, has_color};
+  bool lacks_lines = false;
+  LT_FOR_EACH(const lt_finding, finding, results->findings.list) {
+    print_finding(to, &results->findings, finding);
+    lacks_lines |= !finding->message.place.line;
+  }
+  if (results->symbolizer_trouble) print_note(to, "lighter", 0, "", results->symbolizer_trouble);
+  if (lacks_lines)
+    print_note(to, "lighter", 0, "",
+               "build with -g to get source lines and the names of variables");
+  LT_FOR_EACH(const lt_suppression, rule, results->suppressions.list)
+    if (!rule->was_used) print_note(to, rule->path, rule->line, "", "this rule matched nothing");
+  print_summary(out, results);
+}
