@@ -1,4 +1,4 @@
-# The tests of `lighter inspect` and `lighter wrap`, and the fuzzers of what they read.
+# The tests of `lighter inspect`, `lighter wrap` and the reports of `lighter check`, and the fuzzers.
 add_unit_test(binary)
 target_link_libraries(test_binary PRIVATE lighter_binary)
 
@@ -6,6 +6,7 @@ string(REPLACE ";" " " sanitizer_flags "${sanitize_linking}")
 list(APPEND environment "SANITIZE_LINKING=${sanitizer_flags}")
 add_python_test(inspect)
 add_python_test(wrap)
+add_python_test(check_reports)
 set_tests_properties(inspect wrap PROPERTIES FIXTURES_SETUP seeds)
 
 # Without libFuzzer, each runs once over the seeds and over fuzz/inputs.
