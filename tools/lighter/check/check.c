@@ -43,7 +43,7 @@ static lt_status prepare(check *run) {
   LT_TRY(read_suppressions(run));
   LT_TRY(lt_symbolizer_open(&run->locator.symbolizer));
   LT_TRY(lt_environment_select_lighter());
-  LT_TRY(lt_environment_preload(LIGHTER_CHECKER_FILE));
+  LT_TRY(lt_environment_preload(LIGHTER_HEAP_FILE));
   LT_TRY(reserve_outputs(&run->request));
   return lt_journal_create(LT_CHECK_VARIABLE, &run->journal);
 }

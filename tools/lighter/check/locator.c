@@ -42,6 +42,7 @@ static bool is_system_library(const char *path) {
                                        "libclang_rt",
                                        "libflang_rt",
                                        LIGHTER_CHECKER_FILE,
+                                       LIGHTER_HEAP_FILE,
                                        LIGHTER_WORKER_FILE};
   const char *name = path + lt_path_folder_length(path);
   for (size_t i = 0; i < LT_COUNT_OF(starts); i++)
