@@ -119,7 +119,8 @@ static const lt_inline_frame *search_nearby(lt_locator *locator, object *code, u
 static lt_status work_out(lt_locator *locator, object *code, uint64_t address, lt_place *place) {
   lt_symbolizer_ask(&locator->symbolizer, &code->code, address, &locator->chain);
   LT_FOR_EACH(const lt_inline_frame, frame, locator->chain.frames) {
-    if (!is_in_users_file(frame)) continue;
+    // Without -g, the symbol table still gives a file's bare name, and no neighbour has a line.
+    if (!is_in_users_file(frame) || (!frame->line && !strchr(frame->file, '/'))) continue;
     const lt_inline_frame *found =
         frame->line ? frame : search_nearby(locator, code, address, frame->function);
     if (!found) continue;

@@ -19,6 +19,7 @@ static void simplify(char *path) {
     if (goes_up && end > fixed) {
       while (end > fixed && *--end != '/') continue;
     } else if (goes_up ? first == path : length != 1 || *next != '.') {
+      // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): `end` never passes `next`
       if (end > first) *end++ = '/';
       memmove(end, next, length);
       end += length;

@@ -21,7 +21,7 @@ static lt_status read_stream(FILE *stream, buffer *text) {
 
 static lt_status convert_utf16(buffer *text) {
   buffer converted = {0};
-  if (!LT_VECTOR_RESERVE(converted, 2 * text->count)) return lt_out_of_memory();
+  if (!LT_VECTOR_RESERVE(converted, 2 * text->count + 1)) return lt_out_of_memory();
   char *from = text->at, *to = converted.at;
   size_t unread = text->count, room = converted.capacity - 1;
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -29,7 +29,7 @@ static lt_status convert_utf16(buffer *text) {
     iconv(converter, &from, &unread, &to, &room);
     iconv_close(converter);
   }
-  converted.count = (size_t)(to - converted.at);
+  converted.count = converted.capacity - 1 - room;
   LT_VECTOR_FREE(*text);
   *text = converted;
   return unread ? lt_fail("its UTF-16 cannot be converted; save it as UTF-8") : LT_OK;
@@ -44,6 +44,7 @@ static lt_status read_text(const char *path, buffer *text) {
   lt_bytes bytes = {(const unsigned char *)text->at, text->count};
   if (lt_bytes_start_with(bytes, "\xff\xfe") || lt_bytes_start_with(bytes, "\xfe\xff"))
     LT_TRY(convert_utf16(text));
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): both sources of the text leave room
   LT_VECTOR_NEXT(*text) = '\0';
   return strlen(text->at) + 1 == text->count ? LT_OK : lt_fail("it is not text; save it as UTF-8");
 }

@@ -2,13 +2,13 @@
 
 #include "base/parse.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 // The tools in the order of choice: llvm-symbolizer, its numbered names from the newest, addr2line.
@@ -138,21 +138,24 @@ static void parse_answer(lt_inline_chain *chain) {
   }
 }
 
+static bool send_question(FILE *channel, uint64_t address) {
+  char question[64];
+  snprintf(question, sizeof question, "0x%" PRIx64 "\n" END_MARK, address);
+  return send(fileno(channel), question, strlen(question), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
 void lt_symbolizer_ask(lt_symbolizer *symbolizer, lt_code_object *object, uint64_t address,
                        lt_inline_chain *chain) {
-  char question[64];
-  int length = snprintf(question, sizeof question, "0x%" PRIx64 "\n" END_MARK, address);
   chain->frames.count = 0;
   while (object->answers || start(symbolizer, object)) {
-    errno = 0;
-    if (send(fileno(object->answers), question, (size_t)length, MSG_NOSIGNAL | MSG_DONTWAIT) ==
-            length &&
-        read_answer(object->answers, chain)) {
+    time_t asked = time(NULL);
+    if (send_question(object->answers, address) && read_answer(object->answers, chain)) {
       parse_answer(chain);
       return;
     }
     // One that crashes may do better on another object, but one that hangs costs too much.
-    if (errno == EAGAIN) symbolizer->useless_tools |= (uint64_t)1 << object->tool;
+    if (time(NULL) - asked > PATIENCE_SECONDS / 2)
+      symbolizer->useless_tools |= (uint64_t)1 << object->tool;
     stop(object);
     object->tool++;
   }
