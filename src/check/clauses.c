@@ -54,7 +54,6 @@ static void check_item(lt_item *item, bool is_reported) {
 }
 
 void lt_clauses_check_host_memory(lt_plan *plan) {
-  lt_mutex_lock(&lt_check_lock);
   LT_FOR_EACH(lt_item, item, plan->items) {
     if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT | LT_ITEM_ENCLOSES)) || !item->size ||
         !item->base || !lt_match_is_range(item->begin, item->size))
@@ -63,7 +62,6 @@ void lt_clauses_check_host_memory(lt_plan *plan) {
     bool uses_host = lt_plan_is_entry(plan) || (item->flags & (LT_ITEM_TO | LT_ITEM_FROM));
     if (uses_host || lt_host_object_at(item->begin).size) check_item(item, uses_host);
   }
-  lt_mutex_unlock(&lt_check_lock);
 }
 
 static void explain_extension(lt_finding *finding, const lt_item *item, const lt_entry *entry) {

@@ -5,11 +5,13 @@
 #include "check/state.h"
 #include "map/match.h"
 
-// These two take the checker's lock.
-void lt_clauses_check_host_memory(lt_plan *plan);
+// Takes the checker's lock, which the others need.
 void lt_clauses_report_misuse(lt_misuse misuse, const lt_item *item, const lt_entry *entry);
 
-// Gives the blocks that the construct has just taken their bounds and names. Under the lock.
+// Cuts short the items that reach outside it.
+void lt_clauses_check_host_memory(lt_plan *plan);
+
+// Gives the blocks that the construct has just taken their bounds and names.
 void lt_clauses_describe_blocks(lt_checked_device *device, const lt_plan *plan);
 
 #endif

@@ -39,19 +39,19 @@ void lt_findings_note_kernel(void) {
 
 lt_finding lt_finding_here(lt_finding_kind kind, const char *name,
                            uintptr_t frames[LT_MOST_FRAMES]) {
-  lt_place place = {lt_check_plan ? lt_check_plan->site : NULL, frames, 0, NULL};
-  // flang gives a target construct no position, but the call has one.
-  if (!lt_source_locate(place.site, NULL).line) place.frame_count = lt_host_frames(0, frames);
+  lt_place place = lt_check_plan ? lt_place_of(&lt_check_construct)
+                                 : (lt_place){NULL, frames, lt_host_frames(0, frames), NULL};
   return (lt_finding){.kind = kind, .name = name, .place = place};
 }
 
 lt_finding lt_finding_in_kernel(lt_finding_kind kind, const char *name,
                                 const lt_check_launch *launch, const lt_fault *fault) {
+  lt_place place = lt_place_of(&launch->construct);
+  if (fault) place = (lt_place){place.site, fault->frames, fault->frame_count, launch->device};
   return (lt_finding){.kind = kind,
                       .name = name,
                       .kernel = launch->kernel ? launch->kernel->name : NULL,
-                      .place = {launch->site, fault ? fault->frames : NULL,
-                                fault ? fault->frame_count : 0, launch->device}};
+                      .place = place};
 }
 
 #define FORMAT_INTO(text)                                                                          \

@@ -15,6 +15,7 @@
 lt_mutex lt_check_lock;
 lt_checked_device *_Atomic lt_checked_devices;
 LT_THREAD_LOCAL lt_plan *lt_check_plan;
+LT_THREAD_LOCAL lt_origin lt_check_construct;
 LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 
 static LT_THREAD_LOCAL bool has_new_blocks; // which the construct has yet to describe
@@ -203,8 +204,11 @@ static const lt_backend *wrap(const lt_backend *isolated) {
 }
 
 static void begin(lt_plan *plan) {
+  lt_mutex_lock(&lt_check_lock);
+  lt_check_construct = lt_origin_of(plan);
   lt_check_plan = plan;
   lt_clauses_check_host_memory(plan);
+  lt_mutex_unlock(&lt_check_lock);
 }
 
 static void end(void) {

@@ -97,8 +97,20 @@ size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]) {
   return kept;
 }
 
-lt_origin lt_origin_here(void) {
+static uintptr_t find_caller(void) {
   uintptr_t frames[LT_MOST_FRAMES];
-  if (lt_check_plan) return (lt_origin){lt_intern(lt_check_plan->site), 0};
-  return (lt_origin){NULL, lt_host_frames(0, frames) ? frames[0] : 0};
+  return lt_host_frames(0, frames) ? frames[0] : 0;
+}
+
+// flang gives a target construct no position, but the call that it makes has one.
+lt_origin lt_origin_of(const lt_plan *plan) {
+  const lt_item *first = plan->items.count ? plan->items.at : NULL;
+  bool is_fortran = first && !(first->flags & LT_ITEM_ATTACH) && lt_source_is_fortran(first->name);
+  bool needs_caller = is_fortran && (!*lt_source_position(plan->site).text ||
+                                     !lt_source_locate(plan->site, first->name).line);
+  return (lt_origin){lt_intern(plan->site), needs_caller ? find_caller() : 0};
+}
+
+lt_origin lt_origin_here(void) {
+  return lt_check_plan ? lt_check_construct : (lt_origin){NULL, find_caller()};
 }

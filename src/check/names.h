@@ -25,6 +25,8 @@ lt_label lt_name_in_clause(const char *name);
 // The variable with a section whose length is for the user to fill in.
 lt_label lt_name_with_section(const char *name);
 
+lt_origin lt_origin_of(const lt_plan *plan);
+
 // The construct in progress on this thread, or else the program's call that led here.
 lt_origin lt_origin_here(void);
 

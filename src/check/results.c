@@ -21,7 +21,7 @@ static bool note_use(const lt_check_launch *launch, lt_watch *watch, bool is_ite
   if (result->launch == launch->serial) return false;
   result->launch = launch->serial;
   result->kernel = launch->kernel->name;
-  result->site = lt_intern(launch->site);
+  result->site = launch->construct.site;
   result->fetched = (lt_range){0};
   result->is_by_item = is_item;
   return true;

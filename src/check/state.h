@@ -86,7 +86,7 @@ typedef enum {
 typedef struct {
   lt_checked_device *device;
   const lt_plan *plan;
-  const char *site;
+  lt_origin construct;
   lt_check_kernel *kernel;
   uint64_t serial;
   lt_look look;
@@ -101,6 +101,7 @@ extern lt_checked_device *_Atomic lt_checked_devices;
 
 // What this thread is doing, if anything.
 extern LT_THREAD_LOCAL lt_plan *lt_check_plan;
+extern LT_THREAD_LOCAL lt_origin lt_check_construct;
 extern LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 
 static inline uintptr_t lt_page_of(uintptr_t address) { return address - address % LT_PAGE; }

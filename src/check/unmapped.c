@@ -62,7 +62,7 @@ static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame
                       direction, *variable.text ? variable.text : "VARIABLE",
                       lt_source_is_fortran(blame.name) ? "%MEMBER" : ".MEMBER[0:LENGTH]");
   }
-  lt_finding_note(finding, (lt_place){.site = trial->launch->site},
+  lt_finding_note(finding, lt_place_of(&trial->launch->construct),
                   "this construct does not map that memory");
 }
 

@@ -128,8 +128,10 @@ static bool is_different(const lt_checked_device *device, const lt_check_block *
   if (here == on_host || (block->watch->is_poisoned && here == poison_at(address))) return false;
   uintptr_t word;
   memcpy(&word, lt_check_window(device, address - address % sizeof word), sizeof word);
-  // An attached pointer leads to device memory, or to an image, which lies just above that.
-  return !block->watch->holds_pointers || word < device->memory->all.address || word >> 47;
+  // A pointer that was attached, or that a kernel set, means nothing to the host. An attached one
+  // may also lead to an image, which lies above device memory.
+  return !lt_range_holds(device->memory->all, word, 1) &&
+         (!block->watch->holds_pointers || word < device->memory->all.address || word >> 47);
 }
 
 static bool is_stale(const lt_checked_device *device, const lt_check_block *block,

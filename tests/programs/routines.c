@@ -97,7 +97,9 @@ TEST(associated_memory_has_an_infinite_count) {
 #pragma omp target map(always, to : array) map(from : array)
   array[1] = 9;
 #pragma omp target exit data map(delete : array)
-  CHECK(array[1] == 2 && device[2] == 9 && omp_get_mapped_ptr(array + 1, 0) == device + 2);
+  int on_device = 0;
+  omp_target_memcpy(&on_device, device + 2, sizeof on_device, 0, 0, HOST, 0);
+  CHECK(array[1] == 2 && on_device == 9 && omp_get_mapped_ptr(array + 1, 0) == device + 2);
   CHECK(!omp_target_disassociate_ptr(array, 0) && !omp_target_is_present(array, 0));
   omp_target_free(device, 0);
 }

@@ -5,15 +5,13 @@
 
 #define MOST_BYTES (LT_MESSAGE_BYTES - sizeof(lt_command))
 
-static lt_status explain(const lt_fault *fault) {
+static lt_status explain(const lt_fault *fault, bool was_judged) {
   if (fault->signal != SIGSEGV) return lt_fail("a kernel crashed: %s", strsignal(fault->signal));
-  static const char advice[] = "'lighter check' finds the line and the variable";
-  if (!fault->has_address) return lt_fail("a kernel used a wild pointer; %s", advice);
-  return lt_fail("a kernel %s %#" PRIxPTR ", which is not device memory; %s",
-                 fault->executes ? "called"
-                 : fault->writes ? "wrote to"
-                                 : "read",
-                 fault->address, advice);
+  const char *advice = was_judged ? "" : "; 'lighter check' finds the line and the variable";
+  if (!fault->has_address) return lt_fail("a kernel used a wild pointer%s", advice);
+  const char *verb = fault->writes ? "wrote to" : "read";
+  return lt_fail("a kernel %s %#" PRIxPTR ", which is not device memory%s",
+                 fault->executes ? "called" : verb, fault->address, advice);
 }
 
 static LT_COLD void judge(lt_remote_device *device, lt_channel *channel, const lt_fault *fault) {
@@ -21,7 +19,7 @@ static LT_COLD void judge(lt_remote_device *device, lt_channel *channel, const l
   verdict->close_first.size = 0;
   if (!device->judge || !device->judge(device->judge_argument, fault, verdict)) {
     verdict->action = LT_VERDICT_STOP;
-    lt_status none = LT_OK, cause = explain(fault);
+    lt_status none = LT_OK, cause = explain(fault, device->judge != NULL);
     if (!atomic_compare_exchange_strong(&device->fatal_fault, &none, cause)) lt_status_free(cause);
   }
   device->transport->send_verdict(channel);
