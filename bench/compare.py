@@ -29,6 +29,7 @@ SCENARIOS = {
     "teams-forked": Scenario("parallel", "teams", "launch", environment={"OMP_DYNAMIC": "false"}),
     "teams-threads": Scenario("parallel", "teams-threads", "launch"),
     "resident": Scenario("serial", "resident", "launch"),
+    "isolated": Scenario("serial", "resident", "launch", environment={"LIGHTER_ISOLATED": "on"}),
     "threads": Scenario("serial", "threads", "launch"),
     "transient": Scenario("serial", "transient", "launch"),
     "table": Scenario("serial", "table", "launch", rounds=3),

@@ -26,6 +26,7 @@ if(LIGHTER_SANITIZE MATCHES "thread")
 endif()
 add_unit_test(rules unit/model.c)
 target_link_libraries(test_rules PRIVATE stand_in)
+add_unit_test(access ${PROJECT_SOURCE_DIR}/tools/worker/access.c)
 add_unit_test(btree)
 add_unit_test(copies)
 add_unit_test(grid)
@@ -62,6 +63,10 @@ function(add_program_tests version folder label)
 endfunction()
 
 add_program_tests(${LIGHTER_OFFLOAD_VERSION} "" program)
+foreach(name cpp device device_runtime lifecycle mapping routines strided structs)
+  add_test(NAME isolated.${name} COMMAND lighter run --isolated -- ./${name})
+  set_tests_properties(isolated.${name} PROPERTIES TIMEOUT 300)
+endforeach()
 add_offload_program(probe helpers/probe.c VERSION ${LIGHTER_OFFLOAD_VERSION} COMPILE -g)
 
 set(environment BUILD_DIR=${PROJECT_BINARY_DIR} OFFLOAD_VERSION=${LIGHTER_OFFLOAD_VERSION}

@@ -21,7 +21,12 @@ function(add_fortran_test name source)
   add_custom_target(fortran_${name} ALL DEPENDS ${name})
   add_dependencies(fortran_${name} omptarget)
   add_test(NAME fortran.${name} COMMAND lighter run -- ./${name})
-  set_tests_properties(fortran.${name} PROPERTIES TIMEOUT 120
+  set(tests fortran.${name})
+  if(name MATCHES "kernels|mapping")
+    add_test(NAME isolated.fortran.${name} COMMAND lighter run --isolated -- ./${name})
+    list(APPEND tests isolated.fortran.${name})
+  endif()
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 120
     ENVIRONMENT "OMP_TARGET_OFFLOAD=mandatory;OMP_NUM_THREADS=4;OMP_DYNAMIC=false")
 endfunction()
 

@@ -148,7 +148,7 @@ TEST(shared_variables_are_distinct_and_visible_to_the_team) {
 }
 
 TEST(a_shared_variable_too_large_stops_the_program, .skips_sanitizer = true,
-     .error = "there is no memory for a kernel's variable of * bytes") {
+     .error = "*there is no memory for a kernel's variable of * bytes") {
 #pragma omp target
   alloc_shared(SIZE_MAX / 2);
 }

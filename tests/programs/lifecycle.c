@@ -128,7 +128,7 @@ TEST(threads_may_race_to_a_devices_first_use, .repeats = 10) {
   CHECK_EQUAL(library.add(3, 0), 108);
 }
 
-TEST(a_child_offloads_whatever_other_threads_were_doing) {
+TEST(a_child_offloads_whatever_other_threads_were_doing, .skips_isolated = true) {
   int kept = 10;
 #pragma omp target enter data map(to : kept)
 #pragma omp parallel num_threads(2)

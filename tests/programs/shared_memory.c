@@ -10,6 +10,15 @@ int entered = 1, linked = 2;
 #pragma omp declare target(entered)
 #pragma omp declare target link(linked)
 
+TEST(an_isolated_device_is_refused_with_the_reason, .environment = "LIGHTER_ISOLATED=on",
+     .warning = "target regions run on the host: * requires unified_shared_memory, which an "
+                "isolated device cannot give: it does not see the host's memory") {
+  int on_host = 0;
+#pragma omp target map(from : on_host)
+  on_host = omp_is_initial_device();
+  CHECK(on_host && omp_get_num_devices() == 0);
+}
+
 TEST(kernels_work_on_the_hosts_own_storage) {
   int unmapped = 0, *pointer = &unmapped, mapped = 0;
   for (int device = 0; device < omp_get_num_devices(); device++) {

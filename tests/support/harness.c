@@ -42,7 +42,7 @@ long harness_resident_bytes(void) {
   return strtol(text + strcspn(text, " "), NULL, 10) * getpagesize();
 }
 
-static bool remove_libomp_file(pid_t process) {
+bool harness_remove_libomp_file(int process) {
   char path[80];
   snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", process, getuid());
   return unlink(path) == 0;
@@ -53,7 +53,7 @@ static _Noreturn void become_case(const test_case *test, char *program) {
   for (char *pair = strtok_r(settings, " ", &rest); pair; pair = strtok_r(NULL, " ", &rest))
     putenv(pair);
   setenv("HARNESS_CASE", test->name, 1);
-  remove_libomp_file(getpid()); // from a process that crashed under the same number
+  harness_remove_libomp_file(getpid()); // from a process that crashed under the same number
   alarm(SECONDS_PER_CASE);
   execv("/proc/self/exe", (char *[]){program, NULL});
   _exit(CHECK_FAILED);
@@ -85,7 +85,7 @@ static bool passes_once(const test_case *test, char *program) {
   waitpid(child, &outcome, 0);
   read_and_close(out, output);
   read_and_close(err, errors);
-  bool left_a_file = remove_libomp_file(child);
+  bool left_a_file = harness_remove_libomp_file(child);
   if (outcome == W_EXITCODE(test->error ? 1 : 0, 0) && has_the_right_message(test, errors) &&
       strcmp(output, test->output ? test->output : "") == 0 && !left_a_file)
     return true;
@@ -114,9 +114,9 @@ int main(int argc, char **argv) {
     }
     if (argc > 1 && strcmp(argv[1], test->name) != 0) continue;
     fflush(stdout);
-    ++*(is_sanitized && test->skips_sanitizer ? &skipped
-        : passes(test, argv[0])               ? &passed
-                                              : &failed);
+    bool is_skipped = (is_sanitized && test->skips_sanitizer) ||
+                      (test->skips_isolated && getenv("LIGHTER_ISOLATED"));
+    ++*(is_skipped ? &skipped : passes(test, argv[0]) ? &passed : &failed);
   }
   printf("%d passed, %d failed, %d skipped\n", passed, failed, skipped);
   return failed || !passed;

@@ -20,6 +20,7 @@ typedef struct test_case {
   const char *output;      // all that it writes to stdout
   int repeats;             // for a race with a short window
   bool skips_sanitizer;    // it limits or measures memory, or forbids system calls
+  bool skips_isolated;     // it needs the device in its own process
   struct test_case *next;
 } test_case;
 
@@ -31,6 +32,9 @@ __attribute__((noreturn)) void harness_fail(const char *file, int line, const ch
 const char *harness_case(void);
 
 long harness_resident_bytes(void);
+
+// What libomp leaves in /dev/shm after a crash. Returns whether it was there.
+bool harness_remove_libomp_file(int process);
 
 #ifdef __cplusplus
 }

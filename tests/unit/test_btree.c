@@ -1,4 +1,5 @@
 #include "base/btree.h"
+#include "base/extents.h"
 #include "random.h"
 #include "unit.h"
 
@@ -73,8 +74,33 @@ UNIT_TEST(keys_in_order_fill_their_nodes) {
   }
 }
 
+UNIT_TEST(extents_never_overlap_and_join_again) {
+  enum { FIRST = 64, SIZE = 4096, HELD = 40 };
+  lt_extents extents = {0};
+  lt_range held[HELD] = {{0}};
+  bool is_taken[FIRST + SIZE] = {false};
+  uint64_t seed = test_seed();
+  assert_true(lt_extents_give(&extents, (lt_range){FIRST, SIZE}));
+  for (int round = 0; round < 20000 + HELD; round++) {
+    lt_range *range = &held[round < 20000 ? random_below(&seed, HELD) : (size_t)round % HELD];
+    size_t alignment = (size_t)1 << random_below(&seed, 6);
+    if (range->size) assert_true(lt_extents_give(&extents, *range));
+    memset(&is_taken[range->address], false, range->size);
+    *range = (lt_range){0, 1 + random_below(&seed, 200)};
+    if (round >= 20000 || !lt_extents_take(&extents, alignment, range)) range->size = 0;
+    assert_int_equal(range->address % alignment, 0);
+    assert_null(memchr(&is_taken[range->address], true, range->size));
+    memset(&is_taken[range->address], true, range->size);
+  }
+  lt_range all = {0, SIZE};
+  assert_true(lt_extents_take(&extents, 1, &all) && all.address == FIRST);
+  assert_false(lt_extents_take(&extents, 1, &(lt_range){0, 1}));
+  lt_btree_clear(&extents);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(extents_never_overlap_and_join_again),
       cmocka_unit_test_teardown(random_changes_agree_with_an_array, empty_tree),
       cmocka_unit_test_teardown(keys_in_order_fill_their_nodes, empty_tree)};
   return cmocka_run_group_tests(tests, NULL, NULL);

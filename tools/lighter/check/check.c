@@ -3,6 +3,7 @@
 #include "../command.h"
 #include "../environment.h"
 #include "../terminal.h"
+#include "allocation_name.h"
 #include "base/settings.h"
 #include "request.h"
 #include "results.h"
@@ -53,6 +54,7 @@ static lt_status gather(check *run) {
   LT_TRY(lt_findings_read(&results->findings, &run->journal, &run->locator));
   lt_journal_warn_of_damage(&run->journal);
   results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
+  LT_TRY(lt_findings_name_allocations(&results->findings));
   LT_TRY(lt_findings_merge(&results->findings));
   results->suppressed = lt_suppressions_apply(&results->suppressions, &results->findings);
   LT_FOR_EACH(const lt_finding, finding, results->findings.list)
