@@ -20,6 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(LIGHTER_RUNTIME_FILE libomptarget.so.22.1)
 set(LIGHTER_REDIRECT_FILE lighter-redirect.so)
 set(LIGHTER_CHECKER_FILE lighter-check.so)
+set(LIGHTER_OBSERVERS_FILE lighter-observe.so)
 set(LIGHTER_HEAP_FILE lighter-heap.so)
 set(LIGHTER_WORKER_FILE lighter-worker)
 set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
@@ -27,7 +28,7 @@ set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
 add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
   LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}"
   LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_HEAP_FILE="${LIGHTER_HEAP_FILE}"
-  LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}")
+  LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
 
@@ -52,8 +53,8 @@ else()
   target_compile_options(lighter_options INTERFACE -fno-tree-slp-vectorize)
 endif()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "/src/(abi|binary|check|wrap)/[^/]*$")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
+list(FILTER core_sources EXCLUDE REGEX "^src/(abi|binary|check|observe|wrap)/")
 add_library(lighter_core_objects OBJECT ${core_sources})
 target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 
@@ -83,10 +84,13 @@ target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
 set_target_properties(lighter-redirect PROPERTIES PREFIX "" INTERPROCEDURAL_OPTIMIZATION OFF
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
-file(GLOB checker_sources CONFIGURE_DEPENDS src/check/*.c)
-add_library(lighter-check MODULE ${checker_sources})
-target_link_libraries(lighter-check PRIVATE lighter_core)
-target_link_options(lighter-check PRIVATE LINKER:-z,nodelete)
+# Loaded on first need, so that the runtime stays small.
+foreach(module check observe)
+  file(GLOB_RECURSE module_sources CONFIGURE_DEPENDS src/${module}/*.c)
+  add_library(lighter-${module} MODULE ${module_sources})
+  target_link_libraries(lighter-${module} PRIVATE lighter_core)
+  target_link_options(lighter-${module} PRIVATE LINKER:-z,nodelete)
+endforeach()
 
 # It is preloaded into every program, so it cannot use a sanitizer.
 add_library(lighter-heap MODULE tools/heap/heap.c src/base/backoff.c src/base/btree.c
@@ -94,7 +98,7 @@ add_library(lighter-heap MODULE tools/heap/heap.c src/base/backoff.c src/base/bt
 target_include_directories(lighter-heap PRIVATE src)
 target_compile_options(lighter-heap PRIVATE -fno-builtin)
 target_link_libraries(lighter-heap PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(lighter-check lighter-heap PROPERTIES PREFIX ""
+set_target_properties(lighter-check lighter-observe lighter-heap PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
 # Images take the device runtime's names from the worker itself, since those work on its own CPU
@@ -118,7 +122,8 @@ file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
 add_executable(lighter ${command_sources})
 target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-heap ${LIGHTER_WORKER_FILE})
+add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-observe lighter-heap
+  ${LIGHTER_WORKER_FILE})
 
 add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
 target_link_libraries(floor PRIVATE lighter_core)

@@ -47,18 +47,22 @@ static void release(void *memory, int number, bool is_strict, const char *routin
 }
 
 LT_EXPORT void *omp_target_alloc(size_t size, int device) {
+  LT_NOTE_CALLER();
   return allocate(size, device, LT_MEMORY_DEVICE, __func__);
 }
 
 LT_EXPORT void omp_target_free(void *memory, int device) {
+  LT_NOTE_CALLER();
   release(memory, device, true, __func__);
 }
 
 #define ALLOCATOR(place, kind)                                                                     \
   LT_EXPORT void *llvm_omp_target_alloc_##place(size_t size, int device) {                         \
+    LT_NOTE_CALLER();                                                                              \
     return allocate(size, device, kind, __func__);                                                 \
   }                                                                                                \
   LT_EXPORT void llvm_omp_target_free_##place(void *memory, int device) {                          \
+    LT_NOTE_CALLER();                                                                              \
     release(memory, device, false, __func__);                                                      \
   }
 ALLOCATOR(device, LT_MEMORY_DEVICE)

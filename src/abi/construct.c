@@ -15,8 +15,7 @@ int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch
   launch->is_deferred = call->is_deferred;
   lt_gate_enter(call->is_deferred);
   lt_device *device = lt_abi_construct_device(call->device, site);
-  lt_status status =
-      device ? lt_abi_run_target(device, site, &call->maps, (uintptr_t)region, launch) : LT_OK;
+  lt_status status = device ? lt_abi_run_target(device, call, (uintptr_t)region, launch) : LT_OK;
   if (status) lt_abi_fall_back_or_stop(device, call, (uintptr_t)region, status);
   lt_gate_leave();
   return device && !status ? RAN_ON_DEVICE : RUN_ON_HOST;
@@ -26,7 +25,7 @@ void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
   const char *site = lt_ident_site(call->ident);
   lt_gate_enter(call->is_deferred);
   lt_device *device = lt_abi_construct_device(call->device, site);
-  lt_status status = device ? lt_abi_run_data(device, site, &call->maps, kind) : LT_OK;
+  lt_status status = device ? lt_abi_run_data(device, call, kind) : LT_OK;
   if (status) lt_abi_stop(site, status);
   lt_gate_leave();
 }
@@ -64,6 +63,7 @@ static LT_NOINLINE lt_environment_place environment_place(const lt_ident *ident,
 LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t teams,
                                   int32_t threads, const void *region,
                                   const kernel_arguments *given) {
+  LT_NOTE_CALLER();
   lt_environment_place place = LT_LIKELY(given->version == 3)
                                    ? LT_ENVIRONMENT_FIRST
                                    : environment_place(ident, given->version);
@@ -86,6 +86,7 @@ LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t
 LT_EXPORT int __tgt_target_kernel_nowait(const lt_ident *ident, int64_t device, int32_t teams,
                                          int32_t threads, const void *region,
                                          const kernel_arguments *given) {
+  LT_NOTE_CALLER();
   if (given->version != 1) return __tgt_target_kernel(ident, device, teams, threads, region, given);
   lt_abi_call call = {ident, device, true, maps_of(given)};
   lt_launch launch = {.teams = teams, .threads = threads, .trip_count = given->trip_count};
@@ -97,6 +98,7 @@ LT_EXPORT int __tgt_target_kernel_nowait(const lt_ident *ident, int64_t device, 
   LT_EXPORT void name(const lt_ident *ident, int64_t device, int32_t count, void **bases,          \
                       void *const *begins, const int64_t *sizes, const int64_t *types,             \
                       const char *const *names, lt_mapper *const *mappers) {                       \
+    LT_NOTE_CALLER();                                                                              \
     lt_abi_data(&(lt_abi_call){ident,                                                              \
                                device,                                                             \
                                is_deferred,                                                        \

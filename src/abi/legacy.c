@@ -2,13 +2,15 @@
 // The nowait forms have dependence arguments after these, which the task has already waited for.
 #include "abi/construct.h"
 #include "abi/export.h"
+#include "runtime/observing.h"
 
 #define MAPS                                                                                       \
   int32_t count, void **bases, void *const *begins, const int64_t *sizes, const int64_t *types
 #define NAMED_MAPS MAPS, const char *const *names, lt_mapper *const *mappers
 #define CALL(ident, is_deferred, names, mappers)                                                   \
-  (&(lt_abi_call){                                                                                 \
-      ident, device, is_deferred, {(size_t)count, bases, begins, sizes, types, names, mappers}})
+  (LT_NOTE_CALLER(),                                                                               \
+   &(lt_abi_call){                                                                                 \
+       ident, device, is_deferred, {(size_t)count, bases, begins, sizes, types, names, mappers}})
 
 enum { NO_TEAMS = -1 };
 

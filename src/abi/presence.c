@@ -36,11 +36,20 @@ static lt_status associate(lt_device *device, lt_binding binding, const void *de
   bool added;
   if (!device) return lt_fail("the host cannot associate memory with itself");
   if (!device_memory) return lt_fail("the device pointer is null");
-  return lt_map_bind(&device->table, binding, &added);
+  lt_routine_event event;
+  lt_routine_event_begin(&event, &device->observed,
+                         (lt_operation){.kind = LT_OPERATION_ASSOCIATE,
+                                        .host = binding.host,
+                                        .device = binding.device,
+                                        .size = binding.size});
+  lt_status status = lt_map_bind(&device->table, binding, &added);
+  lt_routine_event_end(&event, status != LT_OK);
+  return status;
 }
 
 LT_EXPORT int omp_target_associate_ptr(const void *host, const void *device_memory, size_t size,
                                        size_t offset, int number) {
+  LT_NOTE_CALLER();
   lt_device *device;
   lt_binding binding = {LT_ENTRY_ASSOCIATED, (uintptr_t)host, (uintptr_t)device_memory + offset,
                         size};
@@ -53,10 +62,17 @@ LT_EXPORT int omp_target_associate_ptr(const void *host, const void *device_memo
 
 static lt_status disassociate(lt_device *device, const void *host) {
   if (!device) return lt_fail("the host has no associations");
-  return lt_map_unbind(&device->table, LT_ENTRY_ASSOCIATED, (uintptr_t)host);
+  lt_routine_event event;
+  lt_operation operation = {.kind = LT_OPERATION_DISASSOCIATE, .host = (uintptr_t)host};
+  if (lt_observing()) lt_map_look_up(&device->table, operation.host, &operation.device);
+  lt_routine_event_begin(&event, &device->observed, operation);
+  lt_status status = lt_map_unbind(&device->table, LT_ENTRY_ASSOCIATED, operation.host);
+  lt_routine_event_end(&event, status != LT_OK);
+  return status;
 }
 
 LT_EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
+  LT_NOTE_CALLER();
   lt_device *device;
   lt_gate_enter(false);
   bool succeeded = lt_abi_routine_device(number, __func__, &device) &&

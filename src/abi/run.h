@@ -2,14 +2,13 @@
 #ifndef LIGHTER_ABI_RUN_H
 #define LIGHTER_ABI_RUN_H
 
-#include "abi/maps.h"
+#include "abi/construct.h"
 #include "runtime/construct.h"
 
-LT_MUST_USE lt_status lt_abi_run_target(lt_device *device, const char *site,
-                                        const lt_abi_maps *maps, uintptr_t region,
-                                        lt_launch *launch);
+LT_MUST_USE lt_status lt_abi_run_target(lt_device *device, const lt_abi_call *call,
+                                        uintptr_t region, lt_launch *launch);
 
-LT_MUST_USE lt_status lt_abi_run_data(lt_device *device, const char *site, const lt_abi_maps *maps,
+LT_MUST_USE lt_status lt_abi_run_data(lt_device *device, const lt_abi_call *call,
                                       lt_construct_kind kind);
 
 #endif

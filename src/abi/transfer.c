@@ -28,7 +28,13 @@ typedef struct {
   uintptr_t address;
   int byte;
   size_t size;
+  const void *caller;
 } fill;
+
+typedef struct {
+  lt_box box;
+  const void *caller;
+} deferred_copy;
 
 static lt_status run_copy(const void *box, bool is_deferred) {
   lt_gate_enter(is_deferred);
@@ -49,8 +55,16 @@ static void stop_on_late_failure(lt_status status) {
   if (status) lt_abi_stop(NULL, lt_status_wrap(status, "an asynchronous memory routine failed"));
 }
 
-static void copy_task(void *box) { stop_on_late_failure(run_copy(box, true)); }
-static void fill_task(void *work) { stop_on_late_failure(run_fill(work, true)); }
+static void copy_task(void *argument) {
+  const deferred_copy *copy = argument;
+  lt_caller = copy->caller;
+  stop_on_late_failure(run_copy(&copy->box, true));
+}
+
+static void fill_task(void *work) {
+  lt_caller = ((const fill *)work)->caller;
+  stop_on_late_failure(run_fill(work, true));
+}
 
 static lt_status defer(timing when, void (*task)(void *), const void *argument, size_t size) {
   return lt_host_defer(
@@ -62,7 +76,8 @@ static lt_status start_copy(const lt_box *box, timing when) {
     return lt_fail("the %s pointer is null", box->to.address ? "source" : "destination");
   if (box->width > PTRDIFF_MAX) return lt_fail("the length %td is negative", (ptrdiff_t)box->width);
   // An empty copy still passes its dependences on.
-  if (when.is_deferred) return defer(when, copy_task, box, sizeof *box);
+  if (when.is_deferred)
+    return defer(when, copy_task, &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
   return run_copy(box, false);
 }
 
@@ -85,6 +100,7 @@ static int copy_bytes(uintptr_t to, uintptr_t from, size_t size, const int devic
 
 LT_EXPORT int omp_target_memcpy(void *to, const void *from, size_t size, size_t to_offset,
                                 size_t from_offset, int to_device, int from_device) {
+  LT_NOTE_CALLER();
   return copy_bytes(displaced(to, to_offset), displaced(from, from_offset), size,
                     (int[]){to_device, from_device}, (timing){.routine = __func__});
 }
@@ -92,6 +108,7 @@ LT_EXPORT int omp_target_memcpy(void *to, const void *from, size_t size, size_t 
 LT_EXPORT int omp_target_memcpy_async(void *to, const void *from, size_t size, size_t to_offset,
                                       size_t from_offset, int to_device, int from_device,
                                       int depend_count, void *const *depend_objects) {
+  LT_NOTE_CALLER();
   return copy_bytes(displaced(to, to_offset), displaced(from, from_offset), size,
                     (int[]){to_device, from_device},
                     (timing){__func__, true, depend_count, depend_objects});
@@ -153,17 +170,19 @@ static int copy_rectangle(const array sides[2], size_t element_size, int rank, c
              {from, from_offsets, from_dimensions, from_device}})
 
 LT_EXPORT int omp_target_memcpy_rect(RECTANGLE) {
+  LT_NOTE_CALLER();
   return copy_rectangle(SIDES, element_size, rank, volume, (timing){.routine = __func__});
 }
 
 LT_EXPORT int omp_target_memcpy_rect_async(RECTANGLE, int depend_count,
                                            void *const *depend_objects) {
+  LT_NOTE_CALLER();
   return copy_rectangle(SIDES, element_size, rank, volume,
                         (timing){__func__, true, depend_count, depend_objects});
 }
 
 static void *fill_bytes(void *memory, int byte, size_t size, int device, timing when) {
-  fill work = {NULL, (uintptr_t)memory, byte, memory ? size : 0};
+  fill work = {NULL, (uintptr_t)memory, byte, memory ? size : 0, lt_caller};
   if (!lt_abi_routine_device(device, when.routine, &work.device)) return NULL;
   lt_status status =
       when.is_deferred ? defer(when, fill_task, &work, sizeof work) : run_fill(&work, false);
@@ -171,11 +190,13 @@ static void *fill_bytes(void *memory, int byte, size_t size, int device, timing 
 }
 
 LT_EXPORT void *omp_target_memset(void *memory, int byte, size_t size, int device) {
+  LT_NOTE_CALLER();
   return fill_bytes(memory, byte, size, device, (timing){.routine = __func__});
 }
 
 LT_EXPORT void *omp_target_memset_async(void *memory, int byte, size_t size, int device,
                                         int depend_count, void *const *depend_objects) {
+  LT_NOTE_CALLER();
   return fill_bytes(memory, byte, size, device,
                     (timing){__func__, true, depend_count, depend_objects});
 }

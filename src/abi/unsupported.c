@@ -2,7 +2,6 @@
 // refers to them still loads, and says what is missing if it gets that far.
 #include "abi/dispatch.h"
 #include "abi/export.h"
-#include "base/log.h"
 
 #define UNSUPPORTED(name, feature)                                                                 \
   LT_EXPORT void name(void) {                                                                      \
@@ -14,8 +13,3 @@ UNSUPPORTED(__tgt_target_kernel_replay, "kernel record and replay")
 UNSUPPORTED(llvmLaunchKernel, "CUDA-style launches")
 UNSUPPORTED(__llvmPushCallConfiguration, "CUDA-style launches")
 UNSUPPORTED(__llvmPopCallConfiguration, "CUDA-style launches")
-
-// The program's results do not depend on this one, so it goes on.
-LT_EXPORT void __tgt_set_info_flag(uint32_t flags) {
-  if (flags) lt_abi_routine_succeeded(__func__, lt_fail("Lighter does not print LLVM's trace"));
-}

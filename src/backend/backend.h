@@ -121,6 +121,18 @@ typedef struct {
   void (*after_fork)(void);
 } lt_backend;
 
+// Runs the batch and waits for it.
+static inline LT_MUST_USE lt_status lt_backend_run(const lt_backend *backend,
+                                                   lt_backend_device *device,
+                                                   const lt_batch *batch) {
+  lt_backend_queue *queue = NULL;
+  lt_status submitted = backend->submit(device, batch, &queue);
+  lt_status finished = queue ? backend->finish(device, queue) : LT_OK;
+  if (!submitted) return finished;
+  lt_status_free(finished);
+  return submitted;
+}
+
 // In the order in which their devices are numbered; ends with null.
 extern const lt_backend *const lt_backends[];
 

@@ -64,6 +64,19 @@ lt_label lt_source_expression(const char *name) {
   return label;
 }
 
+lt_label lt_source_variable(const char *name) {
+  lt_label label = lt_source_expression(name);
+  const char *brackets = lt_source_is_fortran(name) ? "()" : "[]";
+  size_t end = strlen(label.text), depth = 0;
+  for (size_t at = end; at > 1 && (depth || label.text[at - 1] == brackets[1]);) {
+    char last = label.text[--at];
+    if (last == brackets[1]) depth++;
+    else if (last == brackets[0] && --depth == 0) end = at;
+  }
+  label.text[end] = '\0';
+  return label;
+}
+
 static const char origin_mark[] = ", named at ";
 
 lt_label lt_source_describe(const char *name, uintptr_t address, size_t size) {

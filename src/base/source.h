@@ -24,6 +24,9 @@ lt_position lt_source_locate(const char *site, const char *name);
 // The clause's expression, such as "a[0:n]". Empty when built without -g.
 lt_label lt_source_expression(const char *name);
 
+// The same without its section: "a".
+lt_label lt_source_variable(const char *name);
+
 // Whether flang wrote this name of a map item, which it does even without -g. It starts with an
 // absolute path, or is a "loc(...)" record if the clause is in an included file.
 static inline bool lt_source_is_fortran(const char *name) {

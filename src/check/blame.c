@@ -86,7 +86,7 @@ lt_blame lt_blame_for(const lt_check_launch *launch, uintptr_t address) {
 
 // The host uses its addresses again for other variables, so the name must be the same too.
 const lt_check_block *lt_blame_earlier_copy(const lt_check_launch *launch, lt_blame blame) {
-  lt_label variable = lt_name_variable(blame.name);
+  lt_label variable = lt_source_variable(blame.name);
   lt_btree_pair next = {launch->device->memory->spare.address, NULL};
   for (int visited = 0; *variable.text && !blame.is_literal && visited < MOST_VISITED_BLOCKS &&
                         (next = lt_btree_above(&launch->device->blocks, next.key)).key;
@@ -95,7 +95,7 @@ const lt_check_block *lt_blame_earlier_copy(const lt_check_launch *launch, lt_bl
     // What one target construct mapped for itself was never meant to stay.
     if (block->is_freed && block->kind == LT_BLOCK_MAPPED && !block->is_passing &&
         blame.pointer - block->host < block->end - block->begin &&
-        strcmp(lt_name_variable(block->name).text, variable.text) == 0)
+        strcmp(lt_source_variable(block->name).text, variable.text) == 0)
       return block;
   }
   return NULL;

@@ -16,8 +16,8 @@ static void report_device_pointer(const lt_item *item, const lt_checked_device *
                  lt_name_quoted(item->name, "an item").text, owner->remote->place.number);
   if (block) lt_finding_note_block(&finding, block);
   lt_finding_advise(&finding, "use is_device_ptr(%s) instead",
-                    *lt_name_variable(item->name).text ? lt_name_variable(item->name).text
-                                                       : "POINTER");
+                    *lt_source_variable(item->name).text ? lt_source_variable(item->name).text
+                                                         : "POINTER");
   lt_finding_report(&finding);
 }
 

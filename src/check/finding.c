@@ -131,7 +131,7 @@ static bool spell(const lt_finding *finding, tally *into) {
   if (!out) return false;
   put(out, kinds[finding->kind]);
   fprintf(out, "%0*d%c", COUNT_DIGITS, 0, 0);
-  put(out, lt_name_variable(finding->name).text);
+  put(out, lt_source_variable(finding->name).text);
   put(out, lt_source_expression(finding->name).text);
   put(out, finding->what);
   put(out, finding->advice);

@@ -180,7 +180,7 @@ static void forget_parent(void) {
     device->is_inherited = true;
   lt_checked_devices = NULL;
   lt_check_lock = (lt_mutex){0};
-  lt_names_forget();
+  lt_intern_forget();
   lt_host_memory_forget();
   lt_findings_start();
 }

@@ -5,25 +5,6 @@
 #include <execinfo.h>
 #include <stdio.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-static lt_btree texts;
-
-// Neither 0 nor all ones, so that it can be a key.
-uint64_t lt_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0) >> 1 | 1; }
-
-const char *lt_intern(const char *text) {
-  if (!text) return NULL;
-  uint64_t key = lt_hash(text, strlen(text));
-  char *copy = lt_btree_find(&texts, key).value;
-  if (copy || !(copy = strdup(text)) || lt_btree_put(&texts, key, copy)) return copy;
-  free(copy);
-  return NULL;
-}
-
-void lt_names_forget(void) { texts = (lt_btree){0}; }
-
 // The last part of C++'s _ZN5space4nameE, or of flang's _QMmoduleEname.
 static lt_label plain_name(const char *symbol) {
   lt_label plain;
@@ -47,19 +28,6 @@ const char *lt_name_from_symbol(const char *symbol) {
   return lt_intern(name);
 }
 
-lt_label lt_name_variable(const char *name) {
-  lt_label label = lt_source_expression(name);
-  const char *brackets = lt_source_is_fortran(name) ? "()" : "[]";
-  size_t end = strlen(label.text), depth = 0;
-  for (size_t at = end; at > 1 && (depth || label.text[at - 1] == brackets[1]);) {
-    char last = label.text[--at];
-    if (last == brackets[1]) depth++;
-    else if (last == brackets[0] && --depth == 0) end = at;
-  }
-  label.text[end] = '\0';
-  return label;
-}
-
 lt_label lt_name_quoted(const char *name, const char *otherwise) {
   lt_label label, item = lt_source_expression(name);
   if (*item.text) snprintf(label.text, sizeof label.text, "'%.200s'", item.text);
@@ -73,7 +41,7 @@ lt_label lt_name_in_clause(const char *name) {
 }
 
 lt_label lt_name_with_section(const char *name) {
-  lt_label label, variable = lt_name_variable(name);
+  lt_label label, variable = lt_source_variable(name);
   snprintf(label.text, sizeof label.text, "%.200s%s", *variable.text ? variable.text : "POINTER",
            lt_source_is_fortran(name) ? "" : "[0:LENGTH]");
   return label;

@@ -1,20 +1,13 @@
-// Names and places, kept beyond the library that they came from. Under the checker's lock.
+// The names and places that findings speak of. Under the checker's lock.
 #ifndef LIGHTER_CHECK_NAMES_H
 #define LIGHTER_CHECK_NAMES_H
 
+#include "base/intern.h"
 #include "base/source.h"
 #include "check/state.h"
 
-// Equal texts give one copy, which lasts. Null for null, or when out of memory.
-const char *lt_intern(const char *text);
-
-uint64_t lt_hash(const void *bytes, size_t size);
-
 // A map item's name, for a variable that only has a symbol.
 const char *lt_name_from_symbol(const char *symbol);
-
-// "a" for the item a[0:n]; empty if unknown.
-lt_label lt_name_variable(const char *name);
 
 // "'a[0:n]'", or `otherwise` if the name is unknown.
 lt_label lt_name_quoted(const char *name, const char *otherwise);
@@ -32,7 +25,5 @@ lt_origin lt_origin_here(void);
 
 // The program's frames that led here, or from `pc` on if that is not 0. Returns how many.
 size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]);
-
-void lt_names_forget(void);
 
 #endif

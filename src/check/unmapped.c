@@ -41,7 +41,8 @@ static void explain_call(lt_finding *finding, const lt_trial *trial) {
 static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame blame) {
   const char *memory =
       trial->fault->address < NEAR_NULL ? "memory at a null address" : "unmapped host memory";
-  lt_label name = lt_name_quoted(blame.name, "a pointer"), variable = lt_name_variable(blame.name);
+  lt_label name = lt_name_quoted(blame.name, "a pointer"),
+           variable = lt_source_variable(blame.name);
   const char *direction = trial->fault->writes ? "tofrom" : "to", *verb = lt_trial_verb(trial);
   if (!blame.holder) {
     lt_finding_say(finding, "the kernel %s %s through %s", verb, memory, name.text);

@@ -5,7 +5,7 @@ typedef struct {
   void *owner; // in the pool; null for pinned and managed memory, which is not pooled
 } allocation;
 
-static bool obtain(lt_device *device, allocation *made) {
+static bool obtain_unseen(lt_device *device, allocation *made) {
   lt_memory *memory = &made->memory;
   if (memory->kind != LT_MEMORY_DEVICE) {
     if (device->backend->allocate(device->handle, memory)) return true;
@@ -21,8 +21,28 @@ static bool obtain(lt_device *device, allocation *made) {
   return taken;
 }
 
+// Observers hear only of device memory.
+static bool obtain(lt_device *device, allocation *made) {
+  lt_routine_event event;
+  if (made->memory.kind != LT_MEMORY_DEVICE || !lt_observing()) return obtain_unseen(device, made);
+  lt_routine_event_begin(&event, &device->observed,
+                         (lt_operation){.kind = LT_OPERATION_ALLOCATE, .size = made->memory.size});
+  bool is_obtained = obtain_unseen(device, made);
+  event.operation.block = event.operation.device = made->memory.address;
+  lt_routine_event_end(&event, !is_obtained);
+  return is_obtained;
+}
+
+static void give_to_pool(lt_device *device, lt_block block) {
+  lt_routine_event event;
+  lt_routine_event_begin(&event, &device->observed,
+                         (lt_operation){.kind = LT_OPERATION_FREE, .block = block.address});
+  lt_pool_free(&device->pool, &block, 1);
+  lt_routine_event_end(&event, false);
+}
+
 static void give_back(lt_device *device, allocation *made) {
-  if (made->owner) lt_pool_free(&device->pool, &(lt_block){made->memory.address, made->owner}, 1);
+  if (made->owner) give_to_pool(device, (lt_block){made->memory.address, made->owner});
   else device->backend->release(device->handle, made->memory);
   free(made);
 }

@@ -25,7 +25,7 @@ static void start(lt_load *load) {
   device->is_starting = load->is_starting = true;
   device->starter = pthread_self();
   lt_registry_unlock();
-  lt_status status = device->backend->start_image(load->image, &load->extras);
+  lt_status status = lt_load_start(load);
   lt_registry_lock();
   device->is_starting = load->is_starting = false;
   load->is_started = !status;
@@ -152,6 +152,15 @@ lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel
   else *kernel = symbol->kernel;
   lt_registry_unlock();
   return status ? lt_status_wrap(status, "cannot launch on device %d", device->number) : LT_OK;
+}
+
+const char *lt_code_kernel_name(lt_device *device, uintptr_t region) {
+  lt_registry_lock();
+  const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
+  const char *name =
+      symbol ? symbol->load->library->symbols.at[symbol - symbol->load->symbols].name : "";
+  lt_registry_unlock();
+  return name;
 }
 
 const void *lt_code_find_misfit(lt_device *device, uintptr_t region) {

@@ -24,6 +24,9 @@ static inline LT_MUST_USE lt_status lt_code_prepare(lt_device *device) {
 // The device is prepared.
 LT_MUST_USE lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel);
 
+// Of a kernel that has just been found. Valid while its library stays.
+const char *lt_code_kernel_name(lt_device *device, uintptr_t region);
+
 // The descriptor that has the region, if it has no image for the device. Else null.
 const void *lt_code_find_misfit(lt_device *device, uintptr_t region);
 

@@ -17,4 +17,8 @@ bool lt_construct_resident(lt_device *device, lt_plan *spare, const lt_item_arra
 // LT_ITEM_RETURNED becomes its device address.
 LT_MUST_USE lt_status lt_construct_data(lt_device *device, lt_plan *plan);
 
+// Either, with a null `launch` for the latter, while the checker or observers watch.
+LT_MUST_USE lt_status lt_construct_watched(lt_device *device, lt_plan *plan, lt_launch *launch,
+                                           lt_activity *activity);
+
 #endif

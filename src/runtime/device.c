@@ -26,6 +26,9 @@ static lt_status create_device(int number, lt_device **created) {
   device->traits = slot->traits;
   lt_pool_init(&device->pool, backend, device->handle, lt_setting_value(LT_SETTING_POOL_LIMIT));
   device->table.always_attaches = lt_setting_value(LT_SETTING_ATTACH_ALWAYS);
+  device->observed =
+      (lt_observed_device){number,          slot->index,       backend,        device->handle,
+                           &device->traits, &lt_devices.count, &device->table, NULL};
   *created = device;
   return LT_OK;
 }
@@ -34,6 +37,7 @@ lt_status lt_device_open(int number, lt_device **device) {
   lt_device_slot *slot = &lt_devices.slots[number];
   lt_status status = LT_OK;
   if (!slot->opened) {
+    LT_TRY(lt_observing_start(false));
     lt_registry_lock();
     lt_device *created = NULL;
     if (!slot->opened) status = create_device(number, &created);

@@ -2,6 +2,7 @@
 #ifndef LIGHTER_RUNTIME_DEVICE_H
 #define LIGHTER_RUNTIME_DEVICE_H
 
+#include "runtime/observing.h"
 #include "runtime/pool.h"
 
 #include <pthread.h>
@@ -24,6 +25,7 @@ typedef struct lt_device {
   lt_mutex allocation_lock;
   lt_btree allocations; // the program's own, by address
 
+  lt_observed_device observed;
   lt_pool pool;
   lt_table table;
 } lt_device;
@@ -55,13 +57,7 @@ lt_device *lt_device_next_open(const lt_device *previous);
 
 // Runs the batch and waits for it.
 static inline LT_MUST_USE lt_status lt_device_run(lt_device *device, const lt_batch *batch) {
-  if (batch->ops.count == 0) return LT_OK;
-  lt_backend_queue *queue = NULL;
-  lt_status submitted = device->backend->submit(device->handle, batch, &queue);
-  lt_status finished = queue ? device->backend->finish(device->handle, queue) : LT_OK;
-  if (!submitted) return finished;
-  lt_status_free(finished);
-  return submitted;
+  return batch->ops.count ? lt_backend_run(device->backend, device->handle, batch) : LT_OK;
 }
 
 LT_COLD LT_MUST_USE bool lt_device_take_under_pressure(lt_device *device, lt_need need,

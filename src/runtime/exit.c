@@ -54,6 +54,7 @@ static bool settle(void) {
   bool is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
+  if (lt_observing()) lt_observers_module->finish();
   return is_idle;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/load.h"
 
+#include "base/object.h"
 #include "runtime/offer.h"
 #include "runtime/registry.h"
 #include "runtime/requires.h"
@@ -109,6 +110,7 @@ static void unload_image(lt_load *load) {
 static lt_status try_image(lt_load *load, const lt_image *image) {
   lt_status status = load_copy(load, image);
   if (!status) status = resolve_symbols(load);
+  load->observed.bytes = image->bytes;
   if (!status) return LT_OK;
   unload_image(load);
   memset(load->symbols, 0, load->library->symbols.count * sizeof *load->symbols);
@@ -146,10 +148,24 @@ lt_load *lt_load_create(lt_library *library, lt_device *device) {
   return load;
 }
 
+lt_status lt_load_start(lt_load *load) {
+  static _Atomic uint64_t observed_loads;
+  lt_object file;
+  if (lt_observing()) {
+    load->observed.id = ++observed_loads;
+    load->observed.file =
+        lt_object_containing((uintptr_t)load->observed.bytes.at, &file) ? file.path : "";
+    lt_observers_module->image_loaded(&load->device->observed, &load->observed);
+  }
+  return load->device->backend->start_image(load->image, &load->extras);
+}
+
 void lt_load_stop(lt_load *load) {
-  if (!load->is_started) return;
+  if (load->is_started) load->device->backend->stop_image(load->image);
+  if (load->observed.id)
+    lt_observers_module->image_unloaded(&load->device->observed, load->observed.id);
   load->is_started = false;
-  load->device->backend->stop_image(load->image);
+  load->observed.id = 0;
 }
 
 void lt_load_destroy(lt_load *load) {

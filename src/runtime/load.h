@@ -21,6 +21,7 @@ typedef struct lt_load {
   lt_status failure; // kept for the launch that needs this library
   bool is_misfit;    // the failure is that none of its images is for this device
   bool is_started, is_starting;
+  lt_observed_image observed; // its id is 0 unless observers were told of it
   lt_image_extras extras;
   lt_loaded_symbol symbols[]; // parallel to the library's
 } lt_load;
@@ -28,6 +29,9 @@ typedef struct lt_load {
 // Loads the best of the library's images that works, and runs none of its code. The caller is a
 // user of the library and holds no lock. Null only when out of memory.
 lt_load *lt_load_create(lt_library *library, lt_device *device);
+
+// Runs the image's constructors. The caller holds no lock.
+LT_MUST_USE lt_status lt_load_start(lt_load *load);
 
 // Runs the image's destructors, once.
 void lt_load_stop(lt_load *load);

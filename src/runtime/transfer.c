@@ -32,12 +32,21 @@ static void copy_on_host(const lt_batch *batch) {
   }
 }
 
+static lt_status run(lt_device *device, const lt_batch *batch, const lt_device *source) {
+  if (!lt_observing()) return lt_device_run(device, batch);
+  lt_activity activity = {.device = &device->observed, .caller = lt_caller};
+  lt_observers_module->begin(&activity);
+  lt_status status = lt_observers_module->run(&activity, batch, source ? &source->observed : NULL);
+  lt_observers_module->end(&activity, status != LT_OK);
+  return status;
+}
+
 // Null stands for memory that the host can reach.
 static lt_status copy_between(lt_device *to, lt_device *from, const lt_box *box, lt_batch *batch) {
   lt_batch_reset(batch);
   batch->source = from ? from->handle : NULL;
   LT_TRY(list_copies(box, !to ? LT_OP_COPY_OUT : from ? LT_OP_COPY_ACROSS : LT_OP_COPY_IN, batch));
-  if (to || from) return lt_device_run(to ? to : from, batch);
+  if (to || from) return run(to ? to : from, batch, to ? from : NULL);
   copy_on_host(batch);
   return LT_OK;
 }
@@ -92,5 +101,5 @@ lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_
     return LT_OK;
   }
   lt_op fill = {LT_OP_FILL, 0, address, (unsigned char)byte, size};
-  return lt_device_run(device, &(lt_batch){.ops = {&fill, 1, 1}});
+  return run(device, &(lt_batch){.ops = {&fill, 1, 1}}, NULL);
 }

@@ -144,6 +144,7 @@ lt_device *stand_in_device(void) {
 
 lt_status stand_in_construct(lt_construct_kind kind, const lt_abi_maps *maps) {
   lt_device *device = stand_in_device();
-  if (kind != LT_CONSTRUCT_TARGET) return lt_abi_run_data(device, NULL, maps, kind);
-  return lt_abi_run_target(device, NULL, maps, (uintptr_t)&region, &(lt_launch){0});
+  lt_abi_call call = {.maps = *maps};
+  if (kind != LT_CONSTRUCT_TARGET) return lt_abi_run_data(device, &call, kind);
+  return lt_abi_run_target(device, &call, (uintptr_t)&region, &(lt_launch){0});
 }

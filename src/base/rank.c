@@ -1,0 +1,21 @@
+#include "base/rank.h"
+
+#include "base/parse.h"
+#include "base/settings.h"
+
+#include <limits.h>
+
+static int read_number(const char *variable) {
+  const char *text = lt_environment(variable);
+  uint64_t number;
+  return text && lt_parse_count(text, &number) && number <= INT_MAX ? (int)number : -1;
+}
+
+int lt_rank_in_job(void) {
+  static const char *const of_launchers[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                             "PALS_RANKID"};
+  for (size_t i = 0; i < LT_COUNT_OF(of_launchers); i++)
+    if (read_number(of_launchers[i]) >= 0) return read_number(of_launchers[i]);
+  // Slurm sets its rank in a batch script too, which is no step of many tasks.
+  return read_number("SLURM_STEP_NUM_TASKS") > 1 ? read_number("SLURM_PROCID") : -1;
+}

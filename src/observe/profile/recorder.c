@@ -1,0 +1,238 @@
+// The observer behind `lighter profile` and LIBOMPTARGET_PROFILE.
+#include "base/intern.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/source.h"
+#include "observe/blocks.h"
+#include "observe/observer.h"
+#include "observe/profile/trace_file.h"
+#include "observe/profile/unused.h"
+
+#include <unistd.h>
+
+// flang passes a descriptor's tail along with its array, under the same name.
+enum { LARGEST_DESCRIPTOR = 24 + 24 * 15 + 16 };
+// Reading the clock costs as much as hashing this.
+enum { SHORTEST_TIMED_HASH = 4096 };
+
+// What the recorder keeps in an activity and in a block.
+enum { OF_SUBJECT, OF_SERIAL };
+typedef struct {
+  uint64_t process;         // the generation that allocated it, counted from 1
+  uint64_t kernels, serial; // as of its allocation
+  uint32_t subject, nanoseconds;
+} block_notes;
+_Static_assert(sizeof(block_notes) == sizeof((lt_block_record *)0)->for_profile, "they fit");
+
+static lt_mutex lock;
+static const char *file_path;
+static bool has_failed;
+static uint64_t serials, generation = 1;
+static LT_THREAD_LOCAL pid_t thread_id;
+
+static struct {
+  uint64_t kernels; // counts their starts and their ends
+  int running;
+  lt_device_record *record;
+} devices[LT_PROFILE_MOST_DEVICES];
+
+static void begin(lt_activity *activity) {
+  static const char topic;
+  if (!thread_id) thread_id = gettid();
+  lt_mutex_lock(&lock);
+  lt_status status =
+      lt_recorded || has_failed ? LT_OK : lt_store_open(file_path, activity->start_ns);
+  if (status) {
+    has_failed = true;
+    lt_log_warning(NULL, &topic, lt_status_wrap(status, "this process is not profiled"));
+  }
+  if (lt_recorded) {
+    activity->for_profile[OF_SUBJECT] = lt_store_construct(activity);
+    activity->for_profile[OF_SERIAL] = ++serials;
+    devices[activity->device->number].record = activity->device->record;
+  }
+  lt_mutex_unlock(&lock);
+}
+
+static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint32_t subject) {
+  return (lt_profile_event){.start_ns = activity->start_ns,
+                            .end_ns = activity->end_ns,
+                            .subject = subject,
+                            .thread = thread_id,
+                            .device = activity->device->number,
+                            .kind = (uint16_t)work};
+}
+
+static void end(lt_activity *activity, bool has_failed_too) {
+  uint32_t subject = (uint32_t)activity->for_profile[OF_SUBJECT];
+  (void)has_failed_too;
+  if (!activity->for_profile[OF_SERIAL]) return;
+  lt_mutex_lock(&lock);
+  lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile[OF_SERIAL],
+                (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
+  lt_store_event(event_of(activity, LT_WORK_CONSTRUCT, subject));
+  lt_mutex_unlock(&lock);
+}
+
+static void note_kernel(int device, int change) {
+  devices[device].kernels++;
+  devices[device].running += change;
+  lt_unused_use(device, (lt_range){0, SIZE_MAX});
+}
+
+static void begin_operation(lt_activity *activity, lt_operation *operation) {
+  if (operation->kind != LT_OPERATION_LAUNCH || !activity->for_profile[OF_SERIAL]) return;
+  lt_mutex_lock(&lock);
+  note_kernel(activity->device->number, 1);
+  lt_mutex_unlock(&lock);
+}
+
+static block_notes notes_of(const lt_block_record *record) {
+  block_notes notes = {0};
+  if (record) memcpy(&notes, record->for_profile, sizeof notes);
+  return notes.process == generation ? notes : (block_notes){0};
+}
+
+static unsigned note_allocation(const lt_counted *allocation) {
+  lt_block_record *record = allocation->operation->record;
+  int device = allocation->device;
+  block_notes notes = {generation, devices[device].running ? UINT64_MAX : devices[device].kernels,
+                       allocation->serial, allocation->subject,
+                       (uint32_t)LT_MIN(lt_counted_tally(allocation).ns, UINT32_MAX)};
+  if (record) memcpy(record->for_profile, &notes, sizeof notes);
+  return lt_repeats_note_allocation(allocation);
+}
+
+static void note_end_of_block(const lt_block_record *record, int device, uint64_t free_ns) {
+  block_notes notes = notes_of(record);
+  lt_unused_lose(device, (lt_range){record->device, record->size}, LT_WASTE_RELEASED_IN);
+  if (notes.process && notes.kernels == devices[device].kernels)
+    lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
+                   (lt_profile_tally){1, record->size, notes.nanoseconds + free_ns});
+}
+
+static bool is_descriptor(const lt_operation *copy) {
+  return !copy->item ? false
+         : copy->item->flags & LT_ITEM_ATTACH
+             ? true
+             : (copy->item->flags & LT_ITEM_ALWAYS) && copy->size <= LARGEST_DESCRIPTOR &&
+                   lt_source_is_fortran(copy->name);
+}
+
+static bool has_contents(const lt_operation *operation) {
+  return (operation->kind == LT_OPERATION_COPY_IN || operation->kind == LT_OPERATION_COPY_OUT) &&
+         !is_descriptor(operation);
+}
+
+static unsigned note_transfer(const lt_activity *activity, const lt_counted *copy, uint64_t hash) {
+  const lt_operation *operation = copy->operation;
+  lt_range written = {operation->device, operation->size};
+  if (operation->kind == LT_OPERATION_COPY_ACROSS && operation->source)
+    lt_unused_use(operation->source->number, (lt_range){operation->host, operation->size});
+  if (operation->kind != LT_OPERATION_COPY_OUT && operation->rows.count == 1)
+    lt_unused_lose(copy->device, written, LT_WASTE_OVERWRITTEN_IN);
+  if (!has_contents(operation)) return 0;
+  if (operation->kind == LT_OPERATION_COPY_IN && !activity->launch &&
+      !devices[copy->device].running)
+    lt_unused_note_copy(copy);
+  return lt_repeats_note_copy(copy, hash);
+}
+
+// The runtime tells names only for clauses. A routine's copy takes that of its block.
+static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation) {
+  uint32_t construct = (uint32_t)activity->for_profile[OF_SUBJECT];
+  if (operation->kind == LT_OPERATION_LAUNCH) return construct;
+  lt_block_record block = {0};
+  if (operation->kind == LT_OPERATION_FREE && operation->record) block = *operation->record;
+  else if (!activity->plan && operation->kind != LT_OPERATION_ALLOCATE)
+    lt_blocks_find(activity->device->record, operation->device, &block);
+  const char *name = operation->name ? lt_intern(operation->name) : block.name;
+  uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject);
+  if (operation->item) lt_recorded->subjects[subject].item_flags |= operation->item->flags;
+  return subject;
+}
+
+static void record(const lt_activity *activity, const lt_operation *operation, uint64_t hash) {
+  static const lt_work works[] = {
+      [LT_OPERATION_ALLOCATE] = LT_WORK_ALLOCATE,     [LT_OPERATION_FREE] = LT_WORK_FREE,
+      [LT_OPERATION_COPY_IN] = LT_WORK_COPY_IN,       [LT_OPERATION_COPY_OUT] = LT_WORK_COPY_OUT,
+      [LT_OPERATION_COPY_ACROSS] = LT_WORK_ON_DEVICE, [LT_OPERATION_ATTACH] = LT_WORK_COPY_IN,
+      [LT_OPERATION_FILL] = LT_WORK_ON_DEVICE,        [LT_OPERATION_LAUNCH] = LT_WORK_KERNEL};
+  lt_work work = works[operation->kind];
+  lt_counted counted = {operation, activity->device->number, subject_of(activity, operation),
+                        activity->for_profile[OF_SERIAL]};
+  lt_profile_tally tally = lt_counted_tally(&counted);
+  lt_profile_event event = event_of(activity, work, counted.subject);
+  event.start_ns = operation->start_ns;
+  event.end_ns = operation->end_ns;
+  event.bytes = tally.bytes;
+  lt_store_work(counted.subject, work, counted.serial, tally);
+  if (work == LT_WORK_ALLOCATE) {
+    event.waste = (uint16_t)note_allocation(&counted);
+    event.level = lt_store_memory_change(counted.device, (int64_t)tally.bytes);
+  } else if (work == LT_WORK_FREE) {
+    bool was_counted = notes_of(operation->record).process;
+    if (operation->record) note_end_of_block(operation->record, counted.device, tally.ns);
+    event.level = lt_store_memory_change(counted.device, was_counted ? -(int64_t)tally.bytes : 0);
+  } else if (work != LT_WORK_KERNEL) {
+    event.waste = (uint16_t)note_transfer(activity, &counted, hash);
+  }
+  lt_store_event(event);
+}
+
+static void end_operation(lt_activity *activity, lt_operation *operation) {
+  if (!activity->for_profile[OF_SERIAL] || operation->kind > LT_OPERATION_LAUNCH) return;
+  // Only the command reports waste.
+  size_t hashed = file_path && has_contents(operation) && !operation->has_failed
+                      ? lt_operation_bytes(operation)
+                      : 0;
+  uint64_t start = hashed >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
+  uint64_t hash = hashed ? lt_repeats_hash(operation) : operation->end_ns;
+  uint64_t spent = start ? lt_now_ns() - start : 0;
+  lt_mutex_lock(&lock);
+  lt_recorded->hashed_bytes += hashed;
+  lt_recorded->hashing_ns += spent;
+  if (operation->kind == LT_OPERATION_LAUNCH) note_kernel(activity->device->number, -1);
+  if (!operation->has_failed) record(activity, operation, hash);
+  lt_mutex_unlock(&lock);
+}
+
+static void note_block_at_exit(lt_block_record *record, void *device) {
+  note_end_of_block(record, *(const int *)device, 0);
+}
+
+static void finish(void) {
+  lt_mutex_lock(&lock);
+  for (int device = 0; lt_recorded && device < LT_PROFILE_MOST_DEVICES; device++) {
+    if (!devices[device].record) continue;
+    lt_blocks_visit(devices[device].record, note_block_at_exit, &device);
+    lt_unused_lose(device, (lt_range){0, SIZE_MAX}, LT_WASTE_RELEASED_IN);
+  }
+  if (lt_recorded) {
+    lt_recorded->has_finished = true;
+    lt_trace_file_write(lt_recorded, generation > 1);
+  }
+  lt_mutex_unlock(&lock);
+}
+
+static void after_fork(void) {
+  lock = (lt_mutex){0};
+  thread_id = 0;
+  has_failed = false;
+  generation++;
+  memset(devices, 0, sizeof devices);
+  lt_store_forget();
+  lt_repeats_forget();
+  lt_unused_forget();
+}
+
+const lt_observer *lt_recorder_start(void) {
+  static const lt_observer recorder = {.begin = begin,
+                                       .end = end,
+                                       .begin_operation = begin_operation,
+                                       .end_operation = end_operation,
+                                       .finish = finish,
+                                       .after_fork = after_fork};
+  file_path = lt_intern(secure_getenv(LT_PROFILE_VARIABLE));
+  return lt_trace_file_is_wanted() || file_path ? &recorder : NULL;
+}

@@ -1,0 +1,234 @@
+#include "observe/profile/store.h"
+
+#include "base/intern.h"
+#include "base/object.h"
+#include "base/rank.h"
+#include "base/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { EVENTS_PER_THRESHOLD = 2000, FIRST_THRESHOLD_NS = 20000, LEVELS_PER_THRESHOLD = 64 };
+
+typedef struct {
+  uint64_t identity;
+  uint64_t work_serials[LT_WORK_COUNT], waste_serials[LT_WASTE_COUNT];
+} subject_notes;
+
+lt_profile *lt_recorded;
+
+static struct {
+  lt_btree subjects, texts; // by a hash of the key, and by the interned text
+  subject_notes *notes;
+  struct {
+    uint64_t peak, noted_at_ns;
+  } levels[LT_PROFILE_MOST_DEVICES];
+} own;
+
+static lt_profile_text add_text(const char *interned) {
+  size_t size = interned ? strlen(interned) + 1 : 0, at = lt_recorded->text_bytes;
+  lt_btree_pair known =
+      size > 1 ? lt_btree_find(&own.texts, (uintptr_t)interned) : (lt_btree_pair){0};
+  if (known.key || size <= 1 || !lt_fits(at, size, sizeof lt_recorded->texts) ||
+      !lt_btree_put(&own.texts, (uintptr_t)interned, (void *)at))
+    return (lt_profile_text)(uintptr_t)known.value;
+  memcpy(lt_recorded->texts + at, interned, size);
+  lt_recorded->text_bytes = (uint32_t)(at + size);
+  return (lt_profile_text)at;
+}
+
+static lt_status map_place(int file, void **place) {
+  struct stat status;
+  if (fstat(file, &status) != 0 || (size_t)status.st_size < lt_profile_offset(1))
+    return lt_fail("its file is too short");
+  lt_profile_file *start = mmap(NULL, sizeof *start, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (start == MAP_FAILED) return lt_fail("%s", strerror(errno));
+  size_t index = start->places_taken++;
+  munmap(start, sizeof *start);
+  if (lt_profile_offset(index + 1) > (size_t)status.st_size)
+    return lt_fail("%zu processes have taken all its room", index);
+  *place = mmap(NULL, sizeof(lt_profile), PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                (off_t)lt_profile_offset(index));
+  return *place == MAP_FAILED ? lt_fail("%s", strerror(errno)) : LT_OK;
+}
+
+// Small pages, as most of it is never touched.
+static void *map_sparse(size_t size) {
+  void *pages =
+      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return NULL;
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+lt_status lt_store_open(const char *path, uint64_t now_ns) {
+  void *place = path ? NULL : map_sparse(sizeof(lt_profile));
+  if (path) {
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    lt_status status = file < 0 ? lt_fail("%s", strerror(errno)) : map_place(file, &place);
+    if (file >= 0) close(file);
+    if (status) return lt_status_wrap(status, "'lighter profile' is out of reach");
+  }
+  own.notes = map_sparse(LT_PROFILE_MOST_SUBJECTS * sizeof *own.notes);
+  if (!place || !own.notes) return lt_out_of_memory();
+  lt_recorded = place;
+  lt_recorded->process = getpid();
+  lt_recorded->parent = getppid();
+  lt_recorded->rank = lt_rank_in_job();
+  lt_recorded->start_ns = lt_recorded->latest_ns = now_ns;
+  lt_recorded->text_bytes = 1;
+  lt_recorded->program = add_text(lt_intern(program_invocation_name));
+  lt_recorded->subjects[0].place = LT_PLACE_ROUTINE;
+  lt_recorded->subject_count = 1;
+  return LT_OK;
+}
+
+void lt_store_forget(void) {
+  if (lt_recorded) munmap(lt_recorded, sizeof *lt_recorded);
+  lt_recorded = NULL;
+  memset(&own, 0, sizeof own);
+}
+
+// Null if it is known, or there is no room; `*index` is then that of the subject to use.
+static lt_profile_subject *find_or_start(const uint64_t key[4], uint32_t *index) {
+  uint64_t hash = lt_hash(key, 4 * sizeof *key);
+  *index = (uint32_t)(uintptr_t)lt_btree_find(&own.subjects, hash).value;
+  if (*index) return NULL;
+  uint32_t next = lt_recorded->subject_count;
+  if (next == LT_PROFILE_MOST_SUBJECTS ||
+      !lt_btree_put(&own.subjects, hash, (void *)(uintptr_t)next)) {
+    lt_recorded->lost_subjects++;
+    return NULL;
+  }
+  *index = next;
+  return &lt_recorded->subjects[next];
+}
+
+static void note_call(lt_profile_subject *subject, uintptr_t caller) {
+  char path[PATH_MAX];
+  lt_object object;
+  if (!caller || !lt_object_containing(caller, &object) ||
+      !realpath(*object.path ? object.path : "/proc/self/exe", path))
+    return;
+  subject->object = add_text(lt_intern(path));
+  subject->address = caller - object.bias - 1;
+}
+
+static void note_device(const lt_observed_device *device) {
+  lt_profile_device *noted = &lt_recorded->devices[device->number];
+  noted->kind = add_text(lt_intern(device->backend->kind));
+  noted->uid = add_text(lt_intern(device->traits->uid));
+  noted->is_used = true;
+}
+
+_Static_assert((int)LT_PLACE_UPDATE == (int)LT_CONSTRUCT_UPDATE, "a construct's kind is its place");
+
+// A site with no line is told from others by its call, which the optimizer may have copied.
+uint32_t lt_store_construct(const lt_activity *activity) {
+  const char *site = activity->plan ? lt_intern(activity->plan->site) : NULL;
+  const char *kernel = lt_intern(activity->kernel_name);
+  bool has_line =
+      site && strncmp(site, ";unknown;", 9) != 0 && strncmp(site, ";FIRModule;", 11) != 0;
+  uintptr_t caller = has_line && *site ? 0 : (uintptr_t)activity->caller;
+  uint64_t place = activity->plan ? activity->plan->kind : LT_PLACE_ROUTINE;
+  uint64_t key[] = {(uintptr_t)site, kernel ? (uintptr_t)kernel : caller,
+                    (uint64_t)activity->device->number, place};
+  uint32_t index;
+  lt_profile_subject *subject = find_or_start(key, &index);
+  if (!subject) return index;
+  const char *first =
+      activity->given.count && activity->given.names ? *activity->given.names : NULL;
+  *subject =
+      (lt_profile_subject){.construct = index,
+                           .device = activity->device->number,
+                           .place = (uint32_t)place,
+                           .site = add_text(site),
+                           .name = lt_source_is_fortran(first) ? add_text(lt_intern(first)) : 0,
+                           .kernel = add_text(kernel)};
+  note_call(subject, caller);
+  note_device(activity->device);
+  lt_recorded->subject_count = index + 1;
+  return index;
+}
+
+uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation) {
+  uint64_t key[] = {construct, (uintptr_t)name, allocation, UINT64_MAX};
+  uint32_t index = 0;
+  lt_profile_subject *subject = construct ? find_or_start(key, &index) : NULL;
+  if (!subject) return index;
+  *subject = lt_recorded->subjects[construct];
+  subject->name = add_text(name);
+  subject->allocation = allocation;
+  memset(subject->work, 0, sizeof subject->work);
+  lt_label variable = lt_source_variable(name);
+  own.notes[index].identity = *variable.text ? lt_hash(variable.text, strlen(variable.text)) : 0;
+  lt_recorded->subject_count = index + 1;
+  return index;
+}
+
+uint64_t lt_store_variable_identity(uint32_t subject) { return own.notes[subject].identity; }
+
+static void add(lt_profile_tally *tally, uint64_t *last, uint64_t serial, lt_profile_tally added) {
+  if (*last != serial) tally->count += added.count;
+  *last = serial;
+  tally->bytes += added.bytes;
+  tally->ns += added.ns;
+}
+
+void lt_store_work(uint32_t subject, lt_work work, uint64_t serial, lt_profile_tally added) {
+  add(&lt_recorded->subjects[subject].work[work], &own.notes[subject].work_serials[work], serial,
+      added);
+}
+
+void lt_store_waste(uint32_t subject, lt_waste waste, uint64_t serial, lt_profile_tally added) {
+  add(&lt_recorded->subjects[subject].waste[waste], &own.notes[subject].waste_serials[waste],
+      serial, added);
+}
+
+bool lt_store_is_new_waste(uint32_t subject, lt_waste waste, uint64_t serial) {
+  return own.notes[subject].waste_serials[waste] != serial;
+}
+
+uint64_t lt_store_memory_change(int device, int64_t bytes) {
+  lt_profile_device *noted = &lt_recorded->devices[device];
+  noted->bytes_in_use += (uint64_t)bytes;
+  noted->peak_bytes = LT_MAX(noted->peak_bytes, noted->bytes_in_use);
+  own.levels[device].peak = LT_MAX(own.levels[device].peak, noted->bytes_in_use);
+  return noted->bytes_in_use;
+}
+
+static void keep(const lt_profile_event *event) {
+  uint32_t count = lt_recorded->event_count;
+  lt_recorded->events[count++] = *event;
+  lt_recorded->event_count = count;
+  if (count >= LT_PROFILE_FIRST_EVENTS &&
+      (count - LT_PROFILE_FIRST_EVENTS) % EVENTS_PER_THRESHOLD == 0)
+    lt_recorded->shortest_kept_ns = LT_MAX(2 * lt_recorded->shortest_kept_ns, FIRST_THRESHOLD_NS);
+}
+
+// So that the memory in use can still be drawn, however short its changes are.
+static void keep_level(lt_profile_event event) {
+  uint64_t *noted_at = &own.levels[event.device].noted_at_ns;
+  if (event.end_ns < *noted_at + LEVELS_PER_THRESHOLD * lt_recorded->shortest_kept_ns) return;
+  *noted_at = event.start_ns = event.end_ns;
+  event.kind = LT_EVENT_LEVEL;
+  event.bytes = event.waste = 0;
+  event.level = own.levels[event.device].peak;
+  own.levels[event.device].peak = lt_recorded->devices[event.device].bytes_in_use;
+  keep(&event);
+}
+
+void lt_store_event(lt_profile_event event) {
+  bool has_room = lt_recorded->event_count < LT_PROFILE_MOST_EVENTS;
+  lt_recorded->latest_ns = LT_MAX(lt_recorded->latest_ns, event.end_ns);
+  if (!lt_recorded->shortest_kept_ns) own.levels[event.device].peak = 0;
+  if (has_room && event.end_ns - event.start_ns >= lt_recorded->shortest_kept_ns) {
+    keep(&event);
+    return;
+  }
+  lt_recorded->dropped_events++;
+  if (has_room && (event.kind == LT_WORK_ALLOCATE || event.kind == LT_WORK_FREE)) keep_level(event);
+}

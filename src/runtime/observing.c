@@ -1,0 +1,82 @@
+#include "runtime/observing.h"
+
+#include "base/settings.h"
+#include "host/libomp.h"
+#include "runtime/module.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+
+atomic_uint lt_watchers;
+const lt_observers *lt_observers_module;
+LT_THREAD_LOCAL const void *lt_caller;
+
+static const lt_observers *_Atomic loaded;
+static lt_ompt_lookup *ompt_lookup;
+
+// An ompt_start_tool_result_t.
+typedef struct {
+  int (*initialize)(lt_ompt_lookup *lookup, int initial_device, void *data);
+  void (*finalize)(void *data);
+  uint64_t data;
+} tool_link;
+
+LT_LIBOMP void ompt_libomp_connect(tool_link *link); // libomp 16 and later
+
+static int keep_lookup(lt_ompt_lookup *lookup, int initial_device, void *data) {
+  (void)initial_device, (void)data;
+  ompt_lookup = lookup;
+  return 1;
+}
+
+static void pass_on_end(void *data) {
+  (void)data;
+  if (lt_observing()) lt_observing()->tool_ended();
+}
+
+// libomp calls back only if a tool is active.
+static void look_for_tool(void) {
+  static tool_link link = {keep_lookup, pass_on_end, 0};
+  if (ompt_libomp_connect) ompt_libomp_connect(&link);
+}
+
+static bool is_wanted(void) {
+  return ompt_lookup || lt_environment("LIBOMPTARGET_INFO") ||
+         (!getauxval(AT_SECURE) &&
+          (lt_environment("LIBOMPTARGET_PROFILE") || lt_environment(LT_PROFILE_VARIABLE)));
+}
+
+static void take_up(void) {
+  lt_observers_module = loaded;
+  lt_observers_module->start(ompt_lookup);
+  lt_watchers |= LT_WATCHED_BY_OBSERVERS;
+}
+
+lt_status lt_observing_start(bool at_all_events) {
+  static pthread_once_t has_looked = PTHREAD_ONCE_INIT, has_started = PTHREAD_ONCE_INIT;
+  pthread_once(&has_looked, look_for_tool);
+  if (!loaded) {
+    const void *table = NULL;
+    if (!at_all_events && !is_wanted()) return LT_OK;
+    LT_TRY(lt_module_load(LIGHTER_OBSERVERS_FILE, LT_OBSERVERS_SYMBOL, &table));
+    loaded = table;
+  }
+  pthread_once(&has_started, take_up);
+  return LT_OK;
+}
+
+void lt_routine_event_begin(lt_routine_event *event, lt_observed_device *device,
+                            lt_operation operation) {
+  event->activity.device = NULL;
+  if (!lt_observing()) return;
+  *event = (lt_routine_event){{.device = device, .caller = lt_caller}, operation};
+  lt_observers_module->begin(&event->activity);
+  lt_observers_module->begin_operation(&event->activity, &event->operation);
+}
+
+void lt_routine_event_end(lt_routine_event *event, bool has_failed) {
+  if (!event->activity.device) return;
+  event->operation.has_failed = has_failed;
+  lt_observers_module->end_operation(&event->activity, &event->operation);
+  lt_observers_module->end(&event->activity, has_failed);
+}
