@@ -15,7 +15,7 @@ typedef struct {
 
   // Around each construct, once its items are read. `begin` cuts short those that reach outside the
   // host's memory, so that the program can go on.
-  void (*begin)(lt_plan *plan);
+  void (*begin)(lt_backend_device *device, lt_plan *plan, const lt_launch *launch); // or null
   void (*end)(void);
   lt_misuse_watcher *misused;
 

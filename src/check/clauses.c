@@ -3,6 +3,7 @@
 #include "check/finding.h"
 #include "check/host_memory.h"
 #include "check/placement.h"
+#include "check/stack.h"
 #include "check/watch.h"
 
 // How far before its variable a section may start and still be told from a shifted pointer's.
@@ -29,8 +30,8 @@ static void report_overreach(const lt_item *item, lt_range object, size_t within
     lt_finding_say(&finding, "%s starts %zu bytes before the host's own %zu bytes", name.text,
                    (size_t)(object.address - item->begin), object.size);
   else
-    lt_finding_say(&finding, "%s has %zu bytes, but the host's own memory ends after %zu",
-                   name.text, item->size, within);
+    lt_finding_say(&finding, "%s has %zu bytes, but the host's own memory ends after %s%zu",
+                   name.text, item->size, object.size ? "" : "at most ", within);
   lt_finding_advise(&finding, "a section gives a length in elements, not an end or bytes: map(%s)",
                     lt_name_with_section(item->name).text);
   lt_finding_report(&finding);
@@ -46,10 +47,13 @@ static void check_item(lt_item *item, bool is_reported) {
   lt_range object = lt_host_object_at(item->begin);
   size_t within = object.size ? LT_MIN(item->size, object.address + object.size - item->begin)
                               : lt_host_mapped_bytes(item->begin, item->size);
+  if (!object.size)
+    within = lt_stack_bytes_within((lt_range){item->begin, within}, lt_check_construct.site);
   bool starts_early = !object.size && item->base - item->begin - 1 < NEAR_START &&
                       (object = lt_host_object_at(item->base)).address == item->base;
   if (!starts_early && within == item->size) return;
-  if (is_reported) report_overreach(item, starts_early ? object : (lt_range){0}, within);
+  if (!starts_early && object.address > item->begin) object = (lt_range){0};
+  if (is_reported) report_overreach(item, object, within);
   item->size = within;
 }
 
@@ -126,6 +130,7 @@ static void describe_mapped(lt_checked_device *device, const lt_plan *plan, cons
   }
   if (block->host) return;
   block->host = entry->begin;
+  block->is_of_heap = lt_range_holds(lt_host_allocation_at(entry->begin), entry->begin, size);
   block->is_passing = plan->kind == LT_CONSTRUCT_TARGET;
   settle_block(device, block, size, is_whole && (item->flags & LT_ITEM_TO));
 }

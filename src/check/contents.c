@@ -103,7 +103,7 @@ static unsigned steps_for(const lt_trial *trial, const lt_check_block *block, ui
   if (launch->look == LT_LOOK_BLIND || launch->steps >= MOST_STEPS_OF_A_LAUNCH) return 0;
   unsigned steps = 0;
   if (page + LT_PAGE > block->end) steps = is_close ? STEPS_AT_THE_END : HURRIED_STEPS;
-  else if (page < block->begin) steps = is_close ? ROUTINE_STEPS : HURRIED_STEPS;
+  else if (page < block->begin) steps = is_close ? ROUTINE_STEPS : HURRIED_STEPS / 4;
   else if (is_close && page == block->begin && block->watch->is_poisoned) steps = ROUTINE_STEPS;
   if (lt_watch_page(block, page)->steps < steps || trial->fault->writes) return steps;
   return find_suspect(trial, block, (lt_range){page, LT_PAGE}) ? SUSPECT_STEPS : steps;

@@ -1,6 +1,7 @@
 #include "check/copies.h"
 
 #include "check/bounds.h"
+#include "check/host_memory.h"
 #include "check/results.h"
 #include "check/watch.h"
 
@@ -84,6 +85,21 @@ static bool is_with_original(const lt_check_block *block, const lt_op *op) {
          block->begin - block->host == offset;
 }
 
+// Such a copy out would write over the allocator's records, or another variable.
+static lt_status check_original(const lt_check_block *block, const lt_op *op) {
+  if (!block || !block->is_of_heap || !is_with_original(block, op) ||
+      lt_range_holds(lt_host_allocation_at(block->host), block->host, block->end - block->begin))
+    return LT_OK;
+  uintptr_t frames[LT_MOST_FRAMES];
+  lt_finding finding = lt_finding_here(LT_FINDING_MAP_OUT_OF_BOUNDS, block->name, frames);
+  lt_finding_say(&finding, "%s is copied, but the host has freed its own since it was mapped",
+                 lt_block_label(block).text);
+  lt_finding_note_block(&finding, block);
+  lt_finding_advise(&finding, "put 'target exit data map(delete: %s)' before the free",
+                    lt_name_in_clause(block->name).text);
+  return refuse(&finding);
+}
+
 static void note_change(lt_checked_device *device, lt_check_block *block, const lt_op *op,
                         lt_range range) {
   lt_range part = lt_block_part(block, range);
@@ -100,7 +116,8 @@ static lt_status check_op(lt_checked_device *device, const lt_batch *batch, cons
   lt_check_block *block;
   if (op->kind == LT_OP_COPY_OUT) {
     LT_TRY(check_host_side(both.to));
-    return check_device_side(device, both.from, &block);
+    LT_TRY(check_device_side(device, both.from, &block));
+    return check_original(block, op);
   }
   if (op->kind == LT_OP_COPY_IN) LT_TRY(check_host_side(both.from));
   if (op->kind == LT_OP_COPY_ACROSS) {
@@ -108,13 +125,15 @@ static lt_status check_op(lt_checked_device *device, const lt_batch *batch, cons
     if (block && block->watch) block->watch->result.launch = 0;
   }
   LT_TRY(check_device_side(device, both.to, &block));
+  LT_TRY(check_original(block, op));
   for (; block; block = next_in(device, block, both.to)) {
+    bool covers = lt_block_part(block, both.to).size == block->end - block->begin;
+    if (covers && is_with_original(block, op)) lt_results_check_overwritten(device, block);
     note_change(device, block, op, both.to);
     if (!block->watch) continue;
     block->watch->holds_pointers |= op->kind == LT_OP_STORE;
     block->watch->was_copied_in |= op->kind == LT_OP_COPY_IN;
-    if (lt_block_part(block, both.to).size == block->end - block->begin)
-      block->watch->result.launch = 0;
+    if (covers) block->watch->result.launch = 0;
   }
   return LT_OK;
 }
@@ -135,7 +154,7 @@ void lt_copies_note_fetches(lt_checked_device *device, const lt_batch *batch) {
     lt_range range = sides_of(batch, op).from;
     for (lt_check_block *block = lt_check_block_at(device, range.address); block && block->watch;
          block = next_in(device, block, range)) {
-      lt_results_note_fetch(block, lt_block_part(block, range));
+      lt_results_note_fetch(device, block, lt_block_part(block, range));
       if (is_with_original(block, op) || op->rows) note_change(device, block, op, range);
     }
   }

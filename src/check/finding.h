@@ -29,7 +29,7 @@ typedef struct {
 } lt_finding;
 
 static inline lt_place lt_place_of(const lt_origin *origin) {
-  return (lt_place){origin->site, &origin->caller, origin->caller != 0, NULL};
+  return (lt_place){origin->site, &origin->caller, origin->caller != 0, origin->device};
 }
 
 // In the construct that this thread is in, or else in the routine that the program has called.

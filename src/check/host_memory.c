@@ -83,8 +83,12 @@ static lt_range variable_at(uintptr_t address) {
   return found.key && begin <= address ? (lt_range){begin, found.key - begin} : (lt_range){0};
 }
 
+lt_range lt_host_allocation_at(uintptr_t address) {
+  return lt_host_heap ? lt_host_heap->find(address).bytes : (lt_range){0};
+}
+
 lt_range lt_host_object_at(uintptr_t address) {
-  lt_range allocation = lt_host_heap ? lt_host_heap->find(address) : (lt_range){0};
+  lt_range allocation = lt_host_allocation_at(address);
   return allocation.size ? allocation : variable_at(address);
 }
 

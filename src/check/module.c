@@ -1,5 +1,6 @@
 // The checked back end, which wraps that of isolated devices, and the module's table.
 #include "backend/remote/local_link.h"
+#include "check/alignment.h"
 #include "check/bounds.h"
 #include "check/checker.h"
 #include "check/clauses.h"
@@ -19,6 +20,8 @@ LT_THREAD_LOCAL lt_origin lt_check_construct;
 LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 
 static LT_THREAD_LOCAL bool has_new_blocks; // which the construct has yet to describe
+
+static LT_THREAD_LOCAL size_t next_item;
 
 static const lt_backend *inner;
 
@@ -114,7 +117,9 @@ static bool allocate(lt_backend_device *handle, lt_memory *memory) {
   lt_checked_device *device = (lt_checked_device *)handle;
   if (is_unchecked(device, memory->kind)) return inner->allocate(inner_of(device), memory);
   lt_mutex_lock(&lt_check_lock);
-  lt_check_block *block = lt_placement_take(device, memory->size, memory->alignment);
+  lt_need need = {memory->size, memory->alignment};
+  if (lt_check_plan) need.alignment = lt_alignment_for(lt_check_plan, need, &next_item);
+  lt_check_block *block = lt_placement_take(device, need.size, need.alignment);
   if (block) {
     memory->address = block->begin;
     block->origin = lt_origin_here();
@@ -203,9 +208,11 @@ static const lt_backend *wrap(const lt_backend *isolated) {
   return &checked;
 }
 
-static void begin(lt_plan *plan) {
+static void begin(lt_backend_device *device, lt_plan *plan, const lt_launch *launch) {
+  next_item = 0;
   lt_mutex_lock(&lt_check_lock);
-  lt_check_construct = lt_origin_of(plan);
+  lt_check_construct =
+      lt_origin_of((lt_checked_device *)device, plan, launch ? launch->kernel : NULL);
   lt_check_plan = plan;
   lt_clauses_check_host_memory(plan);
   lt_mutex_unlock(&lt_check_lock);

@@ -22,10 +22,23 @@ static lt_label plain_name(const char *symbol) {
   return plain;
 }
 
-const char *lt_name_from_symbol(const char *symbol) {
+static const char *name_from_expression(const char *text) {
   char name[sizeof(lt_label) + 24];
-  snprintf(name, sizeof name, ";%s;unknown;0;0;;", plain_name(symbol).text);
+  snprintf(name, sizeof name, ";%s;unknown;0;0;;", text);
   return lt_intern(name);
+}
+
+const char *lt_name_from_symbol(const char *symbol) {
+  return name_from_expression(plain_name(symbol).text);
+}
+
+const char *lt_name_of_whole(const char *name) {
+  lt_label whole = lt_source_variable(name);
+  char *dot = strrchr(whole.text, '.'), *arrow = strrchr(whole.text, '-');
+  char *end = arrow && arrow[1] == '>' && (!dot || arrow > dot) ? arrow : dot;
+  if (!end || lt_source_is_fortran(name)) return name;
+  *end = '\0';
+  return name_from_expression(whole.text);
 }
 
 lt_label lt_name_quoted(const char *name, const char *otherwise) {
@@ -70,15 +83,20 @@ static uintptr_t find_caller(void) {
   return lt_host_frames(0, frames) ? frames[0] : 0;
 }
 
-// flang gives a target construct no position, but the call that it makes has one.
-lt_origin lt_origin_of(const lt_plan *plan) {
+// flang gives a target construct no position, but its kernel has one. A data construct's lacks the
+// file, which its items or its call have.
+lt_origin lt_origin_of(const lt_checked_device *device, const lt_plan *plan,
+                       const lt_remote_kernel *kernel) {
+  lt_origin origin = {lt_intern(plan->site), 0, NULL};
+  if (kernel && !lt_source_locate(plan->site, NULL).line)
+    return (lt_origin){origin.site, kernel->found.entry, device};
   const lt_item *first = plan->items.count ? plan->items.at : NULL;
-  bool is_fortran = first && !(first->flags & LT_ITEM_ATTACH) && lt_source_is_fortran(first->name);
-  bool needs_caller = is_fortran && (!*lt_source_position(plan->site).text ||
-                                     !lt_source_locate(plan->site, first->name).line);
-  return (lt_origin){lt_intern(plan->site), needs_caller ? find_caller() : 0};
+  if (first && !(first->flags & LT_ITEM_ATTACH) && lt_source_is_fortran(first->name) &&
+      !lt_source_locate(plan->site, first->name).line)
+    origin.caller = find_caller();
+  return origin;
 }
 
 lt_origin lt_origin_here(void) {
-  return lt_check_plan ? lt_check_construct : (lt_origin){NULL, find_caller()};
+  return lt_check_plan ? lt_check_construct : (lt_origin){NULL, find_caller(), NULL};
 }

@@ -9,6 +9,9 @@
 // A map item's name, for a variable that only has a symbol.
 const char *lt_name_from_symbol(const char *symbol);
 
+// That of "s" for the item s.x, and of "p" for p->x.
+const char *lt_name_of_whole(const char *name);
+
 // "'a[0:n]'", or `otherwise` if the name is unknown.
 lt_label lt_name_quoted(const char *name, const char *otherwise);
 
@@ -18,7 +21,9 @@ lt_label lt_name_in_clause(const char *name);
 // The variable with a section whose length is for the user to fill in.
 lt_label lt_name_with_section(const char *name);
 
-lt_origin lt_origin_of(const lt_plan *plan);
+// `kernel` is null for a data construct.
+lt_origin lt_origin_of(const lt_checked_device *device, const lt_plan *plan,
+                       const lt_remote_kernel *kernel);
 
 // The construct in progress on this thread, or else the program's call that led here.
 lt_origin lt_origin_here(void);

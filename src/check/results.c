@@ -14,8 +14,10 @@ static bool can_hold_results(const lt_check_block *block) {
 // Returns whether the block has just become one more that this launch wrote.
 static bool note_use(const lt_check_launch *launch, lt_watch *watch, bool is_item) {
   lt_result *result = &watch->result;
+  bool is_used = watch->touched_in == launch->serial || launch->look == LT_LOOK_BLIND;
+  watch->is_working_state |= is_used && result->launch && result->launch != launch->serial;
   if (watch->written_in != launch->serial) {
-    if (watch->touched_in == launch->serial || launch->look == LT_LOOK_BLIND) result->launch = 0;
+    if (is_used) result->launch = 0;
     return false;
   }
   if (result->launch == launch->serial) return false;
@@ -23,6 +25,7 @@ static bool note_use(const lt_check_launch *launch, lt_watch *watch, bool is_ite
   result->kernel = launch->kernel->name;
   result->site = launch->construct.site;
   result->fetched = (lt_range){0};
+  result->was_fetched_at_exit = false;
   result->is_by_item = is_item;
   return true;
 }
@@ -60,8 +63,11 @@ void lt_results_note_launch(lt_check_launch *launch) {
   if (count == 1 && written) written->result.is_only_one = true;
 }
 
-void lt_results_note_fetch(const lt_check_block *block, lt_range range) {
-  lt_range *fetched = &block->watch->result.fetched;
+void lt_results_note_fetch(lt_checked_device *device, const lt_check_block *block, lt_range range) {
+  lt_result *result = &block->watch->result;
+  lt_range *fetched = &result->fetched;
+  result->was_fetched_at_exit = lt_check_plan && lt_check_plan->kind != LT_CONSTRUCT_UPDATE;
+  device->last_fetched = LT_MAX(device->last_fetched, result->launch);
   uintptr_t end = LT_MAX(range.address + range.size, fetched->address + fetched->size);
   uintptr_t begin = fetched->size ? LT_MIN(range.address, fetched->address) : range.address;
   *fetched = (lt_range){begin, end - begin};
@@ -73,7 +79,9 @@ static bool may_be_result(const lt_checked_device *device, const lt_check_block 
   const lt_result *result = &block->watch->result;
   if (!result->launch || (!result->is_by_item && device->last_unseen > result->launch))
     return false;
-  if (result->fetched.size) return block->kind == LT_BLOCK_MAPPED;
+  // An update of a part picks what it wants, and so does a loop that only yields, say, a residual.
+  if (result->fetched.size) return result->was_fetched_at_exit;
+  if (block->watch->is_working_state && device->last_fetched >= result->launch) return false;
   return (block->kind == LT_BLOCK_MAPPED && block->watch->was_copied_in) ||
          (result->is_only_one && !result->was_read_back);
 }
@@ -87,7 +95,7 @@ static uintptr_t find_dropped(const lt_checked_device *device, const lt_check_bl
                : lt_watch_find_unfetched(device, block, (lt_range){after, block->end - after});
 }
 
-void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) {
+static void check_result(lt_checked_device *device, lt_check_block *block, bool is_overwritten) {
   if (!can_hold_results(block) || !may_be_result(device, block)) return;
   const lt_result *result = &block->watch->result;
   if (device->last_unseen >= result->launch)
@@ -97,9 +105,13 @@ void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) 
   lt_finding finding = {.kind = LT_FINDING_DROPPED_RESULT,
                         .name = block->name,
                         .kernel = result->kernel,
-                        .place = lt_place_of(&block->ending)};
+                        .place =
+                            lt_place_of(is_overwritten ? &lt_check_construct : &block->ending)};
   lt_label name = lt_block_label(block), item = lt_name_in_clause(block->name);
-  if (result->fetched.size)
+  if (is_overwritten)
+    lt_finding_say(&finding, "what a kernel wrote to %s is overwritten without being copied back",
+                   name.text);
+  else if (result->fetched.size)
     lt_finding_say(&finding, "a kernel wrote more of %s than is copied back, such as byte %zu",
                    name.text, (size_t)(dropped - block->begin));
   else
@@ -108,7 +120,10 @@ void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) 
   lt_finding_note(&finding, (lt_place){result->site, result->frames, result->frame_count, device},
                   "it was written here");
   lt_finding_note_block(&finding, block);
-  if (block->kind == LT_BLOCK_ALLOCATED)
+  if (is_overwritten)
+    lt_finding_advise(&finding, "if the host needs it, put 'target update from(%s)' first",
+                      item.text);
+  else if (block->kind == LT_BLOCK_ALLOCATED)
     lt_finding_advise(&finding, "if the host needs it, copy it out with omp_target_memcpy first");
   else
     lt_finding_advise(
@@ -116,6 +131,16 @@ void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) 
         block->ending.site == block->origin.site && block->watch->was_copied_in ? "tofrom" : "from",
         item.text);
   lt_finding_report(&finding);
+}
+
+void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) {
+  check_result(device, block, false);
+}
+
+// Input that a kernel works on in place is sent afresh, once the host has had what came of it.
+void lt_results_check_overwritten(lt_checked_device *device, lt_check_block *block) {
+  if (lt_check_plan && block->watch && device->last_fetched < block->watch->result.launch)
+    check_result(device, block, true);
 }
 
 static void report_leak(const lt_check_block *block) {

@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
   const char *site;
   uintptr_t caller;
+  const struct lt_checked_device *device; // if `caller` is the start of a kernel there
 } lt_origin;
 
 typedef struct lt_check_block {
@@ -30,7 +31,7 @@ typedef struct lt_check_block {
   struct lt_watch *watch;      // null unless it has pages of its own, or is a global
   struct lt_check_block *next; // once freed
   uint8_t kind;
-  bool is_freed, is_named_for_part;
+  bool is_freed, is_named_for_part, is_of_heap;
   bool is_passing; // it lasts for one target construct, so the host cannot change it
 } lt_check_block;
 
@@ -65,9 +66,10 @@ typedef struct lt_checked_device {
   lt_btree lent;    // the host's page -> a copy from when it was lent
   size_t lent_count;
 
-  uint64_t launches;    // the latest launch's serial number
-  uint64_t epoch;       // counts the times that all pages were closed
-  uint64_t last_unseen; // the latest launch that may have used pages without a fault
+  uint64_t launches;     // the latest launch's serial number
+  uint64_t epoch;        // counts the times that all pages were closed
+  uint64_t last_unseen;  // the latest launch that may have used pages without a fault
+  uint64_t last_fetched; // the latest launch that the host has had a result of
   int running;
   int64_t credit; // how many more faults the checks may cost
   uint64_t credited_at_us;

@@ -55,13 +55,17 @@ static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame
     lt_finding_advise(finding, "add map(%s: %s), which also sets the device's pointer", direction,
                       lt_name_with_section(blame.name).text);
   } else {
+    if (blame.holder->is_named_for_part) finding->name = lt_name_of_whole(blame.name);
+    variable = lt_source_variable(finding->name);
     lt_finding_say(finding, "the kernel %s %s through the pointer at byte %zu of %s", verb, memory,
-                   blame.offset, lt_block_label(blame.holder).text);
+                   blame.offset, lt_name_quoted(finding->name, "a mapped variable").text);
     lt_finding_note_block(finding, blame.holder);
     lt_finding_advise(finding,
                       "map what it points to as well, as in map(%s: %s%s), or use a mapper",
                       direction, *variable.text ? variable.text : "VARIABLE",
-                      lt_source_is_fortran(blame.name) ? "%MEMBER" : ".MEMBER[0:LENGTH]");
+                      lt_source_is_fortran(blame.name)     ? "%MEMBER"
+                      : strcmp(variable.text, "this") == 0 ? "->MEMBER[0:LENGTH]"
+                                                           : ".MEMBER[0:LENGTH]");
   }
   lt_finding_note(finding, lt_place_of(&trial->launch->construct),
                   "this construct does not map that memory");

@@ -21,11 +21,12 @@ typedef struct {
   uint64_t launch; // 0 once a later kernel has used it
   const char *kernel, *site;
   size_t frame_count;
-  uintptr_t frames[4]; // of the first write that was seen
-  lt_range fetched;    // all that has been copied out since lies within this
-  bool is_by_item;     // the construct named the block
-  bool is_only_one;    // the kernel wrote nothing else
-  bool was_read_back;  // by the same kernel
+  uintptr_t frames[4];      // of the first write that was seen
+  lt_range fetched;         // all that has been copied out since lies within this
+  bool is_by_item;          // the construct named the block
+  bool is_only_one;         // the kernel wrote nothing else
+  bool was_fetched_at_exit; // in part, by a construct that may end the mapping
+  bool was_read_back;       // by the same kernel
 } lt_result;
 
 typedef struct lt_watch {
@@ -35,6 +36,7 @@ typedef struct lt_watch {
   uint64_t epoch, touched_in, written_in; // the last two are launches
   uint64_t writable_since;                // the launch that opened a page for writing; 0 if none
   bool is_poisoned, was_copied_in, holds_pointers;
+  bool is_working_state; // a kernel has used what an earlier one left in it
   bool is_reused;        // its pages were open from the start
   unsigned char *shadow; // of a small block: the host's bytes when the two last agreed
   lt_result result;

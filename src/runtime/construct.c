@@ -178,7 +178,7 @@ lt_status lt_construct_data(lt_device *device, lt_plan *plan) {
 lt_status lt_construct_watched(lt_device *device, lt_plan *plan, lt_launch *launch,
                                lt_activity *activity) {
   lt_activity *seen = lt_observing() ? activity : NULL;
-  if (device->is_checked) lt_checking->begin(plan);
+  if (device->is_checked) lt_checking->begin(device->handle, plan, launch);
   if (seen) lt_observers_module->begin(seen);
   lt_status status =
       launch ? carry_out_target(device, plan, launch, seen) : carry_out_data(device, plan, seen);

@@ -116,6 +116,15 @@ CASE(late_in_a_loop_that_is_too_quick_to_watch) {
   }
 }
 
+CASE(heap_a_late_read_past_an_odd_length) {
+  int n = opaque(1001), *a = calloc(n + 1, sizeof *a), sum = 0, rounds = opaque(20000);
+#pragma omp target data map(to : a[:n]) map(sum)
+  for (int round = 1; round <= rounds; round++) {
+#pragma omp target map(alloc : sum)
+    sum += a[round == rounds ? n : n - 1]; // finds: out-of-bounds a
+  }
+}
+
 CASE(canaries_take_over_from_guards) {
   enum { LIVE = 20000 };
   long *pool = calloc(LIVE, 4 * sizeof *pool), *part = NULL;
@@ -216,6 +225,19 @@ CASE(more_than_the_stack) {
   (void)alias;
 }
 
+CASE(more_than_its_frame) {
+  int local[100] = {0}, n = opaque(400);
+#pragma omp target map(to : local[:n]) // finds: map-out-of-bounds local
+  (void)local;
+}
+
+CASE(stops_at_a_copy_into_freed_memory) {
+  int n = opaque(1001), *a = calloc(n, sizeof *a);
+#pragma omp target enter data map(to : a[:n])
+  free(a);
+#pragma omp target exit data map(from : a[:n]) // finds: map-out-of-bounds a
+}
+
 CASE(stops_at_a_negative_length) {
   int a[4] = {0}, n = opaque(-1);
 #pragma omp target map(a[:n]) // finds: map-out-of-bounds a
@@ -248,6 +270,13 @@ CASE(heap_free_of_device_memory) {
   char *device = omp_target_alloc(64, 0);
   free(device); // finds: foreign-free device
   omp_target_free(device, 0);
+}
+
+CASE(stops_at_an_overflow_of_a_second_threads_stack) {
+  long size = opaque(1 << 30);
+#pragma omp target parallel num_threads(2)
+  if (omp_get_thread_num() == 1)
+    for (long at = 0; at < size; at += 512) *(volatile char *)__builtin_alloca(512) = 0; // finds: kernel-crash -
 }
 
 CASE(stops_at_abort) {

@@ -10,7 +10,7 @@ CASE(a_member_pointer) {
     int size = 10;
     double *values = nullptr;
     void clear() {
-#pragma omp target map(to : this[:1])
+#pragma omp target map(to : size, values)
       values[size - 1] = 0; // finds: unmapped-access this
     }
   };

@@ -112,6 +112,16 @@ CASE(written_again_after_the_last_update) {
   }
 }
 
+CASE(overwritten_by_an_update) {
+  int a[100] = {0};
+#pragma omp target data map(a)
+  {
+#pragma omp target
+    a[7] = 1;
+#pragma omp target update to(a) // finds: dropped-result a
+  }
+}
+
 CASE(an_allocation_is_left) {
   static void *kept;
   kept = omp_target_alloc(64, 0); // finds: leak kept
@@ -157,6 +167,31 @@ CASE(correct_buffers_that_swap) {
   }
 #pragma omp target exit data map(from : now[:n]) map(release : next[:n])
   REQUIRE(now[n - 1] == 10001);
+}
+
+CASE(correct_when_only_a_residual_or_a_part_is_wanted) {
+  double state[64] = {0}, scan[64] = {0}, residual = 0;
+#pragma omp target data map(to : state, scan)
+  {
+#pragma omp target
+    for (int i = 1; i < 64; i++) scan[i] += scan[i - 1] + 1;
+#pragma omp target update from(scan[63:1])
+    for (int step = 0; step < 5; step++) {
+#pragma omp target map(from : residual)
+      residual = state[1] += 1;
+    }
+  }
+  REQUIRE(residual == 5 && scan[63] == 63);
+}
+
+CASE(correct_where_the_program_promises_alignment) {
+  int n = opaque(1001);
+  float *a = NULL, declared[1001] = {0};
+  REQUIRE(posix_memalign((void **)&a, 64, n * sizeof *a) == 0);
+  long misplaced = -1;
+#pragma omp target map(alloc : a[:n]) map(to : declared) map(from : misplaced)
+  misplaced = *(volatile long *)&(long){(long)a} % 64 + *(volatile long *)&(long){(long)declared} % 16;
+  REQUIRE(misplaced == 0);
 }
 
 CASE(correct_when_the_host_changes_what_no_kernel_reads) {

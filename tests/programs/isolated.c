@@ -111,9 +111,9 @@ TEST(and_one_whose_monitor_is_killed, .environment = ISOLATED, .error = "*its wo
   for (kill(getppid(), SIGKILL);;) pause();
 }
 
-TEST(many_threads_get_one_message, .environment = ISOLATED, .output = "last words\n",
+TEST(many_threads_get_one_message, .repeats = 10, .environment = ISOLATED, .output = "last words\n",
      .error = "*device 0: a kernel crashed: Aborted") {
-#pragma omp parallel num_threads(4)
+#pragma omp parallel num_threads(8)
   {
     int is_last = omp_get_thread_num() == 3;
 #pragma omp target

@@ -17,6 +17,10 @@
 #define STRETCH LT_MIB
 enum { SMALL_SHARDS = 61 };
 
+// A record is the size, with the logarithm of the alignment above it.
+enum { SIZE_BITS = 56 };
+#define SIZE_OF(record) ((size_t)(record) % ((size_t)1 << SIZE_BITS))
+
 typedef struct {
   _Alignas(LT_CACHE_LINE) lt_mutex lock;
   lt_btree sizes; // by the complement of the start, so that "above" finds the start below
@@ -51,10 +55,14 @@ static bool is_ready(void) {
 
 static shard *small_shard(uintptr_t address) { return &shards[address / STRETCH % SMALL_SHARDS]; }
 
+static size_t with_alignment(size_t size, size_t alignment) {
+  return size | (size_t)__builtin_ctzl(alignment | LT_GIB) << SIZE_BITS;
+}
+
 static void *record(void *block, size_t size) {
   if (!shards || !block) return block;
   int saved_errno = errno;
-  shard *home = size < STRETCH ? small_shard((uintptr_t)block) : &shards[SMALL_SHARDS];
+  shard *home = SIZE_OF(size) < STRETCH ? small_shard((uintptr_t)block) : &shards[SMALL_SHARDS];
   lt_mutex_lock(&home->lock);
   bool is_recorded = lt_btree_put(&home->sizes, ~(uintptr_t)block, (void *)size);
   lt_mutex_unlock(&home->lock);
@@ -77,17 +85,18 @@ static bool forget(void *block, size_t *size) {
           forget_in(&shards[SMALL_SHARDS], block, size));
 }
 
-static lt_range find(uintptr_t address) {
-  if (!shards || !address) return (lt_range){0};
+static lt_heap_block find(uintptr_t address) {
+  if (!shards || !address) return (lt_heap_block){0};
   shard *homes[] = {small_shard(address), small_shard(address - STRETCH), &shards[SMALL_SHARDS]};
   for (size_t i = 0; i < LT_COUNT_OF(homes); i++) {
     lt_mutex_lock(&homes[i]->lock);
     lt_btree_pair below = lt_btree_above(&homes[i]->sizes, ~address - 1);
     lt_mutex_unlock(&homes[i]->lock);
-    if (below.key && address - ~below.key < (size_t)below.value)
-      return (lt_range){~below.key, (size_t)below.value};
+    if (below.key && address - ~below.key < SIZE_OF(below.value))
+      return (lt_heap_block){{~below.key, SIZE_OF(below.value)},
+                             (size_t)1 << ((size_t)below.value >> SIZE_BITS)};
   }
-  return (lt_range){0};
+  return (lt_heap_block){0};
 }
 
 EXPORT lt_heap lighter_heap = {.find = find};
@@ -100,16 +109,18 @@ EXPORT void *calloc(size_t count, size_t size) {
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-  return is_ready() ? record(next.aligned_alloc(alignment, size), size) : NULL;
+  return is_ready() ? record(next.aligned_alloc(alignment, size), with_alignment(size, alignment))
+                    : NULL;
 }
 
 EXPORT void *memalign(size_t alignment, size_t size) {
-  return is_ready() ? record(next.memalign(alignment, size), size) : NULL;
+  return is_ready() ? record(next.memalign(alignment, size), with_alignment(size, alignment))
+                    : NULL;
 }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
   int error = is_ready() ? next.posix_memalign(block, alignment, size) : ENOMEM;
-  if (!error) record(*block, size);
+  if (!error) record(*block, with_alignment(size, alignment));
   return error;
 }
 
@@ -132,7 +143,7 @@ EXPORT void free(void *block) {
 // A program that asks may use it all.
 EXPORT size_t malloc_usable_size(void *block) {
   size_t asked, usable = is_ready() ? next.malloc_usable_size(block) : 0;
-  if (forget(block, &asked)) record(block, usable);
+  if (forget(block, &asked)) record(block, asked - SIZE_OF(asked) + usable);
   return usable;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

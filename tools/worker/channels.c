@@ -2,18 +2,14 @@
 
 #include "backend/cpu/context.h"
 #include "base/mutex.h"
-#include "base/pages.h"
 #include "base/settings.h"
 #include "fault.h"
 #include "requests.h"
 #include "shared.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
-
-#define SIGNAL_STACK (256 * LT_KIB)
 
 struct lt_served_channel {
   _Alignas(LT_CACHE_LINE) lt_shared_channel *shared;
@@ -74,8 +70,6 @@ static void answer(lt_served_channel *channel, lt_server *server) {
 static void *serve_channel(void *argument) {
   lt_served_channel *channel = argument;
   lt_server server = {.results = channel->shared->reply.bytes};
-  stack_t for_overflow = {.ss_sp = lt_pages_map(SIGNAL_STACK), .ss_size = SIGNAL_STACK};
-  if (for_overflow.ss_sp) sigaltstack(&for_overflow, NULL);
   lt_cpu_here.owner = channel;
   for (unsigned heard = 0; lt_bell_wait(&channel->shared->request.bell, &heard, 0);)
     answer(channel, &server);

@@ -1,6 +1,7 @@
 #include "requests.h"
 
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/device.h"
 #include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
 #include "host/libomp.h"
@@ -94,10 +95,14 @@ static lt_status find(lt_server *server, const lt_command *command, const char *
   uintptr_t address = 0;
   void *kernel = NULL;
   if (!name) return damaged();
-  LT_TRY(command->kind == LT_COMMAND_FIND_KERNEL
-             ? lt_cpu_backend.find_kernel(served->image, name, &kernel)
-             : lt_cpu_backend.find_global(served->image, name, command->amount, &address));
-  return add_number(server, kernel ? (uintptr_t)kernel : address);
+  if (command->kind == LT_COMMAND_FIND_GLOBAL) {
+    LT_TRY(lt_cpu_backend.find_global(served->image, name, command->amount, &address));
+    return add_number(server, address);
+  }
+  LT_TRY(lt_cpu_backend.find_kernel(served->image, name, &kernel));
+  lt_wire_kernel found = {(uintptr_t)kernel,
+                          kernel ? (uintptr_t)((lt_cpu_kernel *)kernel)->entry : 0};
+  return add_result(server, &found, sizeof found);
 }
 
 #define ADD_TO(list, bytes)                                                                        \

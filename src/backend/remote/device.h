@@ -17,7 +17,7 @@ typedef struct {
 } lt_remote_device;
 
 typedef struct lt_remote_kernel {
-  uint64_t number;
+  lt_wire_kernel found;
   struct lt_remote_kernel *next; // in its image
   char name[];
 } lt_remote_kernel;

@@ -26,11 +26,10 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
 }
 
 static lt_status find(const lt_remote_image *image, lt_command command, const char *name,
-                      uint64_t *found) {
+                      lt_range result) {
   lt_call call;
   lt_call_begin(&call, image->device);
-  lt_call_ask(&call, command, (lt_bytes){(const unsigned char *)name, strlen(name) + 1},
-              (lt_range){(uintptr_t)found, sizeof *found});
+  lt_call_ask(&call, command, (lt_bytes){(const unsigned char *)name, strlen(name) + 1}, result);
   return lt_call_end(&call);
 }
 
@@ -38,20 +37,22 @@ lt_status lt_remote_find_global(lt_backend_image *loaded, const char *name, size
                                 uintptr_t *address) {
   const lt_remote_image *image = (lt_remote_image *)loaded;
   uint64_t found = 0;
-  LT_TRY(find(image, LT_COMMAND(FIND_GLOBAL, image->loaded.image, size), name, &found));
+  LT_TRY(find(image, LT_COMMAND(FIND_GLOBAL, image->loaded.image, size), name,
+              (lt_range){(uintptr_t)&found, sizeof found}));
   if (found) *address = found;
   return LT_OK;
 }
 
 lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
   lt_remote_image *image = (lt_remote_image *)loaded;
-  uint64_t number = 0;
-  LT_TRY(find(image, LT_COMMAND(FIND_KERNEL, image->loaded.image, 0), name, &number));
-  if (!number) return LT_OK;
+  lt_wire_kernel sent = {0};
+  LT_TRY(find(image, LT_COMMAND(FIND_KERNEL, image->loaded.image, 0), name,
+              (lt_range){(uintptr_t)&sent, sizeof sent}));
+  if (!sent.kernel) return LT_OK;
   size_t size = strlen(name) + 1;
   lt_remote_kernel *found = malloc(sizeof *found + size);
   if (!found) return lt_out_of_memory();
-  *found = (lt_remote_kernel){number, image->kernels};
+  *found = (lt_remote_kernel){sent, image->kernels};
   memcpy(found->name, name, size);
   *kernel = image->kernels = found;
   return LT_OK;
@@ -59,7 +60,8 @@ lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void
 
 static void add_routine(lt_call *call, uint64_t image, lt_wire_list list,
                         const lt_remote_kernel *routine) {
-  lt_call_add(call, LT_COMMAND(ADD_EXTRAS, image, list), &routine->number, sizeof routine->number);
+  lt_call_add(call, LT_COMMAND(ADD_EXTRAS, image, list), &routine->found.kernel,
+              sizeof routine->found.kernel);
 }
 
 lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras *extras) {

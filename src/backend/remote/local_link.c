@@ -21,6 +21,7 @@ typedef struct {
   lt_shared_memory memory;
   unsigned generation;
   atomic_uint channel_count;
+  atomic_bool is_looking;
   local_channel channels[LT_MOST_CHANNELS];
 } local_link;
 
@@ -75,12 +76,19 @@ static LT_COLD lt_status explain_end(const lt_shared_header *header) {
                                                 : "");
 }
 
-static void look_for_monitor(lt_shared_header *header) {
-  if (pthread_mutex_trylock(&header->monitor_lives) == EBUSY) return;
-  pthread_mutex_unlock(&header->monitor_lives);
-  if (header->state != LT_WORKER_RUNS) return;
-  header->outcome = W_EXITCODE(0, SIGKILL); // the worker does not outlive it
-  header->state = LT_WORKER_ENDED;
+// One thread at a time, as the mutex is of no more use once its owner's death has been seen.
+static void look_for_monitor(local_link *link) {
+  lt_shared_header *header = link->memory.header;
+  if (atomic_exchange(&link->is_looking, true)) return;
+  if (header->state == LT_WORKER_RUNS &&
+      pthread_mutex_trylock(&header->monitor_lives) == EOWNERDEAD) {
+    pthread_mutex_unlock(&header->monitor_lives);
+    if (header->state == LT_WORKER_RUNS) {
+      header->outcome = W_EXITCODE(0, SIGKILL); // the worker does not outlive it
+      header->state = LT_WORKER_ENDED;
+    }
+  }
+  link->is_looking = false;
 }
 
 static bool try_to_take(local_channel *channel) {
@@ -136,7 +144,7 @@ static lt_status receive(lt_link *given, lt_channel *waiting, lt_arrival *arriva
   lt_shared_header *header = ((local_link *)given)->memory.header;
   local_channel *channel = (local_channel *)waiting;
   lt_mailbox *reply = &channel->shared->reply;
-  for (;; look_for_monitor(header)) {
+  for (;; look_for_monitor((local_link *)given)) {
     if (LT_UNLIKELY(header->state != LT_WORKER_RUNS)) return explain_end(header);
     if (lt_bell_wait(&reply->bell, &channel->replies_heard, PATIENCE_MS)) break;
   }

@@ -18,7 +18,7 @@ typedef enum {
   LT_COMMAND_LOAD,         // the bytes, with `subject` containers and `amount` as their compilers'
                            // versions [lt_wire_image]
   LT_COMMAND_FIND_GLOBAL,  // in image `subject`, of `amount` bytes; the bytes name it [an address]
-  LT_COMMAND_FIND_KERNEL,  // likewise [a kernel]
+  LT_COMMAND_FIND_KERNEL,  // likewise [lt_wire_kernel]
   LT_COMMAND_ADD_EXTRAS,   // to image `subject`; `amount` is the lt_wire_list that the bytes are
   LT_COMMAND_START,        // image `subject`, with `amount` devices
   LT_COMMAND_STOP,
@@ -44,6 +44,11 @@ typedef struct {
   uint64_t image;
   uint64_t bias, begin, end; // where it was loaded
 } lt_wire_image;
+
+typedef struct {
+  uint64_t kernel; // 0 if there is none
+  uint64_t entry;  // the address of its code
+} lt_wire_kernel;
 
 typedef enum { LT_WIRE_CONSTRUCTORS, LT_WIRE_DESTRUCTORS, LT_WIRE_COUNTERPARTS } lt_wire_list;
 

@@ -82,7 +82,8 @@ static void launch(lt_call *call, const lt_launch *given) {
   memcpy(bytes, &sent, sizeof sent);
   memcpy(bytes + sizeof sent, given->parameters, parameter_bytes);
   lt_remote_flush_output();
-  lt_call_add(call, LT_COMMAND(LAUNCH, kernel->number, (uint64_t)*call->device->place.device_count),
+  lt_call_add(call,
+              LT_COMMAND(LAUNCH, kernel->found.kernel, (uint64_t)*call->device->place.device_count),
               bytes, sizeof bytes);
 }
 
