@@ -3,6 +3,7 @@ project(Lighter VERSION 0.1.0 LANGUAGES C ASM)
 
 option(LIGHTER_TESTS "Build the tests, which need cmocka and a clang that offloads" OFF)
 option(LIGHTER_WERROR "Treat compiler warnings as errors" OFF)
+option(LIGHTER_LTO "Optimize the runtime as a whole" ON)
 set(LIGHTER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=; needs clang")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -45,10 +46,6 @@ if(LIGHTER_SANITIZE)
     target_compile_definitions(lighter_options INTERFACE LIGHTER_ADDRESS_SANITIZER)
   endif()
 else()
-  # A launch passes through a dozen small files.
-  include(CheckIPOSupported)
-  check_ipo_supported(RESULT has_lto LANGUAGES C)
-  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${has_lto})
   # Reading two fields as one vector just after they were written apart stalls the processor.
   target_compile_options(lighter_options INTERFACE -fno-tree-slp-vectorize)
 endif()
@@ -81,7 +78,7 @@ endforeach()
 add_library(lighter-redirect MODULE tools/redirect/redirect.c)
 target_compile_options(lighter-redirect PRIVATE -ffreestanding -fno-builtin -fno-stack-protector)
 target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
-set_target_properties(lighter-redirect PROPERTIES PREFIX "" INTERPROCEDURAL_OPTIMIZATION OFF
+set_target_properties(lighter-redirect PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
 # Loaded on first need, so that the runtime stays small.
@@ -128,6 +125,25 @@ add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-observ
 add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
 target_link_libraries(floor PRIVATE lighter_core)
 set_target_properties(floor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# A launch passes through a dozen small files. Only the runtime and the worker need the long link,
+# and gcc can make objects that serve the others without it.
+if(LIGHTER_LTO AND NOT LIGHTER_SANITIZE)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT has_lto LANGUAGES C)
+endif()
+if(has_lto)
+  set(whole lighter_core_objects lighter_abi_objects lighter_core omptarget ${LIGHTER_WORKER_FILE})
+  set_target_properties(${whole} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(lighter_core_objects PRIVATE -ffat-lto-objects)
+    target_compile_options(lighter_abi_objects PRIVATE -ffat-lto-objects)
+    set(others $<NOT:$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>>)
+    target_link_options(lighter_options INTERFACE $<${others}:-fno-lto>)
+  else()
+    target_link_options(lighter_options INTERFACE -flto=thin)
+  endif()
+endif()
 
 install(TARGETS lighter RUNTIME DESTINATION bin)
 install(DIRECTORY ${LIGHTER_LIBRARY_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)

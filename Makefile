@@ -15,6 +15,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE
 with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_VERSION=$(chosen)
 with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
+strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG"
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
 .PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling gpu-kit test-kit install clean
@@ -54,8 +55,8 @@ fuzz: need-test
 	@scripts/fuzz build/fuzz build/tests/seeds $(FUZZ_SECONDS)
 
 lint: need-lint
-	@$(call build,build/lint-gcc,-DLIGHTER_WERROR=ON)
-	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=clang-$(linter) -DLIGHTER_WERROR=ON) --target lighter
+	@$(call build,build/lint-gcc,$(strict))
+	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=clang-$(linter) $(strict)) --target lighter
 	@scripts/lint build/lint
 
 format: need-lint

@@ -37,7 +37,6 @@ add_unit_test(text ${PROJECT_SOURCE_DIR}/tools/lighter/json.c)
 
 add_library(harness OBJECT support/harness.c)
 target_link_libraries(harness PRIVATE lighter_options)
-set_target_properties(harness PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.c programs/*.cpp)
 
@@ -73,7 +72,8 @@ set(environment BUILD_DIR=${PROJECT_BINARY_DIR} OFFLOAD_VERSION=${LIGHTER_OFFLOA
   SANITIZE=${LIGHTER_SANITIZE})
 function(add_python_test name)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/command/test_${name}.py)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+  # They are the longest, and so start first.
+  set_tests_properties(${name} PROPERTIES COST 10 TIMEOUT 600 ENVIRONMENT "${environment}")
 endfunction()
 add_python_test(command)
 

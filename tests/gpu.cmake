@@ -13,7 +13,7 @@ function(add_stand_in folder name)
   endif()
   target_link_options(stand_in_${folder} PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions)
   set_target_properties(stand_in_${folder} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1
-    LIBRARY_OUTPUT_DIRECTORY ${drivers_folder} INTERPROCEDURAL_OPTIMIZATION OFF)
+    LIBRARY_OUTPUT_DIRECTORY ${drivers_folder})
 endfunction()
 
 add_stand_in(core stand-in-core)

@@ -46,3 +46,4 @@ if(TARGET gpu_programs_cpu16 AND ROCM_BITCODE)
 endif()
 
 add_python_test(hsa)
+set_tests_properties(hsa gpu PROPERTIES COST 20)

@@ -41,8 +41,7 @@ static void explain_call(lt_finding *finding, const lt_trial *trial) {
 static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame blame) {
   const char *memory =
       trial->fault->address < NEAR_NULL ? "memory at a null address" : "unmapped host memory";
-  lt_label name = lt_name_quoted(blame.name, "a pointer"),
-           variable = lt_source_variable(blame.name);
+  lt_label name = lt_name_quoted(blame.name, "a pointer");
   const char *direction = trial->fault->writes ? "tofrom" : "to", *verb = lt_trial_verb(trial);
   if (!blame.holder) {
     lt_finding_say(finding, "the kernel %s %s through %s", verb, memory, name.text);
@@ -56,7 +55,7 @@ static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame
                       lt_name_with_section(blame.name).text);
   } else {
     if (blame.holder->is_named_for_part) finding->name = lt_name_of_whole(blame.name);
-    variable = lt_source_variable(finding->name);
+    lt_label variable = lt_source_variable(finding->name);
     lt_finding_say(finding, "the kernel %s %s through the pointer at byte %zu of %s", verb, memory,
                    blame.offset, lt_name_quoted(finding->name, "a mapped variable").text);
     lt_finding_note_block(finding, blame.holder);

@@ -134,7 +134,8 @@ static void prepare_for_code(lt_server *server, uint64_t devices) {
 }
 
 static void pass_on_thread_limit(int limit) {
-  if (limit > 0 && __kmpc_set_thread_limit && limit != omp_get_thread_limit())
+  if (limit > 0 && lt_libomp_is_loaded() && __kmpc_set_thread_limit &&
+      limit != omp_get_thread_limit())
     __kmpc_set_thread_limit(&lt_no_ident, __kmpc_global_thread_num(&lt_no_ident), limit);
 }
 

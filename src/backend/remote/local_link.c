@@ -66,7 +66,8 @@ static LT_COLD lt_status explain_end(const lt_shared_header *header) {
       is_this_thread = true;
       exit(WEXITSTATUS(outcome));
     }
-    while (!is_this_thread) pause();
+    if (!is_this_thread)
+      for (;;) pause();
   }
   if (*header->last_words) return lt_fail("%.255s", header->last_words);
   if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));

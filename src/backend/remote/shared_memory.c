@@ -19,7 +19,7 @@ static struct {
   ino_t inode;
 } common;
 
-static size_t limit_of(int resource) {
+static size_t limit_of(__rlimit_resource_t resource) {
   struct rlimit limit;
   return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
