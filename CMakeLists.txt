@@ -105,8 +105,16 @@ add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
   "$<FILTER:$<TARGET_OBJECTS:lighter_abi_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_abi_objects)
 target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
-target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie
-  $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:-Ttext-segment=0x7e000000>)
+target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie)
+if(LIGHTER_SANITIZE MATCHES "address")
+  # The tests' images list this library.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+    OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_filename_component(sanitizer_folder ${sanitizer_library} DIRECTORY)
+  target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -shared-libasan LINKER:-rpath,${sanitizer_folder})
+elseif(NOT LIGHTER_SANITIZE)
+  target_link_options(${LIGHTER_WORKER_FILE} PRIVATE LINKER:-Ttext-segment=0x7e000000)
+endif()
 set_target_properties(${LIGHTER_WORKER_FILE} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
   COMPILE_OPTIONS -fPIC)
 

@@ -6,9 +6,6 @@ set(offload_cc ${PROJECT_SOURCE_DIR}/scripts/offload-cc)
 # clang would link a sanitizer's runtime into the device image too, so it is named by hand; that one
 # serves UBSan in Lighter as well. UBSan itself makes clang 22 crash on map clauses.
 if(LIGHTER_SANITIZE MATCHES "address")
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
-    OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
-  get_filename_component(sanitizer_folder ${sanitizer_library} DIRECTORY)
   set(sanitize_compiling -Xarch_host -fsanitize=address)
   set(sanitize_linking ${sanitizer_library} -Wl,-rpath,${sanitizer_folder})
 endif()

@@ -64,6 +64,10 @@ static _Noreturn void become_worker(char *program, const char *libomp, pid_t mon
   preload(libomp);
   const char *name = strrchr(program, '/');
   if (name) prepend("LD_LIBRARY_PATH", program, (int)(name - program));
+#ifdef LIGHTER_ADDRESS_SANITIZER
+  static const char after_libomp[] = "verify_asan_link_order=0";
+  prepend("ASAN_OPTIONS", after_libomp, sizeof after_libomp - 1);
+#endif
   // Images pull in the program's libraries, whose constructors must start no devices of their own.
   setenv("OMP_TARGET_OFFLOAD", "disabled", 1);
   // Tools and reports are for the program, and would otherwise run twice.

@@ -26,6 +26,9 @@ static void describe(int index, lt_device_info *info) { lt_cpu_backend.describe(
 
 static void warn_of_overlap(uintptr_t in_worker) {
   static const char topic;
+#ifdef LIGHTER_ADDRESS_SANITIZER
+  in_worker = 0; // such a worker cannot move
+#endif
   if (lt_pages_are_mapped(in_worker, 1))
     lt_log_warning(NULL, &topic,
                    lt_fail("an isolated device has memory of its own at some of the host's "
