@@ -84,7 +84,7 @@ static lt_operation describe(const lt_batch *batch, const lt_op *op, const lt_it
                             .name = item && !(item->flags & LT_ITEM_ATTACH) ? item->name : NULL,
                             .item = item};
   if (op->kind == LT_OP_STORE) operation.host = (uintptr_t)&op->from;
-  if (op->kind == LT_OP_FILL) operation.host = 0;
+  if (op->kind == LT_OP_FILL) operation.host = 0, operation.byte = (uint8_t)op->from;
   return operation;
 }
 

@@ -59,8 +59,8 @@ static void continue_in_child(void) {
   TELL(after_fork, )
 }
 
-static void start(lt_ompt_lookup *ompt) {
-  observers[OMPT] = ompt ? lt_ompt_start(ompt) : NULL;
+static void start(lt_ompt_lookup *ompt, int initial_device) {
+  observers[OMPT] = ompt ? lt_ompt_start(ompt, initial_device) : NULL;
   observers[INFO] = lt_info_start();
   observers[RECORDER] = lt_recorder_start();
   pthread_atfork(NULL, NULL, continue_in_child);

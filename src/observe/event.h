@@ -58,6 +58,7 @@ typedef struct {
   lt_operation_kind kind;
   bool has_failed;  // at its end
   bool is_private;  // its storage is for one launch
+  uint8_t byte;     // for FILL
   uintptr_t host;   // 0 if there is no original; for COPY_ACROSS, the address on the source
   uintptr_t device; // of an allocation, only at its end
   uintptr_t block;  // names an allocation for its free

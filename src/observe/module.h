@@ -16,8 +16,9 @@ typedef void (*lt_ompt_lookup(const char *name))(void);
 typedef struct {
   const char *version;
 
-  // Once, before all else. Reads the environment. `ompt` is null unless a tool is active.
-  void (*start)(lt_ompt_lookup *ompt);
+  // Once, before all else. Reads the environment. `ompt` is null unless a tool is active, and
+  // `initial_device` is what libomp gave along with it.
+  void (*start)(lt_ompt_lookup *ompt, int initial_device);
   void (*set_info)(uint32_t flags);
 
   void (*image_loaded)(lt_observed_device *device, const lt_observed_image *image);

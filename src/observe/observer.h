@@ -28,7 +28,7 @@ typedef struct {
 } lt_observer;
 
 // Each returns null if it is not wanted.
-const lt_observer *lt_ompt_start(lt_ompt_lookup *lookup);
+const lt_observer *lt_ompt_start(lt_ompt_lookup *lookup, int initial_device);
 const lt_observer *lt_info_start(void);
 const lt_observer *lt_recorder_start(void);
 

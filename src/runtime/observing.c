@@ -13,6 +13,7 @@ LT_THREAD_LOCAL const void *lt_caller;
 
 static const lt_observers *_Atomic loaded;
 static lt_ompt_lookup *ompt_lookup;
+static int ompt_initial_device;
 
 // An ompt_start_tool_result_t.
 typedef struct {
@@ -24,8 +25,9 @@ typedef struct {
 LT_LIBOMP void ompt_libomp_connect(tool_link *link); // libomp 16 and later
 
 static int keep_lookup(lt_ompt_lookup *lookup, int initial_device, void *data) {
-  (void)initial_device, (void)data;
+  (void)data;
   ompt_lookup = lookup;
+  ompt_initial_device = initial_device;
   return 1;
 }
 
@@ -48,7 +50,7 @@ static bool is_wanted(void) {
 
 static void take_up(void) {
   lt_observers_module = loaded;
-  lt_observers_module->start(ompt_lookup);
+  lt_observers_module->start(ompt_lookup, ompt_initial_device);
   lt_watchers |= LT_WATCHED_BY_OBSERVERS;
 }
 
