@@ -1,0 +1,65 @@
+#include "observe/ompt/tool.h"
+
+#include "host/libomp.h"
+
+static lt_ompt_lookup *look_up;
+static int (*get_callback)(unsigned event, lt_ompt_function **callback); // these two from libomp 17
+static lt_ompt_data *(*get_task_data)(void);
+static atomic_bool is_connected;
+static bool host_is_minus_one;
+static double wall_time_at_zero;
+
+LT_LIBOMP double omp_get_wtime(void);
+
+// The two clocks are read in turn, and the try with the least time between wins.
+static void compare_clocks(void) {
+  uint64_t shortest = UINT64_MAX;
+  for (int tries = 0; omp_get_wtime && tries < 4; tries++) {
+    uint64_t before = lt_now_ns();
+    double wall_time = omp_get_wtime();
+    uint64_t taken = lt_now_ns() - before;
+    if (taken >= shortest) continue;
+    shortest = taken;
+    wall_time_at_zero = wall_time - (double)before * 1e-9;
+  }
+}
+
+void lt_tool_connect(lt_ompt_lookup *lookup, int initial_device) {
+  look_up = lookup;
+  get_callback = (__typeof__(get_callback))lookup("ompt_get_callback");
+  get_task_data = (__typeof__(get_task_data))lookup("ompt_get_task_data");
+  // libomp 23 says -1 to both the tool and Lighter. Older ones give the tool the device count.
+  host_is_minus_one = initial_device == -1;
+  compare_clocks();
+  is_connected = true;
+}
+
+void lt_tool_disconnect(void) { is_connected = false; }
+bool lt_tool_is_connected(void) { return is_connected; }
+
+lt_ompt_function *lt_tool_callback(unsigned event, const char *name) {
+  lt_ompt_function *callback = NULL;
+  if (!is_connected) return NULL;
+  if (!get_callback) return look_up(name);
+  return get_callback(event, &callback) ? callback : NULL;
+}
+
+lt_ompt_data *lt_tool_task_data(void) {
+  if (!is_connected || !get_task_data) return NULL;
+  lt_ompt_data *data = get_task_data();
+  if (data || !__kmpc_global_thread_num) return data;
+  // A thread of the program's own gets its initial task when libomp first hears of it.
+  __kmpc_global_thread_num(&lt_no_ident);
+  return get_task_data();
+}
+
+int lt_tool_host_number(const lt_observed_device *device) {
+  return host_is_minus_one ? -1 : *device->device_count;
+}
+
+uint64_t lt_tool_new_id(void) {
+  static _Atomic uint64_t last;
+  return ++last;
+}
+
+double lt_tool_wall_time(uint64_t ns) { return wall_time_at_zero + (double)ns * 1e-9; }
