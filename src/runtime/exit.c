@@ -49,9 +49,12 @@ static void stop_images(void) {
   LT_VECTOR_FREE(loads);
 }
 
+// Lighter's destructor and libomp's both come here, in an order that the program's libraries
+// decide.
 static bool settle(void) {
-  has_settled = true;
-  bool is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
+  static bool is_idle;
+  if (atomic_exchange(&has_settled, true)) return is_idle;
+  is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();
@@ -88,6 +91,4 @@ __attribute__((constructor)) static void watch_main_thread(void) {
   if (gettid() == getpid()) __cxa_thread_atexit_impl(begin_exit, NULL, (void *)&has_begun);
 }
 
-__attribute__((destructor)) static void settle_without_libomp(void) {
-  if (!has_settled) settle();
-}
+__attribute__((destructor)) static void settle_without_libomp(void) { settle(); }
