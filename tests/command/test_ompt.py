@@ -14,7 +14,7 @@ from support import TESTS, Case, lighter
 
 BEGIN, END, BOTH = 1, 2, 3
 ALLOC, TO, FROM, DELETE, ASSOCIATE, DISASSOCIATE = range(1, 7)
-RECORD_SIZE = 96
+RECORD_SIZE = 104
 needs_libomp_16 = unittest.skipIf(DEFAULT < 16, "this libomp does not tell Lighter of a tool")
 
 
@@ -91,11 +91,11 @@ class Callbacks(Case):
         self.host = self.log[0]["host"]
 
     def test_each_device_has_one_life_within_the_tools(self):
-        self.assertEqual(pick(self.log[:3], "event"), [("start",), ("initialize",), ("load",)])
+        self.assertEqual(pick(self.log[:4], "event"), [("start",), ("mark",), ("initialize",), ("load",)])
         self.assertEqual(pick(self.log[-4:], "event"), [("unload",), ("finalize",), ("finalize",), ("end",)])
         for event in ("initialize", "finalize"):
             self.assertCountEqual(pick(only(self.log, event), "device"), [(0,), (1,)])
-        self.assertTrue(self.log[1]["type"] and self.log[1]["processors"] > 0)
+        self.assertTrue(self.log[2]["type"] and self.log[2]["processors"] > 0)
         self.assertEqual(pick(only(self.log, "load"), "device", "id"), pick(only(self.log, "unload"), "device", "id"))
 
     def test_a_loaded_image_is_where_the_tool_is_told(self):
