@@ -17,6 +17,9 @@ ALLOC, TO, FROM, DELETE, ASSOCIATE, DISASSOCIATE = range(1, 7)
 RECORD_SIZE = 104
 needs_libomp_16 = unittest.skipIf(DEFAULT < 16, "this libomp does not tell Lighter of a tool")
 
+# libomp leaks some of its own memory in the scene with dependent tasks.
+os.environ["LSAN_OPTIONS"] = "print_suppressions=0:suppressions=" + str(written("leaks", b"leak:libomp.so\n"))
+
 
 @functools.lru_cache(None)
 def tool():
