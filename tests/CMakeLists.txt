@@ -33,7 +33,7 @@ add_unit_test(grid)
 add_unit_test(image)
 add_unit_test(target)
 add_unit_test(width)
-add_unit_test(text ${PROJECT_SOURCE_DIR}/tools/lighter/json.c)
+add_unit_test(text)
 
 add_library(harness OBJECT support/harness.c)
 target_link_libraries(harness PRIVATE lighter_options)

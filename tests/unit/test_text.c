@@ -1,5 +1,5 @@
 // Settings, source strings and JSON strings.
-#include "../../tools/lighter/json.h"
+#include "base/json.h"
 #include "base/parse.h"
 #include "base/settings.h"
 #include "base/source.h"

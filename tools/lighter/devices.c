@@ -1,6 +1,6 @@
 // `lighter devices`
+#include "base/json.h"
 #include "command.h"
-#include "json.h"
 #include "runtime/offer.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
+#include "base/json.h"
 #include "image/requirements.h"
-#include "json.h"
 #include "report.h"
 
 #include <inttypes.h>

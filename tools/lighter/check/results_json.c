@@ -1,4 +1,4 @@
-#include "../json.h"
+#include "base/json.h"
 #include "results.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-#ifndef LIGHTER_TOOLS_UTF8_H
-#define LIGHTER_TOOLS_UTF8_H
+#ifndef LIGHTER_BASE_UTF8_H
+#define LIGHTER_BASE_UTF8_H
 
 #include "base/compiler.h"
 

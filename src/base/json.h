@@ -1,5 +1,5 @@
-#ifndef LIGHTER_TOOLS_JSON_H
-#define LIGHTER_TOOLS_JSON_H
+#ifndef LIGHTER_BASE_JSON_H
+#define LIGHTER_BASE_JSON_H
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "json.h"
+#include "base/json.h"
 
-#include "utf8.h"
+#include "base/utf8.h"
 
 void lt_json_string(FILE *out, const char *text) {
   fputc('"', out);
