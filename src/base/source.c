@@ -48,13 +48,23 @@ lt_label lt_source_position(const char *site) {
   return label;
 }
 
+static lt_position position_in(field file, const char *fields) {
+  if (!file.length) return (lt_position){"", 0, 0, 0};
+  return (lt_position){file.text, file.length,
+                       (unsigned)strtoul(field_at(fields, 2).text, NULL, 10),
+                       (unsigned)strtoul(field_at(fields, 3).text, NULL, 10)};
+}
+
 lt_position lt_source_locate(const char *site, const char *name) {
-  field file = field_at(site, 0), line = field_at(site, 2);
-  if (!file.length) line = field_at(name, 2);
+  field file = field_at(site, 0);
+  const char *with_line = file.length ? site : name;
   if (!file.length || equals(file, "FIRModule"))
     file = has_file_first(name) ? field_at(name, 0) : (field){"", 0};
-  return (lt_position){file.text, file.length,
-                       file.length ? (unsigned)strtoul(line.text, NULL, 10) : 0};
+  return position_in(file, with_line);
+}
+
+lt_position lt_source_declaration(const char *name) {
+  return position_in(field_at(name, !has_file_first(name)), name);
 }
 
 lt_label lt_source_expression(const char *name) {

@@ -15,11 +15,14 @@ lt_label lt_source_position(const char *site);
 typedef struct {
   const char *file; // not terminated; empty if unknown
   int file_length;
-  unsigned line;
+  unsigned line, column;
 } lt_position;
 
 // A construct's position in full. What flang leaves out comes from the name of one of its items.
 lt_position lt_source_locate(const char *site, const char *name);
+
+// Where a map item's variable was declared, or for Fortran named.
+lt_position lt_source_declaration(const char *name);
 
 // The clause's expression, such as "a[0:n]". Empty when built without -g.
 lt_label lt_source_expression(const char *name);
