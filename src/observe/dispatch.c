@@ -68,6 +68,11 @@ static void start(lt_ompt_lookup *ompt) {
 
 static void set_info(uint32_t flags) { observers[INFO] = lt_info_set(flags); }
 
+static void dump_table(int number, lt_observed_device *device) {
+  if (device) record_of(device);
+  lt_info_dump_on_request(number, device);
+}
+
 static void image_loaded(lt_observed_device *device, const lt_observed_image *image) {
   record_of(device);
   TELL(image_loaded, device, image)
@@ -138,6 +143,7 @@ __attribute__((visibility("default"))) const lt_observers lighter_observers = {
     .version = LIGHTER_VERSION,
     .start = start,
     .set_info = set_info,
+    .dump_table = dump_table,
     .image_loaded = image_loaded,
     .image_unloaded = image_unloaded,
     .device_emptied = device_emptied,

@@ -3,6 +3,7 @@
 #define LIGHTER_OBSERVE_EVENT_H
 
 #include "backend/backend.h"
+#include "base/source.h"
 #include "map/plan.h"
 
 // Lasts as long as the process.
@@ -15,6 +16,7 @@ typedef struct {
   const atomic_int *device_count; // which is the host's number too
   lt_table *table;
   struct lt_device_record *_Atomic record; // the module's
+  lt_label (*name_global)(uintptr_t host); // a declare target symbol; empty if there is none
 } lt_observed_device;
 
 // The compiler's own arrays.
@@ -39,6 +41,7 @@ typedef struct {
 
   uint64_t start_ns, end_ns;            // on CLOCK_MONOTONIC, set by the module
   uint64_t for_ompt[8], for_profile[2]; // start zeroed
+  struct lt_info_lookups *for_info;     // starts null
 } lt_activity;
 
 typedef enum {

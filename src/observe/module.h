@@ -19,6 +19,7 @@ typedef struct {
   // Once, before all else. Reads the environment. `ompt` is null unless a tool is active.
   void (*start)(lt_ompt_lookup *ompt);
   void (*set_info)(uint32_t flags);
+  void (*dump_table)(int number, lt_observed_device *device); // which is null if it is not open
 
   void (*image_loaded)(lt_observed_device *device, const lt_observed_image *image);
   void (*image_unloaded)(lt_observed_device *device, uint64_t id);

@@ -35,6 +35,8 @@ const lt_observer *lt_recorder_start(void);
 // This one is wanted from now on.
 const lt_observer *lt_info_set(uint32_t flags);
 
+void lt_info_dump_on_request(int number, const lt_observed_device *device);
+
 void lt_ompt_tool_ended(void);
 
 static inline uint64_t lt_now_ns(void) {

@@ -4,9 +4,20 @@
 #include "runtime/checking.h"
 #include "runtime/registry.h"
 
+#include <stdio.h>
 #include <string.h>
 
 struct lt_device_list lt_devices;
+
+static lt_label name_global(uintptr_t host) {
+  lt_label name = {""};
+  lt_registry_lock();
+  LT_FOR_EACH_LIBRARY(library, 0)
+    LT_FOR_EACH(const lt_symbol, symbol, library->symbols)
+      if (symbol->host == host) snprintf(name.text, sizeof name.text, "%s", symbol->name);
+  lt_registry_unlock();
+  return name;
+}
 
 static lt_status create_device(int number, lt_device **created) {
   const lt_device_slot *slot = &lt_devices.slots[number];
@@ -26,9 +37,9 @@ static lt_status create_device(int number, lt_device **created) {
   device->traits = slot->traits;
   lt_pool_init(&device->pool, backend, device->handle, lt_setting_value(LT_SETTING_POOL_LIMIT));
   device->table.always_attaches = lt_setting_value(LT_SETTING_ATTACH_ALWAYS);
-  device->observed =
-      (lt_observed_device){number,          slot->index,       backend,        device->handle,
-                           &device->traits, &lt_devices.count, &device->table, NULL};
+  device->observed = (lt_observed_device){
+      number,         slot->index, backend,    device->handle, &device->traits, &lt_devices.count,
+      &device->table, NULL,        name_global};
   *created = device;
   return LT_OK;
 }

@@ -1,5 +1,7 @@
 #include "runtime/observing.h"
 
+#include "base/object.h"
+#include "base/parse.h"
 #include "base/settings.h"
 #include "host/libomp.h"
 #include "runtime/module.h"
@@ -40,8 +42,20 @@ static void look_for_tool(void) {
   if (ompt_libomp_connect) ompt_libomp_connect(&link);
 }
 
+// Only what is mapped under the module's eyes has a name in a dump.
+static bool program_may_dump_tables(void) {
+  static const char routine[] = "ompx_dump_mapping_tables";
+  lt_object program;
+  if (!lt_object_containing(getauxval(AT_PHDR), &program)) return false;
+  uintptr_t names = lt_object_dynamic(&program, DT_STRTAB);
+  size_t size = lt_object_dynamic(&program, DT_STRSZ);
+  return lt_object_holds(&program, names, size, PF_R) &&
+         memmem((const void *)names, size, routine, sizeof routine);
+}
+
 static bool is_wanted(void) {
-  return ompt_lookup || lt_environment("LIBOMPTARGET_INFO") ||
+  const char *info = lt_environment("LIBOMPTARGET_INFO");
+  return ompt_lookup || (info && !lt_parse_word(info, "0")) || program_may_dump_tables() ||
          (!getauxval(AT_SECURE) &&
           (lt_environment("LIBOMPTARGET_PROFILE") || lt_environment(LT_PROFILE_VARIABLE)));
 }
