@@ -65,12 +65,13 @@ static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint
 
 static void end(lt_activity *activity, bool has_failed_too) {
   uint32_t subject = (uint32_t)activity->for_profile[OF_SUBJECT];
-  (void)has_failed_too;
   if (!activity->for_profile[OF_SERIAL]) return;
   lt_mutex_lock(&lock);
   lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile[OF_SERIAL],
                 (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
   lt_store_event(event_of(activity, LT_WORK_CONSTRUCT, subject));
+  // A failed construct stops the program, with no exit handlers.
+  if (has_failed_too && activity->plan) lt_trace_file_write(lt_recorded, generation > 1);
   lt_mutex_unlock(&lock);
 }
 
