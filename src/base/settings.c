@@ -32,6 +32,14 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                 UINT64_MAX, "0", "least dynamic shared memory of a GPU's teams"},
     [LT_SETTING_DEVICE_DEBUG] = {"LIBOMPTARGET_DEVICE_RTL_DEBUG", NULL, LT_VALUE_COUNT, 0,
                                  UINT32_MAX, "0", "debugging bits for the GPU's own runtime"},
+    [LT_SETTING_POOL_THRESHOLD] = {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", NULL, LT_VALUE_SIZE, 0,
+                                   UINT64_MAX, "8K", "0 keeps no freed memory for reuse"},
+    [LT_SETTING_LEAST_LOOP_THREADS] =
+        {"LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT", NULL, LT_VALUE_COUNT, 0, UINT32_MAX, "0",
+         "least threads of a GPU's teams for a short loop; 0 for the usual number"},
+    [LT_SETTING_REUSE_TEAMS] = {"LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT", NULL,
+                                LT_VALUE_SWITCH, 0, 1, "on",
+                                "give a long loop no more than a GPU's usual number of teams"},
 };
 
 enum { CUDA = 1, HSA = 2, CPU = 4 };
@@ -102,6 +110,9 @@ lt_status lt_settings_load(void) {
     if (status && !first_failure) first_failure = lt_status_wrap(status, "%s", setting->variable);
     else lt_status_free(status);
   }
+  if (!values[LT_SETTING_POOL_THRESHOLD] &&
+      !lt_environment(lt_settings[LT_SETTING_POOL_LIMIT].variable))
+    values[LT_SETTING_POOL_LIMIT] = 0;
   return first_failure;
 }
 

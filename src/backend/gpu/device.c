@@ -1,5 +1,6 @@
 #include "backend/gpu/gpu.h"
 #include "backend/gpu/queue.h"
+#include "base/settings.h"
 #include "host/icv.h"
 
 static unsigned forks;
@@ -27,6 +28,8 @@ lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place pl
   *opened = (lt_gpu_device){
       .driver = driver,
       .place = place,
+      .least_loop_threads = (uint32_t)lt_setting_value(LT_SETTING_LEAST_LOOP_THREADS),
+      .spreads_long_loops = !lt_setting_value(LT_SETTING_REUSE_TEAMS),
       .teams = (uint32_t)lt_icvs_initial_count("OMP_NUM_TEAMS", place.number),
       .teams_thread_limit = (uint32_t)lt_icvs_initial_count("OMP_TEAMS_THREAD_LIMIT", place.number),
       .forks = forks};

@@ -11,6 +11,8 @@ typedef struct lt_gpu_device {
   lt_gpu_limits limits;
   lt_device_place place;
   uint32_t teams, teams_thread_limit; // ICVs; 0 if unset
+  uint32_t least_loop_threads;        // for a short loop; 0 if unset
+  bool spreads_long_loops;            // over more than the usual number of teams
   unsigned forks;                     // of the process, when it was opened
   lt_gpu_regions memory, pinned;
   lt_mutex queue_lock;

@@ -45,8 +45,9 @@ static uint32_t choose_threads(const lt_gpu_device *device, const lt_gpu_kernel 
 }
 
 // Smaller teams spread a short loop over more of the device.
-static uint32_t narrow_for(uint64_t trip_count, uint32_t teams, uint32_t threads) {
-  uint64_t each = divide_up(trip_count, teams), narrower = LEAST_THREADS_FOR_SHORT_LOOP;
+static uint32_t narrow_for(uint64_t trip_count, uint32_t teams, uint32_t threads, uint32_t least) {
+  uint64_t each = divide_up(trip_count, teams),
+           narrower = least ? least : LEAST_THREADS_FOR_SHORT_LOOP;
   while (narrower < each && narrower < threads) narrower *= 2;
   return (uint32_t)LT_MIN(narrower, threads);
 }
@@ -66,8 +67,9 @@ lt_status lt_gpu_choose_grid(const lt_gpu_device *device, const lt_gpu_kernel *k
                      trips);
   } else if (!launch->teams && trips) {
     if (kernel->mode == LT_GPU_SPMD && launch->threads <= 0)
-      threads = narrow_for(trips, usual, threads);
-    teams = LT_MIN(kernel->mode == LT_GPU_SPMD ? divide_up(trips, threads) : trips, usual);
+      threads = narrow_for(trips, usual, threads, device->least_loop_threads);
+    teams = capped(kernel->mode == LT_GPU_SPMD ? divide_up(trips, threads) : trips,
+                   device->spreads_long_loops ? device->teams : usual);
   }
   grid->teams[0] = (uint32_t)LT_MIN(teams, device->limits.most_teams[0]);
   grid->threads[0] = threads;
