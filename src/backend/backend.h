@@ -63,6 +63,12 @@ typedef struct {
   void *own; // the back end's
 } lt_foreign_handles;
 
+// What a kernel is started with.
+typedef struct {
+  uint32_t teams[3], threads[3];
+  const char *mode; // by LLVM's name for it
+} lt_launch_shape;
+
 // Each back end has its own structure behind these.
 typedef struct lt_backend_device lt_backend_device;
 typedef struct lt_backend_image lt_backend_image;
@@ -109,6 +115,9 @@ typedef struct {
   // the queue. The batch stays unchanged until then.
   lt_status (*submit)(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
   lt_status (*finish)(lt_backend_device *device, lt_backend_queue *queue); // null if never needed
+
+  // Optional: what a launch will get. Without it, a kernel is entered once and forks by itself.
+  lt_status (*foresee_launch)(const lt_launch *launch, lt_launch_shape *shape);
 
   // Optional: makes the program's own memory quicker to copy. Calls nest; a size of 0 undoes one.
   lt_status (*pin)(lt_backend_device *device, lt_range host);

@@ -3,6 +3,7 @@
 #define LIGHTER_BACKEND_GPU_GPU_H
 
 #include "backend/gpu/image.h"
+#include "backend/gpu/launch.h"
 #include "backend/gpu/memory.h"
 #include "backend/gpu/submit.h"
 
@@ -22,6 +23,6 @@ void lt_gpu_after_fork(void);
   .unload_image = lt_gpu_unload_image, .allocate = lt_gpu_allocate, .release = lt_gpu_release,     \
   .pin = lt_gpu_pin, .submit = lt_gpu_submit, .finish = lt_gpu_finish,                             \
   .foreign_handles = lt_gpu_foreign_handles, .foreign_wait = lt_gpu_foreign_wait,                  \
-  .after_fork = lt_gpu_after_fork
+  .foresee_launch = lt_gpu_foresee_launch, .after_fork = lt_gpu_after_fork
 
 #endif

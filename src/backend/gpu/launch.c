@@ -100,6 +100,23 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
       (lt_bytes){(const unsigned char *)parameters, count * sizeof *parameters});
 }
 
+lt_status lt_gpu_foresee_launch(const lt_launch *request, lt_launch_shape *shape) {
+  static const char *const modes[] = {[LT_GPU_BARE] = "BARE",
+                                      [LT_GPU_GENERIC] = "Generic",
+                                      [LT_GPU_SPMD] = "SPMD",
+                                      [LT_GPU_MADE_SPMD] = "Generic-SPMD",
+                                      [LT_GPU_SPMD_LOOPLESS] = "SPMD-No-Loop"};
+  lt_gpu_kernel *kernel = request->kernel;
+  lt_gpu_grid grid;
+  LT_TRY(lt_gpu_enter(kernel->image->device));
+  LT_TRY(lt_gpu_kernel_prepare(kernel));
+  LT_TRY(lt_gpu_choose_grid(kernel->image->device, kernel, request, &grid));
+  memcpy(shape->teams, grid.teams, sizeof grid.teams);
+  memcpy(shape->threads, grid.threads, sizeof grid.threads);
+  shape->mode = modes[kernel->mode];
+  return LT_OK;
+}
+
 void lt_gpu_launch_end(lt_gpu_queue *queue) {
   if (queue->kernel && queue->kernel->image->server) lt_gpu_rpc_end(queue->kernel->image->server);
 }
