@@ -3,12 +3,9 @@
 #include "abi/export.h"
 #include "base/log.h"
 #include "host/root_thread.h"
-#include "map/permanent.h"
-#include "runtime/gate.h"
 #include "runtime/pause.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char host_uid[] = "HOST";
@@ -55,23 +52,4 @@ LT_EXPORT int __tgt_print_device_info(int64_t number) {
                 device->traits.uid, info.name, lt_target_name(device->traits.target).text,
                 info.compute_units, info.memory_bytes / LT_MIB);
   return 1;
-}
-
-static void report_entry(const lt_entry *entry, LT_UNUSED void *argument) {
-  char count[24] = "INF";
-  if (entry->kind == LT_ENTRY_COUNTED)
-    snprintf(count, sizeof count, "%" PRIu64, lt_state_references(lt_entry_state(entry)));
-  lt_log_report("0x%016" PRIxPTR " 0x%016" PRIxPTR " %-8zu %-11s %" PRIu32, entry->begin,
-                entry->begin + entry->offset, (size_t)(entry->end - entry->begin), count,
-                entry->holds);
-}
-
-LT_EXPORT void ompx_dump_mapping_tables(void) {
-  lt_gate_enter(false);
-  LT_FOR_EACH_OPEN_DEVICE(device) {
-    lt_log_report("Mappings on device %d:\n%-18s %-18s %s %s %s", device->number, "Host Ptr",
-                  "Target Ptr", "Size (B)", "DynRefCount", "HoldRefCount");
-    lt_map_visit(&device->table, report_entry, NULL);
-  }
-  lt_gate_leave();
 }

@@ -1,0 +1,53 @@
+#include "observe/info/work.h"
+
+#include "observe/blocks.h"
+#include "observe/info/line.h"
+
+// LLVM names a copy after its mapping, not after its clause.
+static lt_label name_of(const lt_observed_device *device, const lt_operation *copy) {
+  lt_block_record block = {0};
+  lt_blocks_find(device->record, copy->device, &block);
+  bool is_member =
+      block.name && copy->name && copy->size < block.size &&
+      strcmp(lt_source_variable(block.name).text, lt_source_variable(copy->name).text) != 0;
+  return lt_info_name(block.name && !is_member ? block.name : copy->name);
+}
+
+void lt_info_say_copy(const lt_observed_device *device, const lt_operation *copy) {
+  lt_info_voice voice = lt_info_voice_of(device->number);
+  lt_label name = name_of(device, copy);
+  for (size_t row = 0; row < copy->rows.count; row++) {
+    size_t to = row * copy->rows.to_pitch, from = row * copy->rows.from_pitch;
+    if (copy->kind == LT_OPERATION_COPY_OUT)
+      lt_info_say(voice,
+                  "Copying data from device to host, TgtPtr=" LT_INFO_ADDRESS
+                  ", HstPtr=" LT_INFO_ADDRESS ", Size=%zu, Name=%s",
+                  copy->device + from, copy->host + to, copy->size, name.text);
+    else if (copy->kind == LT_OPERATION_COPY_ACROSS)
+      lt_info_say(voice,
+                  "Copying data from device to device, SrcPtr=" LT_INFO_ADDRESS
+                  ", TgtPtr=" LT_INFO_ADDRESS ", Size=%zu, Name=%s",
+                  copy->host + from, copy->device + to, copy->size, name.text);
+    else
+      lt_info_say(voice,
+                  "Copying data from host to device, HstPtr=" LT_INFO_ADDRESS
+                  ", TgtPtr=" LT_INFO_ADDRESS ", Size=%zu, Name=%s",
+                  copy->host + from, copy->device + to, copy->size, name.text);
+  }
+}
+
+void lt_info_say_launch(const lt_activity *construct) {
+  const lt_observed_device *device = construct->device;
+  lt_launch_shape shape = {{1, 1, 1}, {1, 1, 1}, "Generic"};
+  lt_status failure = device->backend->foresee_launch
+                          ? device->backend->foresee_launch(construct->launch, &shape)
+                          : LT_OK;
+  // The launch will fail in the same way, and say so.
+  if (failure) lt_status_free(failure);
+  else
+    lt_info_say((lt_info_voice){"\"PluginInterface\"", device->number, NULL},
+                "Launching kernel %s with [%u,%u,%u] blocks and [%u,%u,%u] threads in %s mode",
+                construct->kernel_name ? construct->kernel_name : "unknown", shape.teams[0],
+                shape.teams[1], shape.teams[2], shape.threads[0], shape.threads[1],
+                shape.threads[2], shape.mode);
+}
