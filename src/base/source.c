@@ -63,6 +63,21 @@ lt_position lt_source_locate(const char *site, const char *name) {
   return position_in(file, with_line);
 }
 
+// A kernel's name ends in "_l" and its line, and then perhaps a count.
+unsigned lt_source_kernel_line(const char *kernel) {
+  unsigned line = 0;
+  for (const char *at = kernel; at && (at = strstr(at, "_l")); at++)
+    if (at[2] >= '1' && at[2] <= '9') line = (unsigned)strtoul(at + 2, NULL, 10);
+  return line;
+}
+
+lt_position lt_source_locate_kernel(const char *site, const char *name, const char *kernel) {
+  lt_position position = lt_source_locate(site, name);
+  if (field_at(site, 0).length || !position.file_length || !lt_source_kernel_line(kernel))
+    return position;
+  return (lt_position){position.file, position.file_length, lt_source_kernel_line(kernel), 0};
+}
+
 lt_position lt_source_declaration(const char *name) {
   return position_in(field_at(name, !has_file_first(name)), name);
 }

@@ -21,6 +21,12 @@ typedef struct {
 // A construct's position in full. What flang leaves out comes from the name of one of its items.
 lt_position lt_source_locate(const char *site, const char *name);
 
+// The line in a kernel's symbol; 0 if there is none, or for null.
+unsigned lt_source_kernel_line(const char *kernel);
+
+// As lt_source_locate, but the symbol, which may be null, gives the line that flang leaves out.
+lt_position lt_source_locate_kernel(const char *site, const char *name, const char *kernel);
+
 // Where a map item's variable was declared, or for Fortran named.
 lt_position lt_source_declaration(const char *name);
 

@@ -5,6 +5,7 @@
 #include "backend/gpu/image.h"
 #include "backend/gpu/memory.h"
 #include "base/settings.h"
+#include "base/source.h"
 
 #include <inttypes.h>
 
@@ -121,20 +122,12 @@ void lt_gpu_launch_end(lt_gpu_queue *queue) {
   if (queue->kernel && queue->kernel->image->server) lt_gpu_rpc_end(queue->kernel->image->server);
 }
 
-// A kernel's name ends in "_l" and its line, and then perhaps a count.
-static unsigned long line_in_name(const char *name) {
-  unsigned long line = 0;
-  for (const char *at = name; (at = strstr(at, "_l")); at++)
-    if (at[2] >= '1' && at[2] <= '9') line = strtoul(at + 2, NULL, 10);
-  return line;
-}
-
 lt_status lt_gpu_blame(const lt_gpu_queue *queue, lt_status failure) {
   int number = queue->device->place.number;
   if (!queue->kernel) return lt_status_wrap(failure, "a copy failed on device %d", number);
   const char *name = queue->kernel->name;
-  if (!line_in_name(name))
+  if (!lt_source_kernel_line(name))
     return lt_status_wrap(failure, "the kernel %.300s failed on device %d", name, number);
-  return lt_status_wrap(failure, "the kernel %.300s, from line %lu, failed on device %d", name,
-                        line_in_name(name), number);
+  return lt_status_wrap(failure, "the kernel %.300s, from line %u, failed on device %d", name,
+                        lt_source_kernel_line(name), number);
 }

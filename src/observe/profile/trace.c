@@ -117,7 +117,7 @@ static void put_work(trace *to, const lt_profile_event *event, int track) {
   lt_profile_subject subject = subject_at(to->profile, event->subject);
   const char *name = text_at(to->profile, subject.name), *action = action_of(event, subject.place),
              *kernel = text_at(to->profile, subject.kernel);
-  lt_position position = lt_source_locate(text_at(to->profile, subject.site), name);
+  lt_position position = lt_source_locate_kernel(text_at(to->profile, subject.site), name, kernel);
   lt_label variable = lt_source_expression(name);
   bool has_data = event->kind > LT_WORK_KERNEL;
   const char *detail = has_data ? variable.text : position.file_length ? NULL : kernel;
