@@ -1,5 +1,6 @@
 #include "observe/info/lookups.h"
 
+#include "observe/blocks.h"
 #include "observe/info/entries.h"
 
 typedef struct {
@@ -85,12 +86,13 @@ static void say_exists(const lt_activity *construct, const lookup *found, const 
 
 static void say_created(const lt_activity *construct, const lookup *found) {
   const lt_info_entry *entry = &found->entry;
+  const char *name = lt_blocks_name(construct->device->record, entry->block);
   LT_INFO(LT_INFO_CHANGES, construct->device,
           "Creating new map entry with HstPtrBase=" LT_INFO_ADDRESS ", HstPtrBegin=" LT_INFO_ADDRESS
           ", TgtAllocBegin=" LT_INFO_ADDRESS ", TgtPtrBegin=" LT_INFO_ADDRESS
           ", Size=%zu, DynRefCount=%s, HoldRefCount=%" PRIu64 ", Name=%s",
           entry->base, entry->begin, entry->block, entry->begin + entry->offset, entry->size,
-          lt_info_count(entry).text, entry->holds, lt_info_name(found->item->name).text);
+          lt_info_count(entry).text, entry->holds, lt_info_name(name).text);
 }
 
 static bool has_copy(const lookup *found) { return found->entry.size && !found->entry.is_shared; }

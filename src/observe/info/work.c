@@ -3,10 +3,13 @@
 #include "observe/blocks.h"
 #include "observe/info/line.h"
 
-// LLVM names a copy after its mapping, not after its clause.
+// LLVM names a copy after its mapping, not after its clause. A struct's member keeps its own.
 static lt_label name_of(const lt_observed_device *device, const lt_operation *copy) {
   lt_block_record block = {0};
-  lt_blocks_find(device->record, copy->device, &block);
+  if (!lt_blocks_find(device->record, copy->device, &block) && !copy->name) {
+    lt_label symbol = device->name_global(copy->host);
+    if (*symbol.text) return symbol;
+  }
   bool is_member =
       block.name && copy->name && copy->size < block.size &&
       strcmp(lt_source_variable(block.name).text, lt_source_variable(copy->name).text) != 0;
