@@ -3,7 +3,7 @@ int table[3];
 #pragma omp declare target to(table)
 
 int main(void) {
-  int a[10] = {0}, b[4] = {0}, absent[2], scalar = 1, own[6] = {0}, *nowhere = absent;
+  int a[10] = {0}, b[4] = {0}, absent[2], scalar = 1, *nowhere = absent;
 #pragma omp target data map(to : a)
   {
 #pragma omp target map(tofrom : b[1 : 2]) firstprivate(scalar)
@@ -17,7 +17,8 @@ int main(void) {
 #pragma omp target enter data map(alloc : b)
 #pragma omp target exit data map(delete : b)
 #pragma omp target exit data map(from : absent)
-#pragma omp target teams num_teams(2) thread_limit(3) map(always, from : table) firstprivate(own)
-  table[0] = own[0] + !nowhere;
+#pragma omp target map(always, from : table)
+  table[0] = !nowhere;
+#pragma omp target enter data map(to : nowhere[0 : 0])
   return 0;
 }

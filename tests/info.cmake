@@ -1,0 +1,5 @@
+# The tests of LLVM's own switches, and of the trace writer.
+add_executable(scribbled_trace command/sources/info_scribbled.c
+  ${PROJECT_SOURCE_DIR}/src/observe/profile/trace.c)
+target_link_libraries(scribbled_trace PRIVATE lighter_core)
+add_python_test(info)
