@@ -16,7 +16,6 @@ PREFIX = "omptarget device 0 info: "
 BITS = {0x2: "Mapping exists", 0x4: "OpenMP Host-Device|Host Ptr|@", 0x8: "Creating|Removing",
         0x10: "Launching", 0x20: "Copying", 0x40: "variable",
         0x1: r"Entering|Exiting|Updating|\w+\("}
-recent_clang_only = unittest.skipIf(DEFAULT not in (19, 22), "the items differ between compilers")
 
 
 def masked(text):
@@ -48,7 +47,7 @@ class Lines(Case):
         self.assertEqual((done.returncode, done.stdout), (0, ""), done.stderr)
         return lines_of(done.stderr)
 
-    @recent_clang_only
+    @unittest.skipUnless(DEFAULT == 22, "the items differ between compilers")
     def test_all_lines_are_as_expected(self):
         for flags, options in (("-1", ()), (" 0X7f ", ("--isolated",))):
             self.assertEqual(self.lines(flags, *options), self.expected)
@@ -100,6 +99,7 @@ class Lines(Case):
         self.assertEqual((len(lines), lines[4:6]), (7, lines[1:3]))
         self.assertRegex(lines[6], "^lighter: error: .*'second'")
 
+    @unittest.skipIf(DEFAULT < 22, "this clang drops the stride")
     def test_routines_and_strides_list_their_copies(self):
         text = case("copies", INFO=0x20).stderr
         self.assertEqual(re.findall(r"device (\d) info: Copying data from (\w+).*Size=(\d+)", text),
@@ -144,7 +144,7 @@ class Traces(Case):
         tracks = self.slices(trace)
         work = tracks.pop("device 0 (cpu)")
         self.assertEqual([event["cat"] for event in work], ["allocate", "copy in", "kernel", "copy out", "free"])
-        self.assertEqual([work[1]["args"][key] for key in ("file", "line", "bytes")], ['dir/<"\033\\>.c', 7, 8])
+        self.assertEqual([work[1]["args"][key] for key in ("file", "line", "bytes")], ['dir/<"\t\\>.c', 7, 8])
         self.assertRegex(work[1]["args"]["variable"], r'^first\[0:sizeof ?\("\\\\"\)\]$')
         self.assertEqual([event["cat"] for event in tracks[f"host thread {work[0]['pid']}"]], ["target"])
         self.assertEqual([event["args"]["bytes"] for event in trace["traceEvents"] if event["ph"] == "C"], [8, 0])
@@ -186,27 +186,29 @@ class Traces(Case):
         self.assertIn("9 events are missing", trace["traceEvents"][-1]["name"])
 
 
-@unittest.skipUnless(Machine("cuda").is_built(), "needs clang 19, its runtime for GPUs, and ptxas")
+@unittest.skipUnless(Machine("hsa").is_built(), "needs clang 19 and its runtime for GPUs")
 class Gpus(Case):
-    machine = Machine("cuda", {"STAND_IN_CUDA": "sm_80"})
+    """What these test is in the layer that all GPUs share."""
+
+    machine = Machine("hsa", {"STAND_IN_HSA": "gfx942", "STAND_IN_CUDA": "", "HSA_XNACK": "0"})
 
     def test_a_launch_s_line_has_the_grid_that_the_variables_shape(self):
         done = self.machine.case("loops_of_every_length_are_covered", LIBOMPTARGET_INFO="16",
-                                 LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT="64",
+                                 LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT="128",
                                  LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT="false")
-        said = re.findall(r"_l30 with \[(\d+),1,1\] blocks and \[(\d+),1,1\] threads in SPMD mode", done.stderr)
-        grids = [(launch["teams"][0], launch["threads"][0]) for launch in done.events("launch")][-9:]
+        said = re.findall(r"with \[(\d+),1,1\] blocks and \[(\d+),1,1\] threads in SPMD mode", done.stderr)
+        grids = [(launch["teams"][0], launch["threads"][0]) for launch in done.events("launch")
+                 if "every_length" in launch["kernel"]]
         self.assertEqual([(int(teams), int(threads)) for teams, threads in said], grids)
-        self.assertEqual((grids[3], grids[-1]), ((16, 64), (3907, 128)))
+        self.assertEqual((grids[3], grids[-1]), ((8, 128), (1954, 256)))
 
     def test_a_threshold_of_zero_turns_pooling_off(self):
         def allocations(**variables):
-            calls = self.machine.scenario("transient", 10, **variables).calls()
-            return sum(count for name, count in calls.items() if re.fullmatch("cuMemAlloc(_v2)?", name))
+            return self.machine.scenario("transient", 50, **variables).calls()["hsa_amd_memory_pool_allocate"]
 
         off = {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD": "0"}
-        self.assertGreaterEqual(allocations(**off), 10)
-        self.assertLess(allocations(**off, LIGHTER_POOL_LIMIT="64M"), 10)
+        self.assertGreaterEqual(allocations(**off), 50)
+        self.assertLess(allocations(**off, LIGHTER_POOL_LIMIT="64M"), 50)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,7 @@ static void wander_and_fork(void) {
 }
 
 static void name_oddly(void) {
-#line 7 "dir/<\"\033\\>.c"
+#line 7 "dir/<\"\t\\>.c"
 #pragma omp target map(tofrom : first[0 : sizeof("\\")])
   first[0]++;
 }
