@@ -49,8 +49,11 @@ class Lines(Case):
 
     @unittest.skipUnless(DEFAULT == 22, "the items differ between compilers")
     def test_all_lines_are_as_expected(self):
-        for flags, options in (("-1", ()), (" 0X7f ", ("--isolated",))):
-            self.assertEqual(self.lines(flags, *options), self.expected)
+        self.assertEqual(self.lines(-1), self.expected)
+
+    @plain_build_only
+    def test_an_isolated_device_gives_the_same_lines(self):
+        self.assertEqual(self.lines(" 0X7f ", "--isolated"), self.lines(-1))
 
     @plain_build_only
     @unittest.skipUnless(DEFAULT == 22 and (PEER / "libomptarget.so.22.1").exists(), "needs LLVM 22's runtime")
