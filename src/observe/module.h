@@ -20,6 +20,7 @@ typedef struct {
   // `initial_device` is what libomp gave along with it.
   void (*start)(lt_ompt_lookup *ompt, int initial_device);
   void (*set_info)(uint32_t flags);
+  void (*dump_table)(int number, lt_observed_device *device); // which is null if it is not open
 
   void (*image_loaded)(lt_observed_device *device, const lt_observed_image *image);
   void (*image_unloaded)(lt_observed_device *device, uint64_t id);
