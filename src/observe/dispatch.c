@@ -6,7 +6,6 @@
 #include "observe/blocks.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 enum { OMPT, INFO, RECORDER, OBSERVER_COUNT };
 
@@ -138,12 +137,7 @@ static void device_emptied(lt_observed_device *device) {
   end(&pause, false);
 }
 
-// The runtime may settle more than once.
-static void finish(void) {
-  static atomic_int finished_process;
-  if (atomic_exchange(&finished_process, getpid()) == getpid()) return;
-  TELL(finish, )
-}
+static void finish(void) { TELL(finish, ) }
 
 __attribute__((visibility("default"))) const lt_observers lighter_observers = {
     .version = LIGHTER_VERSION,

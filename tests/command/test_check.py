@@ -105,6 +105,7 @@ class Examples(Case):
         self.assertIn("build with -g", done.stderr)
 
 
+@plain_build_only  # a case sets ASAN_OPTIONS
 class BackEnd(Case):
     @unittest.skipUnless((BUILD / "tests/gpu/body.cpu").exists(), "needs clang 19")
     def test_the_test_body_passes_with_no_error(self):

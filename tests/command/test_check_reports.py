@@ -77,12 +77,12 @@ def marks_of(path):
 
 
 def install(folder):
-    """The command beside an empty checker module, so that no record comes from anywhere else."""
+    """The command beside an empty module to preload."""
     for part in ("bin", "lib/lighter"):
         (folder / part).mkdir(parents=True)
     for name in (RUNTIME.name, "lighter-redirect.so"):
         (folder / "lib/lighter" / name).symlink_to(RUNTIME.parent / name)
-    shutil.copy(WORK / "empty.so", folder / "lib/lighter/lighter-check.so")
+    shutil.copy(WORK / "empty.so", folder / "lib/lighter/lighter-heap.so")
     return shutil.copy(LIGHTER, folder / "bin")
 
 
@@ -165,7 +165,7 @@ class Running(Case):
         seen = dict(line.partition("=")[::2] for line in lines.splitlines())
         self.assertEqual([seen[f"LIGHTER_{name}"] for name in ("ISOLATED", "DEVICES", "ZERO_COPY", "CPU_DEVICES")],
                          ["on", "CPU", "off", "2"])
-        self.assertEqual(seen["LD_PRELOAD"], f"{WORK}/tree/lib/lighter/lighter-check.so")
+        self.assertEqual(seen["LD_PRELOAD"], f"{WORK}/tree/lib/lighter/lighter-heap.so")
         self.assertEqual(seen["ASAN_OPTIONS"], "verify_asan_link_order=0:verbosity=0")
         self.assertRegex(seen["_LIGHTER_CHECK"], r"^/proc/\d+/fd/\d+$")
 
@@ -176,10 +176,10 @@ class Running(Case):
     def test_the_module_loads_from_a_folder_with_a_space_and_is_needed(self):
         folder = self.scratch()
         command = install(folder)
-        done = check([RAN], command=command, then=shell("echo $LD_PRELOAD; grep -q check.so /proc/$$/maps"))
-        self.assert_result(done, 0, "lighter-check.so\n", CLEAN)
-        (folder / "lib/lighter/lighter-check.so").unlink()
-        self.assert_refused(check([], command=command), "cannot read .*lighter-check.so")
+        done = check([RAN], command=command, then=shell("echo $LD_PRELOAD; grep -q heap.so /proc/$$/maps"))
+        self.assert_result(done, 0, "lighter-heap.so\n", CLEAN)
+        (folder / "lib/lighter/lighter-heap.so").unlink()
+        self.assert_refused(check([], command=command), "cannot read .*lighter-heap.so")
 
     def test_help_and_mistakes(self):
         text = lighter("check", "--help").stdout
@@ -415,7 +415,7 @@ class Files(Case):
     def test_a_fifo_and_a_redirected_stdout(self):
         folder = self.scratch()
         os.mkfifo(folder / "fifo")
-        with subprocess.Popen(["cat", folder / "fifo"], stdout=subprocess.PIPE) as reader, open(folder / "out", "w") as out:
+        with subprocess.Popen(["timeout", "60", "cat", folder / "fifo"], stdout=subprocess.PIPE) as reader, open(folder / "out", "w") as out:
             check([], "--sarif", folder / "fifo", "--json", "/dev/stdout", then=["echo", "first"], stdout=out)
             self.assertEqual(json.load(reader.stdout)["version"], "2.1.0")
         first, rest = (folder / "out").read_text().split("\n", 1)

@@ -51,7 +51,6 @@ class Lines(Case):
     def test_all_lines_are_as_expected(self):
         self.assertEqual(self.lines(-1), self.expected)
 
-    @plain_build_only
     def test_an_isolated_device_gives_the_same_lines(self):
         self.assertEqual(self.lines(" 0X7f ", "--isolated"), self.lines(-1))
 
@@ -89,13 +88,13 @@ class Lines(Case):
         self.assertEqual(lines_of(case("late").stderr),
                          ["Removing map entry with HstPtrBegin=@, TgtPtrBegin=@, Size=32, Name=second"])
 
-    def test_a_dump_is_the_program_s_own_output(self):
+    def test_a_dump_needs_no_bit_and_stays_off_stdout(self):
         done = case("dump", "--cpu-devices", "2", flags=("-DDUMPS",))
-        self.assertEqual((lines_of(done.stdout), done.stderr), ([
-            "before", "OpenMP Host-Device pointer mappings after block at libomptarget:0:0:",
+        self.assertEqual((lines_of(done.stderr), done.stdout), ([
+            "OpenMP Host-Device pointer mappings after block at libomptarget:0:0:",
             "Host Ptr           Target Ptr         Size (B) DynRefCount HoldRefCount Declaration",
             "@ @ 32       1           0            second at info_cases.c:12:22",
-            "omptarget device 1 info: OpenMP Host-Device pointer mappings table empty", "after"], ""))
+            "omptarget device 1 info: OpenMP Host-Device pointer mappings table empty"], "before\nafter\n"))
 
     def test_a_failed_construct_shows_the_table(self):
         lines = lines_of(case("fail", INFO=4).stderr)

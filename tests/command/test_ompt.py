@@ -10,7 +10,7 @@ from pathlib import Path
 
 from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, clang, written
 from gpu_support import Machine
-from support import TESTS, Case, lighter, plain_build_only
+from support import TESTS, Case, lighter
 
 BEGIN, END, BOTH = 1, 2, 3
 ALLOC, TO, FROM, DELETE, ASSOCIATE, DISASSOCIATE = range(1, 7)
@@ -174,7 +174,6 @@ class Callbacks(Case):
         self.assertEqual(pick(only(part(self.log, "refused")[1], "op"), "endpoint", "dest"),
                          [(BEGIN, [0, 0]), (END, [0, 0])])
 
-    @plain_build_only
     def test_an_isolated_device_tells_the_same(self):
         isolated = watch("tour", "--isolated", callbacks="emi")
         self.assertEqual(pick(isolated, "event", "kind", "endpoint"), pick(self.log, "event", "kind", "endpoint"))

@@ -57,9 +57,6 @@ void lt_info_dump(lt_info_voice voice, const lt_observed_device *device, const c
   LT_VECTOR_FREE(entries);
 }
 
-// This is the program's own output, and LLVM puts it among that.
 void lt_info_dump_on_request(int number, const lt_observed_device *device) {
-  lt_info_voice voice = lt_info_voice_of(number);
-  voice.stream = stdout;
-  lt_info_dump(voice, device, LT_INFO_NO_PLACE);
+  lt_info_dump(lt_info_voice_of(number), device, LT_INFO_NO_PLACE);
 }

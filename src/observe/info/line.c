@@ -22,9 +22,7 @@ static void write_line(lt_info_voice voice, const char *text) {
   char *line;
   int length = asprintf(&line, "%s device %d info: %s\n", voice.part, voice.device, text);
   if (length < 0) return;
-  if (voice.stream) fputs(line, voice.stream);
-  else
-    while (write(STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR) continue;
+  while (write(STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR) continue;
   free(line);
 }
 

@@ -24,11 +24,10 @@ extern _Atomic uint32_t lt_info_flags;
 typedef struct {
   const char *part; // of LLVM's runtime, which starts the line
   int device;
-  FILE *stream; // null for stderr, without stdio
 } lt_info_voice;
 
 static inline lt_info_voice lt_info_voice_of(int device) {
-  return (lt_info_voice){"omptarget", device, NULL};
+  return (lt_info_voice){"omptarget", device};
 }
 
 // One whole line, however long, in one write.

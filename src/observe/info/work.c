@@ -48,7 +48,7 @@ void lt_info_say_launch(const lt_activity *construct) {
   // The launch will fail in the same way, and say so.
   if (failure) lt_status_free(failure);
   else
-    lt_info_say((lt_info_voice){"\"PluginInterface\"", device->number, NULL},
+    lt_info_say((lt_info_voice){"\"PluginInterface\"", device->number},
                 "Launching kernel %s with [%u,%u,%u] blocks and [%u,%u,%u] threads in %s mode",
                 construct->kernel_name ? construct->kernel_name : "unknown", shape.teams[0],
                 shape.teams[1], shape.teams[2], shape.threads[0], shape.threads[1],
