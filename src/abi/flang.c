@@ -71,3 +71,15 @@ void lt_flang_add_target_of_returned(const lt_abi_maps *maps, size_t index, lt_i
                                 .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH});
   }
 }
+
+lt_range lt_flang_returned_descriptor(const lt_abi_maps *maps, size_t index, size_t *first) {
+  lt_range own = {(uintptr_t)maps->begins[index], (size_t)maps->sizes[index]};
+  *first = index;
+  if (is_returned_to_fortran(maps, index))
+    return lt_descriptor_is_at(own.address, own.size) ? own : (lt_range){0};
+  size_t size = maps->types[index] & LT_ITEM_RETURNED ? descriptor_size(maps, index) : 0;
+  *first = lt_map_parent(maps->types[index]);
+  if (!size || *first > index || maps->begins[*first - 1] != maps->begins[index - 1])
+    return (lt_range){0};
+  return (lt_range){(uintptr_t)maps->begins[index - 1], size};
+}

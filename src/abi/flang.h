@@ -20,4 +20,8 @@ bool lt_flang_may_be_c_pointer(const lt_abi_maps *maps, size_t index);
 void lt_flang_add_target_of_returned(const lt_abi_maps *maps, size_t index, lt_item item,
                                      lt_plan *plan);
 
+// If the item is the last of an array with a descriptor in a use_device_addr clause, gives that
+// descriptor, and the first of its items. Else zeros.
+lt_range lt_flang_returned_descriptor(const lt_abi_maps *maps, size_t index, size_t *first);
+
 #endif

@@ -1,5 +1,7 @@
 #include "abi/run.h"
 
+#include "abi/lent_descriptor.h"
+
 // Watchers want to see every item, so there is no short way.
 static LT_NOINLINE lt_status run_watched(lt_device *device, lt_plan *plan, const lt_abi_call *call,
                                          lt_launch *launch, uintptr_t region) {
@@ -51,6 +53,16 @@ __attribute__((flatten)) lt_status lt_abi_run_target(lt_device *device, const lt
   return status;
 }
 
+static LT_NOINLINE lt_status use_device(lt_device *device, const lt_abi_call *call,
+                                        const lt_plan *plan) {
+  if (plan->kind != LT_CONSTRUCT_ENTER) {
+    lt_descriptors_take_back(&call->maps);
+    return LT_OK;
+  }
+  lt_abi_maps_return(&call->maps, plan);
+  return lt_descriptors_lend(&call->maps, &device->table);
+}
+
 lt_status lt_abi_run_data(lt_device *device, const lt_abi_call *call, lt_construct_kind kind) {
   lt_workspace *workspace = lt_workspace_take();
   if (!workspace) return lt_out_of_memory();
@@ -62,8 +74,7 @@ lt_status lt_abi_run_data(lt_device *device, const lt_abi_call *call, lt_constru
   if (!status)
     status =
         lt_watchers ? run_watched(device, plan, call, NULL, 0) : lt_construct_data(device, plan);
-  if (!status && kind == LT_CONSTRUCT_ENTER && (plan->item_flags & LT_ITEM_RETURNED))
-    lt_abi_maps_return(&call->maps, plan);
+  if (!status && (plan->item_flags & LT_ITEM_RETURNED)) status = use_device(device, call, plan);
   lt_workspace_return(workspace);
   return status;
 }
