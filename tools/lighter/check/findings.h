@@ -2,8 +2,8 @@
 #ifndef LIGHTER_TOOLS_CHECK_FINDINGS_H
 #define LIGHTER_TOOLS_CHECK_FINDINGS_H
 
+#include "../source/locator.h"
 #include "kinds.h"
-#include "locator.h"
 
 typedef struct {
   const char *text;

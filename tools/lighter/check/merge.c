@@ -1,5 +1,5 @@
+#include "../source/kernel_name.h"
 #include "findings.h"
-#include "kernel_name.h"
 
 typedef struct {
   lt_findings *findings;

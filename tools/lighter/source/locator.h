@@ -1,6 +1,6 @@
 // Finds the line of the user's own code that a frame stands for.
-#ifndef LIGHTER_TOOLS_CHECK_LOCATOR_H
-#define LIGHTER_TOOLS_CHECK_LOCATOR_H
+#ifndef LIGHTER_TOOLS_SOURCE_LOCATOR_H
+#define LIGHTER_TOOLS_SOURCE_LOCATOR_H
 
 #include "../journal_file.h"
 #include "sources.h"

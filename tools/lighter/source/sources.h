@@ -1,6 +1,6 @@
 // The source files that a report speaks of. Each has one name, however compilers spell it.
-#ifndef LIGHTER_TOOLS_CHECK_SOURCES_H
-#define LIGHTER_TOOLS_CHECK_SOURCES_H
+#ifndef LIGHTER_TOOLS_SOURCE_SOURCES_H
+#define LIGHTER_TOOLS_SOURCE_SOURCES_H
 
 #include "../file.h"
 #include "base/vector.h"

@@ -1,6 +1,6 @@
 // Asking llvm-symbolizer or addr2line about addresses. Each object has a process of its own.
-#ifndef LIGHTER_TOOLS_CHECK_SYMBOLIZER_H
-#define LIGHTER_TOOLS_CHECK_SYMBOLIZER_H
+#ifndef LIGHTER_TOOLS_SOURCE_SYMBOLIZER_H
+#define LIGHTER_TOOLS_SOURCE_SYMBOLIZER_H
 
 #include "../file.h"
 #include "base/vector.h"

@@ -1,5 +1,5 @@
-#ifndef LIGHTER_TOOLS_CHECK_KERNEL_NAME_H
-#define LIGHTER_TOOLS_CHECK_KERNEL_NAME_H
+#ifndef LIGHTER_TOOLS_SOURCE_KERNEL_NAME_H
+#define LIGHTER_TOOLS_SOURCE_KERNEL_NAME_H
 
 // "FUNCTION, line N" for a kernel's symbol, or the symbol itself if no compiler made it up.
 // The caller frees it. Null when out of memory.

@@ -1,6 +1,6 @@
 // Values that are looked up by the bytes of their keys. They never move.
-#ifndef LIGHTER_TOOLS_CHECK_TABLE_H
-#define LIGHTER_TOOLS_CHECK_TABLE_H
+#ifndef LIGHTER_TOOLS_SOURCE_TABLE_H
+#define LIGHTER_TOOLS_SOURCE_TABLE_H
 
 #include "base/compiler.h"
 
