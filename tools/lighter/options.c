@@ -17,3 +17,11 @@ lt_status lt_option_take_value(char ***arguments, const char **value) {
   *arguments = next;
   return LT_OK;
 }
+
+// With its value forgotten, the option would take the next one for a file's name.
+lt_status lt_option_take_path(char ***arguments, const char **path) {
+  const char *option = **arguments;
+  LT_TRY(lt_option_take_value(arguments, path));
+  bool is_option = !strchr(option, '=') && strncmp(*path, "--", 2) == 0;
+  return is_option ? lt_fail("%s needs a file", option) : LT_OK;
+}

@@ -10,4 +10,7 @@ bool lt_option_is(const char *argument, const char *flag);
 // Takes the option at the front of `*arguments`. `*value` is null unless it was given before.
 LT_MUST_USE lt_status lt_option_take_value(char ***arguments, const char **value);
 
+// Likewise, for the name of a file.
+LT_MUST_USE lt_status lt_option_take_path(char ***arguments, const char **path);
+
 #endif

@@ -55,22 +55,14 @@ static lt_status refuse_contradictions(void) {
   return LT_OK;
 }
 
-// With its value forgotten, the option would take the next one for a file's name.
-static lt_status take_path(char ***arguments, const char **path) {
-  const char *option = **arguments;
-  LT_TRY(lt_option_take_value(arguments, path));
-  bool is_option = !strchr(option, '=') && strncmp(*path, "--", 2) == 0;
-  return is_option ? lt_fail("%s needs a file", option) : LT_OK;
-}
-
 static lt_status take_option(char ***arguments, lt_check_request *request, const char **color) {
   const char *option = **arguments;
-  if (lt_option_is(option, "--json")) return take_path(arguments, &request->json.path);
-  if (lt_option_is(option, "--sarif")) return take_path(arguments, &request->sarif.path);
+  if (lt_option_is(option, "--json")) return lt_option_take_path(arguments, &request->json.path);
+  if (lt_option_is(option, "--sarif")) return lt_option_take_path(arguments, &request->sarif.path);
   if (lt_option_is(option, "--color")) return lt_option_take_value(arguments, color);
   if (lt_option_is(option, "--suppressions")) {
     const char *path = NULL;
-    LT_TRY(take_path(arguments, &path));
+    LT_TRY(lt_option_take_path(arguments, &path));
     if (!LT_VECTOR_RESERVE(request->suppression_files, 1)) return lt_out_of_memory();
     LT_VECTOR_NEXT(request->suppression_files) = path;
     return LT_OK;
