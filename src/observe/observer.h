@@ -3,9 +3,8 @@
 #ifndef LIGHTER_OBSERVE_OBSERVER_H
 #define LIGHTER_OBSERVE_OBSERVER_H
 
+#include "observe/clock.h"
 #include "observe/module.h"
-
-#include <time.h>
 
 typedef struct {
   // It wants each copy to go to the device alone, between its own beginning and end. Otherwise a
@@ -36,11 +35,5 @@ const lt_observer *lt_recorder_start(void);
 const lt_observer *lt_info_set(uint32_t flags);
 
 void lt_ompt_tool_ended(void);
-
-static inline uint64_t lt_now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 #endif

@@ -1,0 +1,14 @@
+// The clock of all events.
+#ifndef LIGHTER_OBSERVE_CLOCK_H
+#define LIGHTER_OBSERVE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t lt_now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#endif
