@@ -119,7 +119,11 @@ add_library(lighter_binary STATIC ${binary_sources})
 target_link_libraries(lighter_binary PUBLIC lighter_core)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
-add_executable(lighter ${command_sources})
+set(page ${PROJECT_SOURCE_DIR}/tools/lighter/profile/page)
+file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js)
+set_source_files_properties(${page}/embed.S PROPERTIES INCLUDE_DIRECTORIES ${page}
+  OBJECT_DEPENDS "${page_parts}")
+add_executable(lighter ${command_sources} ${page}/embed.S src/observe/profile/trace.c)
 target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-observe lighter-heap

@@ -11,6 +11,7 @@ enum { LT_EXIT_USAGE = 2 };
 // Each gets the arguments after its own name, ending with null, and returns the exit status.
 int lt_command_run(char **arguments);
 int lt_command_check(char **arguments);
+int lt_command_profile(char **arguments);
 int lt_command_devices(char **arguments);
 int lt_command_inspect(char **arguments);
 int lt_command_wrap(char **arguments);

@@ -8,6 +8,7 @@ static const struct {
 } commands[] = {
     {"run", "run a program on Lighter", lt_command_run},
     {"check", "run a program and report its mapping bugs", lt_command_check},
+    {"profile", "run a program and report which lines wasted its time", lt_command_profile},
     {"devices", "list the devices that programs will see", lt_command_devices},
     {"inspect", "show a file's device images, and which of them each device gets",
      lt_command_inspect},

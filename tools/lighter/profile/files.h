@@ -1,0 +1,29 @@
+// The report files that the user asked for: of each form, one for every process.
+#ifndef LIGHTER_TOOLS_PROFILE_FILES_H
+#define LIGHTER_TOOLS_PROFILE_FILES_H
+
+#include "../output.h"
+#include "digest.h"
+
+typedef enum { LT_FORM_JSON, LT_FORM_TRACE, LT_FORM_PAGE, LT_FORM_COUNT } lt_form;
+
+extern const char *const lt_form_options[LT_FORM_COUNT];
+
+// Starts zeroed, but for what was asked.
+typedef struct {
+  const char *asked[LT_FORM_COUNT]; // null if the form is not wanted
+  lt_output reserved[LT_FORM_COUNT];
+  lt_table names;
+  LT_VECTOR(const char *) written;
+} lt_profile_files;
+
+// Before the program runs. If this command is an MPI rank, it touches only that rank's files.
+LT_MUST_USE lt_status lt_profile_files_reserve(lt_profile_files *files);
+
+// False, with a message, if some could not be written.
+bool lt_profile_files_write(lt_profile_files *files, const lt_digest *digests, size_t count);
+
+void lt_profile_files_list(FILE *out, const lt_profile_files *files);
+void lt_profile_files_free(lt_profile_files *files);
+
+#endif

@@ -1,0 +1,34 @@
+// What a recorded subject is in the user's terms: its line, its variable and its kernel.
+#ifndef LIGHTER_TOOLS_PROFILE_ORIGIN_H
+#define LIGHTER_TOOLS_PROFILE_ORIGIN_H
+
+#include "../source/locator.h"
+#include "observe/profile/format.h"
+
+// Texts are empty where they are not known, and equal texts have equal addresses.
+typedef struct {
+  lt_place place;
+  const char *variable, *item;   // "a" and "a[0:n]"
+  const char *symbol, *function; // of a target construct
+  lt_place_kind construct;
+  uint32_t item_flags;
+  int device;
+} lt_origin;
+
+// Starts zeroed, and then its symbolizer is opened. It serves all processes.
+typedef struct {
+  lt_locator locator;
+  lt_table texts, objects;
+  bool wants_source_text; // so that a file's folder is worth a symbolizer's time
+} lt_origins;
+
+// Empty if the offset is not that of a text.
+const char *lt_origins_text(const lt_profile *profile, lt_profile_text text);
+
+// `earlier` has the origins of the subjects before this one.
+LT_MUST_USE lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile,
+                                      const lt_origin *earlier, uint32_t index, lt_origin *origin);
+
+void lt_origins_free(lt_origins *origins);
+
+#endif

@@ -1,0 +1,133 @@
+// `lighter profile`
+#include "../child.h"
+#include "../command.h"
+#include "../environment.h"
+#include "../launch.h"
+#include "../options.h"
+#include "../terminal.h"
+#include "base/settings.h"
+#include "files.h"
+#include "observe/clock.h"
+#include "recordings.h"
+#include "reports.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+  char **command;
+  bool wants_help;
+  lt_profile_files files;
+  lt_recordings recordings;
+  lt_origins origins;
+  LT_VECTOR(lt_digest) digests;
+} profiling;
+
+static int print_help(void) {
+  puts("Usage: lighter profile [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
+       "Runs PROGRAM, and whatever it starts, and reports on stderr where its offloading took\n"
+       "time and which lines wasted it. Exits as the program did. Build the program with -g to\n"
+       "get source lines. Child processes and MPI ranks each get files of their own.\n\n"
+       "Options:\n"
+       "  --json FILE         also write all figures and findings to FILE as JSON\n"
+       "  --trace FILE        also write a timeline in Chrome's format, which Perfetto opens\n"
+       "  --html FILE         also write a page with the timeline and the findings");
+  lt_option_print_settings();
+  return lt_command_finish_output();
+}
+
+static lt_status take_option(char ***arguments, lt_profile_files *files) {
+  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
+    if (lt_option_is(**arguments, lt_form_options[form]))
+      return lt_option_take_path(arguments, &files->asked[form]);
+  return lt_option_take_setting(arguments);
+}
+
+static lt_status read_arguments(char **arguments, profiling *run) {
+  while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) {
+    if ((run->wants_help = lt_option_is_help(*arguments))) return LT_OK;
+    LT_TRY(take_option(&arguments, &run->files));
+  }
+  run->command = arguments + (*arguments && strcmp(*arguments, "--") == 0);
+  return *run->command ? LT_OK : lt_fail("no program was given");
+}
+
+// All that can be refused is refused here, before the program has spent any time.
+static lt_status prepare(profiling *run) {
+  run->origins.wants_source_text = run->files.asked[LT_FORM_PAGE];
+  LT_TRY(lt_settings_load());
+  LT_TRY(lt_symbolizer_open(&run->origins.locator.symbolizer));
+  LT_TRY(lt_environment_select_lighter());
+  LT_TRY(lt_recordings_create(&run->recordings));
+  return lt_profile_files_reserve(&run->files);
+}
+
+// The program itself comes first, even if a child of it offloaded earlier.
+static void put_program_first(const lt_profile **profiles, size_t count) {
+  size_t at = 0;
+  while (at < count && profiles[at]->parent != getpid()) at++;
+  if (at == count) return;
+  const lt_profile *program = profiles[at];
+  for (; at; at--) profiles[at] = profiles[at - 1];
+  profiles[0] = program;
+}
+
+static lt_status gather(profiling *run, lt_run whole) {
+  lt_recordings *recordings = &run->recordings;
+  LT_TRY(lt_recordings_read(recordings));
+  put_program_first(recordings->profiles.at, recordings->profiles.count);
+  if (!LT_VECTOR_RESERVE(run->digests, recordings->profiles.count)) return lt_out_of_memory();
+  LT_FOR_EACH(const lt_profile *, profile, recordings->profiles) {
+    lt_digest *digest = &LT_VECTOR_NEXT(run->digests);
+    *digest = (lt_digest){.profile = *profile, .run = whole};
+    LT_TRY(lt_digest_make(digest, &run->origins));
+  }
+  return LT_OK;
+}
+
+// In one piece, so that the screens of ranks do not mingle.
+static void write_text(const profiling *run) {
+  static char buffer[4 * BUFSIZ];
+  setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+  lt_profile_write_text(stderr, run->digests.at, run->digests.count);
+  if (lt_symbolizer_trouble(&run->origins.locator.symbolizer))
+    fputs("Some lines are unknown for want of a working llvm-symbolizer or addr2line.\n", stderr);
+  lt_profile_files_list(stderr, &run->files);
+  fflush(stderr);
+}
+
+// Returns how this process is to end, as from waitpid.
+static int run_and_report(profiling *run) {
+  uint64_t start = lt_now_ns();
+  lt_ending ending = lt_launch(run->command);
+  int failed = ending.outcome ? ending.outcome : W_EXITCODE(EXIT_FAILURE, 0);
+  lt_status status = gather(run, (lt_run){lt_now_ns() - start, ending.outcome});
+  if (status) {
+    lt_terminal_fail(status);
+    return failed;
+  }
+  // From here on, a reader that does not read can hold this process up.
+  lt_child_allow_interrupts();
+  bool is_written = lt_profile_files_write(&run->files, run->digests.at, run->digests.count);
+  if (ending.has_started) write_text(run);
+  return is_written ? ending.outcome : failed;
+}
+
+static int carry_out(char **arguments, profiling *run) {
+  lt_status status = read_arguments(arguments, run);
+  if (status) return W_EXITCODE(lt_command_misused("profile", status), 0);
+  if (run->wants_help) return W_EXITCODE(print_help(), 0);
+  if ((status = prepare(run))) return W_EXITCODE(lt_terminal_fail(status), 0);
+  return run_and_report(run);
+}
+
+int lt_command_profile(char **arguments) {
+  profiling run = {0};
+  int outcome = carry_out(arguments, &run);
+  LT_FOR_EACH(lt_digest, digest, run.digests) lt_digest_free(digest);
+  LT_VECTOR_FREE(run.digests);
+  lt_origins_free(&run.origins);
+  lt_profile_files_free(&run.files);
+  lt_recordings_close(&run.recordings);
+  lt_child_end_alike(outcome);
+}

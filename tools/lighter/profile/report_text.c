@@ -1,0 +1,198 @@
+#include "cell.h"
+#include "reports.h"
+#include "waste.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/wait.h>
+
+enum { TOP_KERNELS = 3, TOP_VARIABLES = 4, TOP_FINDINGS = 5 };
+enum { MOST_SCREENS = 4, MOST_BRIEF_LINES = 8 };
+enum { NAME_WIDTH = 22, PLACE_WIDTH = 24, FUNCTION_WIDTH = 42, PROGRAM_WIDTH = 28 };
+
+static void print_column(FILE *out, const char *text, int width) {
+  int left = lt_cell_print(out, text, width);
+  fprintf(out, "%*s", left + 1, "");
+}
+
+// A path that is too long loses its folders first.
+static void print_place(FILE *out, const lt_origin *origin) {
+  char text[PATH_MAX];
+  lt_place place = origin->place;
+  if (place.file) snprintf(text, sizeof text, "%.4000s:%" PRIu64, place.file->shown, place.line);
+  else if (place.line)
+    snprintf(text, sizeof text, "%.4000s:%" PRIu64, origin->function, place.line);
+  else snprintf(text, sizeof text, "(unknown)");
+  bool is_long = lt_cell_width(text) > PLACE_WIDTH;
+  fputs("  ", out);
+  print_column(out, text + (is_long ? lt_path_folder_length(text) : 0), PLACE_WIDTH);
+}
+
+static void print_item(FILE *out, const lt_origin *origin) {
+  const char *name = lt_cell_width(origin->item) > NAME_WIDTH ? origin->variable : origin->item;
+  print_place(out, origin);
+  print_column(out, *name ? name : "(unnamed)", NAME_WIDTH);
+}
+
+static void print_process(FILE *out, const lt_digest *digest) {
+  lt_cell_print(out, digest->program + lt_path_folder_length(digest->program), PROGRAM_WIDTH);
+  fprintf(out, " (process %d", digest->profile->process);
+  if (lt_digest_rank(digest) >= 0) fprintf(out, ", rank %d", lt_digest_rank(digest));
+  fputc(')', out);
+}
+
+static void print_time(FILE *out, const lt_digest *digest, const char *label, uint64_t ns) {
+  fprintf(out, "  %-11s%8s %3.0f%%  ", label, lt_cell_time(ns).text,
+          100.0 * (double)ns / (double)LT_MAX(digest->run.ns, 1));
+}
+
+static void print_devices(FILE *out, const lt_digest *digest) {
+  if (digest->devices.count != 1) {
+    fprintf(out, "%zu devices", digest->devices.count);
+    return;
+  }
+  const lt_profile *profile = digest->profile;
+  fprintf(out, "device %d (", digest->devices.at[0]);
+  lt_cell_print(out, lt_origins_text(profile, profile->devices[digest->devices.at[0]].kind), 10);
+  fputc(')', out);
+}
+
+static uint64_t allocation_ns(const lt_digest *digest) {
+  return digest->totals[LT_WORK_ALLOCATE].ns + digest->totals[LT_WORK_FREE].ns;
+}
+
+static void print_totals(FILE *out, const lt_digest *digest) {
+  const lt_profile_tally *totals = digest->totals;
+  lt_profile_tally transfers = lt_work_transfers(totals);
+  uint64_t launches = totals[LT_WORK_KERNEL].count, blocks = totals[LT_WORK_ALLOCATE].count;
+  fputs("lighter profile: ", out);
+  print_process(out, digest);
+  fprintf(out, ", run time %s\n", lt_cell_time(digest->run.ns).text);
+  print_time(out, digest, "kernels", totals[LT_WORK_KERNEL].ns);
+  fprintf(out, "%s launch%s on ", lt_cell_count(launches).text, launches == 1 ? "" : "es");
+  print_devices(out, digest);
+  fputc('\n', out);
+  print_time(out, digest, "transfers", transfers.ns);
+  fprintf(out, "%s to the device, %s back", lt_cell_bytes(totals[LT_WORK_COPY_IN].bytes).text,
+          lt_cell_bytes(totals[LT_WORK_COPY_OUT].bytes).text);
+  if (totals[LT_WORK_ON_DEVICE].count)
+    fprintf(out, ", %s on it", lt_cell_bytes(totals[LT_WORK_ON_DEVICE].bytes).text);
+  if (transfers.bytes)
+    fprintf(out, ", at %s", lt_cell_bandwidth(transfers.bytes, transfers.ns).text);
+  fputc('\n', out);
+  print_time(out, digest, "allocation", allocation_ns(digest));
+  fprintf(out, "%s allocation%s; peak device memory %s\n", lt_cell_count(blocks).text,
+          blocks == 1 ? "" : "s", lt_cell_bytes(digest->peak_bytes).text);
+}
+
+static void print_kernel(FILE *out, const lt_row *kernel) {
+  lt_profile_tally work = kernel->work[LT_WORK_KERNEL];
+  print_place(out, &kernel->origin);
+  print_column(out, kernel->origin.function, FUNCTION_WIDTH - 2);
+  fprintf(out, "%11s %9s %9s\n", lt_cell_count(work.count).text,
+          lt_cell_time(work.ns / LT_MAX(work.count, 1)).text, lt_cell_time(work.ns).text);
+}
+
+static void print_variable(FILE *out, const lt_row *variable) {
+  lt_profile_tally transfers = lt_work_transfers(variable->work);
+  print_item(out, &variable->origin);
+  fprintf(out, "%17s %11s %9s %9s\n", lt_cell_bandwidth(transfers.bytes, transfers.ns).text,
+          lt_cell_count(transfers.count).text, lt_cell_bytes(transfers.bytes).text,
+          lt_cell_time(variable->weight).text);
+}
+
+static void print_finding(FILE *out, const lt_row *finding) {
+  const char *kind = lt_waste_kind(lt_waste_foremost(finding));
+  lt_profile_tally waste = lt_row_waste(finding);
+  print_item(out, &finding->origin);
+  fprintf(out, "%-19s %9s %9s %9s\n    fix: %s\n", kind, lt_cell_count(waste.count).text,
+          lt_cell_bytes(waste.bytes).text, lt_cell_time(waste.ns).text, lt_waste_fix(finding));
+}
+
+typedef struct {
+  const char *title, *columns;
+  size_t most;
+  void (*print_row)(FILE *, const lt_row *);
+} table;
+
+static void print_table(FILE *out, const lt_rows_by_weight *rows, table form) {
+  enum { WIDTH = 99 };
+  if (!rows->count) return;
+  fputc('\n', out);
+  int used = fprintf(out, "%s", form.title);
+  if (rows->count > form.most) used += fprintf(out, " (top %zu of %zu)", form.most, rows->count);
+  fprintf(out, "%*s\n", WIDTH - used, form.columns);
+  for (size_t i = 0; i < LT_MIN(rows->count, form.most); i++) form.print_row(out, &rows->at[i]);
+}
+
+static void print_notes(FILE *out, const lt_digest *digest) {
+  const lt_profile *profile = digest->profile;
+  if (!profile->has_finished)
+    fputs("The program did not finish, or left by _exit or exec. This is what it had done.\n", out);
+  if (profile->dropped_events)
+    fprintf(out, "Detail was dropped: the timeline lacks %s short events. Totals are exact.\n",
+            lt_cell_count(profile->dropped_events).text);
+  if (profile->forgotten_ranges)
+    fputs("Some history of the data was dropped, so there may be more waste than is shown.\n", out);
+  if (profile->lost_subjects)
+    fputs("Detail was dropped: there are too many places, and the last count as one.\n", out);
+  if (digest->lacks_lines)
+    fputs("Build with -g or -gline-tables-only to get source lines and variables' names.\n", out);
+}
+
+static void print_screen(FILE *out, const lt_digest *digest) {
+  print_totals(out, digest);
+  print_table(out, &digest->kernels,
+              (table){"Kernels", "launches      each      time", TOP_KERNELS, print_kernel});
+  print_table(out, &digest->variables,
+              (table){"Variables", "bandwidth      copies     bytes      time", TOP_VARIABLES,
+                      print_variable});
+  print_table(out, &digest->findings,
+              (table){"Waste", "count     bytes     saves", TOP_FINDINGS, print_finding});
+  if (!digest->findings.count) fputs("\nNo waste was found.\n", out);
+  print_notes(out, digest);
+}
+
+static void print_brief_line(FILE *out, const lt_digest *digest) {
+  fputs("  ", out);
+  print_process(out, digest);
+  fprintf(out, ": kernels %s, transfers %s, %zu finding%s\n",
+          lt_cell_time(digest->totals[LT_WORK_KERNEL].ns).text,
+          lt_cell_time(lt_work_transfers(digest->totals).ns).text, digest->findings.count,
+          digest->findings.count == 1 ? "" : "s");
+}
+
+static void print_many(FILE *out, const lt_digest *digests, size_t count) {
+  const lt_digest *busiest = digests;
+  size_t unfinished = 0;
+  for (const lt_digest *each = digests; each < digests + count; each++) {
+    if (each->totals[LT_WORK_CONSTRUCT].ns > busiest->totals[LT_WORK_CONSTRUCT].ns) busiest = each;
+    unfinished += !each->profile->has_finished;
+  }
+  print_screen(out, busiest);
+  fprintf(out, "\nThat was the busiest of %zu processes", count);
+  if (unfinished) fprintf(out, ", of which %zu did not finish", unfinished);
+  fputs(". The others:\n", out);
+  size_t shown = 0;
+  for (const lt_digest *each = digests; each < digests + count; each++)
+    if (each != busiest && shown++ < MOST_BRIEF_LINES) print_brief_line(out, each);
+  if (shown > MOST_BRIEF_LINES)
+    fprintf(out, "  and %zu more; --json writes a file for each\n", shown - MOST_BRIEF_LINES);
+}
+
+void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count) {
+  int outcome = digests->run.outcome;
+  if (!digests->profile->process) {
+    fputs("lighter profile: nothing was offloaded\n", out);
+  } else if (count > MOST_SCREENS) {
+    print_many(out, digests, count);
+  } else {
+    for (size_t i = 0; i < count; i++) {
+      if (i) fputc('\n', out);
+      print_screen(out, &digests[i]);
+    }
+  }
+  if (WIFSIGNALED(outcome))
+    fprintf(out, "The run was ended by signal %d (%s).\n", WTERMSIG(outcome),
+            strsignal(WTERMSIG(outcome)));
+}

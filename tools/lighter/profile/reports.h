@@ -1,0 +1,13 @@
+// The forms that a profile is shown in.
+#ifndef LIGHTER_TOOLS_PROFILE_REPORTS_H
+#define LIGHTER_TOOLS_PROFILE_REPORTS_H
+
+#include "digest.h"
+
+// A screen for each process, or for the busiest of many.
+void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count);
+
+void lt_profile_write_json(FILE *out, const lt_digest *digest);
+LT_MUST_USE lt_status lt_profile_write_page(FILE *out, const lt_digest *digest);
+
+#endif
