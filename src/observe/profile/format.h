@@ -38,8 +38,9 @@ typedef enum {
 // The tally of waste counts constructs, and its time is what mending it would save.
 typedef enum {
   LT_WASTE_DUPLICATE_IN,        // the device had been sent these bytes for this variable before
-  LT_WASTE_RESET_IN,            // likewise, but it has since sent back others: the host resets it
+  LT_WASTE_RESET_IN,            // likewise, but it has held others since: the host resets it
   LT_WASTE_DUPLICATE_OUT,       // the host had been sent them before
+  LT_WASTE_RECOMPUTED_OUT,      // likewise, but it has held others since
   LT_WASTE_ROUND_TRIP_OUT,      // the host gets back what it sent
   LT_WASTE_ROUND_TRIP_IN,       // the device gets back what it sent
   LT_WASTE_REPEATED_ALLOCATION, // every mapping of a range that is mapped three times or more
@@ -66,11 +67,12 @@ typedef struct {
   lt_profile_text site;   // as the compiler gave it; see base/source.h
   lt_profile_text name;   // of a variable, likewise; for a Fortran construct, of its first item
   lt_profile_text kernel; // the symbol, for a target construct
-  // The call, where the site has no line: a file's absolute path, and an address in its own terms
+  // The call: a file's absolute path, and an address in its own terms
   // that lies within the instruction.
   lt_profile_text object;
   uint64_t address;
   uint32_t allocation; // for a routine's copy: the subject that allocated the memory, or 0
+  uint32_t ordinal;    // tells the variables of a construct apart where they have no names
   uint32_t item_flags; // of a variable's items, as in map/item.h
   // A construct has the first two, and a variable the rest. Frees count where they happen.
   lt_profile_tally work[LT_WORK_COUNT];
@@ -89,7 +91,7 @@ typedef struct {
   int32_t thread; // the host's, by its id
   int32_t device;
   uint16_t kind;  // an lt_work or lt_other_event
-  uint16_t waste; // a bit for each lt_waste that was known when it ended
+  uint16_t waste; // a bit for each lt_waste that it has turned out to be
 } lt_profile_event;
 
 typedef struct {

@@ -2,32 +2,36 @@
 #include "base/intern.h"
 #include "base/log.h"
 #include "base/settings.h"
-#include "base/source.h"
+
 #include "observe/blocks.h"
 #include "observe/observer.h"
+#include "observe/profile/contents.h"
+#include "observe/profile/descriptors.h"
 #include "observe/profile/trace_file.h"
 #include "observe/profile/unused.h"
 
 #include <unistd.h>
 
-// flang passes a descriptor's tail along with its array, under the same name.
-enum { LARGEST_DESCRIPTOR = 24 + 24 * 15 + 16 };
+// Without names, so many of a construct's items are told apart.
+enum { MOST_UNNAMED = 64 };
 // Reading the clock costs as much as hashing this.
 enum { SHORTEST_TIMED_HASH = 4096 };
 
 // What the recorder keeps in an activity and in a block.
 enum { OF_SUBJECT, OF_SERIAL };
 typedef struct {
-  uint64_t process;         // the generation that allocated it, counted from 1
   uint64_t kernels, serial; // as of its allocation
-  uint32_t subject, nanoseconds;
+  uint32_t subject, event, nanoseconds;
+  uint16_t process; // the generation that allocated it, counted from 1
+  bool is_repeated, is_descriptor;
 } block_notes;
 _Static_assert(sizeof(block_notes) == sizeof((lt_block_record *)0)->for_profile, "they fit");
 
 static lt_mutex lock;
 static const char *file_path;
 static bool has_failed;
-static uint64_t serials, generation = 1;
+static uint64_t serials;
+static uint16_t generation = 1;
 static LT_THREAD_LOCAL pid_t thread_id;
 
 static struct {
@@ -80,8 +84,19 @@ static void note_kernel(int device, int change) {
   lt_unused_use(device, (lt_range){0, SIZE_MAX});
 }
 
+static bool is_host_copy(const lt_operation *operation) {
+  return operation->kind == LT_OPERATION_COPY_IN || operation->kind == LT_OPERATION_COPY_OUT;
+}
+
+// Only the command reports waste.
+static bool is_hashed(const lt_operation *operation) {
+  return file_path && is_host_copy(operation);
+}
+
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
-  if (operation->kind != LT_OPERATION_LAUNCH || !activity->for_profile[OF_SERIAL]) return;
+  if (!activity->for_profile[OF_SERIAL]) return;
+  if (is_hashed(operation)) lt_contents_expect(operation);
+  if (operation->kind != LT_OPERATION_LAUNCH) return;
   lt_mutex_lock(&lock);
   note_kernel(activity->device->number, 1);
   lt_mutex_unlock(&lock);
@@ -93,62 +108,64 @@ static block_notes notes_of(const lt_block_record *record) {
   return notes.process == generation ? notes : (block_notes){0};
 }
 
-static unsigned note_allocation(const lt_counted *allocation) {
+static void note_allocation(const lt_counted *allocation) {
   lt_block_record *record = allocation->operation->record;
   int device = allocation->device;
-  block_notes notes = {generation, devices[device].running ? UINT64_MAX : devices[device].kernels,
-                       allocation->serial, allocation->subject,
-                       (uint32_t)LT_MIN(lt_counted_tally(allocation).ns, UINT32_MAX)};
+  block_notes notes = {.kernels = devices[device].running ? UINT64_MAX : devices[device].kernels,
+                       .serial = allocation->serial,
+                       .subject = allocation->subject,
+                       .event = allocation->event,
+                       .nanoseconds = (uint32_t)LT_MIN(lt_counted_tally(allocation).ns, UINT32_MAX),
+                       .process = generation,
+                       .is_descriptor = allocation->is_descriptor};
+  notes.is_repeated = !notes.is_descriptor && lt_repeats_note_allocation(allocation);
   if (record) memcpy(record->for_profile, &notes, sizeof notes);
-  return lt_repeats_note_allocation(allocation);
 }
 
 static void note_end_of_block(const lt_block_record *record, int device, uint64_t free_ns) {
   block_notes notes = notes_of(record);
   lt_unused_lose(device, (lt_range){record->device, record->size}, LT_WASTE_RELEASED_IN);
-  if (notes.process && notes.kernels == devices[device].kernels)
-    lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
-                   (lt_profile_tally){1, record->size, notes.nanoseconds + free_ns});
+  if (notes.is_repeated)
+    lt_recorded->subjects[notes.subject].waste[LT_WASTE_REPEATED_ALLOCATION].ns += free_ns;
+  if (!notes.process || notes.is_descriptor || notes.kernels != devices[device].kernels) return;
+  lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
+                 (lt_profile_tally){1, record->size, notes.nanoseconds + free_ns});
+  lt_store_mark_event(notes.event, LT_WASTE_UNUSED_ALLOCATION);
 }
 
-static bool is_descriptor(const lt_operation *copy) {
-  return !copy->item ? false
-         : copy->item->flags & LT_ITEM_ATTACH
-             ? true
-             : (copy->item->flags & LT_ITEM_ALWAYS) && copy->size <= LARGEST_DESCRIPTOR &&
-                   lt_source_is_fortran(copy->name);
-}
-
-static bool has_contents(const lt_operation *operation) {
-  return (operation->kind == LT_OPERATION_COPY_IN || operation->kind == LT_OPERATION_COPY_OUT) &&
-         !is_descriptor(operation);
-}
-
-static unsigned note_transfer(const lt_activity *activity, const lt_counted *copy, uint64_t hash) {
+static void note_transfer(const lt_activity *activity, const lt_counted *copy, uint64_t hash) {
   const lt_operation *operation = copy->operation;
   lt_range written = {operation->device, operation->size};
+  if (copy->is_descriptor) return;
   if (operation->kind == LT_OPERATION_COPY_ACROSS && operation->source)
     lt_unused_use(operation->source->number, (lt_range){operation->host, operation->size});
   if (operation->kind != LT_OPERATION_COPY_OUT && operation->rows.count == 1)
     lt_unused_lose(copy->device, written, LT_WASTE_OVERWRITTEN_IN);
-  if (!has_contents(operation)) return 0;
+  if (!is_host_copy(operation)) return;
   if (operation->kind == LT_OPERATION_COPY_IN && !activity->launch &&
       !devices[copy->device].running)
     lt_unused_note_copy(copy);
-  return lt_repeats_note_copy(copy, hash);
+  if (file_path) lt_repeats_note_copy(copy, hash);
 }
 
-// The runtime tells names only for clauses. A routine's copy takes that of its block.
-static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation) {
+// The runtime tells names only for clauses. A routine's copy, or a pointer, takes that of its
+// block.
+static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation,
+                           const lt_item *descriptor) {
   uint32_t construct = (uint32_t)activity->for_profile[OF_SUBJECT];
   if (operation->kind == LT_OPERATION_LAUNCH) return construct;
   lt_block_record block = {0};
   if (operation->kind == LT_OPERATION_FREE && operation->record) block = *operation->record;
-  else if (!activity->plan && operation->kind != LT_OPERATION_ALLOCATE)
+  else if (operation->kind != LT_OPERATION_ALLOCATE &&
+           (!activity->plan || lt_descriptor_is_attached(operation)))
     lt_blocks_find(activity->device->record, operation->device, &block);
-  const char *name = operation->name ? lt_intern(operation->name) : block.name;
-  uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject);
-  if (operation->item) lt_recorded->subjects[subject].item_flags |= operation->item->flags;
+  const char *name =
+      block.name ? block.name : lt_intern(descriptor ? descriptor->name : operation->name);
+  const lt_item *item = descriptor || lt_descriptor_is_attached(operation) ? NULL : operation->item;
+  size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
+  uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject,
+                                       (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
+  if (item) lt_recorded->subjects[subject].item_flags |= item->flags;
   return subject;
 }
 
@@ -159,35 +176,35 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
       [LT_OPERATION_COPY_ACROSS] = LT_WORK_ON_DEVICE, [LT_OPERATION_ATTACH] = LT_WORK_COPY_IN,
       [LT_OPERATION_FILL] = LT_WORK_ON_DEVICE,        [LT_OPERATION_LAUNCH] = LT_WORK_KERNEL};
   lt_work work = works[operation->kind];
-  lt_counted counted = {operation, activity->device->number, subject_of(activity, operation),
-                        activity->for_profile[OF_SERIAL]};
+  const lt_item *descriptor = lt_descriptor_of(activity, operation);
+  lt_counted counted = {.operation = operation,
+                        .device = activity->device->number,
+                        .subject = subject_of(activity, operation, descriptor),
+                        .serial = activity->for_profile[OF_SERIAL],
+                        .is_descriptor = descriptor || lt_descriptor_is_attached(operation)};
   lt_profile_tally tally = lt_counted_tally(&counted);
   lt_profile_event event = event_of(activity, work, counted.subject);
   event.start_ns = operation->start_ns;
   event.end_ns = operation->end_ns;
   event.bytes = tally.bytes;
   lt_store_work(counted.subject, work, counted.serial, tally);
-  if (work == LT_WORK_ALLOCATE) {
-    event.waste = (uint16_t)note_allocation(&counted);
+  if (work == LT_WORK_ALLOCATE)
     event.level = lt_store_memory_change(counted.device, (int64_t)tally.bytes);
-  } else if (work == LT_WORK_FREE) {
-    bool was_counted = notes_of(operation->record).process;
-    if (operation->record) note_end_of_block(operation->record, counted.device, tally.ns);
-    event.level = lt_store_memory_change(counted.device, was_counted ? -(int64_t)tally.bytes : 0);
-  } else if (work != LT_WORK_KERNEL) {
-    event.waste = (uint16_t)note_transfer(activity, &counted, hash);
-  }
-  lt_store_event(event);
+  if (work == LT_WORK_FREE)
+    event.level = lt_store_memory_change(
+        counted.device, notes_of(operation->record).process ? -(int64_t)tally.bytes : 0);
+  counted.event = lt_store_event(event);
+  if (work == LT_WORK_ALLOCATE) note_allocation(&counted);
+  else if (work == LT_WORK_FREE && operation->record)
+    note_end_of_block(operation->record, counted.device, tally.ns);
+  else if (work != LT_WORK_FREE && work != LT_WORK_KERNEL) note_transfer(activity, &counted, hash);
 }
 
 static void end_operation(lt_activity *activity, lt_operation *operation) {
   if (!activity->for_profile[OF_SERIAL] || operation->kind > LT_OPERATION_LAUNCH) return;
-  // Only the command reports waste.
-  size_t hashed = file_path && has_contents(operation) && !operation->has_failed
-                      ? lt_operation_bytes(operation)
-                      : 0;
+  size_t hashed = is_hashed(operation) ? lt_operation_bytes(operation) : 0;
   uint64_t start = hashed >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
-  uint64_t hash = hashed ? lt_repeats_hash(operation) : operation->end_ns;
+  uint64_t hash = hashed ? lt_contents_hash(operation) : 0;
   uint64_t spent = start ? lt_now_ns() - start : 0;
   lt_mutex_lock(&lock);
   lt_recorded->hashed_bytes += hashed;
@@ -199,6 +216,10 @@ static void end_operation(lt_activity *activity, lt_operation *operation) {
 
 static void note_block_at_exit(lt_block_record *record, void *device) {
   note_end_of_block(record, *(const int *)device, 0);
+  // A destructor may yet free it, and must not count it again.
+  block_notes notes = notes_of(record);
+  notes.kernels = UINT64_MAX;
+  memcpy(record->for_profile, &notes, sizeof notes);
 }
 
 static void finish(void) {

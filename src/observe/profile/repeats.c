@@ -2,32 +2,32 @@
 
 #include "base/intern.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 // Tables start small, so that a short run touches few pages, and double up to this.
-enum { FEWEST_SLOTS = 1024, MOST_SLOTS = 1 << 18, PROBES = 8 };
+enum { FEWEST_SLOTS = 1024, MOST_SLOTS = 1 << 19, PROBES = 32 };
 enum { AGAIN_AND_AGAIN = 3 };
 enum { TO_DEVICE, TO_HOST };
 
-// One host range on one device, or one fact about it. A key of 0 marks a free slot.
-typedef struct {
-  uint64_t key;
-  union {
-    struct {
-      uint64_t last_hash; // of the latest copy either way
-      uint32_t mapping;   // counts its mappings
-      uint8_t last_direction;
-      bool has_copied;
-    } range;
-    struct {
-      uint32_t count, first_subjects[AGAIN_AND_AGAIN - 1];
-    } mappings;
-  };
+// One host range on one device, or the mappings of one variable there.
+typedef union {
+  struct {
+    uint64_t last_hash; // of the latest copy either way
+    uint32_t mapping;   // counts its mappings
+    uint16_t last_name; // some bits of the identity of the variable that was copied
+    uint8_t last_direction;
+    bool has_copied : 1, is_remapped : 1; // the second, since that copy
+  } range;
+  struct {
+    uint16_t count, first_subjects[AGAIN_AND_AGAIN - 1];
+    uint32_t first_events[AGAIN_AND_AGAIN - 1];
+  } mappings;
 } slot;
 
+_Static_assert(LT_PROFILE_MOST_SUBJECTS <= UINT16_MAX, "a slot holds a subject");
+
+// A key of 0 marks a free place.
 typedef struct {
-  slot *slots;
+  uint64_t *keys;
+  slot *slots; // null for the contents, which are only keys
   size_t size, used;
 } history;
 
@@ -36,52 +36,60 @@ static history ranges, contents;
 
 void lt_repeats_forget(void) { ranges = contents = (history){0}; }
 
-static slot *probe(const history *table, uint64_t key) {
+// The key's place, or a free one, or else the table's size.
+static size_t probe(const history *table, uint64_t key) {
   for (size_t i = 0; table->size && i < PROBES; i++) {
-    slot *candidate = &table->slots[(key / 2 + i) % table->size];
-    if (!candidate->key || candidate->key == key) return candidate;
+    size_t place = (key / 2 + i) & (table->size - 1);
+    if (!table->keys[place] || table->keys[place] == key) return place;
   }
-  return NULL;
+  return table->size;
 }
 
-static void grow(history *table) {
+static bool grow(history *table) {
   history larger = {.size = LT_MAX(2 * table->size, FEWEST_SLOTS)};
-  larger.slots = calloc(larger.size, sizeof *larger.slots);
-  if (!larger.slots) return;
+  size_t each = sizeof *larger.keys + (table == &ranges ? sizeof *larger.slots : 0);
+  if (larger.size > MOST_SLOTS || !(larger.keys = calloc(larger.size, each))) return false;
+  if (table == &ranges) larger.slots = (slot *)(larger.keys + larger.size);
   for (size_t i = 0; i < table->size; i++) {
-    slot *place = table->slots[i].key ? probe(&larger, table->slots[i].key) : NULL;
-    if (place) *place = table->slots[i];
-    larger.used += place != NULL;
+    size_t place = table->keys[i] ? probe(&larger, table->keys[i]) : larger.size;
+    if (place == larger.size) continue;
+    larger.keys[place] = table->keys[i];
+    if (larger.slots) larger.slots[place] = table->slots[i];
+    larger.used++;
   }
-  free(table->slots);
+  free(table->keys);
   *table = larger;
+  return true;
 }
 
-// Valid until the next call on that table. `*was_known` is false for a slot that is new, and
-// zeroed.
-static slot *look_up(history *table, const uint64_t parts[5], bool *was_known) {
-  static slot for_want_of_memory;
+// Whether it was known. `*place` is then that of its key, or the size for want of memory.
+static bool remember(history *table, const uint64_t parts[5], size_t *place) {
   uint64_t key = lt_hash(parts, 5 * sizeof *parts);
-  if (table->used >= table->size / 4 && table->size < MOST_SLOTS) grow(table);
-  slot *found = probe(table, key);
-  *was_known = found && found->key;
-  if (*was_known) return found;
-  if (found) table->used++;
+  *place = probe(table, key);
+  if (*place < table->size && table->keys[*place]) return true;
+  if ((*place == table->size || table->used >= table->size / 2) && grow(table))
+    *place = probe(table, key);
+  if (*place < table->size) table->used++;
   else lt_recorded->forgotten_ranges++;
-  if (!found)
-    found =
-        table->size ? &table->slots[(key / 2 + (key >> 61)) % table->size] : &for_want_of_memory;
-  *found = (slot){.key = key};
-  return found;
+  if (!table->size) return false;
+  if (*place == table->size) *place = (key / 2 + (key >> 58)) & (table->size - 1);
+  table->keys[*place] = key;
+  return false;
 }
 
-uint64_t lt_repeats_hash(const lt_operation *copy) {
-  bool is_in = copy->kind == LT_OPERATION_COPY_IN;
-  size_t pitch = is_in ? copy->rows.from_pitch : copy->rows.to_pitch;
-  uint64_t hash = 0;
-  for (size_t row = 0; row < copy->rows.count; row++)
-    hash = XXH3_64bits_withSeed((const char *)copy->host + row * pitch, copy->size, hash);
-  return hash;
+static bool has_seen(const uint64_t parts[5]) {
+  size_t place;
+  return remember(&contents, parts, &place);
+}
+
+// Valid until the next call. A new one is zeroed.
+static slot *look_up(const uint64_t parts[5]) {
+  static slot for_want_of_memory;
+  size_t place;
+  bool was_known = remember(&ranges, parts, &place);
+  slot *found = ranges.size ? &ranges.slots[place] : &for_want_of_memory;
+  if (!was_known) memset(found, 0, sizeof *found);
+  return found;
 }
 
 // A clause's variable is its host range, wherever its copy lies. A routine's is its device memory.
@@ -97,66 +105,78 @@ static void identify(const lt_counted *counted, uint64_t parts[5]) {
 // The host uses its addresses again, so it takes the same name or the same mapping to be the same
 // variable.
 static bool was_sent_before(const lt_counted *copy, uint64_t parts[5], uint32_t mapping) {
-  bool under_name, in_mapping = false, is_routine = parts[0] % 2;
+  bool is_routine = parts[0] % 2;
   parts[4] = is_routine ? lt_recorded->subjects[copy->subject].allocation
                         : lt_store_variable_identity(copy->subject);
-  look_up(&contents, parts, &under_name);
+  bool under_name = has_seen(parts);
   parts[4] = ~(uint64_t)mapping;
-  if (!is_routine && !copy->operation->is_private) look_up(&contents, parts, &in_mapping);
+  bool in_mapping = !is_routine && !copy->operation->is_private && has_seen(parts);
   return under_name || in_mapping;
 }
 
-unsigned lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
+void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
   unsigned direction = copy->operation->kind == LT_OPERATION_COPY_IN ? TO_DEVICE : TO_HOST;
+  uint16_t name = (uint16_t)lt_store_variable_identity(copy->subject);
   uint64_t parts[5];
-  bool was_known;
   identify(copy, parts);
-  slot *range = look_up(&ranges, parts, &was_known);
-  bool answers = range->range.has_copied && range->range.last_direction != direction;
+  slot *range = look_up(parts);
+  // Functions have their own names for one array. But a result that comes from a new mapping under
+  // a new name was computed there, whatever was once sent from its address.
+  bool is_stranger =
+      direction == TO_HOST && range->range.is_remapped && range->range.last_name != name;
+  bool answers =
+      range->range.has_copied && range->range.last_direction != direction && !is_stranger;
   bool is_unchanged = range->range.last_hash == hash;
   range->range.last_hash = hash;
-  range->range.last_direction = (uint8_t)direction;
+  range->range.last_name = name;
+  range->range.last_direction = direction & 1;
   range->range.has_copied = true;
+  range->range.is_remapped = false;
   parts[3] = hash + direction;
   bool is_duplicate = was_sent_before(copy, parts, range->range.mapping);
   // Data that never changes makes both at once. Going in it is a duplicate, and coming out a round
   // trip, since those are the two things to mend.
-  lt_waste waste;
   if (direction == TO_DEVICE && is_duplicate)
-    waste = answers && !is_unchanged ? LT_WASTE_RESET_IN : LT_WASTE_DUPLICATE_IN;
+    lt_counted_waste(copy, is_unchanged ? LT_WASTE_DUPLICATE_IN : LT_WASTE_RESET_IN);
   else if (answers && is_unchanged)
-    waste = direction == TO_DEVICE ? LT_WASTE_ROUND_TRIP_IN : LT_WASTE_ROUND_TRIP_OUT;
-  else if (is_duplicate) waste = LT_WASTE_DUPLICATE_OUT;
-  else return 0;
-  lt_store_waste(copy->subject, waste, copy->serial, lt_counted_tally(copy));
-  return 1U << waste;
+    lt_counted_waste(copy,
+                     direction == TO_DEVICE ? LT_WASTE_ROUND_TRIP_IN : LT_WASTE_ROUND_TRIP_OUT);
+  else if (is_duplicate)
+    lt_counted_waste(copy, is_unchanged ? LT_WASTE_DUPLICATE_OUT : LT_WASTE_RECOMPUTED_OUT);
 }
 
-unsigned lt_repeats_note_allocation(const lt_counted *allocation) {
-  uint64_t parts[5];
-  bool was_known;
-  if (!allocation->operation->host || allocation->operation->is_private) return 0;
-  identify(allocation, parts);
-  look_up(&ranges, parts, &was_known)->range.mapping++;
-  parts[3] = 1;
-  parts[4] = lt_store_variable_identity(allocation->subject);
-  slot *variable = look_up(&ranges, parts, &was_known);
-  uint32_t earlier = variable->mappings.count;
-  variable->mappings.count = LT_MIN(earlier + 1, AGAIN_AND_AGAIN);
-  if (earlier < AGAIN_AND_AGAIN - 1) {
-    variable->mappings.first_subjects[earlier] = allocation->subject;
-    return 0;
-  }
-  // The first mappings are counted now that it is clear what they began. One of them is needed.
+// They are counted once it is clear what they began. The very first is needed, and saves no time.
+static void count_first_mappings(const slot *variable, const lt_counted *allocation) {
   lt_profile_tally tally = lt_counted_tally(allocation);
   bool is_first_of_construct =
       lt_store_is_new_waste(allocation->subject, LT_WASTE_REPEATED_ALLOCATION, allocation->serial);
-  for (uint32_t i = 0; earlier == AGAIN_AND_AGAIN - 1 && i < earlier; i++) {
+  for (size_t i = 0; i < AGAIN_AND_AGAIN - 1; i++) {
     lt_profile_tally *past = &lt_recorded->subjects[variable->mappings.first_subjects[i]]
                                   .waste[LT_WASTE_REPEATED_ALLOCATION];
     *past = (lt_profile_tally){past->count + is_first_of_construct, past->bytes + tally.bytes,
                                past->ns + (i ? tally.ns : 0)};
+    lt_store_mark_event(variable->mappings.first_events[i], LT_WASTE_REPEATED_ALLOCATION);
   }
-  lt_store_waste(allocation->subject, LT_WASTE_REPEATED_ALLOCATION, allocation->serial, tally);
-  return 1U << LT_WASTE_REPEATED_ALLOCATION;
+}
+
+bool lt_repeats_note_allocation(const lt_counted *allocation) {
+  uint64_t parts[5];
+  if (!allocation->operation->host || allocation->operation->is_private) return false;
+  identify(allocation, parts);
+  slot *range = look_up(parts);
+  range->range.mapping++;
+  range->range.is_remapped = true;
+  parts[3] = 1;
+  parts[4] = lt_store_variable_identity(allocation->subject);
+  slot *variable = look_up(parts);
+  uint16_t earlier = variable->mappings.count;
+  if (earlier < AGAIN_AND_AGAIN) variable->mappings.count++;
+  if (earlier < AGAIN_AND_AGAIN - 1) {
+    variable->mappings.first_subjects[earlier] = (uint16_t)allocation->subject;
+    variable->mappings.first_events[earlier] = allocation->event;
+    return false;
+  }
+  if (earlier == AGAIN_AND_AGAIN - 1) count_first_mappings(variable, allocation);
+  lt_counted_waste(allocation, LT_WASTE_REPEATED_ALLOCATION);
+  return true;
 }

@@ -9,22 +9,26 @@
 typedef struct {
   const lt_operation *operation;
   int device;
-  uint32_t subject;
-  uint64_t serial; // of its construct
+  uint32_t subject, event;
+  uint64_t serial;    // of its construct
+  bool is_descriptor; // or an attached pointer; it adds bytes and time, but no count
 } lt_counted;
 
 static inline lt_profile_tally lt_counted_tally(const lt_counted *counted) {
   const lt_operation *operation = counted->operation;
-  return (lt_profile_tally){1, lt_operation_bytes(operation),
+  return (lt_profile_tally){!counted->is_descriptor, lt_operation_bytes(operation),
                             operation->end_ns - operation->start_ns};
 }
 
-// Of the host's side of a copy that has just ended. Needs no lock.
-uint64_t lt_repeats_hash(const lt_operation *copy);
+static inline void lt_counted_waste(const lt_counted *counted, lt_waste waste) {
+  lt_store_waste(counted->subject, waste, counted->serial, lt_counted_tally(counted));
+  lt_store_mark_event(counted->event, waste);
+}
 
-// These return a bit for each lt_waste that they counted.
-unsigned lt_repeats_note_copy(const lt_counted *copy, uint64_t hash);
-unsigned lt_repeats_note_allocation(const lt_counted *allocation);
+void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash);
+
+// Whether it is waste.
+bool lt_repeats_note_allocation(const lt_counted *allocation);
 
 void lt_repeats_forget(void);
 

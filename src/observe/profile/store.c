@@ -74,6 +74,7 @@ lt_status lt_store_open(const char *path, uint64_t now_ns) {
   }
   own.notes = map_sparse(LT_PROFILE_MOST_SUBJECTS * sizeof *own.notes);
   if (!place || !own.notes) return lt_out_of_memory();
+  madvise(place, sizeof(lt_profile), MADV_DONTDUMP);
   lt_recorded = place;
   lt_recorded->process = getpid();
   lt_recorded->parent = getppid();
@@ -148,20 +149,22 @@ uint32_t lt_store_construct(const lt_activity *activity) {
                            .site = add_text(site),
                            .name = lt_source_is_fortran(first) ? add_text(lt_intern(first)) : 0,
                            .kernel = add_text(kernel)};
-  note_call(subject, caller);
+  note_call(subject, (uintptr_t)activity->caller);
   note_device(activity->device);
   lt_recorded->subject_count = index + 1;
   return index;
 }
 
-uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation) {
-  uint64_t key[] = {construct, (uintptr_t)name, allocation, UINT64_MAX};
+uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
+                           uint32_t ordinal) {
+  uint64_t key[] = {construct, (uintptr_t)name, allocation, ~(uint64_t)ordinal};
   uint32_t index = 0;
   lt_profile_subject *subject = construct ? find_or_start(key, &index) : NULL;
   if (!subject) return index;
   *subject = lt_recorded->subjects[construct];
   subject->name = add_text(name);
   subject->allocation = allocation;
+  subject->ordinal = ordinal;
   memset(subject->work, 0, sizeof subject->work);
   lt_label variable = lt_source_variable(name);
   own.notes[index].identity = *variable.text ? lt_hash(variable.text, strlen(variable.text)) : 0;
@@ -173,7 +176,7 @@ uint64_t lt_store_variable_identity(uint32_t subject) { return own.notes[subject
 
 static void add(lt_profile_tally *tally, uint64_t *last, uint64_t serial, lt_profile_tally added) {
   if (*last != serial) tally->count += added.count;
-  *last = serial;
+  if (added.count) *last = serial;
   tally->bytes += added.bytes;
   tally->ns += added.ns;
 }
@@ -221,14 +224,19 @@ static void keep_level(lt_profile_event event) {
   keep(&event);
 }
 
-void lt_store_event(lt_profile_event event) {
+uint32_t lt_store_event(lt_profile_event event) {
   bool has_room = lt_recorded->event_count < LT_PROFILE_MOST_EVENTS;
   lt_recorded->latest_ns = LT_MAX(lt_recorded->latest_ns, event.end_ns);
   if (!lt_recorded->shortest_kept_ns) own.levels[event.device].peak = 0;
   if (has_room && event.end_ns - event.start_ns >= lt_recorded->shortest_kept_ns) {
     keep(&event);
-    return;
+    return lt_recorded->event_count - 1;
   }
   lt_recorded->dropped_events++;
   if (has_room && (event.kind == LT_WORK_ALLOCATE || event.kind == LT_WORK_FREE)) keep_level(event);
+  return LT_NO_EVENT;
+}
+
+void lt_store_mark_event(uint32_t index, lt_waste waste) {
+  if (index < LT_PROFILE_MOST_EVENTS) lt_recorded->events[index].waste |= (uint16_t)(1U << waste);
 }

@@ -16,8 +16,9 @@ void lt_store_forget(void);
 
 uint32_t lt_store_construct(const lt_activity *activity);
 
-// `name` is interned.
-uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation);
+// `name` is interned. The rest are as in a subject.
+uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
+                           uint32_t ordinal);
 
 // The same for every spelling of a variable's sections; 0 if it has no name.
 uint64_t lt_store_variable_identity(uint32_t subject);
@@ -31,6 +32,10 @@ bool lt_store_is_new_waste(uint32_t subject, lt_waste waste, uint64_t serial);
 // Returns the bytes that are then in use.
 uint64_t lt_store_memory_change(int device, int64_t bytes);
 
-void lt_store_event(lt_profile_event event);
+// Returns the event's index, or LT_NO_EVENT if it is dropped.
+uint32_t lt_store_event(lt_profile_event event);
+#define LT_NO_EVENT UINT32_MAX
+
+void lt_store_mark_event(uint32_t index, lt_waste waste);
 
 #endif

@@ -4,7 +4,7 @@ enum { MOST_WAITING = 65536 };
 
 typedef struct {
   _Alignas(LT_CACHE_LINE) uintptr_t begin;
-  uint32_t subject;
+  uint32_t subject, event;
   uint64_t serial;
   lt_profile_tally tally;
 } waiting_copy;
@@ -26,7 +26,10 @@ static void settle(int device, lt_range range, lt_waste waste) {
     if (copy->begin >= end) return;
     bool is_within = copy->begin >= range.address && next.key <= end;
     if (!is_within && waste != LT_WASTE_COUNT) continue;
-    if (waste != LT_WASTE_COUNT) lt_store_waste(copy->subject, waste, copy->serial, copy->tally);
+    if (waste != LT_WASTE_COUNT) {
+      lt_store_waste(copy->subject, waste, copy->serial, copy->tally);
+      lt_store_mark_event(copy->event, waste);
+    }
     lt_btree_remove(tree, next.key);
     lt_slab_give(&waiting.copies, copy, sizeof *copy);
   }
@@ -45,7 +48,8 @@ void lt_unused_note_copy(const lt_counted *copy) {
   waiting_copy *added =
       waiting.copies.live < MOST_WAITING ? lt_slab_take(&waiting.copies, sizeof *added) : NULL;
   if (added && lt_btree_put(*tree, end, added)) {
-    *added = (waiting_copy){operation->device, copy->subject, copy->serial, lt_counted_tally(copy)};
+    *added = (waiting_copy){operation->device, copy->subject, copy->event, copy->serial,
+                            lt_counted_tally(copy)};
     return;
   }
   if (added) lt_slab_give(&waiting.copies, added, sizeof *added);

@@ -8,7 +8,7 @@ typedef struct {
   const char *name;
   const lt_code_file *file;
   uint64_t line;
-  uint64_t construct; // where nothing else tells it from others
+  uint64_t construct, ordinal; // where nothing else tells it from others
 } row_key;
 
 static const char of_kernels[] = "kernel", of_variables[] = "variable";
@@ -29,8 +29,12 @@ static row_key key_of(const lt_digest *digest, const char *list, uint32_t subjec
   uint64_t construct = origin->place.file ? 0
                        : *origin->symbol  ? (uintptr_t)origin->symbol
                                           : digest->profile->subjects[subject].construct;
-  return (row_key){list, list == of_kernels ? origin->function : origin->variable,
-                   origin->place.file, origin->place.line, construct};
+  return (row_key){list,
+                   list == of_kernels ? origin->function : origin->variable,
+                   origin->place.file,
+                   origin->place.line,
+                   construct,
+                   origin->ordinal};
 }
 
 // Adds the subject's work to its row in the list. Null when out of memory.

@@ -113,6 +113,7 @@ lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const 
   if (subject.construct >= index) return find_construct(origins, profile, &subject, origin);
   *origin = earlier[subject.construct];
   origin->item_flags = subject.item_flags;
+  origin->ordinal = subject.ordinal;
   bool has_allocation = subject.allocation && subject.allocation < index;
   return name_variable(origins, lt_origins_text(profile, subject.name),
                        has_allocation ? earlier[subject.allocation].place : origin->place, origin);

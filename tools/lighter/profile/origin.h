@@ -11,7 +11,7 @@ typedef struct {
   const char *variable, *item;   // "a" and "a[0:n]"
   const char *symbol, *function; // of a target construct
   lt_place_kind construct;
-  uint32_t item_flags;
+  uint32_t item_flags, ordinal;
   int device;
 } lt_origin;
 

@@ -1,3 +1,4 @@
+#include "base/source.h"
 #include "cell.h"
 #include "reports.h"
 #include "waste.h"
@@ -8,11 +9,22 @@
 
 enum { TOP_KERNELS = 3, TOP_VARIABLES = 4, TOP_FINDINGS = 5 };
 enum { MOST_SCREENS = 4, MOST_BRIEF_LINES = 8 };
-enum { NAME_WIDTH = 22, PLACE_WIDTH = 24, FUNCTION_WIDTH = 42, PROGRAM_WIDTH = 28 };
+enum { NAME_WIDTH = 20, PLACE_WIDTH = 26, FUNCTION_WIDTH = 38, PROGRAM_WIDTH = 28 };
 
 static void print_column(FILE *out, const char *text, int width) {
   int left = lt_cell_print(out, text, width);
   fprintf(out, "%*s", left + 1, "");
+}
+
+// Without its parameters, since its line tells it from its overloads.
+static lt_label short_name(const char *function) {
+  lt_label name;
+  const char *end = strrchr(function, ')');
+  for (int depth = 0; end && end > function; end--)
+    if ((depth += (*end == ')') - (*end == '(')) == 0) break;
+  snprintf(name.text, sizeof name.text, "%.*s",
+           end && end > function ? (int)(end - function) : INT_MAX, function);
+  return name;
 }
 
 // A path that is too long loses its folders first.
@@ -21,7 +33,7 @@ static void print_place(FILE *out, const lt_origin *origin) {
   lt_place place = origin->place;
   if (place.file) snprintf(text, sizeof text, "%.4000s:%" PRIu64, place.file->shown, place.line);
   else if (place.line)
-    snprintf(text, sizeof text, "%.4000s:%" PRIu64, origin->function, place.line);
+    snprintf(text, sizeof text, "%s:%" PRIu64, short_name(origin->function).text, place.line);
   else snprintf(text, sizeof text, "(unknown)");
   bool is_long = lt_cell_width(text) > PLACE_WIDTH;
   fputs("  ", out);
@@ -88,7 +100,7 @@ static void print_totals(FILE *out, const lt_digest *digest) {
 static void print_kernel(FILE *out, const lt_row *kernel) {
   lt_profile_tally work = kernel->work[LT_WORK_KERNEL];
   print_place(out, &kernel->origin);
-  print_column(out, kernel->origin.function, FUNCTION_WIDTH - 2);
+  print_column(out, short_name(kernel->origin.function).text, FUNCTION_WIDTH);
   fprintf(out, "%11s %9s %9s\n", lt_cell_count(work.count).text,
           lt_cell_time(work.ns / LT_MAX(work.count, 1)).text, lt_cell_time(work.ns).text);
 }

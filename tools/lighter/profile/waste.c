@@ -14,6 +14,7 @@ static const struct {
     [LT_WASTE_DUPLICATE_IN] = {duplicate, IN},
     [LT_WASTE_RESET_IN] = {duplicate, IN},
     [LT_WASTE_DUPLICATE_OUT] = {duplicate, OUT},
+    [LT_WASTE_RECOMPUTED_OUT] = {duplicate, OUT},
     [LT_WASTE_ROUND_TRIP_OUT] = {round_trip, OUT},
     [LT_WASTE_ROUND_TRIP_IN] = {round_trip, IN},
     [LT_WASTE_REPEATED_ALLOCATION] = {"repeated-allocation", 0},
@@ -60,6 +61,8 @@ static const struct {
     {LT_WASTE_DUPLICATE_OUT, ALWAYS, "drop `always`, and copy it back only when a kernel has changed it"},
     {LT_WASTE_DUPLICATE_OUT, REPEATED, "hoist into a `target data` around the loop, so that the result comes back once"},
     {LT_WASTE_DUPLICATE_OUT, 0, "the host has had this result; copy it back once, at the end of one `target data`"},
+
+    {LT_WASTE_RECOMPUTED_OUT, 0, "the host has had these results before; keep them there instead of fetching them again"},
 
     {LT_WASTE_ROUND_TRIP_OUT, UPDATE | EVERY_TIME, "drop this `target update`: no kernel has changed the data"},
     {LT_WASTE_ROUND_TRIP_OUT, UPDATE, "run this `target update` only when a kernel has changed the data"},

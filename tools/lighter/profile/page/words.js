@@ -1,0 +1,24 @@
+// Figures as text, and elements that hold the user's text as text.
+
+function scaled(value, step, units, digits = 3) {
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) value /= step;
+  return `${Number(value.toPrecision(digits))} ${units[unit]}`;
+}
+
+const timeText = (ns, digits) => scaled(ns, 1000, ["ns", "\u00b5s", "ms", "s"], digits);
+const bytesText = bytes => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+const bandwidthText = (bytes, ns) => bytes && ns ? `${bytesText(bytes * 1e9 / ns)}/s` : "-";
+const countText = count => count.toLocaleString("en-US");
+const counted = (count, one, many = one + "s") => `${countText(count)} ${count === 1 ? one : many}`;
+const placeText = ({file, line}) => file ? `${file}:${line}` : line ? `line ${line}` : "unknown line";
+const itemText = ({item}) => item || "(unnamed)";
+
+const byId = id => document.getElementById(id);
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}

@@ -1,0 +1,26 @@
+// xxHash chooses its instructions when it is compiled, so this form needs a file of its own.
+#include "observe/profile/contents.h"
+
+#include <immintrin.h>
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)
+#else
+#pragma GCC target("avx2")
+#endif
+
+#define XXH_INLINE_ALL
+#define XXH_VECTOR XXH_AVX2
+#include <xxhash.h>
+
+static uint64_t hash(const void *bytes, size_t size, uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes, size, seed);
+}
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+
+uint64_t lt_contents_hash_with_avx2(const void *bytes, size_t size, uint64_t seed) {
+  return hash(bytes, size, seed);
+}
