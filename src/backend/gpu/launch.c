@@ -5,6 +5,7 @@
 #include "backend/gpu/image.h"
 #include "backend/gpu/memory.h"
 #include "base/settings.h"
+#include "base/source.h"
 
 #include <inttypes.h>
 
@@ -100,24 +101,33 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
       (lt_bytes){(const unsigned char *)parameters, count * sizeof *parameters});
 }
 
-void lt_gpu_launch_end(lt_gpu_queue *queue) {
-  if (queue->kernel && queue->kernel->image->server) lt_gpu_rpc_end(queue->kernel->image->server);
+lt_status lt_gpu_foresee_launch(const lt_launch *request, lt_launch_shape *shape) {
+  static const char *const modes[] = {[LT_GPU_BARE] = "BARE",
+                                      [LT_GPU_GENERIC] = "Generic",
+                                      [LT_GPU_SPMD] = "SPMD",
+                                      [LT_GPU_MADE_SPMD] = "Generic-SPMD",
+                                      [LT_GPU_SPMD_LOOPLESS] = "SPMD-No-Loop"};
+  lt_gpu_kernel *kernel = request->kernel;
+  lt_gpu_grid grid;
+  LT_TRY(lt_gpu_enter(kernel->image->device));
+  LT_TRY(lt_gpu_kernel_prepare(kernel));
+  LT_TRY(lt_gpu_choose_grid(kernel->image->device, kernel, request, &grid));
+  memcpy(shape->teams, grid.teams, sizeof grid.teams);
+  memcpy(shape->threads, grid.threads, sizeof grid.threads);
+  shape->mode = modes[kernel->mode];
+  return LT_OK;
 }
 
-// A kernel's name ends in "_l" and its line, and then perhaps a count.
-static unsigned long line_in_name(const char *name) {
-  unsigned long line = 0;
-  for (const char *at = name; (at = strstr(at, "_l")); at++)
-    if (at[2] >= '1' && at[2] <= '9') line = strtoul(at + 2, NULL, 10);
-  return line;
+void lt_gpu_launch_end(lt_gpu_queue *queue) {
+  if (queue->kernel && queue->kernel->image->server) lt_gpu_rpc_end(queue->kernel->image->server);
 }
 
 lt_status lt_gpu_blame(const lt_gpu_queue *queue, lt_status failure) {
   int number = queue->device->place.number;
   if (!queue->kernel) return lt_status_wrap(failure, "a copy failed on device %d", number);
   const char *name = queue->kernel->name;
-  if (!line_in_name(name))
+  if (!lt_source_kernel_line(name))
     return lt_status_wrap(failure, "the kernel %.300s failed on device %d", name, number);
-  return lt_status_wrap(failure, "the kernel %.300s, from line %lu, failed on device %d", name,
-                        line_in_name(name), number);
+  return lt_status_wrap(failure, "the kernel %.300s, from line %u, failed on device %d", name,
+                        lt_source_kernel_line(name), number);
 }
