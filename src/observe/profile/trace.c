@@ -64,8 +64,9 @@ static void put_waste(const trace *to, unsigned waste) {
   static const struct {
     const char *name;
     unsigned bits;
-  } kinds[] = {{"duplicate-transfer",
-                1 << LT_WASTE_DUPLICATE_IN | 1 << LT_WASTE_RESET_IN | 1 << LT_WASTE_DUPLICATE_OUT},
+  } kinds[] = {{"duplicate-transfer", 1 << LT_WASTE_DUPLICATE_IN | 1 << LT_WASTE_RESET_IN |
+                                          1 << LT_WASTE_DUPLICATE_OUT |
+                                          1 << LT_WASTE_RECOMPUTED_OUT},
                {"round-trip", 1 << LT_WASTE_ROUND_TRIP_OUT | 1 << LT_WASTE_ROUND_TRIP_IN},
                {"repeated-allocation", 1 << LT_WASTE_REPEATED_ALLOCATION},
                {"unused-allocation", 1 << LT_WASTE_UNUSED_ALLOCATION},

@@ -18,10 +18,7 @@ struct owner {
 };
 #pragma omp declare mapper(owner o) map(o, o.data[0 : o.size])
 
-template <class T> struct v {
-  T *data;
-  T *operator[](const char *) const { return data; }
-};
+template <class T> T v[N];
 
 template <class T> static void read_vector() {
   std::vector<T> values(N);
@@ -73,10 +70,19 @@ static void hoisted() {
   }
 }
 
+static void with_odd_names();
+
 int main() {
   read_vector<int>();
   read_vector<double>();
   with_pointer();
   with_mapper();
   hoisted();
+  with_odd_names();
+}
+
+#line 100 "</script><b id=injected>\377\033[31m.cpp"
+static void with_odd_names() {
+#pragma omp target map(tofrom : v<int>["</script><!--"[0] : 10])
+  sink++;
 }

@@ -1,0 +1,2 @@
+# The tests of `lighter profile`.
+add_python_test(profile)
