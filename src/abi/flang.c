@@ -38,6 +38,7 @@ void lt_flang_correct_described_data(const lt_abi_maps *maps, size_t index, lt_i
     lt_item *part = &plan->items.at[i];
     if (part->flags & LT_ITEM_ROLES) break;
     part->flags &= ~(uint32_t)LT_ITEM_PRESENT;
+    if (part->size <= size) part->flags |= LT_ITEM_DESCRIBES;
     if ((part->flags & LT_ITEM_RETURNED) && part->size > sizeof descriptor) {
       part->flags |= LT_ITEM_TO | LT_ITEM_ALWAYS;
       plan->item_flags |= part->flags;

@@ -33,9 +33,10 @@ enum {
   LT_ITEM_PRESENT = 0x1000,
   LT_ITEM_HOLD = 0x2000,
   LT_ITEM_NULL_IF_ABSENT = 0x8000,
-  LT_ITEM_REFRESH = 1 << 18,  // ATTACH also acts when the device's pointer is out of date
-  LT_ITEM_CAPTURE = 1 << 19,  // ATTACH of a lambda's field, perhaps in a private closure
-  LT_ITEM_ENCLOSES = 1 << 20, // a range that the compiler made up, around members that follow
+  LT_ITEM_REFRESH = 1 << 18,   // ATTACH also acts when the device's pointer is out of date
+  LT_ITEM_CAPTURE = 1 << 19,   // ATTACH of a lambda's field, perhaps in a private closure
+  LT_ITEM_ENCLOSES = 1 << 20,  // a range that the compiler made up, around members that follow
+  LT_ITEM_DESCRIBES = 1 << 21, // a Fortran descriptor, or a part of one
 };
 
 #define LT_NO_TOUCH UINT32_MAX
