@@ -106,7 +106,7 @@ class Waste(Case):
         self.assertRegex(done.stderr, r"(?s)send_again:\d+ .*Build with -g")
 
     def test_stand_in_gpus(self):
-        for kind, machine in (("cuda", {"STAND_IN_CUDA": "sm_80"}), ("hsa", {"STAND_IN_HSA": "gfx90a"})):
+        for kind, machine in (("cuda", {"STAND_IN_CUDA": "sm_80"}), ("hsa", {"STAND_IN_HSA": "gfx942"})):
             with self.subTest(kind):
                 if not (PROGRAMS / f"scenarios.{kind}").exists():
                     self.skipTest(f"there is no compiler for {kind}")

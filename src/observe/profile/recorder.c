@@ -6,7 +6,6 @@
 #include "observe/blocks.h"
 #include "observe/observer.h"
 #include "observe/profile/contents.h"
-#include "observe/profile/descriptors.h"
 #include "observe/profile/trace_file.h"
 #include "observe/profile/unused.h"
 
@@ -149,20 +148,24 @@ static void note_transfer(const lt_activity *activity, const lt_counted *copy, u
   if (file_path) lt_repeats_note_copy(copy, hash);
 }
 
-// The runtime tells names only for clauses. A routine's copy, or a pointer, takes that of its
-// block.
-static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation,
-                           const lt_item *descriptor) {
+static bool is_pointer(const lt_operation *operation) {
+  return operation->kind == LT_OPERATION_ATTACH ||
+         (operation->item && (operation->item->flags & LT_ITEM_ATTACH));
+}
+
+static bool is_descriptor(const lt_operation *operation) {
+  return is_pointer(operation) || (operation->item && (operation->item->flags & LT_ITEM_DESCRIBES));
+}
+
+// The runtime tells names only for clauses. Other copies take that of their block.
+static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation) {
   uint32_t construct = (uint32_t)activity->for_profile[OF_SUBJECT];
   if (operation->kind == LT_OPERATION_LAUNCH) return construct;
+  const lt_item *item = is_descriptor(operation) ? NULL : operation->item;
   lt_block_record block = {0};
   if (operation->kind == LT_OPERATION_FREE && operation->record) block = *operation->record;
-  else if (operation->kind != LT_OPERATION_ALLOCATE &&
-           (!activity->plan || lt_descriptor_is_attached(operation)))
-    lt_blocks_find(activity->device->record, operation->device, &block);
-  const char *name =
-      block.name ? block.name : lt_intern(descriptor ? descriptor->name : operation->name);
-  const lt_item *item = descriptor || lt_descriptor_is_attached(operation) ? NULL : operation->item;
+  else if (!item) lt_blocks_find(activity->device->record, operation->device, &block);
+  const char *name = block.name ? block.name : lt_intern(operation->name);
   size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
   uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject,
                                        (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
@@ -177,12 +180,11 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
       [LT_OPERATION_COPY_ACROSS] = LT_WORK_ON_DEVICE, [LT_OPERATION_ATTACH] = LT_WORK_COPY_IN,
       [LT_OPERATION_FILL] = LT_WORK_ON_DEVICE,        [LT_OPERATION_LAUNCH] = LT_WORK_KERNEL};
   lt_work work = works[operation->kind];
-  const lt_item *descriptor = lt_descriptor_of(activity, operation);
   lt_counted counted = {.operation = operation,
                         .device = activity->device->number,
-                        .subject = subject_of(activity, operation, descriptor),
+                        .subject = subject_of(activity, operation),
                         .serial = activity->for_profile[OF_SERIAL],
-                        .is_descriptor = descriptor || lt_descriptor_is_attached(operation)};
+                        .is_descriptor = is_descriptor(operation)};
   lt_profile_tally tally = lt_counted_tally(&counted);
   lt_profile_event event = event_of(activity, work, counted.subject);
   event.start_ns = operation->start_ns;

@@ -73,6 +73,13 @@ static uint64_t allocation_ns(const lt_digest *digest) {
   return digest->totals[LT_WORK_ALLOCATE].ns + digest->totals[LT_WORK_FREE].ns;
 }
 
+static void print_own_cost(FILE *out, const lt_digest *digest) {
+  enum { NOTICEABLE_PART = 20 };
+  if (digest->profile->hashing_ns <= digest->run.ns / NOTICEABLE_PART) return;
+  print_time(out, digest, "profiling", digest->profile->hashing_ns);
+  fprintf(out, "hashing %s to find waste\n", lt_cell_bytes(digest->profile->hashed_bytes).text);
+}
+
 static void print_totals(FILE *out, const lt_digest *digest) {
   const lt_profile_tally *totals = digest->totals;
   lt_profile_tally transfers = lt_work_transfers(totals);
@@ -95,6 +102,7 @@ static void print_totals(FILE *out, const lt_digest *digest) {
   print_time(out, digest, "allocation", allocation_ns(digest));
   fprintf(out, "%s allocation%s; peak device memory %s\n", lt_cell_count(blocks).text,
           blocks == 1 ? "" : "s", lt_cell_bytes(digest->peak_bytes).text);
+  print_own_cost(out, digest);
 }
 
 static void print_kernel(FILE *out, const lt_row *kernel) {

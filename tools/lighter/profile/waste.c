@@ -102,7 +102,11 @@ lt_waste lt_waste_foremost(const lt_row *finding) {
   lt_waste foremost = 0;
   for (lt_waste waste = 0; waste < LT_WASTE_COUNT; waste++)
     if (finding->waste[waste].count > finding->waste[foremost].count) foremost = waste;
-  return foremost;
+  // Keeping the data on the device ends the trips both ways.
+  bool goes_both_ways =
+      foremost == LT_WASTE_ROUND_TRIP_OUT &&
+      2 * finding->waste[LT_WASTE_ROUND_TRIP_IN].count >= finding->waste[foremost].count;
+  return goes_both_ways ? LT_WASTE_ROUND_TRIP_IN : foremost;
 }
 
 const char *lt_waste_direction(const lt_row *finding) {

@@ -7,7 +7,7 @@
 // Wastes of one kind are neighbours, and give one address.
 const char *lt_waste_kind(lt_waste waste);
 
-// Of the wastes in a finding, the one that happened most often.
+// Of the wastes in a finding, the one to mend first.
 lt_waste lt_waste_foremost(const lt_row *finding);
 
 // "to-device", "from-device" or "both"; null for an allocation.

@@ -9,7 +9,7 @@ const transfersOf = owner => [owner.to_device, owner.from_device, owner.on_devic
 const share = ns => `${Math.round(100 * ns / report.totals.run_ns)}% of the run`;
 
 function showHeading() {
-  const {program, process, rank, devices, dropped, finished, signal} = report;
+  const {program, process, rank, devices, dropped, finished, signal, totals} = report;
   byId("program").textContent = program.split("/").pop() || "Nothing was offloaded";
   document.title = `lighter profile: ${byId("program").textContent}`;
   byId("process").textContent = [
@@ -22,6 +22,8 @@ function showHeading() {
     dropped.events && `Detail was dropped: the timeline lacks ${countText(dropped.events)} short events. Totals are exact.`,
     dropped.history && "Some history of the data was dropped, so there may be more waste than is shown.",
     dropped.places && "Detail was dropped: there are too many places, and the last count as one.",
+    totals.hashing_ns > totals.run_ns / 20 &&
+      `Hashing the data to find waste took ${share(totals.hashing_ns)}. It shows as gaps after copies.`,
     report.kernels.some(kernel => !kernel.file) && "Build with -g to get source lines and variables' names.",
   ].filter(Boolean).map(note => element("li", "", note)));
 }
