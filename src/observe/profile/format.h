@@ -58,8 +58,8 @@ typedef enum {
   LT_PLACE_ROUTINE,
 } lt_place_kind;
 
-// A construct or routine call on one device, or one variable of it. Subject 0 stands for those
-// that there was no room for.
+// A construct or routine call on one device, or one variable of it, as some of the threads met it.
+// Subject 0 stands for those that there was no room for.
 typedef struct {
   uint32_t construct; // the subject of its construct; for a construct, itself
   int32_t device;
@@ -105,15 +105,17 @@ typedef struct {
   int32_t process, parent;
   int32_t rank; // in an MPI job, else -1
   lt_profile_text program;
-  uint64_t start_ns, latest_ns; // of its first and its latest event
-  bool has_finished;            // else it crashed, was killed, or called _exit or exec
-  uint64_t hashed_bytes, hashing_ns;
+  bool has_finished; // else it crashed, was killed, or called _exit or exec
+  uint64_t start_ns; // of its first event
 
   // What was left out. Totals stay exact, but with lost subjects some of them are in subject 0.
-  uint64_t dropped_events, shortest_kept_ns;
   uint64_t lost_subjects;
   uint64_t forgotten_ranges; // of the history that finds waste, which may then be under-counted
 
+  // Every event writes to these, so threads have only one cache line to pass around.
+  _Alignas(LT_CACHE_LINE) uint64_t latest_ns;
+  uint64_t dropped_events, shortest_kept_ns;
+  uint64_t hashed_bytes, hashing_ns;
   // Each is raised after what it counts has been written.
   _Atomic uint32_t subject_count, event_count, text_bytes;
 

@@ -26,23 +26,31 @@ typedef struct {
 } block_notes;
 _Static_assert(sizeof(block_notes) == sizeof((lt_block_record *)0)->for_profile, "they fit");
 
-static lt_mutex lock;
 static const char *file_path;
 static bool has_failed;
-static uint64_t serials;
 static uint16_t generation = 1;
 static LT_THREAD_LOCAL pid_t thread_id;
+static LT_THREAD_LOCAL unsigned thread_number;
 
+// What every construct writes lies in the lock's own cache line.
 static struct {
-  uint64_t kernels; // counts their starts and their ends
-  int running;
-  lt_device_record *record;
-} devices[LT_PROFILE_MOST_DEVICES];
+  _Alignas(LT_CACHE_LINE) lt_mutex lock;
+  atomic_uint threads;
+  uint64_t serials;
+  struct {
+    uint64_t kernels; // counts their starts and their ends
+    int running;
+    lt_device_record *record;
+  } devices[LT_PROFILE_MOST_DEVICES];
+} shared;
 
 static void begin(lt_activity *activity) {
   static const char topic;
-  if (!thread_id) thread_id = gettid();
-  lt_mutex_lock(&lock);
+  if (!thread_id) {
+    thread_id = gettid();
+    thread_number = shared.threads++;
+  }
+  lt_mutex_lock(&shared.lock);
   lt_status status =
       lt_recorded || has_failed ? LT_OK : lt_store_open(file_path, activity->start_ns);
   if (status) {
@@ -50,11 +58,11 @@ static void begin(lt_activity *activity) {
     lt_log_warning(NULL, &topic, lt_status_wrap(status, "this process is not profiled"));
   }
   if (lt_recorded) {
-    activity->for_profile[OF_SUBJECT] = lt_store_construct(activity);
-    activity->for_profile[OF_SERIAL] = ++serials;
-    devices[activity->device->number].record = activity->device->record;
+    activity->for_profile[OF_SUBJECT] = lt_store_construct(activity, thread_number);
+    activity->for_profile[OF_SERIAL] = ++shared.serials;
+    shared.devices[activity->device->number].record = activity->device->record;
   }
-  lt_mutex_unlock(&lock);
+  lt_mutex_unlock(&shared.lock);
 }
 
 static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint32_t subject) {
@@ -69,18 +77,18 @@ static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint
 static void end(lt_activity *activity, bool has_failed_too) {
   uint32_t subject = (uint32_t)activity->for_profile[OF_SUBJECT];
   if (!activity->for_profile[OF_SERIAL]) return;
-  lt_mutex_lock(&lock);
+  lt_mutex_lock(&shared.lock);
   lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile[OF_SERIAL],
                 (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
   lt_store_event(event_of(activity, LT_WORK_CONSTRUCT, subject));
   // A failed construct stops the program, with no exit handlers.
   if (has_failed_too && activity->plan) lt_trace_file_write(lt_recorded, generation > 1);
-  lt_mutex_unlock(&lock);
+  lt_mutex_unlock(&shared.lock);
 }
 
 static void note_kernel(int device, int change) {
-  devices[device].kernels++;
-  devices[device].running += change;
+  shared.devices[device].kernels++;
+  shared.devices[device].running += change;
   lt_unused_use(device, (lt_range){0, SIZE_MAX});
 }
 
@@ -97,9 +105,9 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
   if (!activity->for_profile[OF_SERIAL]) return;
   if (is_hashed(operation)) lt_contents_expect(operation);
   if (operation->kind != LT_OPERATION_LAUNCH) return;
-  lt_mutex_lock(&lock);
+  lt_mutex_lock(&shared.lock);
   note_kernel(activity->device->number, 1);
-  lt_mutex_unlock(&lock);
+  lt_mutex_unlock(&shared.lock);
 }
 
 static block_notes notes_of(const lt_block_record *record) {
@@ -111,7 +119,8 @@ static block_notes notes_of(const lt_block_record *record) {
 static void note_allocation(const lt_counted *allocation) {
   lt_block_record *record = allocation->operation->record;
   int device = allocation->device;
-  block_notes notes = {.kernels = devices[device].running ? UINT64_MAX : devices[device].kernels,
+  block_notes notes = {.kernels = shared.devices[device].running ? UINT64_MAX
+                                                                 : shared.devices[device].kernels,
                        .serial = allocation->serial,
                        .subject = allocation->subject,
                        .event = allocation->event,
@@ -127,7 +136,8 @@ static void note_end_of_block(const lt_block_record *record, int device, uint64_
   lt_unused_lose(device, (lt_range){record->device, record->size}, LT_WASTE_RELEASED_IN);
   if (notes.is_repeated)
     lt_recorded->subjects[notes.subject].waste[LT_WASTE_REPEATED_ALLOCATION].ns += free_ns;
-  if (!notes.process || notes.is_descriptor || notes.kernels != devices[device].kernels) return;
+  if (!notes.process || notes.is_descriptor || notes.kernels != shared.devices[device].kernels)
+    return;
   lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
                  (lt_profile_tally){1, record->size, notes.nanoseconds + free_ns});
   lt_store_mark_event(notes.event, LT_WASTE_UNUSED_ALLOCATION);
@@ -143,7 +153,7 @@ static void note_transfer(const lt_activity *activity, const lt_counted *copy, u
     lt_unused_lose(copy->device, written, LT_WASTE_OVERWRITTEN_IN);
   if (!is_host_copy(operation)) return;
   if (operation->kind == LT_OPERATION_COPY_IN && !activity->launch &&
-      !devices[copy->device].running)
+      !shared.devices[copy->device].running)
     lt_unused_note_copy(copy);
   if (file_path) lt_repeats_note_copy(copy, hash);
 }
@@ -209,12 +219,12 @@ static void end_operation(lt_activity *activity, lt_operation *operation) {
   uint64_t start = hashed >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
   uint64_t hash = hashed ? lt_contents_hash(operation) : 0;
   uint64_t spent = start ? lt_now_ns() - start : 0;
-  lt_mutex_lock(&lock);
+  lt_mutex_lock(&shared.lock);
   lt_recorded->hashed_bytes += hashed;
   lt_recorded->hashing_ns += spent;
   if (operation->kind == LT_OPERATION_LAUNCH) note_kernel(activity->device->number, -1);
   if (!operation->has_failed) record(activity, operation, hash);
-  lt_mutex_unlock(&lock);
+  lt_mutex_unlock(&shared.lock);
 }
 
 static void note_block_at_exit(lt_block_record *record, void *device) {
@@ -226,25 +236,24 @@ static void note_block_at_exit(lt_block_record *record, void *device) {
 }
 
 static void finish(void) {
-  lt_mutex_lock(&lock);
+  lt_mutex_lock(&shared.lock);
   for (int device = 0; lt_recorded && device < LT_PROFILE_MOST_DEVICES; device++) {
-    if (!devices[device].record) continue;
-    lt_blocks_visit(devices[device].record, note_block_at_exit, &device);
+    if (!shared.devices[device].record) continue;
+    lt_blocks_visit(shared.devices[device].record, note_block_at_exit, &device);
     lt_unused_lose(device, (lt_range){0, SIZE_MAX}, LT_WASTE_RELEASED_IN);
   }
   if (lt_recorded) {
     lt_recorded->has_finished = true;
     lt_trace_file_write(lt_recorded, generation > 1);
   }
-  lt_mutex_unlock(&lock);
+  lt_mutex_unlock(&shared.lock);
 }
 
 static void after_fork(void) {
-  lock = (lt_mutex){0};
   thread_id = 0;
   has_failed = false;
   generation++;
-  memset(devices, 0, sizeof devices);
+  memset(&shared, 0, sizeof shared);
   lt_store_forget();
   lt_repeats_forget();
   lt_unused_forget();

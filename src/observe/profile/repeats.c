@@ -10,9 +10,8 @@ enum { TO_DEVICE, TO_HOST };
 // One host range on one device, or the mappings of one variable there.
 typedef union {
   struct {
-    uint64_t last_hash; // of the latest copy either way
-    uint32_t mapping;   // counts its mappings
-    uint16_t last_name; // some bits of the identity of the variable that was copied
+    uint64_t last_hash;  // of the latest copy either way
+    uint32_t first_name; // the identity of the variable that was first copied in that mapping
     uint8_t last_direction;
     bool has_copied : 1, is_remapped : 1; // the second, since that copy
   } range;
@@ -92,10 +91,14 @@ static slot *look_up(const uint64_t parts[5]) {
   return found;
 }
 
+static bool is_by_routine(const lt_counted *counted) {
+  return lt_recorded->subjects[counted->subject].place == LT_PLACE_ROUTINE;
+}
+
 // A clause's variable is its host range, wherever its copy lies. A routine's is its device memory.
 static void identify(const lt_counted *counted, uint64_t parts[5]) {
   const lt_operation *operation = counted->operation;
-  bool is_routine = lt_recorded->subjects[counted->subject].place == LT_PLACE_ROUTINE;
+  bool is_routine = is_by_routine(counted);
   parts[0] = (uint64_t)counted->device * 2 + is_routine;
   parts[1] = is_routine ? operation->device : operation->host;
   parts[2] = lt_operation_bytes(operation);
@@ -103,42 +106,43 @@ static void identify(const lt_counted *counted, uint64_t parts[5]) {
 }
 
 // The host uses its addresses again, so it takes the same name or the same mapping to be the same
-// variable.
-static bool was_sent_before(const lt_counted *copy, uint64_t parts[5], uint32_t mapping) {
-  bool is_routine = parts[0] % 2;
-  parts[4] = is_routine ? lt_recorded->subjects[copy->subject].allocation
-                        : lt_store_variable_identity(copy->subject);
-  bool under_name = has_seen(parts);
-  parts[4] = ~(uint64_t)mapping;
-  bool in_mapping = !is_routine && !copy->operation->is_private && has_seen(parts);
-  return under_name || in_mapping;
+// variable. Within a mapping, the name of its first copy stands for all.
+static bool was_sent_before(uint64_t parts[5], uint32_t name, uint32_t first_name) {
+  parts[4] = name;
+  bool under_own_name = has_seen(parts);
+  parts[4] = first_name;
+  return (first_name != name && has_seen(parts)) || under_own_name;
+}
+
+// Of memory from a routine, the line that allocated it serves as the name.
+static uint32_t name_of(const lt_counted *copy) {
+  uint32_t allocation = lt_recorded->subjects[copy->subject].allocation;
+  return allocation ? allocation : (uint32_t)lt_store_variable_identity(copy->subject);
 }
 
 void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
   unsigned direction = copy->operation->kind == LT_OPERATION_COPY_IN ? TO_DEVICE : TO_HOST;
-  uint16_t name = (uint16_t)lt_store_variable_identity(copy->subject);
+  uint32_t name = name_of(copy);
   uint64_t parts[5];
   identify(copy, parts);
-  slot *range = look_up(parts);
+  slot *found = look_up(parts), before = *found;
+  bool is_first = !before.range.has_copied || before.range.is_remapped ||
+                  copy->operation->is_private || is_by_routine(copy);
+  uint32_t first_name = is_first ? name : before.range.first_name;
+  *found = (slot){.range = {hash, first_name, direction & 1, .has_copied = true}};
   // Functions have their own names for one array. But a result that comes from a new mapping under
   // a new name was computed there, whatever was once sent from its address.
   bool is_stranger =
-      direction == TO_HOST && range->range.is_remapped && range->range.last_name != name;
-  bool answers =
-      range->range.has_copied && range->range.last_direction != direction && !is_stranger;
-  bool is_unchanged = range->range.last_hash == hash;
-  range->range.last_hash = hash;
-  range->range.last_name = name;
-  range->range.last_direction = direction & 1;
-  range->range.has_copied = true;
-  range->range.is_remapped = false;
+      (direction == TO_HOST || is_by_routine(copy)) && first_name != before.range.first_name;
+  bool follows = before.range.has_copied && !is_stranger;
+  bool is_unchanged = before.range.last_hash == hash;
   parts[3] = hash + direction;
-  bool is_duplicate = was_sent_before(copy, parts, range->range.mapping);
+  bool is_duplicate = was_sent_before(parts, name, first_name);
   // Data that never changes makes both at once. Going in it is a duplicate, and coming out a round
   // trip, since those are the two things to mend.
   if (direction == TO_DEVICE && is_duplicate)
     lt_counted_waste(copy, is_unchanged ? LT_WASTE_DUPLICATE_IN : LT_WASTE_RESET_IN);
-  else if (answers && is_unchanged)
+  else if (follows && is_unchanged && before.range.last_direction != direction)
     lt_counted_waste(copy,
                      direction == TO_DEVICE ? LT_WASTE_ROUND_TRIP_IN : LT_WASTE_ROUND_TRIP_OUT);
   else if (is_duplicate)
@@ -163,9 +167,7 @@ bool lt_repeats_note_allocation(const lt_counted *allocation) {
   uint64_t parts[5];
   if (!allocation->operation->host || allocation->operation->is_private) return false;
   identify(allocation, parts);
-  slot *range = look_up(parts);
-  range->range.mapping++;
-  range->range.is_remapped = true;
+  look_up(parts)->range.is_remapped = true;
   parts[3] = 1;
   parts[4] = lt_store_variable_identity(allocation->subject);
   slot *variable = look_up(parts);

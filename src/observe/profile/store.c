@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { LANES = 16 };
 enum { EVENTS_PER_THRESHOLD = 2000, FIRST_THRESHOLD_NS = 20000, LEVELS_PER_THRESHOLD = 64 };
 
 typedef struct {
@@ -128,15 +129,17 @@ static void note_device(const lt_observed_device *device) {
 _Static_assert((int)LT_PLACE_UPDATE == (int)LT_CONSTRUCT_UPDATE, "a construct's kind is its place");
 
 // A site with no line is told from others by its call, which the optimizer may have copied.
-uint32_t lt_store_construct(const lt_activity *activity) {
+uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
   const char *site = activity->plan ? lt_intern(activity->plan->site) : NULL;
   const char *kernel = lt_intern(activity->kernel_name);
   bool has_line =
       site && strncmp(site, ";unknown;", 9) != 0 && strncmp(site, ";FIRModule;", 11) != 0;
   uintptr_t caller = has_line && *site ? 0 : (uintptr_t)activity->caller;
   uint64_t place = activity->plan ? activity->plan->kind : LT_PLACE_ROUTINE;
+  // While there is room, threads count apart, so as not to take cache lines from one another.
+  uint64_t lane = lt_recorded->subject_count < LT_PROFILE_MOST_SUBJECTS / 4 ? thread % LANES : 0;
   uint64_t key[] = {(uintptr_t)site, kernel ? (uintptr_t)kernel : caller,
-                    (uint64_t)activity->device->number, place};
+                    (uint64_t)activity->device->number, lane << 8 | place};
   uint32_t index;
   lt_profile_subject *subject = find_or_start(key, &index);
   if (!subject) return index;
@@ -199,14 +202,16 @@ uint64_t lt_store_memory_change(int device, int64_t bytes) {
   lt_profile_device *noted = &lt_recorded->devices[device];
   noted->bytes_in_use += (uint64_t)bytes;
   noted->peak_bytes = LT_MAX(noted->peak_bytes, noted->bytes_in_use);
-  own.levels[device].peak = LT_MAX(own.levels[device].peak, noted->bytes_in_use);
+  if (lt_recorded->shortest_kept_ns)
+    own.levels[device].peak = LT_MAX(own.levels[device].peak, noted->bytes_in_use);
   return noted->bytes_in_use;
 }
 
 static void keep(const lt_profile_event *event) {
   uint32_t count = lt_recorded->event_count;
   lt_recorded->events[count++] = *event;
-  lt_recorded->event_count = count;
+  atomic_store_explicit(&lt_recorded->event_count, count, memory_order_release);
+
   if (count >= LT_PROFILE_FIRST_EVENTS &&
       (count - LT_PROFILE_FIRST_EVENTS) % EVENTS_PER_THRESHOLD == 0)
     lt_recorded->shortest_kept_ns = LT_MAX(2 * lt_recorded->shortest_kept_ns, FIRST_THRESHOLD_NS);
@@ -227,7 +232,7 @@ static void keep_level(lt_profile_event event) {
 uint32_t lt_store_event(lt_profile_event event) {
   bool has_room = lt_recorded->event_count < LT_PROFILE_MOST_EVENTS;
   lt_recorded->latest_ns = LT_MAX(lt_recorded->latest_ns, event.end_ns);
-  if (!lt_recorded->shortest_kept_ns) own.levels[event.device].peak = 0;
+
   if (has_room && event.end_ns - event.start_ns >= lt_recorded->shortest_kept_ns) {
     keep(&event);
     return lt_recorded->event_count - 1;

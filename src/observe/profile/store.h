@@ -14,7 +14,8 @@ LT_MUST_USE lt_status lt_store_open(const char *path, uint64_t now_ns);
 // In the child of a fork, which gets a profile of its own.
 void lt_store_forget(void);
 
-uint32_t lt_store_construct(const lt_activity *activity);
+// Threads are numbered from 0.
+uint32_t lt_store_construct(const lt_activity *activity, unsigned thread);
 
 // `name` is interned. The rest are as in a subject.
 uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,

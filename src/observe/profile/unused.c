@@ -18,6 +18,7 @@ void lt_unused_forget(void) { memset(&waiting, 0, sizeof waiting); }
 
 // With LT_WASTE_COUNT, those that the range merely touches go too, and none is counted.
 static void settle(int device, lt_range range, lt_waste waste) {
+  if (!waiting.copies.live) return;
   lt_btree *tree = waiting.by_end[device];
   uintptr_t end = range.address + range.size;
   for (lt_btree_pair next = {range.address, NULL};

@@ -51,6 +51,18 @@ static void equal_variables_at_one_address(void) {
   for (int i = 0; i < N; i++) c[i] = 0;
 }
 
+static void one_variable_under_two_names(void) {
+  static int a[N];
+  int *alias = a;
+#pragma omp target data map(to : a)
+  {
+    run_kernel();
+    // finds: duplicate-transfer alias 1 4000
+#pragma omp target update to(alias[0 : N])
+    run_kernel();
+  }
+}
+
 static void mapped_twice(void) {
   static int a[N];
 #pragma omp target map(to : a)
@@ -217,6 +229,7 @@ int main(void) {
   changed_input();
   equal_variables();
   equal_variables_at_one_address();
+  one_variable_under_two_names();
   mapped_twice();
   hoisted();
   only_read();

@@ -28,7 +28,7 @@ static row_key key_of(const lt_digest *digest, const char *list, uint32_t subjec
   const lt_origin *origin = &digest->origins.at[subject];
   uint64_t construct = origin->place.file ? 0
                        : *origin->symbol  ? (uintptr_t)origin->symbol
-                                          : digest->profile->subjects[subject].construct;
+                                          : digest->profile->subjects[subject].address;
   return (row_key){list,
                    list == of_kernels ? origin->function : origin->variable,
                    origin->place.file,
