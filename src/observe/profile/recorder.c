@@ -175,7 +175,7 @@ static uint32_t subject_of(const lt_activity *activity, const lt_operation *oper
   lt_block_record block = {0};
   if (operation->kind == LT_OPERATION_FREE && operation->record) block = *operation->record;
   else if (!item) lt_blocks_find(activity->device->record, operation->device, &block);
-  const char *name = block.name ? block.name : lt_intern(operation->name);
+  const char *name = block.name ? block.name : operation->name;
   size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
   uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject,
                                        (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
@@ -249,6 +249,13 @@ static void finish(void) {
   lt_mutex_unlock(&shared.lock);
 }
 
+static void image_unloaded(const lt_observed_device *device, uint64_t id) {
+  (void)device, (void)id;
+  lt_mutex_lock(&shared.lock);
+  lt_store_forget_addresses();
+  lt_mutex_unlock(&shared.lock);
+}
+
 static void after_fork(void) {
   thread_id = 0;
   has_failed = false;
@@ -260,7 +267,8 @@ static void after_fork(void) {
 }
 
 const lt_observer *lt_recorder_start(void) {
-  static const lt_observer recorder = {.begin = begin,
+  static const lt_observer recorder = {.image_unloaded = image_unloaded,
+                                       .begin = begin,
                                        .end = end,
                                        .begin_operation = begin_operation,
                                        .end_operation = end_operation,

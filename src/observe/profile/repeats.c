@@ -2,8 +2,8 @@
 
 #include "base/intern.h"
 
-// Tables start small, so that a short run touches few pages, and double up to this.
-enum { FEWEST_SLOTS = 1024, MOST_SLOTS = 1 << 19, PROBES = 32 };
+// Tables start small, so that a short run touches few pages, and grow fourfold up to this.
+enum { FEWEST_SLOTS = 2048, MOST_SLOTS = 1 << 19, PROBES = 32 };
 enum { AGAIN_AND_AGAIN = 3 };
 enum { TO_DEVICE, TO_HOST };
 
@@ -45,7 +45,7 @@ static size_t probe(const history *table, uint64_t key) {
 }
 
 static bool grow(history *table) {
-  history larger = {.size = LT_MAX(2 * table->size, FEWEST_SLOTS)};
+  history larger = {.size = LT_MAX(4 * table->size, FEWEST_SLOTS)};
   size_t each = sizeof *larger.keys + (table == &ranges ? sizeof *larger.slots : 0);
   if (larger.size > MOST_SLOTS || !(larger.keys = calloc(larger.size, each))) return false;
   if (table == &ranges) larger.slots = (slot *)(larger.keys + larger.size);

@@ -19,11 +19,20 @@ typedef struct {
   uint64_t work_serials[LT_WORK_COUNT], waste_serials[LT_WASTE_COUNT];
 } subject_notes;
 
+// Finds a subject by the addresses of its texts, which is quicker than by what they say.
+typedef struct {
+  uintptr_t text;
+  uint64_t rest;
+  uint32_t subject;
+} shortcut;
+
 lt_profile *lt_recorded;
 
 static struct {
   lt_btree subjects, texts; // by a hash of the key, and by the interned text
   subject_notes *notes;
+  bool is_crowded;
+  shortcut shortcuts[2][256]; // for target constructs, and for variables
   struct {
     uint64_t peak, noted_at_ns;
   } levels[LT_PROFILE_MOST_DEVICES];
@@ -106,6 +115,7 @@ static lt_profile_subject *find_or_start(const uint64_t key[4], uint32_t *index)
     return NULL;
   }
   *index = next;
+  own.is_crowded = next >= LT_PROFILE_MOST_SUBJECTS / 4;
   return &lt_recorded->subjects[next];
 }
 
@@ -129,15 +139,13 @@ static void note_device(const lt_observed_device *device) {
 _Static_assert((int)LT_PLACE_UPDATE == (int)LT_CONSTRUCT_UPDATE, "a construct's kind is its place");
 
 // A site with no line is told from others by its call, which the optimizer may have copied.
-uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
+static uint32_t find_construct(const lt_activity *activity, uint64_t lane) {
   const char *site = activity->plan ? lt_intern(activity->plan->site) : NULL;
   const char *kernel = lt_intern(activity->kernel_name);
   bool has_line =
       site && strncmp(site, ";unknown;", 9) != 0 && strncmp(site, ";FIRModule;", 11) != 0;
   uintptr_t caller = has_line && *site ? 0 : (uintptr_t)activity->caller;
   uint64_t place = activity->plan ? activity->plan->kind : LT_PLACE_ROUTINE;
-  // While there is room, threads count apart, so as not to take cache lines from one another.
-  uint64_t lane = lt_recorded->subject_count < LT_PROFILE_MOST_SUBJECTS / 4 ? thread % LANES : 0;
   uint64_t key[] = {(uintptr_t)site, kernel ? (uintptr_t)kernel : caller,
                     (uint64_t)activity->device->number, lane << 8 | place};
   uint32_t index;
@@ -158,8 +166,8 @@ uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
   return index;
 }
 
-uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
-                           uint32_t ordinal) {
+static uint32_t find_variable(uint32_t construct, const char *name, uint32_t allocation,
+                              uint32_t ordinal) {
   uint64_t key[] = {construct, (uintptr_t)name, allocation, ~(uint64_t)ordinal};
   uint32_t index = 0;
   lt_profile_subject *subject = construct ? find_or_start(key, &index) : NULL;
@@ -173,6 +181,37 @@ uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t alloca
   own.notes[index].identity = *variable.text ? lt_hash(variable.text, strlen(variable.text)) : 0;
   lt_recorded->subject_count = index + 1;
   return index;
+}
+
+// Its subject is 0 if the caller has yet to find it.
+static shortcut *shortcut_to(bool is_variable, const char *text, uint64_t rest) {
+  shortcut *found =
+      &own.shortcuts[is_variable][((uintptr_t)text + rest) * 0x9e3779b97f4a7c15U >> 56];
+  if (found->text != (uintptr_t)text || found->rest != rest)
+    *found = (shortcut){(uintptr_t)text, rest, 0};
+  return found;
+}
+
+void lt_store_forget_addresses(void) { memset(own.shortcuts, 0, sizeof own.shortcuts); }
+
+uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
+  // While there is room, threads count apart, so as not to take cache lines from one another.
+  uint64_t lane = own.is_crowded ? 0 : thread % LANES;
+  // Only a library with an image on a device is sure to be heard of when it goes.
+  if (!activity->kernel_name) return find_construct(activity, lane);
+  shortcut *known =
+      shortcut_to(false, activity->kernel_name, (uint64_t)activity->device->number * LANES + lane);
+  if (!known->subject) known->subject = find_construct(activity, lane);
+  return known->subject;
+}
+
+uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
+                           uint32_t ordinal) {
+  shortcut *known =
+      shortcut_to(true, name, (uint64_t)ordinal << 48 | (uint64_t)allocation << 24 | construct);
+  if (!known->subject)
+    known->subject = find_variable(construct, lt_intern(name), allocation, ordinal);
+  return known->subject;
 }
 
 uint64_t lt_store_variable_identity(uint32_t subject) { return own.notes[subject].identity; }

@@ -17,9 +17,12 @@ void lt_store_forget(void);
 // Threads are numbered from 0.
 uint32_t lt_store_construct(const lt_activity *activity, unsigned thread);
 
-// `name` is interned. The rest are as in a subject.
+// These are as in a subject.
 uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
                            uint32_t ordinal);
+
+// A library is gone, so the addresses of its texts may come to mean others.
+void lt_store_forget_addresses(void);
 
 // The same for every spelling of a variable's sections; 0 if it has no name.
 uint64_t lt_store_variable_identity(uint32_t subject);
