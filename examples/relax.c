@@ -9,7 +9,8 @@
 enum { N = 1024, CELLS = N * N, STEPS = 100 };
 
 static void sweep(const double *source, const double *u, double *next) {
-#pragma omp target teams distribute parallel for map(source[ : CELLS], u[ : CELLS], next[ : CELLS])
+#pragma omp target teams distribute parallel for map(source[0 : CELLS], u[0 : CELLS],              \
+                                                         next[0 : CELLS])
   for (int row = 1; row < N - 1; row++)
     for (int i = row * N + 1; i < (row + 1) * N - 1; i++)
       next[i] = (u[i - N] + u[i + N] + u[i - 1] + u[i + 1] + source[i]) / 4;
@@ -23,13 +24,13 @@ static void relax(const double *source, double *u, double *spare) {
 }
 
 int main(int argc, char **argv) {
-  double *source = calloc(3 * CELLS, sizeof *source);
+  double *source = calloc(CELLS, 3 * sizeof *source);
   if (!source) return EXIT_FAILURE;
   double *u = source + CELLS, *spare = u + CELLS;
   for (int i = 0; i < CELLS; i++) source[i] = i % 7;
 
   if (argc > 1 && strcmp(argv[1], "hoisted") == 0) {
-#pragma omp target data map(to : source[ : CELLS], spare[ : CELLS]) map(tofrom : u[ : CELLS])
+#pragma omp target data map(to : source[0 : CELLS], spare[0 : CELLS]) map(tofrom : u[0 : CELLS])
     relax(source, u, spare);
   } else {
     relax(source, u, spare);
