@@ -41,8 +41,7 @@ static void explain_call(lt_finding *finding, const lt_trial *trial) {
 static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame blame) {
   const char *memory =
       trial->fault->address < NEAR_NULL ? "memory at a null address" : "unmapped host memory";
-  lt_label name = lt_name_quoted(blame.name, "a pointer"),
-           variable = lt_source_variable(blame.name);
+  lt_label name = lt_name_quoted(blame.name, "a pointer");
   const char *direction = trial->fault->writes ? "tofrom" : "to", *verb = lt_trial_verb(trial);
   if (!blame.holder) {
     lt_finding_say(finding, "the kernel %s %s through %s", verb, memory, name.text);
@@ -55,13 +54,17 @@ static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame
     lt_finding_advise(finding, "add map(%s: %s), which also sets the device's pointer", direction,
                       lt_name_with_section(blame.name).text);
   } else {
+    if (blame.holder->is_named_for_part) finding->name = lt_name_of_whole(blame.name);
+    lt_label variable = lt_source_variable(finding->name);
     lt_finding_say(finding, "the kernel %s %s through the pointer at byte %zu of %s", verb, memory,
-                   blame.offset, lt_block_label(blame.holder).text);
+                   blame.offset, lt_name_quoted(finding->name, "a mapped variable").text);
     lt_finding_note_block(finding, blame.holder);
     lt_finding_advise(finding,
                       "map what it points to as well, as in map(%s: %s%s), or use a mapper",
                       direction, *variable.text ? variable.text : "VARIABLE",
-                      lt_source_is_fortran(blame.name) ? "%MEMBER" : ".MEMBER[0:LENGTH]");
+                      lt_source_is_fortran(blame.name)     ? "%MEMBER"
+                      : strcmp(variable.text, "this") == 0 ? "->MEMBER[0:LENGTH]"
+                                                           : ".MEMBER[0:LENGTH]");
   }
   lt_finding_note(finding, lt_place_of(&trial->launch->construct),
                   "this construct does not map that memory");

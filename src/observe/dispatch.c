@@ -6,7 +6,6 @@
 #include "observe/blocks.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 enum { OMPT, INFO, RECORDER, OBSERVER_COUNT };
 
@@ -60,8 +59,8 @@ static void continue_in_child(void) {
   TELL(after_fork, )
 }
 
-static void start(lt_ompt_lookup *ompt) {
-  observers[OMPT] = ompt ? lt_ompt_start(ompt) : NULL;
+static void start(lt_ompt_lookup *ompt, int initial_device) {
+  observers[OMPT] = ompt ? lt_ompt_start(ompt, initial_device) : NULL;
   observers[INFO] = lt_info_start();
   observers[RECORDER] = lt_recorder_start();
   pthread_atfork(NULL, NULL, continue_in_child);
@@ -138,12 +137,7 @@ static void device_emptied(lt_observed_device *device) {
   end(&pause, false);
 }
 
-// The runtime may settle more than once.
-static void finish(void) {
-  static atomic_int finished_process;
-  if (atomic_exchange(&finished_process, getpid()) == getpid()) return;
-  TELL(finish, )
-}
+static void finish(void) { TELL(finish, ) }
 
 __attribute__((visibility("default"))) const lt_observers lighter_observers = {
     .version = LIGHTER_VERSION,
