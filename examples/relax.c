@@ -6,36 +6,35 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { N = 1024, CELLS = N * N, STEPS = 100 };
+enum { N = 1024, SIZE = N * N, STEPS = 100 };
 
-static void sweep(const double *source, const double *u, double *next) {
-#pragma omp target teams distribute parallel for map(source[0 : CELLS], u[0 : CELLS],              \
-                                                         next[0 : CELLS])
+static void sweep(const double *f, const double *u, double *next) {
+#pragma omp target teams distribute parallel for map(f[0 : SIZE], u[0 : SIZE], next[0 : SIZE])
   for (int row = 1; row < N - 1; row++)
     for (int i = row * N + 1; i < (row + 1) * N - 1; i++)
-      next[i] = (u[i - N] + u[i + N] + u[i - 1] + u[i + 1] + source[i]) / 4;
+      next[i] = (u[i - N] + u[i + N] + u[i - 1] + u[i + 1] + f[i]) / 4;
 }
 
-static void relax(const double *source, double *u, double *spare) {
+static void relax(const double *f, double *u, double *spare) {
   for (int step = 0; step < STEPS; step++) {
-    sweep(source, u, spare);
-    sweep(source, spare, u);
+    sweep(f, u, spare);
+    sweep(f, spare, u);
   }
 }
 
 int main(int argc, char **argv) {
-  double *source = calloc(CELLS, 3 * sizeof *source);
-  if (!source) return EXIT_FAILURE;
-  double *u = source + CELLS, *spare = u + CELLS;
-  for (int i = 0; i < CELLS; i++) source[i] = i % 7;
+  double *f = calloc(SIZE, 3 * sizeof *f);
+  if (!f) return EXIT_FAILURE;
+  double *u = f + SIZE, *spare = u + SIZE;
+  for (int i = 0; i < SIZE; i++) f[i] = i % 7;
 
   if (argc > 1 && strcmp(argv[1], "hoisted") == 0) {
-#pragma omp target data map(to : source[0 : CELLS], spare[0 : CELLS]) map(tofrom : u[0 : CELLS])
-    relax(source, u, spare);
+#pragma omp target data map(to : f[0 : SIZE], spare[0 : SIZE]) map(tofrom : u[0 : SIZE])
+    relax(f, u, spare);
   } else {
-    relax(source, u, spare);
+    relax(f, u, spare);
   }
 
-  printf("the centre is %.3f\n", u[CELLS / 2 + N / 2]);
-  free(source);
+  printf("the centre is %.3f\n", u[SIZE / 2 + N / 2]);
+  free(f);
 }

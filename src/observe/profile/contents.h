@@ -4,10 +4,7 @@
 
 #include "observe/event.h"
 
-// A copy is about to start. A large one to the device is hashed meanwhile, by other threads.
-void lt_contents_expect(const lt_operation *copy);
-
-// Of the host's side of a copy that has just ended, even if it failed. Needs no lock.
+// Of the host's side of a copy that has just ended. Needs no lock.
 uint64_t lt_contents_hash(const lt_operation *copy);
 
 // XXH3, only for processors that have AVX2.

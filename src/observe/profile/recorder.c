@@ -96,15 +96,8 @@ static bool is_host_copy(const lt_operation *operation) {
   return operation->kind == LT_OPERATION_COPY_IN || operation->kind == LT_OPERATION_COPY_OUT;
 }
 
-// Only the command reports waste.
-static bool is_hashed(const lt_operation *operation) {
-  return file_path && is_host_copy(operation);
-}
-
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
-  if (!activity->for_profile[OF_SERIAL]) return;
-  if (is_hashed(operation)) lt_contents_expect(operation);
-  if (operation->kind != LT_OPERATION_LAUNCH) return;
+  if (operation->kind != LT_OPERATION_LAUNCH || !activity->for_profile[OF_SERIAL]) return;
   lt_mutex_lock(&shared.lock);
   note_kernel(activity->device->number, 1);
   lt_mutex_unlock(&shared.lock);
@@ -215,7 +208,10 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
 
 static void end_operation(lt_activity *activity, lt_operation *operation) {
   if (!activity->for_profile[OF_SERIAL] || operation->kind > LT_OPERATION_LAUNCH) return;
-  size_t hashed = is_hashed(operation) ? lt_operation_bytes(operation) : 0;
+  // Only the command reports waste.
+  size_t hashed = file_path && is_host_copy(operation) && !operation->has_failed
+                      ? lt_operation_bytes(operation)
+                      : 0;
   uint64_t start = hashed >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
   uint64_t hash = hashed ? lt_contents_hash(operation) : 0;
   uint64_t spent = start ? lt_now_ns() - start : 0;

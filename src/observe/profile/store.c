@@ -145,7 +145,7 @@ static uint32_t find_construct(const lt_activity *activity, uint64_t lane) {
   bool has_line =
       site && strncmp(site, ";unknown;", 9) != 0 && strncmp(site, ";FIRModule;", 11) != 0;
   uintptr_t caller = has_line && *site ? 0 : (uintptr_t)activity->caller;
-  uint64_t place = activity->plan ? activity->plan->kind : LT_PLACE_ROUTINE;
+  uint64_t place = activity->plan ? (lt_place_kind)activity->plan->kind : LT_PLACE_ROUTINE;
   uint64_t key[] = {(uintptr_t)site, kernel ? (uintptr_t)kernel : caller,
                     (uint64_t)activity->device->number, lane << 8 | place};
   uint32_t index;

@@ -53,7 +53,7 @@ static lt_row *join_row(lt_digest *digest, lt_rows_by_weight *rows, const char *
   row->origin.item_flags |= origin->item_flags;
   for (size_t work = 0; work < LT_WORK_COUNT; work++)
     add_tally(&row->work[work], digest->profile->subjects[subject].work[work]);
-  digest->lacks_lines |= subject && !origin->place.file;
+  digest->lacks_lines |= subject && (!origin->place.file || origin->is_at_declaration);
   return row;
 }
 

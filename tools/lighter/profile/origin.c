@@ -65,10 +65,12 @@ static lt_status describe_kernel(lt_origins *origins, lt_origin *origin) {
 }
 
 static lt_status locate_construct(lt_origins *origins, const lt_profile *profile,
-                                  const lt_profile_subject *subject, lt_place *place) {
+                                  const lt_profile_subject *subject, lt_origin *origin) {
+  lt_place *place = &origin->place;
+  const char *name = lt_origins_text(profile, subject->name);
   const char *site = lt_origins_text(profile, subject->site);
   lt_position given = lt_source_locate(site, NULL);
-  lt_position named = lt_source_locate(site, lt_origins_text(profile, subject->name));
+  lt_position named = lt_source_locate(site, name);
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s", named.file_length, named.file);
   // The debugging information knows the folder that a file was compiled in.
@@ -79,6 +81,8 @@ static lt_status locate_construct(lt_origins *origins, const lt_profile *profile
     *place = (lt_place){call.file, place->line ? place->line : call.line};
     return LT_OK;
   }
+  origin->is_at_declaration =
+      !given.line && !place->line && named.line == lt_source_declaration(name).line;
   if (given.line || !place->line) place->line = named.line;
   return *path ? lt_sources_add_as_given(&origins->locator.sources, path, &place->file) : LT_OK;
 }
@@ -91,7 +95,7 @@ static lt_status find_construct(lt_origins *origins, const lt_profile *profile,
   origin->item = origin->variable;
   LT_TRY(keep(origins, lt_origins_text(profile, subject->kernel), &origin->symbol));
   LT_TRY(describe_kernel(origins, origin));
-  return locate_construct(origins, profile, subject, &origin->place);
+  return locate_construct(origins, profile, subject, origin);
 }
 
 // Memory from omp_target_alloc has no name, but the line that allocated it often gives one.

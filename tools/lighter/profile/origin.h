@@ -8,6 +8,7 @@
 // Texts are empty where they are not known, and equal texts have equal addresses.
 typedef struct {
   lt_place place;
+  bool is_at_declaration;        // of a variable, which is all that flang tells without -g
   const char *variable, *item;   // "a" and "a[0:n]"
   const char *symbol, *function; // of a target construct
   lt_place_kind construct;
