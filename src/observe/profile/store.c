@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { LANES = 16 };
 enum { EVENTS_PER_THRESHOLD = 2000, FIRST_THRESHOLD_NS = 20000, LEVELS_PER_THRESHOLD = 64 };
 
 typedef struct {
@@ -18,11 +19,20 @@ typedef struct {
   uint64_t work_serials[LT_WORK_COUNT], waste_serials[LT_WASTE_COUNT];
 } subject_notes;
 
+// Finds a subject by the addresses of its texts, which is quicker than by what they say.
+typedef struct {
+  uintptr_t text;
+  uint64_t rest;
+  uint32_t subject;
+} shortcut;
+
 lt_profile *lt_recorded;
 
 static struct {
   lt_btree subjects, texts; // by a hash of the key, and by the interned text
   subject_notes *notes;
+  bool is_crowded;
+  shortcut shortcuts[2][256]; // for target constructs, and for variables
   struct {
     uint64_t peak, noted_at_ns;
   } levels[LT_PROFILE_MOST_DEVICES];
@@ -74,6 +84,7 @@ lt_status lt_store_open(const char *path, uint64_t now_ns) {
   }
   own.notes = map_sparse(LT_PROFILE_MOST_SUBJECTS * sizeof *own.notes);
   if (!place || !own.notes) return lt_out_of_memory();
+  madvise(place, sizeof(lt_profile), MADV_DONTDUMP);
   lt_recorded = place;
   lt_recorded->process = getpid();
   lt_recorded->parent = getppid();
@@ -104,6 +115,7 @@ static lt_profile_subject *find_or_start(const uint64_t key[4], uint32_t *index)
     return NULL;
   }
   *index = next;
+  own.is_crowded = next >= LT_PROFILE_MOST_SUBJECTS / 4;
   return &lt_recorded->subjects[next];
 }
 
@@ -127,15 +139,15 @@ static void note_device(const lt_observed_device *device) {
 _Static_assert((int)LT_PLACE_UPDATE == (int)LT_CONSTRUCT_UPDATE, "a construct's kind is its place");
 
 // A site with no line is told from others by its call, which the optimizer may have copied.
-uint32_t lt_store_construct(const lt_activity *activity) {
+static uint32_t find_construct(const lt_activity *activity, uint64_t lane) {
   const char *site = activity->plan ? lt_intern(activity->plan->site) : NULL;
   const char *kernel = lt_intern(activity->kernel_name);
   bool has_line =
       site && strncmp(site, ";unknown;", 9) != 0 && strncmp(site, ";FIRModule;", 11) != 0;
   uintptr_t caller = has_line && *site ? 0 : (uintptr_t)activity->caller;
-  uint64_t place = activity->plan ? activity->plan->kind : LT_PLACE_ROUTINE;
+  uint64_t place = activity->plan ? (lt_place_kind)activity->plan->kind : LT_PLACE_ROUTINE;
   uint64_t key[] = {(uintptr_t)site, kernel ? (uintptr_t)kernel : caller,
-                    (uint64_t)activity->device->number, place};
+                    (uint64_t)activity->device->number, lane << 8 | place};
   uint32_t index;
   lt_profile_subject *subject = find_or_start(key, &index);
   if (!subject) return index;
@@ -148,20 +160,22 @@ uint32_t lt_store_construct(const lt_activity *activity) {
                            .site = add_text(site),
                            .name = lt_source_is_fortran(first) ? add_text(lt_intern(first)) : 0,
                            .kernel = add_text(kernel)};
-  note_call(subject, caller);
+  note_call(subject, (uintptr_t)activity->caller);
   note_device(activity->device);
   lt_recorded->subject_count = index + 1;
   return index;
 }
 
-uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation) {
-  uint64_t key[] = {construct, (uintptr_t)name, allocation, UINT64_MAX};
+static uint32_t find_variable(uint32_t construct, const char *name, uint32_t allocation,
+                              uint32_t ordinal) {
+  uint64_t key[] = {construct, (uintptr_t)name, allocation, ~(uint64_t)ordinal};
   uint32_t index = 0;
   lt_profile_subject *subject = construct ? find_or_start(key, &index) : NULL;
   if (!subject) return index;
   *subject = lt_recorded->subjects[construct];
   subject->name = add_text(name);
   subject->allocation = allocation;
+  subject->ordinal = ordinal;
   memset(subject->work, 0, sizeof subject->work);
   lt_label variable = lt_source_variable(name);
   own.notes[index].identity = *variable.text ? lt_hash(variable.text, strlen(variable.text)) : 0;
@@ -169,11 +183,42 @@ uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t alloca
   return index;
 }
 
+// Its subject is 0 if the caller has yet to find it.
+static shortcut *shortcut_to(bool is_variable, const char *text, uint64_t rest) {
+  shortcut *found =
+      &own.shortcuts[is_variable][((uintptr_t)text + rest) * 0x9e3779b97f4a7c15U >> 56];
+  if (found->text != (uintptr_t)text || found->rest != rest)
+    *found = (shortcut){(uintptr_t)text, rest, 0};
+  return found;
+}
+
+void lt_store_forget_addresses(void) { memset(own.shortcuts, 0, sizeof own.shortcuts); }
+
+uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
+  // While there is room, threads count apart, so as not to take cache lines from one another.
+  uint64_t lane = own.is_crowded ? 0 : thread % LANES;
+  // Only a library with an image on a device is sure to be heard of when it goes.
+  if (!activity->kernel_name) return find_construct(activity, lane);
+  shortcut *known =
+      shortcut_to(false, activity->kernel_name, (uint64_t)activity->device->number * LANES + lane);
+  if (!known->subject) known->subject = find_construct(activity, lane);
+  return known->subject;
+}
+
+uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
+                           uint32_t ordinal) {
+  shortcut *known =
+      shortcut_to(true, name, (uint64_t)ordinal << 48 | (uint64_t)allocation << 24 | construct);
+  if (!known->subject)
+    known->subject = find_variable(construct, lt_intern(name), allocation, ordinal);
+  return known->subject;
+}
+
 uint64_t lt_store_variable_identity(uint32_t subject) { return own.notes[subject].identity; }
 
 static void add(lt_profile_tally *tally, uint64_t *last, uint64_t serial, lt_profile_tally added) {
   if (*last != serial) tally->count += added.count;
-  *last = serial;
+  if (added.count) *last = serial;
   tally->bytes += added.bytes;
   tally->ns += added.ns;
 }
@@ -196,14 +241,16 @@ uint64_t lt_store_memory_change(int device, int64_t bytes) {
   lt_profile_device *noted = &lt_recorded->devices[device];
   noted->bytes_in_use += (uint64_t)bytes;
   noted->peak_bytes = LT_MAX(noted->peak_bytes, noted->bytes_in_use);
-  own.levels[device].peak = LT_MAX(own.levels[device].peak, noted->bytes_in_use);
+  if (lt_recorded->shortest_kept_ns)
+    own.levels[device].peak = LT_MAX(own.levels[device].peak, noted->bytes_in_use);
   return noted->bytes_in_use;
 }
 
 static void keep(const lt_profile_event *event) {
   uint32_t count = lt_recorded->event_count;
   lt_recorded->events[count++] = *event;
-  lt_recorded->event_count = count;
+  atomic_store_explicit(&lt_recorded->event_count, count, memory_order_release);
+
   if (count >= LT_PROFILE_FIRST_EVENTS &&
       (count - LT_PROFILE_FIRST_EVENTS) % EVENTS_PER_THRESHOLD == 0)
     lt_recorded->shortest_kept_ns = LT_MAX(2 * lt_recorded->shortest_kept_ns, FIRST_THRESHOLD_NS);
@@ -221,14 +268,19 @@ static void keep_level(lt_profile_event event) {
   keep(&event);
 }
 
-void lt_store_event(lt_profile_event event) {
+uint32_t lt_store_event(lt_profile_event event) {
   bool has_room = lt_recorded->event_count < LT_PROFILE_MOST_EVENTS;
   lt_recorded->latest_ns = LT_MAX(lt_recorded->latest_ns, event.end_ns);
-  if (!lt_recorded->shortest_kept_ns) own.levels[event.device].peak = 0;
+
   if (has_room && event.end_ns - event.start_ns >= lt_recorded->shortest_kept_ns) {
     keep(&event);
-    return;
+    return lt_recorded->event_count - 1;
   }
   lt_recorded->dropped_events++;
   if (has_room && (event.kind == LT_WORK_ALLOCATE || event.kind == LT_WORK_FREE)) keep_level(event);
+  return LT_NO_EVENT;
+}
+
+void lt_store_mark_event(uint32_t index, lt_waste waste) {
+  if (index < LT_PROFILE_MOST_EVENTS) lt_recorded->events[index].waste |= (uint16_t)(1U << waste);
 }
