@@ -89,7 +89,7 @@ need-build:
 need-offload:
 	@scripts/setup build offload
 need-compilers:
-	@scripts/setup build offload compilers fortran amd
+	@scripts/setup build offload compilers fortran amd browser
 need-test need-peer:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:

@@ -4,3 +4,4 @@ add_executable(scribbled_trace command/sources/info_scribbled.c
 target_link_libraries(scribbled_trace PRIVATE lighter_core)
 add_python_test(info)
 add_python_test(ompt)
+add_python_test(profile)

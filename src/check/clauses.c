@@ -128,6 +128,7 @@ static void describe_mapped(lt_checked_device *device, const lt_plan *plan, cons
     block->name = lt_intern(item->name);
     block->is_named_for_part = !is_whole || (item->flags & LT_ITEM_ENCLOSES);
   }
+  block->is_descriptor |= is_whole && (item->flags & LT_ITEM_DESCRIBES);
   if (block->host) return;
   block->host = entry->begin;
   block->is_of_heap = lt_range_holds(lt_host_allocation_at(entry->begin), entry->begin, size);

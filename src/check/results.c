@@ -7,7 +7,7 @@
 enum { REMEMBERED_ITEMS = 64 };
 
 static bool can_hold_results(const lt_check_block *block) {
-  return block && block->watch && !block->is_freed &&
+  return block && block->watch && !block->is_freed && !block->is_descriptor &&
          (block->kind == LT_BLOCK_MAPPED || block->kind == LT_BLOCK_ALLOCATED);
 }
 

@@ -32,7 +32,8 @@ typedef struct lt_check_block {
   struct lt_check_block *next; // once freed
   uint8_t kind;
   bool is_freed, is_named_for_part, is_of_heap;
-  bool is_passing; // it lasts for one target construct, so the host cannot change it
+  bool is_descriptor; // flang maps copies of those, from stack frames that the host uses again
+  bool is_passing;    // it lasts for one target construct, so the host cannot change it
 } lt_check_block;
 
 typedef struct lt_check_image {

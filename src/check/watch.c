@@ -1,6 +1,5 @@
 #include "check/watch.h"
 
-#include "base/source.h"
 #include "check/host_memory.h"
 
 // Not a number as a float or a double, and no address as a pointer.
@@ -157,9 +156,8 @@ uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *b
   const lt_watch *watch = block->watch;
   unsigned char on_host[PIECE];
   range = lt_block_part(block, range);
-  // flang maps copies of descriptors, from stack frames that the host goes on to use again.
   if (!block->host || block->is_passing || (block->kind == LT_BLOCK_GLOBAL && !watch->shadow) ||
-      (watch->holds_pointers && lt_source_is_fortran(block->name)))
+      block->is_descriptor)
     return 0;
   for (size_t done = 0; done < range.size; done += PIECE) {
     lt_range piece = {range.address + done, LT_MIN(range.size - done, PIECE)};

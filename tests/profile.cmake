@@ -1,2 +1,0 @@
-# The tests of `lighter profile`.
-add_python_test(profile)
