@@ -4,6 +4,7 @@
 
 enum {
   PARTS_OF_A_BLOCK = 16,
+  PAGES_PER_CREDIT = 256,
   MOST_STEPS_OF_A_LAUNCH = 2048,
   // For a page with bytes outside the block, or a poisoned one that is being written.
   ROUTINE_STEPS = 32,
@@ -151,6 +152,9 @@ void lt_contents_judge(const lt_trial *trial, lt_check_block *block, bool is_wit
   lt_check_launch *launch = trial->launch;
   const lt_fault *fault = trial->fault;
   lt_watch *watch = block->watch;
+  // Going over a block's pages, here and in the worker's page tables, costs faults' worth too.
+  if (watch->epoch != launch->device->epoch)
+    launch->device->credit -= (int64_t)(watch->page_count / PAGES_PER_CREDIT);
   lt_watch_catch_up(launch->device, block);
   if (watch->touched_in != launch->serial && LT_VECTOR_RESERVE(launch->touched, 1))
     LT_VECTOR_NEXT(launch->touched) = block->begin;

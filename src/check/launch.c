@@ -10,6 +10,7 @@
 
 // A fault takes about 10 µs, so watching adds up to an eighth to a long run.
 enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
+enum { CREDIT_FOR_A_RUN = 500 };
 
 static lt_check_block *item_block(const lt_check_launch *launch, const lt_item *item) {
   const lt_plan *plan = launch->plan;
@@ -61,7 +62,8 @@ static void add_credit(lt_checked_device *device) {
 static lt_look choose_look(const lt_checked_device *device, uint64_t earlier_launches) {
   if (earlier_launches < CLOSE_LAUNCHES)
     return device->credit > -2 * (int64_t)LT_FULL_CREDIT ? LT_LOOK_CLOSE : LT_LOOK_WATCHED;
-  if (device->credit <= 0) return LT_LOOK_BLIND;
+  // Each watched launch makes the next few fault anew, so they come in runs.
+  if (device->credit <= (device->is_saving ? CREDIT_FOR_A_RUN : 0)) return LT_LOOK_BLIND;
   bool is_milestone = (earlier_launches & (earlier_launches - 1)) == 0;
   return is_milestone && device->credit > LT_FULL_CREDIT / 2 ? LT_LOOK_CLOSE : LT_LOOK_WATCHED;
 }
@@ -99,6 +101,7 @@ lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *ker
   launch->kernel = find_kernel(device, kernel);
   launch->serial = ++device->launches;
   if (launch->kernel) launch->look = choose_look(device, launch->kernel->launches++);
+  if (launch->look != LT_LOOK_CLOSE) device->is_saving = launch->look == LT_LOOK_BLIND;
   // Two kernels at once use the pages that were opened for each other.
   if (launch->look == LT_LOOK_BLIND || device->running) device->last_unseen = launch->serial;
   device->running++;

@@ -153,7 +153,7 @@ static void recycle(lt_checked_device *device, lt_check_block *block) {
 
 // In a loop that is too quick to watch, fresh pages would be most of the cost.
 static bool is_hurried(const lt_checked_device *device) {
-  return device->launches && device->last_unseen == device->launches && device->credit <= 0;
+  return device->launches && device->last_unseen == device->launches && device->is_saving;
 }
 
 lt_check_block *lt_placement_take(lt_checked_device *device, size_t size, size_t alignment) {

@@ -73,6 +73,7 @@ typedef struct lt_checked_device {
   uint64_t last_fetched; // the latest launch that the host has had a result of
   int running;
   int64_t credit; // how many more faults the checks may cost
+  bool is_saving;
   uint64_t credited_at_us;
   size_t open_ranges, open_host_ranges;
   bool must_close_all;
