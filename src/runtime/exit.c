@@ -50,10 +50,11 @@ static void stop_images(void) {
 }
 
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
-// decide.
+// decide. Coming second, libomp is left standing unless a tool may be waiting for its end: its
+// shutdown loses what other initial threads own, which a leak checker would blame on the program.
 static bool settle(void) {
   static bool is_idle;
-  if (atomic_exchange(&has_settled, true)) return is_idle;
+  if (atomic_exchange(&has_settled, true)) return is_idle && lt_observing_may_have_tool();
   is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);

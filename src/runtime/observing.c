@@ -16,6 +16,7 @@ LT_THREAD_LOCAL const void *lt_caller;
 static const lt_observers *_Atomic loaded;
 static lt_ompt_lookup *ompt_lookup;
 static int ompt_initial_device;
+static atomic_bool has_ruled_out_tool;
 
 // An ompt_start_tool_result_t.
 typedef struct {
@@ -41,8 +42,12 @@ static void pass_on_end(void *data) {
 // libomp calls back only if a tool is active.
 static void look_for_tool(void) {
   static tool_link link = {keep_lookup, pass_on_end, 0};
-  if (ompt_libomp_connect) ompt_libomp_connect(&link);
+  if (!ompt_libomp_connect) return;
+  ompt_libomp_connect(&link);
+  has_ruled_out_tool = !ompt_lookup;
 }
+
+bool lt_observing_may_have_tool(void) { return !has_ruled_out_tool; }
 
 // Only what is mapped under the module's eyes has a name in a dump.
 static bool program_may_dump_tables(void) {

@@ -24,6 +24,9 @@ static inline const lt_observers *lt_observing(void) {
 // not as early as their counting, which libomp asks for before it has started a tool.
 LT_MUST_USE lt_status lt_observing_start(bool at_all_events);
 
+// True also before lt_observing_start, and with a libomp that is too old to tell.
+bool lt_observing_may_have_tool(void);
+
 // One operation that a routine does, as an activity of its own.
 typedef struct {
   lt_activity activity;
