@@ -94,3 +94,4 @@ list(APPEND environment LLVM_19_FOLDER=${llvm_19_folder} C_COMPILER=${CMAKE_C_CO
 add_python_test(gpu)
 add_python_test(cuda_driver)
 add_python_test(check)
+add_python_test(bind)

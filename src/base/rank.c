@@ -19,3 +19,19 @@ int lt_rank_in_job(void) {
   // Slurm sets its rank in a batch script too, which is no step of many tasks.
   return read_number("SLURM_STEP_NUM_TASKS") > 1 ? read_number("SLURM_PROCID") : -1;
 }
+
+// Slurm's comes last, as it also numbers the daemons that another launcher starts through it.
+lt_status lt_rank_on_node(int *rank) {
+  static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                          "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID",
+                                          "SLURM_LOCALID"};
+  for (size_t i = 0; i < LT_COUNT_OF(variables); i++) {
+    const char *text = lt_environment(variables[i]);
+    if (!text) continue;
+    if (read_number(variables[i]) < 0)
+      return lt_fail("%s is '%.80s', which is no rank", variables[i], text);
+    *rank = read_number(variables[i]);
+    break;
+  }
+  return LT_OK;
+}

@@ -14,6 +14,8 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                               "let CPU devices use the host's storage, as an APU does"},
     [LT_SETTING_ISOLATED] = {"LIGHTER_ISOLATED", "--isolated", LT_VALUE_SWITCH, 0, 1, "off",
                              "run each CPU device in a process that cannot see the host's memory"},
+    [LT_SETTING_BIND] = {"LIGHTER_BIND", "--bind", LT_VALUE_SWITCH, 0, 1, "off",
+                         "give each MPI rank of a node its own default device"},
     [LT_SETTING_CPU_DEVICES] = {"LIGHTER_CPU_DEVICES", "--cpu-devices", LT_VALUE_COUNT, 0, 256, "4",
                                 "how many CPU devices to offer"},
     [LT_SETTING_POOL_LIMIT] = {"LIGHTER_POOL_LIMIT", "--pool-limit", LT_VALUE_SIZE, 0, UINT64_MAX,

@@ -2,9 +2,11 @@
 
 #include "base/log.h"
 #include "base/usage.h"
+#include "bind.h"
 #include "child.h"
 #include "command.h"
 #include "file.h"
+#include "terminal.h"
 
 #include <sys/wait.h>
 
@@ -18,6 +20,8 @@ static lt_status never_used(const char *program, int outcome) {
 }
 
 lt_ending lt_launch(char **command) {
+  lt_status unbound = lt_bind_rank(command);
+  if (unbound) return (lt_ending){false, W_EXITCODE(lt_terminal_fail(unbound), 0)};
   int listener = -1, outcome;
   lt_status cannot_tell = lt_usage_listen(&listener);
   listener = lt_file_move_off_standard(listener);

@@ -1,0 +1,79 @@
+"""`lighter run --bind`"""
+
+import functools
+import os
+import shutil
+import unittest
+
+from builds import CPU, SANITIZER, build, gpu_program, written
+from support import BUILD, LIGHTER, Case, lighter, plain_build_only, run
+
+SOURCE = rb"""#include <omp.h>
+#include <stdio.h>
+int main(void) {
+  int device = -1;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) {
+#pragma omp target map(from : device)
+    device = omp_get_device_num();
+  }
+  printf("%d\n", device);
+}
+"""
+RANK = "OMPI_COMM_WORLD_LOCAL_RANK"
+PRINT = ["sh", "-c", "echo $OMP_DEFAULT_DEVICE"]
+GPUS = {"LD_LIBRARY_PATH": str(BUILD / "tests/drivers"), "LIGHTER_DEVICES": "all"}
+
+
+@functools.lru_cache(None)
+def program():
+    return build("where", *SANITIZER, CPU, written("where.c", SOURCE))
+
+
+def bound(*command, options=(), **settings):
+    return lighter("run", "--bind", *options, "--", *command, env={**os.environ, **settings})
+
+
+def devices_of(ranks, *command, **settings):
+    return [int(bound(*command, **{RANK: str(rank)}, **settings).stdout) for rank in range(ranks)]
+
+
+class Bind(Case):
+    def test_ranks_share_the_devices_evenly(self):
+        self.assertEqual(devices_of(7, program(), options=["--cpu-devices=3"]), [0, 1, 2, 0, 1, 2, 0])
+
+    def test_each_launcher_is_heard_and_the_innermost_first(self):
+        for variable in (RANK, "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"):
+            with self.subTest(variable):
+                settings = {"SLURM_LOCALID": "1", "OMP_DEFAULT_DEVICE": "0", variable: " 6 "}
+                self.assert_result(bound(program(), **settings), 0, "2\n")
+
+    def test_without_a_rank_it_warns_and_a_bad_one_is_refused(self):
+        done = bound(program(), OMP_DEFAULT_DEVICE="3")
+        self.assertEqual((done.returncode, done.stdout), (0, "3\n"))
+        self.assertRegex(done.stderr, r"\Alighter: warning: --bind has no effect[^\n]*\n\Z")
+        self.assert_refused(bound(program(), **{RANK: "-1"}), f"{RANK} is '-1'")
+
+    def test_it_goes_with_check_and_profile(self):
+        for command in ("check", "profile"):
+            done = lighter(command, "--bind", "--", program(), env={**os.environ, RANK: "1"})
+            self.assertEqual((done.returncode, done.stdout), (0, "1\n"), done.stderr)
+
+    def test_gpus_are_shared_where_the_program_can_use_them(self):
+        machine = {**GPUS, "STAND_IN_CUDA": "sm_80,sm_90,sm_80"}
+        self.assertEqual(devices_of(4, *PRINT, **machine), [0, 1, 2, 0])
+        self.assertEqual(devices_of(5, "env", program(), **machine), [0, 1, 2, 3, 0])
+        self.assertEqual(devices_of(4, *PRINT, gpu_program("sm_80"), **machine), [0, 1, 0, 1])
+
+    @plain_build_only
+    def test_under_real_launchers(self):
+        launchers = {"mpirun.openmpi": ["--oversubscribe", "--allow-run-as-root"], "mpirun.mpich": []}
+        if not any(map(shutil.which, launchers)):
+            self.skipTest("neither Open MPI nor MPICH is installed")
+        for launcher in filter(shutil.which, launchers):
+            done = run(launcher, *launchers[launcher], "-n", "6", LIGHTER, "run", "--bind", "--", program())
+            self.assertEqual(sorted(done.stdout.split()), list("001123"), done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,86 @@
+#include "bind.h"
+
+#include "backend/backend.h"
+#include "base/rank.h"
+#include "base/settings.h"
+#include "machine.h"
+#include "needed.h"
+#include "terminal.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+// Enough to get past a wrapper such as `env` or `numactl`.
+enum { MOST_WORDS = 16 };
+
+// As execvp would find it. False if it is no program.
+static bool find_program(const char *word, char path[PATH_MAX]) {
+  const char *folders = strchr(word, '/') ? NULL : lt_environment("PATH");
+  for (; folders && *folders; folders += strspn(folders, ":")) {
+    int length = (int)strcspn(folders, ":");
+    if (snprintf(path, PATH_MAX, "%.*s/%s", length, folders, word) < PATH_MAX &&
+        access(path, X_OK) == 0)
+      return true;
+    folders += length;
+  }
+  return snprintf(path, PATH_MAX, "%s", word) < PATH_MAX && access(path, X_OK) == 0;
+}
+
+// Leaves the survey empty if no word names a program with device code, as for a script.
+static void survey_program(char **command, lt_survey *survey) {
+  char path[PATH_MAX];
+  for (size_t i = 0; i < MOST_WORDS && command[i]; i++) {
+    if (!find_program(command[i], path)) continue;
+    lt_status status = lt_survey_add(survey, path);
+    if (!status) status = lt_needed_follow(survey);
+    if (!status && lt_survey_count_sets(survey)) return;
+    lt_status_free(status);
+    lt_survey_free(survey);
+    *survey = (lt_survey){0};
+  }
+}
+
+static bool would_be_offered(const lt_survey *survey, const lt_device_traits *traits) {
+  lt_machine_device device = {traits->target, traits->meets};
+  lt_machine alone = {.devices = {&device, 1, 1}};
+  if (!survey->files.count) return true;
+  lt_machine_learn_requirements(&alone, survey);
+  LT_FOR_EACH(const lt_surveyed_file, file, survey->files)
+    LT_FOR_EACH(const lt_image_set, set, file->contents.sets)
+      if (lt_machine_choose(&alone, 0, set).image) return true;
+  return false;
+}
+
+// GPUs have the first numbers, and a program that has any leaves the CPU devices alone.
+static int count_devices(const lt_survey *survey) {
+  int count = 0;
+  for (const lt_backend *const *kind = lt_backends; *kind; kind++) {
+    if (count && (*kind)->machine == EM_X86_64) break;
+    int present = lt_setting_allows_kind((*kind)->kind) ? (*kind)->count_devices() : 0;
+    for (int index = 0; index < present; index++) {
+      lt_device_traits traits = (*kind)->traits(index);
+      count += would_be_offered(survey, &traits);
+    }
+  }
+  return count;
+}
+
+lt_status lt_bind_rank(char **command) {
+  int rank = -1;
+  if (!lt_setting_value(LT_SETTING_BIND)) return LT_OK;
+  LT_TRY(lt_rank_on_node(&rank));
+  if (rank < 0) {
+    lt_terminal_warn(lt_fail("--bind has no effect: no launcher gave this process a rank on its "
+                             "node; start it as 'mpirun -n N lighter run --bind -- PROGRAM'"));
+    return LT_OK;
+  }
+  lt_survey survey = {0};
+  survey_program(command, &survey);
+  int count = count_devices(&survey);
+  lt_survey_free(&survey);
+  // With no device, the program itself says why.
+  if (!count) return LT_OK;
+  char number[16];
+  snprintf(number, sizeof number, "%d", rank % count);
+  return setenv("OMP_DEFAULT_DEVICE", number, 1) == 0 ? LT_OK : lt_out_of_memory();
+}
