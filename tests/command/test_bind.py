@@ -65,6 +65,14 @@ class Bind(Case):
         self.assertEqual(devices_of(5, "env", program(), **machine), [0, 1, 2, 3, 0])
         self.assertEqual(devices_of(4, *PRINT, gpu_program("sm_80"), **machine), [0, 1, 0, 1])
 
+    def test_check_counts_its_own_devices_and_not_the_gpus(self):
+        machine = {**os.environ, **GPUS, "STAND_IN_CUDA": "sm_80,sm_90,sm_80", RANK: "3"}
+        self.assertEqual(lighter("check", "--bind", "--", *PRINT, env=machine).stdout, "3\n")
+
+    def test_a_script_is_bound_to_the_kind_that_it_names(self):
+        machine = {**GPUS, "STAND_IN_CUDA": "sm_80,sm_80"}
+        self.assertEqual(devices_of(5, *PRINT, options=["--devices=cpu"], **machine), [0, 1, 2, 3, 0])
+
     @plain_build_only
     def test_under_real_launchers(self):
         launchers = {"mpirun.openmpi": ["--oversubscribe", "--allow-run-as-root"], "mpirun.mpich": []}
