@@ -23,6 +23,8 @@ int main(void) {
 RANK = "OMPI_COMM_WORLD_LOCAL_RANK"
 PRINT = ["sh", "-c", "echo $OMP_DEFAULT_DEVICE"]
 GPUS = {"LD_LIBRARY_PATH": str(BUILD / "tests/drivers"), "LIGHTER_DEVICES": "all"}
+# Behind the checker's malloc, LeakSanitizer no longer knows the loader's own blocks.
+CHECKED = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 @functools.lru_cache(None)
@@ -55,8 +57,8 @@ class Bind(Case):
         self.assert_refused(bound(program(), **{RANK: "-1"}), f"{RANK} is '-1'")
 
     def test_it_goes_with_check_and_profile(self):
-        for command in ("check", "profile"):
-            done = lighter(command, "--bind", "--", program(), env={**os.environ, RANK: "1"})
+        for command, settings in (("check", CHECKED), ("profile", {})):
+            done = lighter(command, "--bind", "--", program(), env={**os.environ, **settings, RANK: "1"})
             self.assertEqual((done.returncode, done.stdout), (0, "1\n"), done.stderr)
 
     def test_gpus_are_shared_where_the_program_can_use_them(self):
