@@ -1,10 +1,11 @@
 #include "base/journal.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PID_BITS = 22 };
@@ -13,9 +14,7 @@ static uint64_t name_process(void) {
   static _Atomic uint64_t known;
   uint64_t name = known, process = (uint64_t)getpid();
   if (name % (1U << PID_BITS) == process) return name;
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  uint64_t fresh = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) << PID_BITS | process;
+  uint64_t fresh = lt_now_ns() << PID_BITS | process;
   return atomic_compare_exchange_strong(&known, &name, fresh) ? fresh : name;
 }
 

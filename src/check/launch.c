@@ -1,12 +1,11 @@
 #include "check/launch.h"
 
 #include "backend/remote/call.h"
+#include "base/clock.h"
 #include "check/bounds.h"
 #include "check/globals.h"
 #include "check/results.h"
 #include "check/unmapped.h"
-
-#include <time.h>
 
 // A fault takes about 10 µs, so watching adds up to an eighth to a long run.
 enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
@@ -51,10 +50,7 @@ static lt_check_kernel *find_kernel(lt_checked_device *device, const lt_remote_k
 }
 
 static void add_credit(lt_checked_device *device) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  uint64_t now_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-  uint64_t earned = (now_us - device->credited_at_us) / MICROSECONDS_PER_CREDIT;
+  uint64_t earned = (lt_now_ns() / 1000 - device->credited_at_us) / MICROSECONDS_PER_CREDIT;
   device->credited_at_us += earned * MICROSECONDS_PER_CREDIT;
   device->credit = LT_MIN(device->credit + (int64_t)earned, LT_FULL_CREDIT);
 }

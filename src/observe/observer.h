@@ -3,7 +3,7 @@
 #ifndef LIGHTER_OBSERVE_OBSERVER_H
 #define LIGHTER_OBSERVE_OBSERVER_H
 
-#include "observe/clock.h"
+#include "base/clock.h"
 #include "observe/module.h"
 
 typedef struct {

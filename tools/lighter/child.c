@@ -1,5 +1,6 @@
 #include "child.h"
 
+#include "base/clock.h"
 #include "base/settings.h"
 
 #include <errno.h>
@@ -75,21 +76,15 @@ static int supervise(pid_t child, const sigset_t *all) {
   }
 }
 
-static long nanoseconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 // Workers end as soon as their program has. A daemon that it started may go on for ever.
 static void reap_orphans(void) {
   enum { PATIENCE_NANOSECONDS = 200 * 1000 * 1000 };
   sigset_t ends;
   sigemptyset(&ends);
   sigaddset(&ends, SIGCHLD);
-  for (long deadline = nanoseconds_now() + PATIENCE_NANOSECONDS;;) {
+  for (long deadline = (long)lt_now_ns() + PATIENCE_NANOSECONDS;;) {
     pid_t ended = waitpid(-1, NULL, WNOHANG);
-    long left = deadline - nanoseconds_now();
+    long left = deadline - (long)lt_now_ns();
     if (ended < 0 || (ended == 0 && left <= 0)) return;
     if (ended == 0) sigtimedwait(&ends, NULL, &(struct timespec){.tv_nsec = left});
   }

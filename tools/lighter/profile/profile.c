@@ -5,9 +5,9 @@
 #include "../launch.h"
 #include "../options.h"
 #include "../terminal.h"
+#include "base/clock.h"
 #include "base/settings.h"
 #include "files.h"
-#include "observe/clock.h"
 #include "recordings.h"
 #include "reports.h"
 

@@ -1,6 +1,6 @@
-// The clock of all events.
-#ifndef LIGHTER_OBSERVE_CLOCK_H
-#define LIGHTER_OBSERVE_CLOCK_H
+// The monotonic clock, which all processes of a machine share.
+#ifndef LIGHTER_BASE_CLOCK_H
+#define LIGHTER_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
