@@ -23,13 +23,15 @@ set(LIGHTER_REDIRECT_FILE lighter-redirect.so)
 set(LIGHTER_CHECKER_FILE lighter-check.so)
 set(LIGHTER_OBSERVERS_FILE lighter-observe.so)
 set(LIGHTER_HEAP_FILE lighter-heap.so)
+set(LIGHTER_MPI_GUARD_FILE lighter-mpi-guard.so)
 set(LIGHTER_WORKER_FILE lighter-worker)
 set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
 
 add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
   LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}"
   LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_HEAP_FILE="${LIGHTER_HEAP_FILE}"
-  LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}")
+  LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}"
+  LIGHTER_MPI_GUARD_FILE="${LIGHTER_MPI_GUARD_FILE}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
 
@@ -100,7 +102,7 @@ set_target_properties(lighter-check lighter-observe lighter-heap PROPERTIES PREF
 
 # Images take the device runtime's names from the worker itself, since those work on its own CPU
 # back end. For its address, see tools/worker/layout.h.
-file(GLOB worker_sources CONFIGURE_DEPENDS tools/worker/*.c)
+file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS tools/worker/*.c)
 add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
   "$<FILTER:$<TARGET_OBJECTS:lighter_abi_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_abi_objects)
@@ -133,6 +135,8 @@ target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-observe lighter-heap
   ${LIGHTER_WORKER_FILE})
+
+include(cmake/Mpi.cmake)
 
 add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
 target_link_libraries(floor PRIVATE lighter_core)

@@ -22,6 +22,7 @@ void lt_abi_stop(const char *site, lt_status failure) {
   }
   lt_log_error(site, lt_status_text(failure));
   lt_host_remove_registration(getpid());
+  lt_backends_end(true);
   _exit(EXIT_FAILURE);
 }
 

@@ -1,9 +1,9 @@
 // LLVM's routines that print what the runtime does.
 #include "abi/dispatch.h"
 #include "abi/export.h"
+#include "base/module.h"
 #include "base/settings.h"
 #include "runtime/gate.h"
-#include "runtime/module.h"
 
 LT_EXPORT void __tgt_set_info_flag(uint32_t flags) {
   if (lt_abi_routine_succeeded(__func__, lt_observing_start(flags != 0)) && lt_observing())

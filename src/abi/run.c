@@ -23,6 +23,7 @@ LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, const lt_abi_ca
   bool is_watched = LT_UNLIKELY(lt_watchers);
   lt_status status = LT_OK;
   launch->kernel = known->kernel;
+  launch->site = plan->site;
   // A construct tends to do what it did last time, so one that made entries skips the look-ups
   // that would only find them missing again.
   plan->expects_missing = known->makes_entries;

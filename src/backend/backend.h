@@ -25,6 +25,8 @@ typedef struct {
   char name[96];
   uint64_t memory_bytes;
   int compute_units;
+  int rank;      // of the MPI worker that has it; 0 for a device of this process
+  char host[64]; // that worker's
 } lt_device_info;
 
 // How the program numbers a device, which its kernels can ask.
@@ -76,11 +78,13 @@ typedef struct lt_backend_queue lt_backend_queue;
 
 typedef struct {
   const char *kind;
-  uint16_t machine;     // of its images; a program with none never makes it look for devices
+  uint16_t machine;     // of its images, or EM_NONE for any; without one, no devices are looked for
   bool has_host_memory; // other back ends may copy to and from its addresses as the host's
   bool has_dear_calls;  // each copy, wait and allocation takes microseconds, so merging them pays
   bool wants_exact_blocks; // each is allocated by itself, with no rounding, and released at once
 
+  // Optional: comes before any count, if the settings offer this kind. Threads may race.
+  lt_status (*prepare)(void);
   int (*count_devices)(void); // threads may race to ask
   lt_device_traits (*traits)(int index);
   void (*describe)(int index, lt_device_info *info);
@@ -128,6 +132,8 @@ typedef struct {
 
   // Optional: in the child of a fork, with the runtime's locks held.
   void (*after_fork)(void);
+  // Optional: the process is about to end, by exit or after an error that has been reported.
+  void (*before_end)(bool has_failed);
 } lt_backend;
 
 // Runs the batch and waits for it.
@@ -144,5 +150,10 @@ static inline LT_MUST_USE lt_status lt_backend_run(const lt_backend *backend,
 
 // In the order in which their devices are numbered; ends with null.
 extern const lt_backend *const lt_backends[];
+
+static inline void lt_backends_end(bool has_failed) {
+  for (const lt_backend *const *backend = lt_backends; *backend; backend++)
+    if ((*backend)->before_end) (*backend)->before_end(has_failed);
+}
 
 #endif

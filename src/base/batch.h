@@ -50,6 +50,7 @@ typedef struct {
   const uint32_t *bare_grid; // teams and then threads in three dimensions; null before clang 16
   uint8_t memory_fallback;   // an lt_memory_fallback
   bool is_deferred;
+  const char *site; // of the construct; may be null
 } lt_launch;
 
 typedef struct {
@@ -67,6 +68,15 @@ typedef struct {
   void (*notify)(void *argument);
   void *notify_argument;
 } lt_batch;
+
+static inline lt_rows lt_batch_rows(const lt_batch *batch, const lt_op *copy) {
+  return copy->rows ? batch->rows.at[copy->rows - 1] : (lt_rows){1, copy->size, copy->size};
+}
+
+// From the first byte of the first row to the last of the last.
+static inline size_t lt_rows_span(size_t width, size_t count, size_t pitch) {
+  return (count - 1) * pitch + width;
+}
 
 static inline void lt_batch_reset(lt_batch *batch) {
   batch->ops.count = batch->rows.count = batch->fresh.count = 0;

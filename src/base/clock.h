@@ -11,4 +11,9 @@ static inline uint64_t lt_now_ns(void) {
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+// A signal may cut it short.
+static inline void lt_sleep_ns(uint64_t span) {
+  nanosleep(&(struct timespec){(time_t)(span / 1000000000), (long)(span % 1000000000)}, NULL);
+}
+
 #endif

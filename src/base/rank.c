@@ -20,6 +20,17 @@ int lt_rank_in_job(void) {
   return read_number("SLURM_STEP_NUM_TASKS") > 1 ? read_number("SLURM_PROCID") : -1;
 }
 
+int lt_rank_of_program(void) {
+  const char *text = lt_environment(lt_settings[LT_SETTING_CLUSTER].variable);
+  uint64_t is_cluster = 0; // a module has not loaded the settings
+  return text && lt_parse_switch(text, &is_cluster) && is_cluster ? -1 : lt_rank_in_job();
+}
+
+int lt_rank_count(void) {
+  if (read_number("OMPI_COMM_WORLD_SIZE") >= 0) return read_number("OMPI_COMM_WORLD_SIZE");
+  return read_number(read_number("PMI_SIZE") >= 0 ? "PMI_SIZE" : "SLURM_STEP_NUM_TASKS");
+}
+
 // Slurm's comes last, as it also numbers the daemons that another launcher starts through it.
 lt_status lt_rank_on_node(int *rank) {
   static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",

@@ -7,6 +7,12 @@
 // -1 outside a job.
 int lt_rank_in_job(void);
 
+// The same for naming files, but -1 in a cluster job, where only one rank runs the program.
+int lt_rank_of_program(void);
+
+// How many ranks the job has; -1 if the launcher does not say.
+int lt_rank_count(void);
+
 // Among the ranks of its own node. Leaves `*rank` as it is outside a job.
 LT_MUST_USE lt_status lt_rank_on_node(int *rank);
 

@@ -16,6 +16,13 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                              "run each CPU device in a process that cannot see the host's memory"},
     [LT_SETTING_BIND] = {"LIGHTER_BIND", "--bind", LT_VALUE_SWITCH, 0, 1, "off",
                          "give each MPI rank of a node its own default device"},
+    [LT_SETTING_CLUSTER] = {"LIGHTER_CLUSTER", "--cluster", LT_VALUE_SWITCH, 0, 1, "off",
+                            "run on rank 0 of an MPI job, with the other ranks' devices"},
+    [LT_SETTING_CLUSTER_TIMEOUT] = {"LIGHTER_CLUSTER_TIMEOUT", "--cluster-timeout", LT_VALUE_COUNT,
+                                    0, 86400, "15",
+                                    "seconds of silence after which a rank is lost; 0 for never"},
+    [LT_SETTING_MPI] = {"LIGHTER_MPI", "--mpi", LT_VALUE_MPI, 0, 0, "auto",
+                        "the MPI of a cluster: openmpi, mpich or auto"},
     [LT_SETTING_CPU_DEVICES] = {"LIGHTER_CPU_DEVICES", "--cpu-devices", LT_VALUE_COUNT, 0, 256, "4",
                                 "how many CPU devices to offer"},
     [LT_SETTING_POOL_LIMIT] = {"LIGHTER_POOL_LIMIT", "--pool-limit", LT_VALUE_SIZE, 0, UINT64_MAX,
@@ -71,6 +78,14 @@ static bool parse_kinds(const char *text, uint64_t *kinds) {
   return *kinds != 0;
 }
 
+const char *const lt_mpi_family_words[] = {"auto", "openmpi", "mpich"};
+
+static bool parse_mpi(const char *text, uint64_t *family) {
+  for (*family = 0; *family < LT_MPI_FAMILIES; ++*family)
+    if (lt_parse_word(text, lt_mpi_family_words[*family])) return true;
+  return false;
+}
+
 static uint64_t values[LT_SETTING_COUNT];
 
 const char *lt_environment(const char *variable) {
@@ -97,6 +112,9 @@ lt_status lt_setting_parse(const lt_setting *setting, const char *text, uint64_t
     if (!parse_kinds(text, &parsed))
       return lt_fail("'%.80s' is not a list of cuda, hsa, cpu, gpu or all", text);
     break;
+  case LT_VALUE_MPI:
+    if (!parse_mpi(text, &parsed)) return lt_fail("'%.80s' is not openmpi, mpich or auto", text);
+    break;
   }
   *value = parsed;
   return LT_OK;
@@ -121,8 +139,10 @@ lt_status lt_settings_load(void) {
 uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }
 
 bool lt_setting_allows_kind(const char *kind) {
+  if (strcmp(kind, "cluster") == 0) return values[LT_SETTING_CLUSTER];
   bool is_isolated = strcmp(kind, "isolated") == 0;
   uint64_t kinds = is_isolated ? CPU : kinds_named(kind);
+  if (kinds == CPU && values[LT_SETTING_CLUSTER]) return false; // rank 0's cores run the program
   if (kinds == CPU && is_isolated != (values[LT_SETTING_ISOLATED] != 0)) return false;
   return values[LT_SETTING_DEVICES] & kinds;
 }

@@ -10,6 +10,9 @@ typedef enum {
   LT_SETTING_ZERO_COPY,
   LT_SETTING_ISOLATED,
   LT_SETTING_BIND,
+  LT_SETTING_CLUSTER,
+  LT_SETTING_CLUSTER_TIMEOUT,
+  LT_SETTING_MPI,
   LT_SETTING_POOL_LIMIT,
   LT_SETTING_COPY_THREADS,
   LT_SETTING_ATTACH_ALWAYS,
@@ -24,7 +27,16 @@ typedef enum {
   LT_SETTING_COUNT,
 } lt_setting_id;
 
-typedef enum { LT_VALUE_COUNT, LT_VALUE_SIZE, LT_VALUE_SWITCH, LT_VALUE_KINDS } lt_value_kind;
+typedef enum {
+  LT_VALUE_COUNT,
+  LT_VALUE_SIZE,
+  LT_VALUE_SWITCH,
+  LT_VALUE_KINDS,
+  LT_VALUE_MPI
+} lt_value_kind;
+
+typedef enum { LT_MPI_AUTO, LT_MPI_OPEN_MPI, LT_MPI_MPICH, LT_MPI_FAMILIES } lt_mpi_family;
+extern const char *const lt_mpi_family_words[LT_MPI_FAMILIES];
 
 typedef struct {
   const char *variable;

@@ -26,6 +26,10 @@ typedef struct {
   const char *reason; // a phrase about the image, such as "it needs xnack on"
 } lt_fit;
 
+static inline bool lt_machine_is_gpu(uint16_t machine) {
+  return machine == EM_CUDA || machine == EM_AMDGPU;
+}
+
 lt_target lt_target_of_elf(const lt_elf *elf);
 
 // Reads what lt_target_name writes, in any letter case, and also a processor that -march knows or

@@ -1,9 +1,9 @@
 #include "runtime/checking.h"
 
 #include "backend/remote/remote.h"
+#include "base/module.h"
 #include "base/settings.h"
 #include "check/record.h"
-#include "runtime/module.h"
 #include "runtime/observing.h"
 
 #include <pthread.h>

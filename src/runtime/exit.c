@@ -59,6 +59,7 @@ static bool settle(void) {
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();
+  lt_backends_end(false);
   return is_idle;
 }
 

@@ -1,10 +1,10 @@
 #include "runtime/observing.h"
 
+#include "base/module.h"
 #include "base/object.h"
 #include "base/parse.h"
 #include "base/settings.h"
 #include "host/libomp.h"
-#include "runtime/module.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>

@@ -33,9 +33,10 @@ static void start(void) {
 }
 
 static bool has_images_of_kind(size_t kind) {
+  uint16_t machine = lt_backends[kind]->machine;
   LT_FOR_EACH_LIBRARY(library, kinds[kind].checked_through) {
     LT_FOR_EACH(const lt_image, image, library->images)
-      if (image->target.machine == lt_backends[kind]->machine) return true;
+      if (machine == EM_NONE || image->target.machine == machine) return true;
     kinds[kind].checked_through = library->serial;
   }
   return false;
@@ -95,12 +96,20 @@ static void number_devices(void) {
   lt_devices.count = count;
 }
 
+static lt_status prepare_backends(void) {
+  LT_TRY(lt_checking_start());
+  for (const lt_backend *const *backend = lt_backends; *backend; backend++)
+    if ((*backend)->prepare && lt_setting_allows_kind((*backend)->kind))
+      LT_TRY((*backend)->prepare());
+  return LT_OK;
+}
+
 lt_status lt_offer_renew(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
   if (settings_failure) return lt_fail("%s", lt_status_text(settings_failure));
   bool is_disabled = lt_host_policy() == LT_POLICY_DISABLED;
-  if (!is_disabled) LT_TRY(lt_checking_start());
+  if (!is_disabled) LT_TRY(prepare_backends());
   lt_status status = LT_OK;
   lt_registry_lock();
   if (!is_disabled) lt_requires_settle_calls();
@@ -134,6 +143,8 @@ lt_status lt_offer_explain_misfit(const lt_library *library, int number) {
 }
 
 static lt_status explain_empty_machine(bool *is_chosen) {
+  if (lt_setting_allows_kind("cluster"))
+    return lt_fail("no rank of the job has a device that its settings let it offer");
   *is_chosen = lt_setting_allows_kind("cpu") || lt_setting_allows_kind("isolated");
   if (*is_chosen) return lt_fail("LIGHTER_CPU_DEVICES is 0");
   return lt_fail("LIGHTER_DEVICES is '%.80s', and the machine has no such device",
@@ -159,6 +170,9 @@ static lt_status explain_machine(bool *is_chosen) {
   }
   if ((unmet & LT_REQUIRES_SHARED_MEMORY) && lt_setting_allows_kind("isolated"))
     return lt_fail("%s, which an isolated device cannot give: it does not see the host's memory",
+                   lt_requires_describe(LT_REQUIRES_SHARED_MEMORY).text);
+  if ((unmet & LT_REQUIRES_SHARED_MEMORY) && lt_setting_allows_kind("cluster"))
+    return lt_fail("%s, which another rank's device cannot give: it does not see the host's memory",
                    lt_requires_describe(LT_REQUIRES_SHARED_MEMORY).text);
   if (unmet)
     return lt_fail("%s, which the machine's %s cannot give", lt_requires_describe(unmet).text,

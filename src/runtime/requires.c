@@ -154,12 +154,11 @@ void lt_requires_settle_calls(void) {
 }
 
 static bool is_zero_copy(const lt_device_traits *traits) {
+  if (!(traits->meets & LT_REQUIRES_SHARED_MEMORY)) return false;
   if (traits->target.machine == EM_AMDGPU)
     return traits->target.xnack == LT_FEATURE_ON &&
            (traits->is_apu || lt_setting_value(LT_SETTING_APU_MAPS));
-  return lt_setting_value(LT_SETTING_ZERO_COPY) &&
-         strcmp(lt_target_kind(traits->target), "cpu") == 0 &&
-         (traits->meets & LT_REQUIRES_SHARED_MEMORY);
+  return lt_setting_value(LT_SETTING_ZERO_COPY) && !lt_machine_is_gpu(traits->target.machine);
 }
 
 // Shared memory lasts even when its library goes, as the program may have come to rely on it.

@@ -62,7 +62,8 @@ void lt_option_print_settings_but(unsigned fixed) {
     static const char *const placeholders[] = {[LT_VALUE_COUNT] = "N",
                                                [LT_VALUE_SIZE] = "SIZE",
                                                [LT_VALUE_SWITCH] = "",
-                                               [LT_VALUE_KINDS] = "KINDS"};
+                                               [LT_VALUE_KINDS] = "KINDS",
+                                               [LT_VALUE_MPI] = "NAME"};
     char usage[48];
     snprintf(usage, sizeof usage, "%s %s", setting->flag, placeholders[setting->kind]);
     printf("  %-19s %s\n  %-19s (%s; default %s)\n", usage, setting->help, "", setting->variable,

@@ -1,10 +1,13 @@
 // `lighter devices`
 #include "base/json.h"
+#include "base/settings.h"
+#include "cluster.h"
 #include "command.h"
 #include "runtime/offer.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { JSON_VERSION = 1 };
 
@@ -18,9 +21,16 @@ static int print_help(void) {
 }
 
 static lt_device_info describe(const lt_device_slot *slot) {
-  lt_device_info info;
+  lt_device_info info = {0};
   slot->backend->describe(slot->index, &info);
+  if (!info.rank) gethostname(info.host, sizeof info.host - 1);
   return info;
+}
+
+static bool is_cluster(void) { return lt_setting_value(LT_SETTING_CLUSTER); }
+
+static const char *kind_of(const lt_device_slot *slot) {
+  return is_cluster() ? lt_target_kind(slot->traits.target) : slot->backend->kind;
 }
 
 // A processor's `arch` has no level, so that it is the same on every machine of its kind.
@@ -39,17 +49,24 @@ static void print_table(int count) {
     lt_status_free(why);
     return;
   }
-  int uid_width = 8;
-  for (int number = 0; number < count; number++)
+  int uid_width = 8, host_width = 4;
+  for (int number = 0; number < count; number++) {
     uid_width = LT_MAX(uid_width, (int)strlen(lt_devices.slots[number].traits.uid));
-  printf("%-6s  %-4s  %-*s  %-8s  %5s  %10s  %s\n", "DEVICE", "KIND", uid_width, "UID", "ARCH",
-         "CORES", "MEMORY", "NAME");
+    if (is_cluster())
+      host_width = LT_MAX(host_width, (int)strlen(describe(&lt_devices.slots[number]).host));
+  }
+  printf("%-6s  ", "DEVICE");
+  if (is_cluster()) printf("%-*s  %4s  ", host_width, "HOST", "RANK");
+  printf("%-4s  %-*s  %-8s  %5s  %10s  %s\n", "KIND", uid_width, "UID", "ARCH", "CORES", "MEMORY",
+         "NAME");
   for (int number = 0; number < count; number++) {
     const lt_device_slot *slot = &lt_devices.slots[number];
     lt_device_info info = describe(slot);
-    printf("%-6d  %-4s  %-*s  %-8s  %5d  %6.1f GiB  %s\n", number, slot->backend->kind, uid_width,
-           slot->traits.uid, arch_of(slot).text, info.compute_units,
-           (double)info.memory_bytes / (double)LT_GIB, info.name);
+    printf("%-6d  ", number);
+    if (is_cluster()) printf("%-*s  %4d  ", host_width, info.host, info.rank);
+    printf("%-4s  %-*s  %-8s  %5d  %6.1f GiB  %s\n", kind_of(slot), uid_width, slot->traits.uid,
+           arch_of(slot).text, info.compute_units, (double)info.memory_bytes / (double)LT_GIB,
+           info.name);
   }
 }
 
@@ -64,7 +81,11 @@ static void print_json(int count) {
     const lt_device_slot *slot = &lt_devices.slots[number];
     lt_device_info info = describe(slot);
     printf("%s\n    {\"number\": %d", number ? "," : "", number);
-    print_text_field("kind", slot->backend->kind);
+    if (is_cluster()) {
+      print_text_field("host", info.host);
+      printf(", \"rank\": %d", info.rank);
+    }
+    print_text_field("kind", kind_of(slot));
     print_text_field("uid", slot->traits.uid);
     print_text_field("arch", arch_of(slot).text);
     print_text_field("target", lt_target_name(slot->traits.target).text);
@@ -85,7 +106,9 @@ int lt_command_devices(char **arguments) {
     else status = lt_fail("unexpected argument '%s'", *arguments);
     if (status) return lt_command_misused("devices", status);
   }
-  lt_status status = lt_offer_devices();
+  lt_status status = lt_settings_load();
+  if (!status) status = lt_cluster_begin();
+  if (!status) status = lt_offer_devices();
   if (status) return lt_command_failed(status);
   int count = lt_devices.count;
   if (as_json) print_json(count);

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PART_PATH_SIZE = PATH_MAX + 64 };
-
 static lt_status find_runtime(char directory[PATH_MAX]) {
   char command[PATH_MAX], relative[PATH_MAX + 32];
   if (!realpath("/proc/self/exe", command))
@@ -39,13 +37,20 @@ static lt_status prepend(const char *variable, const char *value) {
   return failed ? lt_out_of_memory() : LT_OK;
 }
 
-static lt_status find_part(const char *directory, const char *name, char path[PART_PATH_SIZE]) {
-  snprintf(path, PART_PATH_SIZE, "%s/%s", directory, name);
+static lt_status find_part(const char *directory, const char *name, char path[PATH_MAX]) {
+  if (snprintf(path, PATH_MAX, "%s/%s", directory, name) >= PATH_MAX)
+    return lt_fail("the path of %s is too long", name);
   return access(path, R_OK) == 0 ? LT_OK : lt_fail("cannot read %s: %s", path, strerror(errno));
 }
 
+lt_status lt_environment_find_part(const char *name, char path[PATH_MAX]) {
+  char directory[PATH_MAX];
+  LT_TRY(find_runtime(directory));
+  return find_part(directory, name, path);
+}
+
 lt_status lt_environment_select_lighter(void) {
-  char directory[PATH_MAX], path[PART_PATH_SIZE];
+  char directory[PATH_MAX], path[PATH_MAX];
   LT_TRY(find_runtime(directory));
   LT_TRY(find_part(directory, LIGHTER_RUNTIME_FILE, path));
   LT_TRY(find_part(directory, LIGHTER_REDIRECT_FILE, path));
@@ -60,9 +65,8 @@ lt_status lt_environment_select_lighter(void) {
 }
 
 lt_status lt_environment_preload(const char *module) {
-  char directory[PATH_MAX], path[PART_PATH_SIZE];
-  LT_TRY(find_runtime(directory));
-  LT_TRY(find_part(directory, module, path));
+  char path[PATH_MAX];
+  LT_TRY(lt_environment_find_part(module, path));
   // The loader splits this list at spaces too, but looks for a bare name in the search path.
   LT_TRY(prepend("LD_PRELOAD", strchr(path, ' ') ? module : path));
   // AddressSanitizer otherwise stops a program in which its library is not the first.

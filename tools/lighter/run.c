@@ -1,6 +1,7 @@
 // `lighter run`
 #include "base/settings.h"
 #include "child.h"
+#include "cluster.h"
 #include "command.h"
 #include "environment.h"
 #include "launch.h"
@@ -18,6 +19,7 @@ static int print_help(void) {
 
 static int run_program(char **command) {
   lt_status status = lt_settings_load();
+  if (!status) status = lt_cluster_begin();
   if (!status) status = lt_environment_select_lighter();
   if (status) return lt_command_failed(status);
   lt_child_end_alike(lt_launch(command).outcome);

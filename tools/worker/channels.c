@@ -1,14 +1,17 @@
 #include "channels.h"
 
 #include "backend/cpu/context.h"
+#include "backend/cpu/cpu.h"
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "fault.h"
+#include "last_words.h"
 #include "requests.h"
 #include "shared.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
 struct lt_served_channel {
@@ -52,7 +55,8 @@ static void answer(lt_served_channel *channel, lt_server *server) {
   lt_mailbox *reply = &channel->shared->reply;
   atomic_store_explicit(&channel->is_awaited, true, memory_order_relaxed);
   lt_status status = lt_server_carry_out(
-      server, (lt_bytes){request->bytes, LT_MIN(request->size, sizeof request->bytes)});
+      server, (lt_bytes){request->bytes, LT_MIN(request->size, sizeof request->bytes)}, LT_OK);
+  if (__fpending(stdout)) fflush(stdout);
   size_t size = server->result_size;
   if (status) {
     size = strlen(lt_status_text(status));
@@ -69,7 +73,8 @@ static void answer(lt_served_channel *channel, lt_server *server) {
 
 static void *serve_channel(void *argument) {
   lt_served_channel *channel = argument;
-  lt_server server = {.results = channel->shared->reply.bytes};
+  static lt_served_device device = {.backend = &lt_cpu_backend};
+  lt_server server = {.device = &device, .results = channel->shared->reply.bytes};
   lt_cpu_here.owner = channel;
   for (unsigned heard = 0; lt_bell_wait(&channel->shared->request.bell, &heard, 0);)
     answer(channel, &server);
@@ -86,7 +91,7 @@ static void on_kernel_exit(int status, void *unused) {
 
 void lt_channels_serve(void) {
   lt_status_free(lt_settings_load()); // the host has refused bad ones
-  lt_faults_catch();
+  lt_faults_catch(NULL);
   on_exit(on_kernel_exit, NULL);
   unsigned heard = 0;
   for (size_t index = 0; index < LT_COUNT_OF(channels); index++) {
@@ -94,7 +99,7 @@ void lt_channels_serve(void) {
     lt_bell_wait(&lt_shared->new_channel, &heard, 0);
     channels[index].shared = &lt_shared->channels[index];
     errno = pthread_create(&thread, NULL, serve_channel, &channels[index]);
-    if (errno) lt_shared_give_up("cannot start a thread");
+    if (errno) lt_worker_give_up("cannot start a thread");
   }
   for (;;) pause();
 }

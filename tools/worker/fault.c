@@ -4,13 +4,14 @@
 #include "base/pages.h"
 #include "channels.h"
 #include "host_code.h"
+#include "last_words.h"
 #include "layout.h"
-#include "shared.h"
 
 #include <errno.h>
 #include <execinfo.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,9 +25,11 @@ static LT_THREAD_LOCAL struct {
   lt_range pages[MOST_STEPPED];
 } stepping;
 
+static void (*report_instead)(const lt_fault *fault);
+
 static void protect(lt_range pages, int access) {
   if (mprotect((void *)pages.address, pages.size, access) != 0)
-    lt_shared_give_up("cannot protect its memory");
+    lt_worker_give_up("cannot protect its memory");
 }
 
 static void begin_step(lt_range pages, greg_t *registers) {
@@ -78,7 +81,7 @@ static void lend(const lt_verdict *verdict) {
   if (page) protect((lt_range){(uintptr_t)page, LT_WORKER_PAGE}, PROT_NONE);
   if (!page || mremap(page, LT_WORKER_PAGE, LT_WORKER_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
                       (void *)verdict->pages.address) == MAP_FAILED)
-    lt_shared_give_up("cannot stand in for the host's memory");
+    lt_worker_give_up("cannot stand in for the host's memory");
 }
 
 // The message says it all, so there is no core file.
@@ -95,6 +98,7 @@ static _Noreturn void die_by(int number) {
 }
 
 static void ask_host(lt_fault *fault, greg_t *registers) {
+  if (report_instead) report_instead(fault);
   lt_served_channel *channel = lt_channel_hold();
   if (!channel) die_by(fault->signal);
   const lt_verdict *verdict;
@@ -139,9 +143,10 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
   errno = saved_errno;
 }
 
-void lt_faults_catch(void) {
+void lt_faults_catch(void (*report)(const lt_fault *fault)) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
   void *frame;
+  report_instead = report;
   backtrace(&frame, 1); // its first call loads a library
   for (size_t i = 0; i < LT_COUNT_OF(signals); i++)
     sigaction(signals[i],

@@ -2,6 +2,9 @@
 #ifndef LIGHTER_WORKER_FAULT_H
 #define LIGHTER_WORKER_FAULT_H
 
-void lt_faults_catch(void);
+#include "backend/remote/protocol.h"
+
+// Where the host cannot judge, `report` gets the faults instead. If it returns, the process dies.
+void lt_faults_catch(void (*report)(const lt_fault *fault));
 
 #endif

@@ -1,9 +1,10 @@
 #include "host_code.h"
 
 #include "backend/cpu/counterparts.h"
+#include "backend/remote/protocol.h"
 #include "base/mutex.h"
 #include "base/pages.h"
-#include "requests.h"
+#include "device.h"
 
 #include <sys/mman.h>
 
@@ -11,8 +12,8 @@ static lt_mutex lock;
 static lt_btree provided_pages;
 
 static lt_counterpart next_counterpart(uintptr_t host) {
-  if (!lt_served_device) return (lt_counterpart){0};
-  return lt_cpu_counterpart_from((lt_cpu_device *)lt_served_device, host);
+  if (!lt_served_cpu) return (lt_counterpart){0};
+  return lt_cpu_counterpart_from((lt_cpu_device *)lt_served_cpu, host);
 }
 
 uintptr_t lt_host_code_function(uintptr_t host) {

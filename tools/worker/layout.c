@@ -3,6 +3,7 @@
 #include "base/object.h"
 #include "base/pages.h"
 #include "base/parse.h"
+#include "last_words.h"
 #include "shared.h"
 
 #include <errno.h>
@@ -31,25 +32,31 @@ static void (*go_on)(void);
 void lt_layout_execute(char *program) {
   struct rlimit limit;
   char usual[24];
-  if (getrlimit(RLIMIT_STACK, &limit) != 0) lt_shared_give_up("cannot read its limits");
+  if (getrlimit(RLIMIT_STACK, &limit) != 0) lt_worker_give_up("cannot read its limits");
   snprintf(usual, sizeof usual, "%" PRIu64, (uint64_t)limit.rlim_cur);
   limit.rlim_cur = LT_MIN(VAST_LIMIT, limit.rlim_max);
   if (may_move) setrlimit(RLIMIT_STACK, &limit);
   execv(program, (char *[]){program, "serve", usual, NULL});
-  lt_shared_give_up("cannot be executed");
+  lt_worker_give_up("cannot be executed");
 }
 
-// A kernel gets the stack that it would have on the program's main thread.
+void lt_layout_size_stacks(void) {
+  struct rlimit limit = {0};
+  pthread_attr_t attributes;
+  getrlimit(RLIMIT_STACK, &limit);
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes,
+                            LT_MIN(LT_MAX(limit.rlim_cur, LEAST_STACK), LARGEST_STACK));
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 static void restore_limit(uint64_t usual) {
   struct rlimit limit;
-  pthread_attr_t attributes;
   getrlimit(RLIMIT_STACK, &limit);
   limit.rlim_cur = usual;
   setrlimit(RLIMIT_STACK, &limit);
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, LT_MIN(LT_MAX(usual, LEAST_STACK), LARGEST_STACK));
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
+  lt_layout_size_stacks();
 }
 
 static void map_file(int descriptor, size_t offset, lt_range addresses, size_t closed_bytes) {
@@ -57,14 +64,14 @@ static void map_file(int descriptor, size_t offset, lt_range addresses, size_t c
   if (mmap(wanted, addresses.size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
            descriptor, (off_t)offset) != wanted ||
       mprotect(wanted, addresses.size - closed_bytes, PROT_READ | PROT_WRITE) != 0)
-    lt_shared_give_up("cannot map the device's memory");
+    lt_worker_give_up("cannot map the device's memory");
   madvise(wanted, addresses.size, MADV_DONTDUMP);
   close(descriptor);
 }
 
 static char *copy_of(const char *text) {
   char *copy = strdup(text);
-  if (!copy) lt_shared_give_up("cannot copy its environment");
+  if (!copy) lt_worker_give_up("cannot copy its environment");
   return copy;
 }
 
@@ -72,7 +79,7 @@ static void move_strings_off_stack(void) {
   size_t count = 0;
   while (environ[count]) count++;
   char **copies = (char **)calloc(count + 1, sizeof *copies);
-  if (!copies) lt_shared_give_up("cannot copy its environment");
+  if (!copies) lt_worker_give_up("cannot copy its environment");
   for (size_t i = 0; i < count; i++) copies[i] = copy_of(environ[i]);
   environ = copies;
   program_invocation_name = program_invocation_short_name = copy_of(program_invocation_short_name);
@@ -105,7 +112,7 @@ void lt_layout_settle(const char *argument, void (*then)(void)) {
   if (may_move && shares_stack && getcontext(&elsewhere) == 0) {
     move_strings_off_stack();
     elsewhere.uc_stack = (stack_t){.ss_sp = lt_pages_map(LT_MIB), .ss_size = LT_MIB};
-    if (!elsewhere.uc_stack.ss_sp) lt_shared_give_up("cannot make a stack");
+    if (!elsewhere.uc_stack.ss_sp) lt_worker_give_up("cannot make a stack");
     makecontext(&elsewhere, leave_first_stack, 0);
     setcontext(&elsewhere);
   }

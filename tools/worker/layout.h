@@ -19,4 +19,7 @@ extern lt_range lt_layout_closed_stack;
 // Whether the instruction is such a reader's, rather than a kernel's.
 bool lt_layout_may_use_stack(uintptr_t instruction);
 
+// Gives kernels the stack that they would have on the program's main thread.
+void lt_layout_size_stacks(void);
+
 #endif

@@ -1,5 +1,6 @@
-// The process behind an isolated device. The runtime starts it; it is no command for users.
+// The process behind an isolated device, or a rank of a cluster job. It is no command for users.
 #include "channels.h"
+#include "cluster/rank.h"
 #include "layout.h"
 #include "monitor.h"
 
@@ -9,6 +10,7 @@
 int main(int argc, char **argv) {
   if (argc == 3 && strcmp(argv[1], "start") == 0) return lt_monitor_start(argv[0], argv[2]);
   if (argc == 3 && strcmp(argv[1], "serve") == 0) lt_layout_settle(argv[2], lt_channels_serve);
+  if (argc == 2 && strcmp(argv[1], "cluster") == 0) return lt_rank_serve();
   fputs("lighter-worker: only Lighter's runtime starts this; try 'lighter run --isolated'\n",
         stderr);
   return 2;

@@ -1,7 +1,9 @@
 #include "monitor.h"
 
 #include "host/shutdown.h"
+#include "last_words.h"
 #include "layout.h"
+#include "libraries.h"
 #include "shared.h"
 
 #include <errno.h>
@@ -40,7 +42,7 @@ static void prepend(const char *variable, const char *value, int length) {
   if (asprintf(&joined, "%.*s%s%s", length, value, before && *before ? ":" : "",
                before ? before : "") < 0 ||
       setenv(variable, joined, 1) != 0)
-    lt_shared_give_up("cannot set its environment");
+    lt_worker_give_up("cannot set its environment");
   free(joined);
 }
 
@@ -68,12 +70,7 @@ static _Noreturn void become_worker(char *program, const char *libomp, pid_t mon
   static const char after_libomp[] = "verify_asan_link_order=0";
   prepend("ASAN_OPTIONS", after_libomp, sizeof after_libomp - 1);
 #endif
-  // Images pull in the program's libraries, whose constructors must start no devices of their own.
-  setenv("OMP_TARGET_OFFLOAD", "disabled", 1);
-  // Tools and reports are for the program, and would otherwise run twice.
-  setenv("OMP_TOOL", "disabled", 1);
-  unsetenv("OMP_DISPLAY_ENV");
-  unsetenv("KMP_SETTINGS");
+  lt_libraries_subdue();
   lt_layout_execute(program);
 }
 
@@ -92,7 +89,7 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
   pid_t self = getpid();
   pthread_mutex_lock(&lt_shared->monitor_lives);
   pid_t worker = fork();
-  if (worker < 0) lt_shared_give_up("cannot be started");
+  if (worker < 0) lt_worker_give_up("cannot be started");
   if (worker == 0) become_worker(program, libomp, self);
   signal(SIGTERM, SIG_IGN);
   lt_shared->has_monitor = true;
@@ -119,7 +116,7 @@ int lt_monitor_start(char *program, const char *libomp) {
   lt_shared_map_header();
   settle_signals();
   pid_t child = pipe2(started, O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) lt_shared_give_up("cannot be started");
+  if (child < 0) lt_worker_give_up("cannot be started");
   if (child == 0) monitor(program, libomp, started[1]);
   close(started[1]);
   return read(started[0], &nothing, 1) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,8 +1,7 @@
 #include "shared.h"
 
-#include "abi/dispatch.h"
+#include "last_words.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +9,10 @@
 #include <unistd.h>
 
 lt_shared_header *lt_shared;
+
+static void leave_last_words(const char *text) {
+  snprintf(lt_shared->last_words, sizeof lt_shared->last_words, "%s", text);
+}
 
 void lt_shared_map_header(void) {
   struct stat file;
@@ -21,22 +24,9 @@ void lt_shared_map_header(void) {
   if (header != MAP_FAILED &&
       strncmp(lt_shared->version, LIGHTER_VERSION, sizeof lt_shared->version) == 0) {
     madvise(header, sizeof *lt_shared, MADV_DONTDUMP);
+    lt_last_words_sayer = leave_last_words;
     return;
   }
   fputs("lighter-worker: not started by the runtime of Lighter " LIGHTER_VERSION "\n", stderr);
-  _exit(EXIT_FAILURE);
-}
-
-void lt_shared_give_up(const char *reason) {
-  snprintf(lt_shared->last_words, sizeof lt_shared->last_words, "its worker %s: %s", reason,
-           strerror(errno));
-  _exit(EXIT_FAILURE);
-}
-
-// For the device runtime's routines. The host prints it, with the construct's line.
-void lt_abi_stop(const char *site, lt_status failure) {
-  (void)site;
-  snprintf(lt_shared->last_words, sizeof lt_shared->last_words, "%.255s", lt_status_text(failure));
-  if (ftrylockfile(stdout) == 0) fflush(stdout);
   _exit(EXIT_FAILURE);
 }

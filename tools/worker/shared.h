@@ -9,7 +9,4 @@ extern lt_shared_header *lt_shared;
 // Ends the process if it was given no such file, or one from another version.
 void lt_shared_map_header(void);
 
-// Leaves the host the reason, with errno's text after it, and ends the process.
-_Noreturn void lt_shared_give_up(const char *reason);
-
 #endif

@@ -1,25 +1,20 @@
 #include "backend/remote/call.h"
 
-#include <inttypes.h>
-#include <signal.h>
+#include "backend/remote/fault_text.h"
 
 #define MOST_BYTES (LT_MESSAGE_BYTES - sizeof(lt_command))
 
-static lt_status explain(const lt_fault *fault, bool was_judged) {
-  if (fault->signal != SIGSEGV) return lt_fail("a kernel crashed: %s", strsignal(fault->signal));
-  const char *advice = was_judged ? "" : "; 'lighter check' finds the line and the variable";
-  if (!fault->has_address) return lt_fail("a kernel used a wild pointer%s", advice);
-  const char *verb = fault->writes ? "wrote to" : "read";
-  return lt_fail("a kernel %s %#" PRIxPTR ", which is not device memory%s",
-                 fault->executes ? "called" : verb, fault->address, advice);
-}
+// Below this, two more copies cost less than a message of its own.
+#define LEAST_STREAMED (32 * LT_KIB)
 
 static LT_COLD void judge(lt_remote_device *device, lt_channel *channel, const lt_fault *fault) {
   lt_verdict *verdict = channel->verdict;
   verdict->close_first.size = 0;
   if (!device->judge || !device->judge(device->judge_argument, fault, verdict)) {
     verdict->action = LT_VERDICT_STOP;
-    lt_status none = LT_OK, cause = explain(fault, device->judge != NULL);
+    char text[LT_FAULT_TEXT_SIZE];
+    lt_fault_explain(fault, device->judge != NULL, text);
+    lt_status none = LT_OK, cause = lt_fail("%s", text);
     if (!atomic_compare_exchange_strong(&device->fatal_fault, &none, cause)) lt_status_free(cause);
   }
   device->transport->send_verdict(channel);
@@ -46,17 +41,25 @@ static lt_status await_reply(lt_call *call) {
   if (arrival.is_failure) return lt_fail("%.*s", (int)arrival.bytes.size, (const char *)next);
   if (arrival.bytes.size != call->reply_size)
     return lose(device, lt_fail("its worker's reply is damaged"));
-  for (size_t i = 0; i < call->result_count; next += call->results[i++].size)
-    memcpy((void *)call->results[i].address, next, call->results[i].size);
+  LT_FOR_EACH(const lt_range, result, call->channel->results) {
+    memcpy((void *)result->address, next, result->size);
+    next += result->size;
+  }
   return LT_OK;
 }
 
+void lt_call_send(lt_call *call) {
+  if (!call->request_size || call->failure || call->is_sent) return;
+  call->device->transport->send_request(call->channel, call->request_size);
+  call->is_sent = true;
+}
+
 void lt_call_flush(lt_call *call) {
-  if (call->request_size && !call->failure) {
-    call->device->transport->send_request(call->channel, call->request_size);
-    call->failure = await_reply(call);
-  }
-  call->request_size = call->reply_size = call->result_count = 0;
+  lt_call_send(call);
+  if (call->is_sent) call->failure = await_reply(call);
+  if (call->channel) call->channel->results.count = call->channel->streams.count = 0;
+  call->request_size = call->reply_size = 0;
+  call->is_sent = false;
 }
 
 void *lt_call_reserve(lt_call *call, lt_command command) {
@@ -80,35 +83,77 @@ static void add_short(lt_call *call, lt_command command, const void *bytes, size
   if (room && size) memcpy(room, bytes, size);
 }
 
+static bool is_streamed(const lt_call *call, size_t size) {
+  return size >= LEAST_STREAMED && call->device->transport->has_streams;
+}
+
+static void add_stream(lt_call *call, lt_command command, lt_stream stream) {
+  command.carriage = LT_CARRIED_STREAMED;
+  command.size = sizeof(lt_wire_stream);
+  lt_wire_stream *sent = lt_call_reserve(call, command);
+  if (!sent) return;
+  *sent = (lt_wire_stream){stream.host.size, 1, 0, 0, call->channel->number};
+  if (LT_VECTOR_RESERVE(call->channel->streams, 1)) LT_VECTOR_NEXT(call->channel->streams) = stream;
+  else call->failure = lt_out_of_memory();
+}
+
+static void add_any(lt_call *call, lt_command command, lt_bytes bytes) {
+  if (is_streamed(call, bytes.size)) {
+    add_stream(call, command,
+               (lt_stream){LT_STREAM_TO_WORKER, {(uintptr_t)bytes.at, bytes.size}, NULL});
+  } else if (bytes.size <= MOST_BYTES) {
+    add_short(call, command, bytes.at, bytes.size);
+  } else {
+    for (size_t at = 0; at < bytes.size; at += MOST_BYTES)
+      add_short(call, LT_COMMAND(STAGE, at, bytes.size), bytes.at + at,
+                LT_MIN(bytes.size - at, MOST_BYTES));
+    command.carriage = LT_CARRIED_STAGED;
+    add_short(call, command, NULL, 0);
+  }
+}
+
 void lt_call_add(lt_call *call, lt_command command, const void *bytes, size_t size) {
-  command.is_staged = size > MOST_BYTES;
-  for (size_t at = 0; command.is_staged && at < size; at += MOST_BYTES)
-    add_short(call, LT_COMMAND(STAGE, at, size), (const char *)bytes + at,
-              LT_MIN(size - at, MOST_BYTES));
-  add_short(call, command, bytes, command.is_staged ? 0 : size);
+  add_any(call, command, (lt_bytes){bytes, size});
+  if (is_streamed(call, size)) lt_call_flush(call); // while the bytes are still there
 }
 
 void lt_call_ask(lt_call *call, lt_command command, lt_bytes bytes, lt_range result) {
-  if (call->result_count == LT_CALL_MOST_RESULTS ||
-      call->reply_size + result.size > LT_MESSAGE_BYTES)
-    lt_call_flush(call);
-  lt_call_add(call, command, bytes.at, bytes.size);
-  call->results[call->result_count++] = result;
+  if (call->reply_size + result.size > LT_MESSAGE_BYTES) lt_call_flush(call);
+  add_any(call, command, bytes);
+  if (call->failure || !call->channel) return;
+  if (LT_VECTOR_RESERVE(call->channel->results, 1)) LT_VECTOR_NEXT(call->channel->results) = result;
+  else call->failure = lt_out_of_memory();
   call->reply_size += result.size;
 }
 
 void lt_call_write(lt_call *call, uintptr_t device, const void *host, size_t size) {
-  for (size_t at = 0; at < size; at += MOST_BYTES)
-    add_short(call, LT_COMMAND(WRITE, device + at, 0), (const char *)host + at,
-              LT_MIN(size - at, MOST_BYTES));
+  size_t step = is_streamed(call, size) ? size : MOST_BYTES;
+  for (size_t at = 0; at < size; at += step)
+    add_any(call, LT_COMMAND(WRITE, device + at, 0),
+            (lt_bytes){(const unsigned char *)host + at, LT_MIN(size - at, step)});
 }
 
 void lt_call_read(lt_call *call, void *host, uintptr_t device, size_t size) {
+  if (is_streamed(call, size)) {
+    add_stream(call, LT_COMMAND(READ, device, 0),
+               (lt_stream){LT_STREAM_TO_HOST, {(uintptr_t)host, size}, NULL});
+    return;
+  }
   for (size_t at = 0; at < size; at += MOST_BYTES) {
     size_t piece = LT_MIN(size - at, MOST_BYTES);
     lt_call_ask(call, LT_COMMAND(READ, device + at, piece), (lt_bytes){0},
                 (lt_range){(uintptr_t)host + at, piece});
   }
+}
+
+void lt_call_notify(lt_call *call, const lt_batch *batch) {
+  bool has_more = batch->ops.at[batch->ops.count - 1].kind != LT_OP_NOTIFY;
+  if (has_more && call->request_size && !call->reply_size && call->device->transport->has_streams) {
+    add_stream(call, LT_COMMAND(NOTIFY, 0, 0), (lt_stream){LT_STREAM_NOTICE, {0, 1}, batch});
+    return;
+  }
+  lt_call_flush(call);
+  if (!call->failure) batch->notify(batch->notify_argument);
 }
 
 lt_status lt_call_end(lt_call *call) {

@@ -5,21 +5,16 @@
 
 #include "backend/remote/device.h"
 
-enum { LT_CALL_MOST_RESULTS = 32 };
-
 typedef struct {
   lt_remote_device *device;
   lt_channel *channel; // taken with the first command
   lt_status failure;
-  size_t request_size, reply_size, result_count;
-  lt_range results[LT_CALL_MOST_RESULTS];
+  size_t request_size, reply_size;
+  bool is_sent;
 } lt_call;
 
 static inline void lt_call_begin(lt_call *call, lt_remote_device *device) {
-  call->device = device;
-  call->channel = NULL;
-  call->failure = LT_OK;
-  call->request_size = call->reply_size = call->result_count = 0;
+  *call = (lt_call){.device = device};
 }
 
 // Room for the bytes of a command that fits in a message; null after a failure.
@@ -28,11 +23,19 @@ void *lt_call_reserve(lt_call *call, lt_command command);
 // The bytes may be any number.
 void lt_call_add(lt_call *call, lt_command command, const void *bytes, size_t size);
 
-// For a command whose result fits in a message. It is stored by the time the call is flushed.
+// For a command whose result fits in a message. It is stored by the time the call is flushed, and
+// the bytes are in use until then.
 void lt_call_ask(lt_call *call, lt_command command, lt_bytes bytes, lt_range result);
 
+// The host's memory is in use until the call is flushed.
 void lt_call_write(lt_call *call, uintptr_t device, const void *host, size_t size);
 void lt_call_read(lt_call *call, void *host, uintptr_t device, size_t size);
+
+// Calls the batch's `notify` once the commands so far have been carried out.
+void lt_call_notify(lt_call *call, const lt_batch *batch);
+
+// Sends the commands so far. The call must be flushed before it gets more.
+void lt_call_send(lt_call *call);
 
 // Waits until the commands so far have been carried out.
 void lt_call_flush(lt_call *call);

@@ -11,6 +11,8 @@ typedef struct {
   const lt_transport *transport;
   lt_link *link;
   lt_device_place place;
+  uint16_t machine;
+  int rank, index; // of its worker in an MPI job, or else 0; and among that worker's devices
   _Atomic(lt_status) fatal_fault; // why the worker was told to end
   lt_fault_judge *judge;          // optional
   void *judge_argument;
@@ -18,6 +20,7 @@ typedef struct {
 
 typedef struct lt_remote_kernel {
   lt_wire_kernel found;
+  atomic_bool has_told_place;
   struct lt_remote_kernel *next; // in its image
   char name[];
 } lt_remote_kernel;

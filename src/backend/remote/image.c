@@ -16,7 +16,8 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
   image->device = (lt_remote_device *)device;
   lt_call call;
   lt_call_begin(&call, image->device);
-  lt_remote_libraries_of(&copy->elf, open_library, &call);
+  if (!lt_machine_is_gpu(image->device->machine))
+    lt_remote_libraries_of(&copy->elf, open_library, &call);
   lt_call_ask(&call, LT_COMMAND(LOAD, copy->has_container, copy->clang_versions), copy->bytes,
               (lt_range){(uintptr_t)&image->loaded, sizeof image->loaded});
   lt_status status = lt_call_end(&call);
@@ -52,7 +53,7 @@ lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void
   size_t size = strlen(name) + 1;
   lt_remote_kernel *found = malloc(sizeof *found + size);
   if (!found) return lt_out_of_memory();
-  *found = (lt_remote_kernel){sent, image->kernels};
+  *found = (lt_remote_kernel){.found = sent, .next = image->kernels};
   memcpy(found->name, name, size);
   *kernel = image->kernels = found;
   return LT_OK;

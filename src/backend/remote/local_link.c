@@ -1,5 +1,6 @@
 #include "backend/remote/local_link.h"
 
+#include "backend/remote/fault_text.h"
 #include "backend/remote/spawn.h"
 #include "base/backoff.h"
 
@@ -37,7 +38,7 @@ void lt_local_links_forget(void) {
 
 static bool is_inherited(const local_link *link) { return link->generation != generation; }
 
-static lt_status connect_worker(lt_link **connected) {
+lt_status lt_local_link_connect(lt_link **connected) {
   local_link *link = aligned_alloc(_Alignof(local_link), sizeof *link);
   if (!link) return lt_out_of_memory();
   memset(link, 0, sizeof *link);
@@ -72,9 +73,7 @@ static LT_COLD lt_status explain_end(const lt_shared_header *header) {
   if (*header->last_words) return lt_fail("%.255s", header->last_words);
   if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));
   return lt_fail("its worker died: %s%s", strsignal(WTERMSIG(outcome)),
-                 WTERMSIG(outcome) == SIGKILL   ? " (is the machine out of memory?)"
-                 : WTERMSIG(outcome) == SIGSEGV ? " (does a kernel need a larger OMP_STACKSIZE?)"
-                                                : "");
+                 lt_fault_guess_cause(WTERMSIG(outcome)));
 }
 
 // One thread at a time, as the mutex is of no more use once its owner's death has been seen.
@@ -104,7 +103,8 @@ static LT_NOINLINE local_channel *find_channel(local_link *link) {
     if (!try_to_take(channel)) continue;
     if (!channel->shared) {
       channel->shared = &link->memory.header->channels[index];
-      channel->channel = (lt_channel){channel->shared->request.bytes, &channel->shared->verdict};
+      channel->channel = (lt_channel){.request = channel->shared->request.bytes,
+                                      .verdict = &channel->shared->verdict};
       for (lt_backoff backoff = {0}; link->channel_count != index;) lt_backoff_wait(&backoff);
       lt_bell_ring(&link->memory.header->new_channel);
       link->channel_count = index + 1;
@@ -159,7 +159,7 @@ static lt_area *area_for(local_link *link, lt_memory_kind kind) {
   return kind == LT_MEMORY_DEVICE ? &link->memory.own : link->memory.common;
 }
 
-static bool allocate(lt_link *given, lt_memory *memory) {
+bool lt_local_link_allocate(lt_link *given, lt_memory *memory) {
   local_link *link = (local_link *)given;
   if (!is_inherited(link)) return lt_area_allocate(area_for(link, memory->kind), memory);
   // Any address will do: its first use says why the device is out of reach.
@@ -167,7 +167,7 @@ static bool allocate(lt_link *given, lt_memory *memory) {
   return memory->kind == LT_MEMORY_DEVICE;
 }
 
-static void release(lt_link *given, lt_memory memory) {
+void lt_local_link_release(lt_link *given, lt_memory memory) {
   local_link *link = (local_link *)given;
   if (!is_inherited(link)) lt_area_release(area_for(link, memory.kind), memory);
 }
@@ -181,13 +181,10 @@ static void *reach(const lt_link *given, uintptr_t address, size_t size) {
 }
 
 const lt_transport lt_local_transport = {
-    .connect = connect_worker,
     .take_channel = take_channel,
     .return_channel = return_channel,
     .send_request = send_request,
     .send_verdict = send_verdict,
     .receive = receive,
-    .allocate = allocate,
-    .release = release,
     .reach = reach,
 };

@@ -7,6 +7,12 @@
 
 extern const lt_transport lt_local_transport;
 
+// Starts a worker.
+LT_MUST_USE lt_status lt_local_link_connect(lt_link **connected);
+
+bool lt_local_link_allocate(lt_link *given, lt_memory *memory);
+void lt_local_link_release(lt_link *given, lt_memory memory);
+
 // A link of this transport starts with its memory.
 static inline const lt_shared_memory *lt_local_link_memory(const lt_link *link) {
   return (const lt_shared_memory *)link;

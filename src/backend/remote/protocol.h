@@ -3,6 +3,9 @@
 // A request is a list of commands, carried out in order up to the first that fails. The reply is
 // their results one after another, or the failure's text. Before it, the worker may report any
 // number of faults, and each faulting thread waits for the host's verdict.
+//
+// A transport may have streams, which carry large payloads beside a request, in the order of their
+// commands. They are all completed even after a failure, those from the worker with no bytes.
 #ifndef LIGHTER_BACKEND_REMOTE_PROTOCOL_H
 #define LIGHTER_BACKEND_REMOTE_PROTOCOL_H
 
@@ -23,22 +26,47 @@ typedef enum {
   LT_COMMAND_START,        // image `subject`, with `amount` devices
   LT_COMMAND_STOP,
   LT_COMMAND_UNLOAD,
-  LT_COMMAND_WRITE,   // the bytes at address `subject`
-  LT_COMMAND_READ,    // [`amount` bytes from address `subject`]
-  LT_COMMAND_FILL,    // `amount` bytes at `subject` with the one byte
-  LT_COMMAND_LAUNCH,  // kernel `subject`, with `amount` devices: lt_wire_launch and the parameters
-  LT_COMMAND_CLOSE,   // `amount` bytes of pages at `subject`, so that any access faults
-  LT_COMMAND_REOPEN,  // likewise
-  LT_COMMAND_DISCARD, // pages that a verdict lent
+  LT_COMMAND_WRITE,    // the bytes at address `subject`
+  LT_COMMAND_READ,     // [`amount` bytes from address `subject`]
+  LT_COMMAND_FILL,     // `amount` bytes at `subject` with the one byte
+  LT_COMMAND_LAUNCH,   // kernel `subject`, with `amount` devices: lt_wire_launch and the parameters
+  LT_COMMAND_CLOSE,    // `amount` bytes of pages at `subject`, so that any access faults
+  LT_COMMAND_REOPEN,   // likewise
+  LT_COMMAND_DISCARD,  // pages that a verdict lent
+  LT_COMMAND_ALLOCATE, // `amount` bytes, aligned to `subject` [their address, or 0]
+  LT_COMMAND_RELEASE,  // what was allocated at `subject`
+  LT_COMMAND_COPY,     // rows of `amount` bytes to `subject`: lt_wire_copy
+  LT_COMMAND_NOTIFY,   // streams one byte, which tells that the commands before it are complete
+  LT_COMMAND_PLACE,    // the bytes are the source line of kernel `subject`
 } lt_command_kind;
+
+// How a command's bytes travel.
+typedef enum {
+  LT_CARRIED_INLINE,
+  LT_CARRIED_STAGED,   // they were too many for one message, and came ahead
+  LT_CARRIED_STREAMED, // an lt_wire_stream stands in their place, or in that of the result
+} lt_carriage;
 
 // Its bytes follow, padded to a multiple of 8.
 typedef struct {
   uint16_t kind;
-  uint16_t is_staged; // its bytes were too many for one message, and came ahead
+  uint16_t carriage;
   uint32_t size;
   uint64_t subject, amount;
 } lt_command;
+
+// Rows of device memory, which travel with no gaps between them.
+typedef struct {
+  uint64_t width, count, pitch;
+  int32_t rank; // at the other end: the host's is 0
+  uint32_t channel;
+} lt_wire_stream;
+
+typedef struct {
+  uint64_t source; // a device of the same worker and kind
+  uint64_t from;
+  lt_rows rows;
+} lt_wire_copy;
 
 typedef struct {
   uint64_t image;
@@ -57,8 +85,12 @@ typedef struct {
   uint64_t trip_count;
   int32_t teams, threads;
   int32_t thread_limit; // from a clause that only the host's libomp was told of; 0 if it has none
-  uint32_t team_memory, environment, unused;
+  uint32_t team_memory;
+  uint8_t environment, memory_fallback, is_deferred;
+  uint8_t has_grid; // then six numbers of 32 bits come before the parameters
 } lt_wire_launch;
+
+enum { LT_WIRE_GRID_NUMBERS = 6 };
 
 enum { LT_MOST_FRAMES = 16 };
 

@@ -50,8 +50,9 @@ static lt_status greet(lt_remote_device *device, int index) {
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
   lt_remote_device *device = malloc(sizeof *device);
   if (!device) return lt_out_of_memory();
-  *device = (lt_remote_device){.transport = &lt_local_transport, .place = place};
-  lt_status status = device->transport->connect(&device->link);
+  *device =
+      (lt_remote_device){.transport = &lt_local_transport, .place = place, .machine = EM_X86_64};
+  lt_status status = lt_local_link_connect(&device->link);
   if (!status) status = greet(device, index);
   if (status) free(device);
   else *opened = (lt_backend_device *)device;
@@ -60,12 +61,12 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
 
 static bool allocate(lt_backend_device *handle, lt_memory *memory) {
   const lt_remote_device *device = (lt_remote_device *)handle;
-  return device->transport->allocate(device->link, memory);
+  return lt_local_link_allocate(device->link, memory);
 }
 
 static void release(lt_backend_device *handle, lt_memory memory) {
   const lt_remote_device *device = (lt_remote_device *)handle;
-  device->transport->release(device->link, memory);
+  lt_local_link_release(device->link, memory);
 }
 
 static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {

@@ -2,6 +2,7 @@
 
 #include "backend/copy.h"
 #include "backend/remote/call.h"
+#include "base/source.h"
 #include "host/libomp.h"
 
 #include <stdio.h>
@@ -12,7 +13,7 @@ void lt_remote_flush_output(void) {
 }
 
 static void *reach(const lt_remote_device *device, uintptr_t address, size_t size) {
-  return device->transport->reach(device->link, address, size);
+  return device->transport->reach ? device->transport->reach(device->link, address, size) : NULL;
 }
 
 // What the host does itself must come after the commands before it.
@@ -30,22 +31,58 @@ static void relay(lt_call *call, lt_remote_device *source, lt_op copy) {
     lt_call_read(&reading, buffer, copy.from, copy.size);
     call->failure = lt_call_end(&reading);
     lt_call_write(call, copy.to, buffer, copy.size);
+    lt_call_flush(call);
   } else if (!call->failure) {
     call->failure = lt_out_of_memory();
   }
   free(buffer);
 }
 
-static size_t span(size_t width, size_t count, size_t pitch) { return (count - 1) * pitch + width; }
+static lt_wire_stream *reserve_stream(lt_call *call, lt_command command) {
+  command.carriage = LT_CARRIED_STREAMED;
+  command.size = sizeof(lt_wire_stream);
+  return lt_call_reserve(call, command);
+}
+
+// From worker to worker. Each waits for the other, so both are told before either is waited for.
+static void stream_across(lt_call *call, lt_remote_device *source, lt_op op, lt_rows rows) {
+  lt_wire_stream *in = reserve_stream(call, LT_COMMAND(WRITE, op.to, 0));
+  if (!in) return;
+  lt_call sending;
+  lt_call_begin(&sending, source);
+  lt_wire_stream *out = reserve_stream(&sending, LT_COMMAND(READ, op.from, 0));
+  if (out) {
+    uint32_t channel = call->channel->number;
+    *in = (lt_wire_stream){op.size, rows.count, rows.to_pitch, source->rank, channel};
+    *out = (lt_wire_stream){op.size, rows.count, rows.from_pitch, call->device->rank, channel};
+    lt_call_send(&sending);
+    lt_call_flush(call);
+  }
+  lt_status cause = lt_call_end(&sending);
+  if (!cause) return;
+  lt_status_free(call->failure);
+  call->failure = cause;
+}
+
+static void copy_across(lt_call *call, lt_remote_device *source, lt_op op, lt_rows rows) {
+  lt_wire_copy near = {(uint64_t)source->index, op.from, rows};
+  if (source->rank == call->device->rank && source->machine == call->device->machine)
+    lt_call_add(call, LT_COMMAND(COPY, op.to, op.size), &near, sizeof near);
+  else stream_across(call, source, op, rows);
+}
 
 static void copy(lt_call *call, const lt_batch *batch, lt_op op) {
-  lt_rows rows = op.rows ? batch->rows.at[op.rows - 1] : (lt_rows){.count = 1};
+  lt_rows rows = lt_batch_rows(batch, &op);
   lt_remote_device *source = op.kind == LT_OP_COPY_ACROSS ? batch->source : call->device;
+  if (op.kind == LT_OP_COPY_ACROSS && source->transport->has_streams) {
+    copy_across(call, source, op, rows);
+    return;
+  }
   char *to = (char *)op.to, *from = (char *)op.from;
   if (op.kind != LT_OP_COPY_OUT)
-    to = reach(call->device, op.to, span(op.size, rows.count, rows.to_pitch));
+    to = reach(call->device, op.to, lt_rows_span(op.size, rows.count, rows.to_pitch));
   if (op.kind != LT_OP_COPY_IN)
-    from = reach(source, op.from, span(op.size, rows.count, rows.from_pitch));
+    from = reach(source, op.from, lt_rows_span(op.size, rows.count, rows.from_pitch));
   if (to && from) {
     if (!is_caught_up(call)) return;
     if (op.rows) lt_copy_rows(to, from, op.size, &rows);
@@ -69,18 +106,32 @@ static void fill(lt_call *call, lt_op op) {
   else if (is_caught_up(call)) memset(to, byte, op.size);
 }
 
+// For the message of a worker that is killed, after which the launcher lets rank 0 say nothing.
+static LT_COLD void tell_place(lt_call *call, lt_remote_kernel *kernel, const char *site) {
+  kernel->has_told_place = true;
+  if (!call->device->rank) return;
+  lt_label place = lt_source_position(site);
+  lt_call_add(call, LT_COMMAND(PLACE, kernel->found.kernel, 0), place.text, strlen(place.text) + 1);
+}
+
 static void launch(lt_call *call, const lt_launch *given) {
-  const lt_remote_kernel *kernel = given->kernel;
+  lt_remote_kernel *kernel = given->kernel;
+  if (!kernel->has_told_place) tell_place(call, kernel, given->site);
   lt_wire_launch sent = {.trip_count = given->trip_count,
                          .teams = given->teams,
                          .threads = given->threads,
                          .thread_limit = lt_libomp_is_loaded() ? omp_get_thread_limit() : 0,
                          .team_memory = given->team_memory,
-                         .environment = given->environment};
+                         .environment = (uint8_t)given->environment,
+                         .memory_fallback = given->memory_fallback,
+                         .is_deferred = given->is_deferred,
+                         .has_grid = given->bare_grid && lt_machine_is_gpu(call->device->machine)};
+  size_t grid_bytes = sent.has_grid ? LT_WIRE_GRID_NUMBERS * sizeof *given->bare_grid : 0;
   size_t parameter_bytes = given->parameter_count * sizeof *given->parameters;
-  unsigned char bytes[sizeof sent + parameter_bytes];
+  unsigned char bytes[sizeof sent + grid_bytes + parameter_bytes];
   memcpy(bytes, &sent, sizeof sent);
-  memcpy(bytes + sizeof sent, given->parameters, parameter_bytes);
+  if (grid_bytes) memcpy(bytes + sizeof sent, given->bare_grid, grid_bytes);
+  memcpy(bytes + sizeof sent + grid_bytes, given->parameters, parameter_bytes);
   lt_remote_flush_output();
   lt_call_add(call,
               LT_COMMAND(LAUNCH, kernel->found.kernel, (uint64_t)*call->device->place.device_count),
@@ -101,9 +152,7 @@ lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
       copy(&call, batch, (lt_op){LT_OP_COPY_IN, 0, op->to, (uintptr_t)&op->from, sizeof op->from});
       break;
     case LT_OP_FILL: fill(&call, *op); break;
-    case LT_OP_NOTIFY:
-      if (is_caught_up(&call)) batch->notify(batch->notify_argument);
-      break;
+    case LT_OP_NOTIFY: lt_call_notify(&call, batch); break;
     case LT_OP_LAUNCH: launch(&call, batch->launch); break;
     }
   }

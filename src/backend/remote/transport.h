@@ -8,10 +8,21 @@
 
 typedef struct lt_link lt_link;
 
+typedef enum { LT_STREAM_TO_WORKER, LT_STREAM_TO_HOST, LT_STREAM_NOTICE } lt_stream_kind;
+
+typedef struct {
+  lt_stream_kind kind;
+  lt_range host;
+  const lt_batch *to_notify;
+} lt_stream;
+
 // Serves one request at a time. The worker serves different channels side by side.
 typedef struct {
   unsigned char *request; // room for LT_MESSAGE_BYTES
-  lt_verdict *verdict;
+  lt_verdict *verdict;    // null if the transport reports no faults
+  uint32_t number;        // for its streams
+  LT_VECTOR(lt_range) results;
+  LT_VECTOR(lt_stream) streams; // `receive` completes these first
 } lt_channel;
 
 // It points into the channel.
@@ -22,18 +33,15 @@ typedef struct {
 } lt_arrival;
 
 typedef struct {
-  lt_status (*connect)(lt_link **link);
-
   lt_status (*take_channel)(lt_link *link, lt_channel **channel);
   void (*return_channel)(lt_link *link, lt_channel *channel);
   void (*send_request)(lt_channel *channel, size_t size);
   void (*send_verdict)(lt_channel *channel);
   lt_status (*receive)(lt_link *link, lt_channel *channel, lt_arrival *arrival);
 
-  bool (*allocate)(lt_link *link, lt_memory *memory);
-  void (*release)(lt_link *link, lt_memory memory);
-  // Where the host can read and write this device memory itself, or null.
+  // Optional: where the host can read and write this device memory itself, or null.
   void *(*reach)(const lt_link *link, uintptr_t address, size_t size);
+  bool has_streams;
 } lt_transport;
 
 #endif

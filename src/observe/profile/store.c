@@ -88,7 +88,7 @@ lt_status lt_store_open(const char *path, uint64_t now_ns) {
   lt_recorded = place;
   lt_recorded->process = getpid();
   lt_recorded->parent = getppid();
-  lt_recorded->rank = lt_rank_in_job();
+  lt_recorded->rank = lt_rank_of_program();
   lt_recorded->start_ns = lt_recorded->latest_ns = now_ns;
   lt_recorded->text_bytes = 1;
   lt_recorded->program = add_text(lt_intern(program_invocation_name));

@@ -15,6 +15,7 @@ static const struct {
     {LT_SETTING_DEVICES, "cpu", "only CPU devices are checked"},
     {LT_SETTING_ISOLATED, "on", "a checked device must not see the host's memory"},
     {LT_SETTING_ZERO_COPY, "off", "a checked device must have storage of its own"},
+    {LT_SETTING_CLUSTER, "off", "only this process's devices are checked"},
 };
 
 int lt_check_print_help(void) {
@@ -28,7 +29,7 @@ int lt_check_print_help(void) {
        "  --sarif FILE        also write them as SARIF 2.1.0\n"
        "  --suppressions FILE silence what its lines match: KIND FILE[:LINE] [VARIABLE]\n"
        "  --color WHEN        auto, always or never");
-  unsigned hidden = 0;
+  unsigned hidden = 1U << LT_SETTING_CLUSTER_TIMEOUT | 1U << LT_SETTING_MPI;
   for (size_t i = 0; i < LT_COUNT_OF(fixed); i++) hidden |= 1U << fixed[i].id;
   lt_option_print_settings_but(hidden);
   return lt_command_finish_output();

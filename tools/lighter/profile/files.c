@@ -47,7 +47,7 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
     lt_output *output = &files->reserved[form];
     const char *asked = files->asked[form];
     if (!asked) continue;
-    LT_TRY(name_file(files, asked, tag_of_rank(is_stream(asked) ? -1 : lt_rank_in_job()),
+    LT_TRY(name_file(files, asked, tag_of_rank(is_stream(asked) ? -1 : lt_rank_of_program()),
                      &output->path));
     LT_TRY(lt_output_reserve(output));
     for (lt_form other = 0; other < form && !output->stream; other++)
@@ -61,7 +61,7 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
 // The first of a rank, or of no rank, has the short name. After exec, an id comes again.
 static lt_status choose_tag(lt_table *taken, const lt_digest *digest, name_tag *tag) {
   int process = digest->profile->process;
-  *tag = tag_of_rank(process ? lt_digest_rank(digest) : lt_rank_in_job());
+  *tag = tag_of_rank(process ? lt_digest_rank(digest) : lt_rank_of_program());
   size_t length = strlen(tag->text);
   for (unsigned tries = 1;; tries++) {
     bool *is_taken = lt_table_at(taken, tag->text, strlen(tag->text) + 1, sizeof *is_taken);

@@ -1,5 +1,6 @@
 // `lighter profile`
 #include "../child.h"
+#include "../cluster.h"
 #include "../command.h"
 #include "../environment.h"
 #include "../launch.h"
@@ -56,6 +57,7 @@ static lt_status read_arguments(char **arguments, profiling *run) {
 static lt_status prepare(profiling *run) {
   run->origins.wants_source_text = run->files.asked[LT_FORM_PAGE];
   LT_TRY(lt_settings_load());
+  LT_TRY(lt_cluster_begin());
   LT_TRY(lt_symbolizer_open(&run->origins.locator.symbolizer));
   LT_TRY(lt_environment_select_lighter());
   LT_TRY(lt_recordings_create(&run->recordings));

@@ -1,13 +1,15 @@
-#include "runtime/module.h"
+#include "base/module.h"
 
 #include "base/object.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 lt_status lt_module_load(const char *file, const char *symbol, const void **table) {
   char path[PATH_MAX];
-  lt_object_path_beside_lighter(file, path);
+  if (*file == '/') snprintf(path, sizeof path, "%s", file);
+  else lt_object_path_beside_lighter(file, path);
   void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   const char *const *version = module ? (const char *const *)dlsym(module, symbol) : NULL;
   if (!version) return lt_fail("cannot load a part of Lighter: %s", dlerror());

@@ -1,0 +1,122 @@
+#include "backend/cluster/cluster.h"
+
+#include "backend/cluster/keeper.h"
+#include "backend/cluster/link.h"
+#include "backend/cluster/roster.h"
+#include "backend/cpu/cpu.h"
+#include "backend/remote/call.h"
+#include "backend/remote/image.h"
+#include "backend/remote/submit.h"
+#include "base/log.h"
+#include "base/thread.h"
+
+#include <unistd.h>
+
+static lt_roster roster;
+static lt_status join_failure;
+static atomic_int member; // the process that has workers to dismiss
+
+static lt_status join_job(void) {
+  static lt_workers workers;
+  lt_seat *seat = NULL;
+  int rank_count = 0, threads_before = lt_thread_count().others;
+  LT_TRY(lt_seat_take(&seat));
+  LT_TRY(lt_mpi_start(seat, &rank_count));
+  if (!LT_VECTOR_RESERVE(workers, (size_t)rank_count - 1)) return lt_out_of_memory();
+  for (int rank = 1; rank < rank_count; rank++) LT_VECTOR_NEXT(workers) = (lt_worker){.rank = rank};
+  LT_TRY(lt_keeper_start(workers, lt_thread_count().others - threads_before));
+  member = getpid();
+  return lt_roster_gather(workers, &roster);
+}
+
+static void join_once(void) { join_failure = join_job(); }
+
+static lt_status prepare(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, join_once);
+  return join_failure ? lt_fail("%s", lt_status_text(join_failure)) : LT_OK;
+}
+
+static void before_end(bool has_failed) {
+  if (member && member == getpid()) lt_keeper_end(has_failed);
+}
+
+static void after_fork(void) {
+  if (member) lt_mpi_links_forget();
+}
+
+static int count_devices(void) { return (int)roster.count; }
+static lt_device_traits traits(int index) { return roster.at[index].is.traits; }
+static void describe(int index, lt_device_info *info) { *info = roster.at[index].is.info; }
+
+// The worker opens it with the first request, so that many can do so side by side.
+static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
+  const lt_roster_entry *entry = &roster.at[index];
+  lt_cluster_device *device = malloc(sizeof *device);
+  if (!device) return lt_out_of_memory();
+  *device = (lt_cluster_device){.remote = {.transport = &lt_mpi_transport,
+                                           .link = (lt_link *)device,
+                                           .place = place,
+                                           .machine = entry->is.traits.target.machine,
+                                           .rank = entry->worker->rank,
+                                           .index = entry->index},
+                                .worker = entry->worker};
+  *opened = (lt_backend_device *)device;
+  return LT_OK;
+}
+
+static bool allocate_on_worker(lt_remote_device *device, lt_memory *memory) {
+  lt_call call;
+  memory->address = 0;
+  lt_call_begin(&call, device);
+  lt_call_ask(&call, LT_COMMAND(ALLOCATE, memory->alignment, memory->size), (lt_bytes){0},
+              (lt_range){(uintptr_t)&memory->address, sizeof memory->address});
+  lt_status status = lt_call_end(&call);
+  if (status) lt_log_warning(NULL, device, status);
+  return memory->address != 0;
+}
+
+static bool allocate(lt_backend_device *device, lt_memory *memory) {
+  if (memory->kind == LT_MEMORY_DEVICE)
+    return allocate_on_worker((lt_remote_device *)device, memory);
+  if (memory->kind == LT_MEMORY_PINNED_HOST) return lt_cpu_backend.allocate(NULL, memory);
+  lt_log_warning(NULL, &lt_cluster_backend,
+                 lt_fail("another rank's device has no memory that it shares with the host"));
+  return false;
+}
+
+// If the worker is lost, the memory is gone with it.
+static void release(lt_backend_device *device, lt_memory memory) {
+  if (memory.kind != LT_MEMORY_DEVICE) lt_cpu_backend.release(NULL, memory);
+  else
+    lt_status_free(
+        lt_call_once((lt_remote_device *)device, LT_COMMAND(RELEASE, memory.address, 0)));
+}
+
+// A driver's handles would mean nothing in this process.
+static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *handles) {
+  return lt_cpu_backend.foreign_handles(device, handles);
+}
+
+const lt_backend lt_cluster_backend = {
+    .kind = "cluster",
+    .machine = EM_NONE,
+    .has_dear_calls = true,
+    .prepare = prepare,
+    .count_devices = count_devices,
+    .traits = traits,
+    .describe = describe,
+    .open = open_device,
+    .load_image = lt_remote_load_image,
+    .find_global = lt_remote_find_global,
+    .find_kernel = lt_remote_find_kernel,
+    .start_image = lt_remote_start_image,
+    .stop_image = lt_remote_stop_image,
+    .unload_image = lt_remote_unload_image,
+    .allocate = allocate,
+    .release = release,
+    .submit = lt_remote_submit,
+    .foreign_handles = foreign_handles,
+    .after_fork = after_fork,
+    .before_end = before_end,
+};

@@ -1,0 +1,16 @@
+// Rank 0's thread that keeps in touch with the workers, from their start to their dismissal.
+#ifndef LIGHTER_BACKEND_CLUSTER_KEEPER_H
+#define LIGHTER_BACKEND_CLUSTER_KEEPER_H
+
+#include "backend/cluster/worker.h"
+
+// `mpi_threads` is how many threads MPI has started.
+LT_MUST_USE lt_status lt_keeper_start(lt_workers workers, int mpi_threads);
+
+// Consumes the cause. The job ends soon after, by a construct's error or else the keeper's.
+void lt_keeper_lose(lt_worker *worker, lt_status cause);
+
+// Dismisses the workers and finishes MPI, or aborts the job if one is lost.
+void lt_keeper_end(bool has_failed);
+
+#endif

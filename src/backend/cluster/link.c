@@ -1,0 +1,166 @@
+#include "backend/cluster/link.h"
+
+#include "backend/cluster/keeper.h"
+#include "backend/cluster/messages.h"
+#include "backend/cluster/pipe.h"
+#include "base/clock.h"
+#include "base/mutex.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+// So that the construct that caused a worker's failure is the one to report it.
+#define BYSTANDER_DELAY_NS (200 * LT_MILLISECOND)
+
+// Channels serve any worker, so their number follows the program's threads and not the job's size.
+typedef struct mpi_channel {
+  lt_channel channel;
+  lt_worker *worker;
+  struct mpi_channel *next_free;
+  lt_message sent;
+  lt_status send_failure;
+  lt_request request;
+  lt_reply reply;
+} mpi_channel;
+
+static lt_mutex lock;
+static mpi_channel *free_channels;
+static uint32_t channel_count;
+static bool is_forked;
+
+void lt_mpi_links_forget(void) { is_forked = true; }
+
+// As on a CPU device, a kernel that calls exit ends the program.
+static void follow_exit(int status) {
+  static atomic_bool is_exiting;
+  static LT_THREAD_LOCAL bool is_this_thread;
+  if (!atomic_exchange(&is_exiting, true)) {
+    is_this_thread = true;
+    exit(status);
+  }
+  while (!is_this_thread) pause();
+}
+
+static LT_COLD lt_status report_failure(const lt_worker *worker, int channel) {
+  if (worker->exit_status >= 0) follow_exit(worker->exit_status);
+  else if (worker->failed_channel >= 0 && worker->failed_channel != channel &&
+           lt_now_ns() - worker->failed_at_ns < BYSTANDER_DELAY_NS)
+    lt_sleep_ns(BYSTANDER_DELAY_NS);
+  return lt_fail("%s", lt_status_text(worker->failure));
+}
+
+static LT_COLD lt_status make_channel(mpi_channel **made) {
+  if (channel_count == LT_CLUSTER_MOST_CHANNELS)
+    return lt_fail("more than %d requests to workers are under way", LT_CLUSTER_MOST_CHANNELS);
+  mpi_channel *channel = malloc(sizeof *channel);
+  if (!channel) return lt_out_of_memory();
+  channel->channel = (lt_channel){.request = channel->request.commands, .number = channel_count++};
+  channel->next_free = NULL;
+  *made = channel;
+  return LT_OK;
+}
+
+static lt_status take_channel(lt_link *link, lt_channel **taken) {
+  const lt_cluster_device *device = (lt_cluster_device *)link;
+  if (LT_UNLIKELY(is_forked))
+    return lt_fail("the child of a fork cannot use another rank's device");
+  if (LT_UNLIKELY(device->worker->failure)) return report_failure(device->worker, -1);
+  lt_mutex_lock(&lock);
+  lt_status status = free_channels ? LT_OK : make_channel(&free_channels);
+  mpi_channel *channel = free_channels;
+  if (channel) free_channels = channel->next_free;
+  lt_mutex_unlock(&lock);
+  if (!channel) return status;
+  channel->worker = device->worker;
+  channel->request.head =
+      (lt_request_head){(uint16_t)channel->channel.number, (uint16_t)device->remote.index,
+                        device->remote.place.number};
+  *taken = &channel->channel;
+  return LT_OK;
+}
+
+// That of a failed worker may still have a message under way. Its tags then match that rank only,
+// but its buffers are not free.
+static void return_channel(lt_link *link, lt_channel *given) {
+  (void)link;
+  mpi_channel *channel = (mpi_channel *)given;
+  static mpi_channel *spoilt_channels;
+  mpi_channel **list = channel->worker->failure ? &spoilt_channels : &free_channels;
+  lt_mutex_lock(&lock);
+  channel->next_free = *list;
+  *list = channel;
+  lt_mutex_unlock(&lock);
+}
+
+static void send_request(lt_channel *given, size_t size) {
+  mpi_channel *channel = (mpi_channel *)given;
+  channel->send_failure =
+      lt_mpi_send((lt_route){channel->worker->rank, LT_TAG_REQUEST}, &channel->request,
+                  sizeof channel->request.head + size, &channel->sent);
+}
+
+static lt_status check_worker(void *worker) {
+  return ((lt_worker *)worker)->failure ? lt_fail("its worker has failed") : LT_OK;
+}
+
+// A gap in a stream means that the reply is a failure.
+static lt_status run_stream(const mpi_channel *channel, const lt_stream *stream,
+                            lt_patience patience) {
+  unsigned char notice;
+  lt_pipe pipe = {.route = {channel->worker->rank, lt_stream_tag(channel->channel.number)},
+                  .sends = stream->kind == LT_STREAM_TO_WORKER,
+                  .size = stream->host.size,
+                  .memory = stream->to_notify ? &notice : (unsigned char *)stream->host.address,
+                  .patience = patience};
+  LT_TRY(lt_pipe_run(&pipe));
+  if (stream->to_notify && !pipe.has_gaps)
+    stream->to_notify->notify(stream->to_notify->notify_argument);
+  return LT_OK;
+}
+
+static lt_status await_reply(mpi_channel *channel, const lt_patience *patience, size_t *size) {
+  lt_message message;
+  LT_TRY(lt_mpi_receive((lt_route){channel->worker->rank, lt_reply_tag(channel->channel.number)},
+                        &channel->reply, sizeof channel->reply, &message));
+  lt_status status = lt_mpi_await(&channel->sent, patience);
+  if (!status) status = lt_mpi_await(&message, patience);
+  if (status) lt_mpi_withdraw(&message);
+  else if (message.size < sizeof channel->reply.kind) status = lt_fail("its reply is damaged");
+  else *size = message.size - sizeof channel->reply.kind;
+  return status;
+}
+
+static lt_status exchange(mpi_channel *channel, size_t *size) {
+  lt_patience patience = {.check = check_worker, .argument = channel->worker};
+  LT_TRY(channel->send_failure);
+  LT_FOR_EACH(const lt_stream, stream, channel->channel.streams)
+    LT_TRY(run_stream(channel, stream, patience));
+  for (;;) {
+    LT_TRY(await_reply(channel, &patience, size));
+    if (channel->reply.kind != LT_REPLY_OUTPUT) return LT_OK;
+    fwrite(channel->reply.bytes, 1, *size, stdout);
+  }
+}
+
+static lt_status receive(lt_link *link, lt_channel *given, lt_arrival *arrival) {
+  (void)link;
+  mpi_channel *channel = (mpi_channel *)given;
+  size_t size = 0;
+  lt_status status = exchange(channel, &size);
+  if (LT_UNLIKELY(status)) {
+    if (channel->worker->failure) lt_status_free(status);
+    else lt_keeper_lose(channel->worker, status);
+    return report_failure(channel->worker, (int)given->number);
+  }
+  *arrival = (lt_arrival){.is_failure = channel->reply.kind != LT_REPLY_RESULTS,
+                          .bytes = {channel->reply.bytes, size}};
+  return LT_OK;
+}
+
+const lt_transport lt_mpi_transport = {
+    .take_channel = take_channel,
+    .return_channel = return_channel,
+    .send_request = send_request,
+    .receive = receive,
+    .has_streams = true,
+};

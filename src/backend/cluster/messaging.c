@@ -1,0 +1,157 @@
+#include "backend/cluster/messaging.h"
+
+#include "base/clock.h"
+#include "base/module.h"
+#include "base/mutex.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// A sleep is a sixteenth of the wait so far, which bounds what it can add to that wait.
+enum { EAGER_POLLS = 64, SHORTEST_SLEEP_NS = 20 * 1000, SLEEP_DIVISOR = 16 };
+
+static const lt_mpi_module *mpi;
+static lt_mutex lock;
+static bool is_finished;
+static pthread_t finisher;
+static LT_THREAD_LOCAL bool is_in_call;
+
+static lt_status load_and_start(const lt_seat *seat, int *rank_count) {
+  const void *table = NULL;
+  char why[LT_MPI_TEXT_SIZE];
+  int rank = -1;
+  LT_TRY(lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table));
+  const lt_mpi_module *loaded = table;
+  if (!loaded->start(&rank, rank_count, why)) return lt_fail("%s", why);
+  if (rank == seat->rank && *rank_count > 1) {
+    mpi = loaded;
+    return LT_OK;
+  }
+  loaded->finish();
+  return lt_fail("the launcher made this process rank %d, but %s finds it to be rank %d of %d; "
+                 "name the launcher's own MPI with --mpi",
+                 seat->rank, seat->mpi_module, rank, *rank_count);
+}
+
+// MPI libraries catch faults to print a backtrace, and their threads must not take signals.
+lt_status lt_mpi_start(const lt_seat *seat, int *rank_count) {
+  struct sigaction actions[SIGSYS + 1];
+  sigset_t all, before;
+  sigfillset(&all);
+  sigdelset(&all, SIGTERM); // it waits here for all other ranks
+  sigdelset(&all, SIGINT);
+  for (int number = 1; number <= SIGSYS; number++) sigaction(number, NULL, &actions[number]);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  lt_status status = load_and_start(seat, rank_count);
+  for (int number = 1; number <= SIGSYS; number++)
+    if (number != SIGKILL && number != SIGSTOP) sigaction(number, &actions[number], NULL);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return status;
+}
+
+static LT_COLD lt_status refuse_after_finish(void) {
+  lt_mutex_unlock(&lock);
+  // Its error would change the status of the exit that is under way.
+  while (!pthread_equal(finisher, pthread_self())) pause();
+  return lt_fail("the job's workers have been dismissed");
+}
+
+static inline lt_status enter(void) {
+  lt_mutex_lock(&lock);
+  if (LT_UNLIKELY(is_finished)) return refuse_after_finish();
+  is_in_call = true;
+  return LT_OK;
+}
+
+static inline lt_status leave(int error) {
+  char text[LT_MPI_TEXT_SIZE];
+  if (LT_UNLIKELY(error)) mpi->explain(error, text);
+  is_in_call = false;
+  lt_mutex_unlock(&lock);
+  return LT_UNLIKELY(error) ? lt_fail("MPI failed: %s", text) : LT_OK;
+}
+
+bool lt_mpi_is_in_call(void) { return is_in_call; }
+
+void lt_mpi_finish(void) {
+  lt_mutex_lock(&lock);
+  finisher = pthread_self();
+  is_finished = true;
+  lt_mutex_unlock(&lock);
+  mpi->finish();
+}
+
+// Without the lock if a thread is stuck in MPI, which may be the very reason.
+void lt_mpi_abort(void) {
+  unsigned expected = LT_MUTEX_FREE;
+  for (int tries = 0; tries < 200; tries++, expected = LT_MUTEX_FREE) {
+    if (atomic_compare_exchange_strong(&lock.state, &expected, LT_MUTEX_HELD)) {
+      if (!is_finished) mpi->abort_job(EXIT_FAILURE);
+      break;
+    }
+    lt_sleep_ns(LT_MILLISECOND);
+  }
+  _exit(EXIT_FAILURE);
+}
+
+lt_status lt_mpi_send(lt_route to, const void *bytes, size_t size, lt_message *message) {
+  *message = (lt_message){0};
+  LT_TRY(enter());
+  int error = mpi->send(to, bytes, size, message);
+  message->is_pending = !error;
+  return leave(error);
+}
+
+lt_status lt_mpi_receive(lt_route from, void *room, size_t size, lt_message *message) {
+  *message = (lt_message){.is_incoming = true};
+  LT_TRY(enter());
+  int error = mpi->receive(from, room, size, message);
+  message->is_pending = !error;
+  return leave(error);
+}
+
+lt_status lt_mpi_poll(lt_message *message) {
+  if (!message->is_pending) return LT_OK;
+  LT_TRY(enter());
+  return leave(mpi->poll(message));
+}
+
+void lt_mpi_withdraw(lt_message *message) {
+  if (!message->is_pending || !message->is_incoming) return;
+  lt_status status = enter();
+  if (!status) mpi->withdraw(message);
+  lt_status_free(status ? status : leave(0));
+}
+
+static LT_NOINLINE lt_status await_long(lt_message *message, const lt_patience *patience) {
+  for (uint64_t start = lt_now_ns(); message->is_pending;) {
+    uint64_t waited = lt_now_ns() - start;
+    if (patience->limit_ns && waited >= patience->limit_ns) break;
+    if (patience->check) LT_TRY(patience->check(patience->argument));
+    if (waited < LT_MILLISECOND + patience->busy_ns) sched_yield();
+    else lt_sleep_ns(LT_MIN(LT_MAX(waited / SLEEP_DIVISOR, SHORTEST_SLEEP_NS), LT_MILLISECOND));
+    LT_TRY(lt_mpi_poll(message));
+  }
+  return LT_OK;
+}
+
+lt_status lt_mpi_await(lt_message *message, const lt_patience *patience) {
+  if (!message->is_pending) return LT_OK;
+  LT_TRY(enter());
+  int error = 0;
+  for (int polls = 0; message->is_pending && polls < EAGER_POLLS; polls++) {
+    error = mpi->poll(message);
+    if (atomic_load_explicit(&lock.state, memory_order_relaxed) == LT_MUTEX_AWAITED) break;
+  }
+  LT_TRY(leave(error));
+  return message->is_pending ? await_long(message, patience) : LT_OK;
+}
+
+lt_status lt_mpi_deliver(lt_route to, const void *bytes, size_t size, const lt_patience *patience) {
+  lt_message message;
+  LT_TRY(lt_mpi_send(to, bytes, size, &message));
+  return lt_mpi_await(&message, patience);
+}

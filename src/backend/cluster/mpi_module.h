@@ -1,0 +1,37 @@
+// What Lighter asks of an MPI library. Libraries differ in their handles and constants, so there is
+// a module for each family, built from tools/mpi. The caller keeps calls from overlapping.
+#ifndef LIGHTER_BACKEND_CLUSTER_MPI_MODULE_H
+#define LIGHTER_BACKEND_CLUSTER_MPI_MODULE_H
+
+#include "base/compiler.h"
+
+#define LT_MPI_SYMBOL "lt_mpi_module_table"
+
+enum { LT_ANY_RANK = -1, LT_MPI_TEXT_SIZE = 512 };
+
+typedef struct {
+  int rank, tag;
+} lt_route;
+
+// A message on its way out or in.
+typedef struct {
+  uint64_t request; // MPI's
+  bool is_pending, is_incoming;
+  int rank;    // these two are known once it has come in
+  size_t size; // below 2 GiB
+} lt_message;
+
+// Those that return a number give MPI's error code, or 0.
+typedef struct {
+  const char *version;
+  bool (*start)(int *rank, int *count, char why[LT_MPI_TEXT_SIZE]);
+  int (*send)(lt_route to, const void *bytes, size_t size, lt_message *message);
+  int (*receive)(lt_route from, void *room, size_t size, lt_message *message);
+  int (*poll)(lt_message *message);
+  void (*withdraw)(lt_message *message); // an incoming one
+  void (*explain)(int error, char text[LT_MPI_TEXT_SIZE]);
+  void (*finish)(void);
+  void (*abort_job)(int status);
+} lt_mpi_module;
+
+#endif

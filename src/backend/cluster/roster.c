@@ -1,0 +1,143 @@
+#include "backend/cluster/roster.h"
+
+#include "backend/cluster/keeper.h"
+#include "base/settings.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+// A GPU's driver can take a minute to start.
+enum { GREETING_TIMEOUTS = 8 };
+
+// With room for another version's, so that it can be refused by name.
+typedef union {
+  lt_greeting greeting;
+  char room[64 * LT_KIB];
+} greeting_buffer;
+
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
+static lt_status enrol(lt_worker *worker, int index, lt_greeted_device device, lt_roster *seen) {
+  if (!LT_VECTOR_RESERVE(*seen, 1)) return lt_out_of_memory();
+  TERMINATE(device.traits.uid);
+  TERMINATE(device.traits.target.processor);
+  TERMINATE(device.info.name);
+  device.traits.meets &= ~(uint64_t)LT_REQUIRES_SHARED_MEMORY;
+  device.traits.is_apu = false;
+  if (!lt_machine_is_gpu(device.traits.target.machine))
+    snprintf(device.traits.uid, sizeof device.traits.uid, "CPU-rank%d", worker->rank);
+  device.info.rank = worker->rank;
+  memcpy(device.info.host, worker->host, sizeof device.info.host);
+  LT_VECTOR_NEXT(*seen) = (lt_roster_entry){worker, index, device};
+  return LT_OK;
+}
+
+static lt_status read_greeting(lt_worker *worker, const lt_greeting *greeting, size_t size,
+                               lt_roster *seen) {
+  size_t head = offsetof(lt_greeting, devices), each = sizeof *greeting->devices;
+  if (strncmp(greeting->version, LT_CLUSTER_VERSION, sizeof greeting->version) != 0)
+    return lt_fail("it runs %.63s, but rank 0 runs " LT_CLUSTER_VERSION
+                   "; use the same on every node",
+                   greeting->version);
+  if (size < head || size > sizeof *greeting || (size - head) % each)
+    return lt_fail("its greeting is damaged");
+  if (*greeting->failure) return lt_fail("%.255s", greeting->failure);
+  for (size_t index = 0; index < (size - head) / each; index++)
+    LT_TRY(enrol(worker, (int)index, greeting->devices[index], seen));
+  return LT_OK;
+}
+
+static lt_status take_greeting(lt_worker *worker, greeting_buffer *buffer, lt_roster *seen) {
+  lt_message message;
+  memset(buffer, 0, offsetof(lt_greeting, devices));
+  lt_status status =
+      lt_mpi_receive((lt_route){worker->rank, LT_TAG_GREETING}, buffer, sizeof *buffer, &message);
+  if (!status)
+    status = lt_mpi_await(&message,
+                          &(lt_patience){.limit_ns = GREETING_TIMEOUTS * lt_pulse_timeout_ns()});
+  if (!status && message.is_pending)
+    status = lt_fail("it has not answered; does every rank run 'lighter run --cluster'?");
+  if (status) {
+    lt_mpi_withdraw(&message);
+    lt_keeper_lose(worker, status);
+    return lt_fail("%s", lt_status_text(worker->failure));
+  }
+  snprintf(worker->host, sizeof worker->host, "%.63s", buffer->greeting.host);
+  worker->has_greeted = true;
+  status = read_greeting(worker, &buffer->greeting, message.size, seen);
+  return status ? lt_worker_blame(worker, status) : LT_OK;
+}
+
+static bool is_gpu(const lt_roster_entry *entry) {
+  return lt_machine_is_gpu(entry->is.traits.target.machine);
+}
+
+static bool is_rank_0s(const lt_roster_entry *entry) {
+  char host[sizeof entry->worker->host] = "";
+  gethostname(host, sizeof host - 1);
+  if (strcmp(host, entry->worker->host) != 0) return false;
+  for (const lt_backend *const *kind = lt_backends; *kind; kind++) {
+    if ((*kind)->machine != entry->is.traits.target.machine ||
+        !lt_setting_allows_kind((*kind)->kind))
+      continue;
+    for (int index = 0, count = (*kind)->count_devices(); index < count; index++)
+      if (strcmp((*kind)->traits(index).uid, entry->is.traits.uid) == 0) return true;
+  }
+  return false;
+}
+
+static bool is_same_gpu(const lt_roster_entry *one, const lt_roster_entry *other) {
+  return strcmp(one->is.traits.uid, other->is.traits.uid) == 0 &&
+         strcmp(one->worker->host, other->worker->host) == 0;
+}
+
+// Each GPU goes to the rank with the fewest so far, of those that see it. The others' entries are
+// struck out by an index of -1. `shares` counts by rank.
+static void deal_gpus(lt_roster *seen, int *shares, bool *is_dealt) {
+  for (size_t first = 0; first < seen->count; first++) {
+    if (is_dealt[first] || !is_gpu(&seen->at[first])) continue;
+    lt_roster_entry *best = NULL;
+    bool is_kept = is_rank_0s(&seen->at[first]);
+    for (size_t at = first; at < seen->count; at++) {
+      lt_roster_entry *rival = &seen->at[at];
+      if (is_dealt[at] || !is_same_gpu(&seen->at[first], rival)) continue;
+      is_dealt[at] = true;
+      bool wins = !is_kept && (!best || shares[rival->worker->rank] < shares[best->worker->rank]);
+      lt_roster_entry *loser = wins ? best : rival;
+      if (loser) loser->index = -1;
+      if (wins) best = rival;
+    }
+    if (best) shares[best->worker->rank]++;
+  }
+}
+
+static lt_status choose(lt_roster *seen, size_t worker_count, lt_roster *roster) {
+  int *shares = calloc(worker_count + 1, sizeof *shares);
+  bool *is_dealt = calloc(seen->count + 1, sizeof *is_dealt);
+  bool has_room = shares && is_dealt && LT_VECTOR_RESERVE(*roster, seen->count);
+  if (has_room) {
+    deal_gpus(seen, shares, is_dealt);
+    LT_FOR_EACH(const lt_roster_entry, entry, *seen)
+      if (is_gpu(entry) && entry->index >= 0) LT_VECTOR_NEXT(*roster) = *entry;
+    LT_FOR_EACH(const lt_roster_entry, entry, *seen)
+      if (!is_gpu(entry) && !shares[entry->worker->rank]) LT_VECTOR_NEXT(*roster) = *entry;
+  }
+  free(shares);
+  free(is_dealt);
+  return has_room ? LT_OK : lt_out_of_memory();
+}
+
+lt_status lt_roster_gather(lt_workers workers, lt_roster *roster) {
+  static greeting_buffer buffer;
+  lt_roster seen = {0};
+  lt_status first_failure = LT_OK;
+  LT_FOR_EACH(lt_worker, worker, workers) {
+    lt_status status = take_greeting(worker, &buffer, &seen);
+    if (first_failure) lt_status_free(status);
+    else first_failure = status;
+    if (worker->is_lost) break;
+  }
+  if (!first_failure) first_failure = choose(&seen, workers.count, roster);
+  LT_VECTOR_FREE(seen);
+  return first_failure;
+}

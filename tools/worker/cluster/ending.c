@@ -1,0 +1,64 @@
+#include "ending.h"
+
+#include "../fault.h"
+#include "../last_words.h"
+#include "backend/cluster/messaging.h"
+#include "backend/cpu/context.h"
+#include "backend/remote/fault_text.h"
+#include "base/log.h"
+#include "base/rank.h"
+#include "host/shutdown.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static lt_notice notice;
+static atomic_bool is_claimed, is_written;
+
+const lt_notice *lt_ending_notice(void) { return is_written ? &notice : NULL; }
+
+static _Noreturn void abort_job(const char *text) {
+  char host[64] = "";
+  gethostname(host, sizeof host - 1);
+  lt_log_report("lighter: error: rank %d on %s: %s", lt_rank_in_job(), host, text);
+  lt_host_remove_registration(getpid());
+  lt_mpi_abort();
+}
+
+static _Noreturn void end(lt_notice_kind kind, int exit_status, const char *text) {
+  const lt_request_head *head = lt_cpu_here.owner;
+  if (gettid() == getpid()) abort_job(text);
+  if (ftrylockfile(stdout) == 0) {
+    fflush(stdout);
+    funlockfile(stdout);
+  }
+  if (!atomic_exchange(&is_claimed, true)) {
+    notice = (lt_notice){kind, head ? head->channel : -1, exit_status, ""};
+    snprintf(notice.text, sizeof notice.text, "%s", text);
+    is_written = true;
+  }
+  for (;;) pause();
+}
+
+static void say_last_words(const char *text) { end(LT_NOTICE_FAILURE, 0, text); }
+
+void lt_ending_fail(lt_status failure) { end(LT_NOTICE_FAILURE, 0, lt_status_text(failure)); }
+
+// After a fault inside MPI nothing can be sent, so the process dies and the command reports that.
+static void report_fault(const lt_fault *fault) {
+  char text[LT_FAULT_TEXT_SIZE];
+  if (!lt_cpu_here.owner || lt_mpi_is_in_call()) return;
+  lt_fault_explain(fault, false, text);
+  end(LT_NOTICE_FAILURE, 0, text);
+}
+
+static void on_kernel_exit(int status, void *unused) {
+  (void)unused;
+  end(LT_NOTICE_EXIT, status, "a kernel called exit");
+}
+
+void lt_ending_prepare(void) {
+  lt_last_words_sayer = say_last_words;
+  lt_faults_catch(report_fault);
+  on_exit(on_kernel_exit, NULL);
+}

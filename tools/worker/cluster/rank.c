@@ -1,0 +1,103 @@
+#include "rank.h"
+
+#include "../layout.h"
+#include "../libraries.h"
+#include "backend/cluster/pulse.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "ending.h"
+#include "host/shutdown.h"
+#include "servers.h"
+#include "streams.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { TICKS_PER_NOTICE = 4 };
+
+static const lt_route to_rank_0 = {0, LT_TAG_NOTICE};
+static lt_pulse pulse;
+static lt_message greeting, last_words;
+
+// True once rank 0 has dismissed this rank.
+static bool read_notices(void) {
+  static lt_notice notice;
+  static lt_message incoming;
+  for (;;) {
+    if (!incoming.is_pending)
+      lt_ending_check(lt_mpi_receive(to_rank_0, &notice, sizeof notice, &incoming));
+    lt_ending_check(lt_mpi_poll(&incoming));
+    if (incoming.is_pending) return false;
+    if (notice.kind == LT_NOTICE_DISMISSAL) return true;
+    pulse.silent_ns = 0;
+  }
+}
+
+static void keep_in_touch(void) {
+  static uint64_t last_ns;
+  static bool has_told;
+  const lt_notice *ending = lt_ending_notice();
+  if (ending && !has_told) {
+    lt_ending_check(lt_mpi_send(to_rank_0, ending, sizeof *ending, &last_words));
+    has_told = true;
+  }
+  lt_ending_check(lt_mpi_poll(&greeting));
+  lt_status status = lt_pulse_beat(&pulse, 0, lt_pulse_elapsed(&last_ns));
+  // Later than rank 0 would, whose message has the source line.
+  if (status && pulse.silent_ns > lt_pulse_timeout_ns() + 3000 * LT_MILLISECOND)
+    lt_ending_fail(lt_status_wrap(status, "rank 0 is lost"));
+  lt_status_free(status);
+}
+
+// No destructor runs, as kernels may still be at work.
+static _Noreturn void leave(void) {
+  static const uint32_t farewell = LT_NOTICE_FAREWELL;
+  lt_patience patience = {0};
+  alarm(2 * (unsigned)lt_setting_value(LT_SETTING_CLUSTER_TIMEOUT));
+  lt_servers_stop_listening();
+  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  lt_ending_check(lt_mpi_await(&greeting, &patience));
+  lt_ending_check(lt_mpi_await(&pulse.sent, &patience));
+  lt_ending_check(lt_mpi_await(&last_words, &patience));
+  lt_ending_check(lt_mpi_deliver(to_rank_0, &farewell, sizeof farewell, &patience));
+  lt_mpi_finish();
+  lt_host_remove_registration(getpid());
+  _exit(EXIT_SUCCESS);
+}
+
+int lt_rank_serve(void) {
+  static lt_rank_offer offer;
+  lt_seat *seat = NULL;
+  int rank_count = 0;
+  // Batch systems send these to every rank, to have the program save its state.
+  signal(SIGUSR1, SIG_IGN);
+  signal(SIGUSR2, SIG_IGN);
+  lt_servers_hold_output();
+  lt_libraries_subdue();
+  lt_layout_size_stacks();
+  // Drivers start while rank 0's program does.
+  size_t greeting_size = lt_rank_offer_make(&offer);
+  lt_status status = lt_seat_take(&seat);
+  if (!status) status = lt_mpi_start(seat, &rank_count);
+  if (status) {
+    lt_log_report("lighter: error: a worker on %s: %s", offer.greeting.host,
+                  lt_status_text(status));
+    lt_status_free(status);
+    return EXIT_FAILURE;
+  }
+  lt_ending_prepare();
+  lt_streams_prepare(rank_count);
+  lt_servers_prepare(&offer, seat);
+  lt_ending_check(
+      lt_mpi_send((lt_route){0, LT_TAG_GREETING}, &offer.greeting, greeting_size, &greeting));
+  for (unsigned tick = 0;; tick++) {
+    lt_servers_tend();
+    if (tick % TICKS_PER_NOTICE == 0 || lt_ending_notice()) {
+      if (read_notices()) leave();
+      keep_in_touch();
+    }
+    lt_sleep_ns(LT_MILLISECOND);
+  }
+}
