@@ -18,8 +18,8 @@ sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $
 strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG"
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling gpu-kit test-kit install clean
-.PHONY: need-build need-offload need-test need-peer need-lint need-compilers
+.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling bench-cluster gpu-kit test-kit install clean
+.PHONY: need-build need-offload need-test need-peer need-lint need-compilers need-mpi
 .NOTPARALLEL:
 
 all: need-build
@@ -68,6 +68,9 @@ bench: need-peer all
 bench-scaling: need-offload all
 	python3 bench/scaling.py --llvm $(chosen) build/lib/lighter
 
+bench-cluster: need-mpi all
+	python3 bench/cluster.py --llvm $(chosen) build $(SCENARIOS)
+
 gpu-kit: need-build
 	@VERSIONS="22 19 16" scripts/setup compilers
 	@! scripts/offload-cc --path 22 >/dev/null || LLVM=22 scripts/setup peer
@@ -89,8 +92,8 @@ need-build:
 need-offload:
 	@scripts/setup build offload
 need-compilers:
-	@scripts/setup build offload compilers fortran amd browser
-need-test need-peer:
+	@scripts/setup build offload compilers fortran amd browser mpi
+need-test need-peer need-mpi:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
-	@scripts/setup build lint offload test
+	@scripts/setup build lint offload test mpi

@@ -3,6 +3,8 @@
 #define LIGHTER_BENCH_TIMING_H
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 static inline double now(void) {
@@ -19,6 +21,13 @@ static inline double repeat_for(double duration, void (*step)(void)) {
     count++;
   } while ((spent = now() - start) < duration);
   return spent / (double)count;
+}
+
+// In huge pages where the kernel allows, as a device's large blocks are. Null if there is no room.
+static inline char *touched_memory(size_t size) {
+  char *memory = aligned_alloc(2 << 20, size);
+  if (memory) madvise(memory, size, MADV_HUGEPAGE);
+  return memory ? memset(memory, 1, size) : NULL;
 }
 
 // The mean time of a step once it is warm, over BENCH_MS milliseconds.

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 // A sleep is a sixteenth of the wait so far, which bounds what it can add to that wait.
-enum { EAGER_POLLS = 64, SHORTEST_SLEEP_NS = 20 * 1000, SLEEP_DIVISOR = 16 };
+enum { EAGER_POLLS = 16, EAGER_NS = 5000, SLEEP_DIVISOR = 16 };
 
 static const lt_mpi_module *mpi;
 static lt_mutex lock;
@@ -126,27 +126,35 @@ void lt_mpi_withdraw(lt_message *message) {
   lt_status_free(status ? status : leave(0));
 }
 
-static LT_NOINLINE lt_status await_long(lt_message *message, const lt_patience *patience) {
-  for (uint64_t start = lt_now_ns(); message->is_pending;) {
-    uint64_t waited = lt_now_ns() - start;
-    if (patience->limit_ns && waited >= patience->limit_ns) break;
-    if (patience->check) LT_TRY(patience->check(patience->argument));
-    if (waited < LT_MILLISECOND + patience->busy_ns) sched_yield();
-    else lt_sleep_ns(LT_MIN(LT_MAX(waited / SLEEP_DIVISOR, SHORTEST_SLEEP_NS), LT_MILLISECOND));
-    LT_TRY(lt_mpi_poll(message));
-  }
-  return LT_OK;
-}
-
-lt_status lt_mpi_await(lt_message *message, const lt_patience *patience) {
-  if (!message->is_pending) return LT_OK;
+// Under one hold of the lock, unless another thread wants that.
+static lt_status poll_eagerly(lt_message *message) {
   LT_TRY(enter());
   int error = 0;
   for (int polls = 0; message->is_pending && polls < EAGER_POLLS; polls++) {
     error = mpi->poll(message);
     if (atomic_load_explicit(&lock.state, memory_order_relaxed) == LT_MUTEX_AWAITED) break;
   }
-  LT_TRY(leave(error));
+  return leave(error);
+}
+
+static LT_NOINLINE lt_status await_long(lt_message *message, const lt_patience *patience) {
+  for (uint64_t start = lt_now_ns(); message->is_pending;) {
+    uint64_t waited = lt_now_ns() - start;
+    if (waited < EAGER_NS) {
+      LT_TRY(poll_eagerly(message));
+      continue;
+    }
+    if (patience->limit_ns && waited >= patience->limit_ns) break;
+    if (patience->check) LT_TRY(patience->check(patience->argument));
+    if (waited < LT_MILLISECOND + patience->busy_ns) sched_yield();
+    else lt_sleep_ns(LT_MIN(waited / SLEEP_DIVISOR, LT_MILLISECOND));
+    LT_TRY(lt_mpi_poll(message));
+  }
+  return LT_OK;
+}
+
+lt_status lt_mpi_await(lt_message *message, const lt_patience *patience) {
+  if (message->is_pending) LT_TRY(poll_eagerly(message));
   return message->is_pending ? await_long(message, patience) : LT_OK;
 }
 

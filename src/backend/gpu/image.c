@@ -32,6 +32,7 @@ lt_status lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t 
   lt_gpu_image *image = (lt_gpu_image *)loaded;
   lt_gpu_device *device = image->device;
   lt_range global;
+  LT_TRY(lt_gpu_enter(device));
   LT_TRY(device->driver->find_global(image->module, name, &global));
   if (!global.address || global.size < size) return LT_OK;
   if (!LT_VECTOR_RESERVE(image->globals, 1)) return lt_out_of_memory();

@@ -74,7 +74,6 @@ int lt_rank_serve(void) {
   // Batch systems send these to every rank, to have the program save its state.
   signal(SIGUSR1, SIG_IGN);
   signal(SIGUSR2, SIG_IGN);
-  lt_servers_hold_output();
   lt_libraries_subdue();
   lt_layout_size_stacks();
   // Drivers start while rank 0's program does.
@@ -87,6 +86,7 @@ int lt_rank_serve(void) {
     lt_status_free(status);
     return EXIT_FAILURE;
   }
+  lt_servers_hold_output();
   lt_ending_prepare();
   lt_streams_prepare(rank_count);
   lt_servers_prepare(&offer, seat);

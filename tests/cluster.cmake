@@ -1,0 +1,13 @@
+# The tests of `--cluster`. They skip what needs an MPI that is not installed.
+set(worker_parts device.c host_code.c images.c libraries.c requests.c work.c)
+list(TRANSFORM worker_parts PREPEND ${PROJECT_SOURCE_DIR}/tools/worker/)
+add_unit_test(requests ${worker_parts})
+
+add_library(mpi_spy MODULE helpers/mpi_spy.c)
+target_include_directories(mpi_spy PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(mpi_spy PRIVATE ${CMAKE_DL_LIBS})
+add_offload_program(cluster_cases helpers/cluster_cases.c VERSION ${LIGHTER_OFFLOAD_VERSION}
+  COMPILE -O1 -g -fopenmp-version=51 -D_GNU_SOURCE -I${CMAKE_CURRENT_SOURCE_DIR}/support
+  LINK $<TARGET_OBJECTS:harness> DEPENDS harness $<TARGET_OBJECTS:harness> support/harness.h)
+add_python_test(cluster)
+set_tests_properties(cluster PROPERTIES COST 30)
