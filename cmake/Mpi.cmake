@@ -41,6 +41,7 @@ foreach(wrapper ${LIGHTER_MPICC})
 endforeach()
 
 add_library(lighter-mpi-guard MODULE tools/mpi/guard.c)
+target_include_directories(lighter-mpi-guard PRIVATE src)
 set_target_properties(lighter-mpi-guard PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 add_dependencies(lighter lighter-mpi-guard)

@@ -83,7 +83,8 @@ class WithEitherMpi:
 
     def test_the_status_is_the_programs(self):
         for done, status in ((self.case("ends_with_42"), 42), (self.case("a_kernel_calls_exit"), 43),
-                             (self.job("sh", "-c", "exit 44"), 44), (self.job("./no-such-program"), 127)):
+                             (self.job("sh", "-c", "exit 44"), 44), (self.case("ends_suddenly_with_45"), 45),
+                             (self.job("./no-such-program"), 127)):
             self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
 
     def test_a_fault_names_rank_host_and_line(self):

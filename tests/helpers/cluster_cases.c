@@ -246,6 +246,11 @@ TEST(ends_with_42) {
   exit(42);
 }
 
+TEST(ends_suddenly_with_45) {
+  CHECK(omp_get_num_devices() > 0);
+  _exit(45);
+}
+
 TEST(a_kernel_calls_exit) {
 #pragma omp target device(LAST)
   exit(43);

@@ -1,7 +1,23 @@
-// Preloaded into the program of a cluster job. If that started MPI, it would take the workers for
-// ranks of its own and wait for them for ever.
+// Preloaded into the program of a cluster job, against two things that it might do. If it started
+// MPI, it would take the workers for ranks of its own and wait for them for ever. If it left by
+// _exit with MPI running, the launcher would report a failure in place of its status.
+#include "backend/cluster/mpi_module.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+EXPORT lt_exit_hook lt_mpi_guard_before_exit;
+
+EXPORT void _exit(int status) {
+  if (lt_mpi_guard_before_exit) lt_mpi_guard_before_exit();
+  for (;;) syscall(SYS_exit_group, status);
+}
+
+EXPORT void _Exit(int status) { _exit(status); }
 
 static _Noreturn void refuse(const char *routine) {
   fprintf(stderr,
@@ -13,7 +29,7 @@ static _Noreturn void refuse(const char *routine) {
 
 // Fortran's bindings call the second name. None returns, so their parameters do not matter.
 #define REFUSE(routine)                                                                            \
-  __attribute__((visibility("default"))) void routine(void), P##routine(void);                     \
+  EXPORT void routine(void), P##routine(void);                                                     \
   void routine(void) { refuse(#routine); }                                                         \
   void P##routine(void) { refuse(#routine); }
 

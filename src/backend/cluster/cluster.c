@@ -10,11 +10,27 @@
 #include "base/log.h"
 #include "base/thread.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 static lt_roster roster;
 static lt_status join_failure;
 static atomic_int member; // the process that has workers to dismiss
+
+static void before_end(bool has_failed) {
+  if (member && member == getpid()) lt_keeper_end(has_failed);
+}
+
+// This may be in a signal handler, which may have interrupted MPI.
+static void before_sudden_exit(void) {
+  if (!lt_mpi_is_in_call()) before_end(true);
+}
+
+static void watch_sudden_exits(void) {
+  lt_exit_hook *hook = (lt_exit_hook *)dlsym(RTLD_DEFAULT, LT_EXIT_HOOK_SYMBOL);
+  if (hook) *hook = before_sudden_exit;
+  at_quick_exit(before_sudden_exit);
+}
 
 static lt_status join_job(void) {
   static lt_workers workers;
@@ -26,6 +42,7 @@ static lt_status join_job(void) {
   for (int rank = 1; rank < rank_count; rank++) LT_VECTOR_NEXT(workers) = (lt_worker){.rank = rank};
   LT_TRY(lt_keeper_start(workers, lt_thread_count().others - threads_before));
   member = getpid();
+  watch_sudden_exits();
   return lt_roster_gather(workers, &roster);
 }
 
@@ -35,10 +52,6 @@ static lt_status prepare(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, join_once);
   return join_failure ? lt_fail("%s", lt_status_text(join_failure)) : LT_OK;
-}
-
-static void before_end(bool has_failed) {
-  if (member && member == getpid()) lt_keeper_end(has_failed);
 }
 
 static void after_fork(void) {

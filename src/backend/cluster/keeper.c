@@ -41,6 +41,7 @@ void lt_keeper_lose(lt_worker *worker, lt_status cause) {
 }
 
 static _Noreturn void abort_job(const char *cause) {
+  is_ending = true;
   if (ftrylockfile(stdout) == 0) fflush(stdout);
   if (!atomic_exchange(&was_reported, true)) lt_log_error(NULL, cause);
   lt_host_remove_registration(getpid());

@@ -7,6 +7,10 @@
 
 #define LT_MPI_SYMBOL "lt_mpi_module_table"
 
+// A variable of the guard that the command preloads: see tools/mpi/guard.c.
+#define LT_EXIT_HOOK_SYMBOL "lt_mpi_guard_before_exit"
+typedef void (*_Atomic lt_exit_hook)(void);
+
 enum { LT_ANY_RANK = -1, LT_MPI_TEXT_SIZE = 512 };
 
 typedef struct {
