@@ -77,11 +77,11 @@ static int receive_bytes(lt_route from, void *room, size_t size, lt_message *mes
 
 static int poll_message(lt_message *message) {
   MPI_Status status;
+  bool is_incoming = message->is_incoming;
   int is_done = 0, size = 0;
-  int error =
-      MPI_Test(request_of(message), &is_done, message->is_incoming ? &status : MPI_STATUS_IGNORE);
+  int error = MPI_Test(request_of(message), &is_done, is_incoming ? &status : MPI_STATUS_IGNORE);
   message->is_pending = !error && !is_done;
-  if (error || !is_done || !message->is_incoming) return error;
+  if (error || !is_done || !is_incoming) return error;
   error = MPI_Get_count(&status, MPI_BYTE, &size);
   message->rank = status.MPI_SOURCE;
   message->size = (size_t)size;

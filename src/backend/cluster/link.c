@@ -38,7 +38,8 @@ static void follow_exit(int status) {
     is_this_thread = true;
     exit(status);
   }
-  while (!is_this_thread) pause();
+  if (!is_this_thread)
+    for (;;) pause();
 }
 
 static LT_COLD lt_status report_failure(const lt_worker *worker, int channel) {
