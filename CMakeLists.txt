@@ -161,9 +161,7 @@ if(has_lto)
   endif()
 endif()
 
-install(TARGETS lighter RUNTIME DESTINATION bin)
-install(DIRECTORY ${LIGHTER_LIBRARY_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
-install(FILES LICENSE DESTINATION share/doc/lighter)
+include(cmake/Install.cmake)
 
 if(LIGHTER_TESTS)
   enable_testing()

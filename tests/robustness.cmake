@@ -1,0 +1,1 @@
+# The tests of injected failures, of limits, and the soak.
