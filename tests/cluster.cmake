@@ -3,7 +3,7 @@ set(worker_parts device.c host_code.c images.c libraries.c requests.c work.c)
 list(TRANSFORM worker_parts PREPEND ${PROJECT_SOURCE_DIR}/tools/worker/)
 add_unit_test(requests ${worker_parts})
 
-add_library(mpi_spy MODULE helpers/mpi_spy.c)
+add_library(mpi_spy MODULE support/mpi_spy.c)
 target_include_directories(mpi_spy PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(mpi_spy PRIVATE ${CMAKE_DL_LIBS})
 add_offload_program(cluster_cases helpers/cluster_cases.c VERSION ${LIGHTER_OFFLOAD_VERSION}

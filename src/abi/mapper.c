@@ -5,11 +5,23 @@
 #include "abi/items.h"
 #include "base/source.h"
 
+#include <pthread.h>
+#include <setjmp.h>
+
+// Mappers call each other as deep as the data goes, which for a ring is for ever. Their stack is
+// only looked into past the first size.
+#define UNWATCHED_STACK (16 * LT_KIB)
+#define SPARED_STACK (32 * LT_KIB)
+#define MOST_STACK (64 * LT_MIB)
+
 // The handle that a mapper passes back with each component.
 typedef struct {
   lt_plan *plan;
   const lt_item *whole;
   lt_status failure;
+  sigjmp_buf *way_out;   // a mapper cannot be told to stop
+  uintptr_t stack_floor; // below it, the depth needs a look
+  bool knows_stack;
   int64_t component_count;
   size_t first_item;
   size_t last_inner; // 1 + the index of the last item within the whole that copies; 0 if none
@@ -71,12 +83,41 @@ static LT_NOINLINE lt_item described_data(const expansion *mapper, lt_item data)
   return data;
 }
 
+static LT_COLD _Noreturn void give_up(expansion *mapper, lt_status failure) {
+  mapper->failure = failure;
+  siglongjmp(*mapper->way_out, 1);
+}
+
+// A stack that the program made itself, as for a coroutine, has no known end.
+static LT_COLD void look_at_depth(expansion *mapper, uintptr_t here) {
+  pthread_attr_t attributes;
+  void *lowest = NULL;
+  size_t size = 0;
+  if (!mapper->knows_stack) {
+    mapper->knows_stack = true;
+    mapper->stack_floor = here - LT_MIN(here, MOST_STACK);
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    if (here - (uintptr_t)lowest < size)
+      mapper->stack_floor = LT_MAX(mapper->stack_floor, (uintptr_t)lowest + SPARED_STACK);
+  }
+  const lt_item *whole = mapper->whole;
+  if (here < mapper->stack_floor)
+    give_up(mapper, lt_fail("the mappers of %s are nested deeper than the stack allows; does the "
+                            "data lead back to itself?",
+                            lt_source_describe(whole->name, whole->begin, whole->size).text));
+}
+
 LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
                                            int64_t type, const char *name) {
   expansion *mapper = handle;
   mapper->component_count++;
-  if (!mapper->failure) mapper->failure = lt_abi_make_room(mapper->plan, LT_MOST_ITEMS_PER_MAP);
-  if (mapper->failure || lt_abi_is_empty_member(type, (size_t)size)) return;
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+  if (LT_UNLIKELY(here < mapper->stack_floor)) look_at_depth(mapper, here);
+  lt_status no_room = lt_abi_make_room(mapper->plan, LT_MOST_ITEMS_PER_MAP);
+  if (no_room) give_up(mapper, no_room);
+  if (lt_abi_is_empty_member(type, (size_t)size)) return;
   lt_item item = {.base = (uintptr_t)base,
                   .begin = (uintptr_t)begin,
                   .size = (size_t)size,
@@ -101,6 +142,17 @@ LT_EXPORT int64_t __tgt_mapper_num_components(void *handle) {
   return ((const expansion *)handle)->component_count;
 }
 
+static LT_NOINLINE void expand(expansion *expanding, lt_mapper *mapper, int64_t type) {
+  const lt_item *whole = expanding->whole;
+  sigjmp_buf way_out;
+  expanding->way_out = &way_out;
+  expanding->stack_floor = (uintptr_t)__builtin_frame_address(0) - UNWATCHED_STACK;
+  if (!sigsetjmp(way_out, false))
+    mapper(expanding, (void *)whole->base, (void *)whole->begin, (int64_t)whole->size, type,
+           whole->name);
+  expanding->way_out = NULL;
+}
+
 lt_status lt_abi_add_through_mapper(lt_plan *plan, lt_item item, int64_t type, lt_mapper *mapper) {
   if (item.size > PTRDIFF_MAX || !item.begin) {
     lt_plan_add(plan, item); // for the mapping rules to refuse
@@ -123,8 +175,7 @@ lt_status lt_abi_add_through_mapper(lt_plan *plan, lt_item item, int64_t type, l
     lt_plan_add(plan, query);
   }
   expansion expanding = {plan, &whole, .first_item = plan->items.count};
-  mapper(&expanding, (void *)whole.base, (void *)whole.begin, (int64_t)whole.size,
-         type & ~(int64_t)LT_MAP_POINTER_AND_OBJECT, whole.name);
+  expand(&expanding, mapper, type & ~(int64_t)LT_MAP_POINTER_AND_OBJECT);
   // A pointer to the start of the array still matches where only later elements are mapped.
   if (plan->items.count > expanding.first_item && !expanding.failure) {
     lt_item *first = &plan->items.at[expanding.first_item];

@@ -5,6 +5,8 @@
 #include "abi/mapper.h"
 #include "abi/strided.h"
 
+enum { MOST_PARAMETERS = 65536 };
+
 static void add_attachment(lt_plan *plan, lt_item item) {
   if (!lt_plan_is_entry(plan)) return;
   item.flags &= ~(uint32_t)LT_ITEM_RETURNED;
@@ -72,9 +74,18 @@ static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, 
   return LT_OK;
 }
 
+// They all go on the stack of the thread that launches.
+static LT_COLD lt_status count_parameters(const lt_abi_maps *maps) {
+  size_t count = 0;
+  for (size_t i = 0; i < maps->count; i++) count += (maps->types[i] & LT_ITEM_PARAMETER) != 0;
+  if (count <= MOST_PARAMETERS) return LT_OK;
+  return lt_fail("the kernel has %zu arguments, and the limit is %d", count, MOST_PARAMETERS);
+}
+
 lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_plan *plan) {
   enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH };
   LT_TRY(lt_abi_make_room(plan, maps->count));
+  if (LT_UNLIKELY(maps->count > MOST_PARAMETERS)) LT_TRY(count_parameters(maps));
   // Local copies, which the stores to items cannot be taken to change.
   const lt_abi_maps given = *maps;
   lt_item *next = plan->items.at;

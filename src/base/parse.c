@@ -2,13 +2,11 @@
 
 #include <string.h>
 
-// Not <ctype.h>, whose answers follow the program's locale.
-static int lower(int letter) { return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter; }
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
 
 bool lt_parse_word(const char *text, const char *word) {
   for (text = skip_spaces(text); *word; text++, word++)
-    if (lower(*text) != *word) return false;
+    if (lt_parse_lower(*text) != *word) return false;
   return *skip_spaces(text) == '\0';
 }
 
@@ -47,7 +45,7 @@ bool lt_parse_size(const char *text, uint64_t *value) {
   uint64_t count;
   const char *rest = lt_parse_leading_count(text, &count);
   if (!rest) return false;
-  const char *unit = *rest ? strchr(units, lower(*rest)) : NULL;
+  const char *unit = *rest ? strchr(units, lt_parse_lower(*rest)) : NULL;
   unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
   if (unit) rest++;
   bool ends_well =

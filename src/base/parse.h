@@ -5,6 +5,11 @@
 
 #include "base/compiler.h"
 
+// Not <ctype.h>, whose answers follow the program's locale.
+static inline int lt_parse_lower(int letter) {
+  return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter;
+}
+
 bool lt_parse_word(const char *text, const char *word);
 bool lt_parse_switch(const char *text, uint64_t *value);
 bool lt_parse_count(const char *text, uint64_t *value);

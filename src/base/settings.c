@@ -2,8 +2,6 @@
 
 #include "base/parse.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,73 +49,11 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                 "give a long loop no more than a GPU's usual number of teams"},
 };
 
-enum { CUDA = 1, HSA = 2, CPU = 4 };
-
-static uint64_t kinds_named(const char *word) {
-  static const struct {
-    const char *word;
-    uint64_t kinds;
-  } names[] = {
-      {"cuda", CUDA}, {"hsa", HSA}, {"cpu", CPU}, {"gpu", CUDA | HSA}, {"all", CUDA | HSA | CPU}};
-  for (size_t i = 0; i < LT_COUNT_OF(names); i++)
-    if (lt_parse_word(word, names[i].word)) return names[i].kinds;
-  return 0;
-}
-
-static bool parse_kinds(const char *text, uint64_t *kinds) {
-  static const char separators[] = ", \t\r\n";
-  *kinds = 0;
-  while (*(text += strspn(text, separators))) {
-    char word[8];
-    size_t length = strcspn(text, separators);
-    snprintf(word, sizeof word, "%.*s", (int)LT_MIN(length, sizeof word - 1), text);
-    if (!kinds_named(word)) return false;
-    *kinds |= kinds_named(word);
-    text += length;
-  }
-  return *kinds != 0;
-}
-
-const char *const lt_mpi_family_words[] = {"auto", "openmpi", "mpich"};
-
-static bool parse_mpi(const char *text, uint64_t *family) {
-  for (*family = 0; *family < LT_MPI_FAMILIES; ++*family)
-    if (lt_parse_word(text, lt_mpi_family_words[*family])) return true;
-  return false;
-}
-
 static uint64_t values[LT_SETTING_COUNT];
 
 const char *lt_environment(const char *variable) {
   const char *text = getenv(variable);
   return text && !lt_parse_word(text, "") ? text : NULL;
-}
-
-lt_status lt_setting_parse(const lt_setting *setting, const char *text, uint64_t *value) {
-  uint64_t parsed = 0;
-  switch (setting->kind) {
-  case LT_VALUE_COUNT:
-    if (!lt_parse_count(text, &parsed) || parsed < setting->least || parsed > setting->most)
-      return lt_fail("'%.80s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
-                     setting->least, setting->most);
-    break;
-  case LT_VALUE_SIZE:
-    if (!lt_parse_size(text, &parsed))
-      return lt_fail("'%.80s' is not a size such as 4096, 64M or 2GiB", text);
-    break;
-  case LT_VALUE_SWITCH:
-    if (!lt_parse_switch(text, &parsed)) return lt_fail("'%.80s' is neither on nor off", text);
-    break;
-  case LT_VALUE_KINDS:
-    if (!parse_kinds(text, &parsed))
-      return lt_fail("'%.80s' is not a list of cuda, hsa, cpu, gpu or all", text);
-    break;
-  case LT_VALUE_MPI:
-    if (!parse_mpi(text, &parsed)) return lt_fail("'%.80s' is not openmpi, mpich or auto", text);
-    break;
-  }
-  *value = parsed;
-  return LT_OK;
 }
 
 lt_status lt_settings_load(void) {
@@ -141,8 +77,9 @@ uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }
 bool lt_setting_allows_kind(const char *kind) {
   if (strcmp(kind, "cluster") == 0) return values[LT_SETTING_CLUSTER];
   bool is_isolated = strcmp(kind, "isolated") == 0;
-  uint64_t kinds = is_isolated ? CPU : kinds_named(kind);
-  if (kinds == CPU && values[LT_SETTING_CLUSTER]) return false; // rank 0's cores run the program
-  if (kinds == CPU && is_isolated != (values[LT_SETTING_ISOLATED] != 0)) return false;
+  uint64_t kinds = is_isolated ? LT_KIND_CPU : lt_kinds_named(kind);
+  if (kinds == LT_KIND_CPU && values[LT_SETTING_CLUSTER])
+    return false; // rank 0's cores run the program
+  if (kinds == LT_KIND_CPU && is_isolated != (values[LT_SETTING_ISOLATED] != 0)) return false;
   return values[LT_SETTING_DEVICES] & kinds;
 }

@@ -38,6 +38,11 @@ typedef enum {
 typedef enum { LT_MPI_AUTO, LT_MPI_OPEN_MPI, LT_MPI_MPICH, LT_MPI_FAMILIES } lt_mpi_family;
 extern const char *const lt_mpi_family_words[LT_MPI_FAMILIES];
 
+enum { LT_KIND_CUDA = 1, LT_KIND_HSA = 2, LT_KIND_CPU = 4 };
+
+// The LT_KIND_ bits that one word of LIGHTER_DEVICES stands for.
+uint64_t lt_kinds_named(const char *word);
+
 typedef struct {
   const char *variable;
   const char *flag; // null for a variable that LLVM defined
@@ -55,6 +60,10 @@ LT_MUST_USE lt_status lt_setting_parse(const lt_setting *setting, const char *te
 
 // Reads the environment. A setting with a bad value keeps its default; the first is reported.
 LT_MUST_USE lt_status lt_settings_load(void);
+
+// Warns of LIGHTER_ variables that are no settings. The command tells its children not to repeat
+// that.
+void lt_settings_warn_of_strays(bool tells_children);
 
 // Only after lt_settings_load.
 uint64_t lt_setting_value(lt_setting_id id);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -44,7 +45,7 @@ void lt_usage_report(void) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   const char *name = lt_environment(variable);
   size_t length = name ? strlen(name) : 0;
-  if (length == 0 || length >= sizeof address.sun_path || getuid() != geteuid()) return;
+  if (length == 0 || length >= sizeof address.sun_path || getauxval(AT_SECURE)) return;
   memcpy(address.sun_path + 1, name, length);
   int saved_errno = errno, sender = open_socket();
   if (sender >= 0) {

@@ -10,9 +10,9 @@ typedef struct {
 } sides;
 
 static sides sides_of(const lt_batch *batch, const lt_op *op) {
-  lt_rows rows = op->rows ? batch->rows.at[op->rows - 1] : (lt_rows){.count = 1};
-  return (sides){{op->to, (rows.count - 1) * rows.to_pitch + op->size},
-                 {op->from, (rows.count - 1) * rows.from_pitch + op->size}};
+  lt_rows rows = lt_batch_rows(batch, op);
+  return (sides){{op->to, lt_rows_span(op->size, rows.count, rows.to_pitch)},
+                 {op->from, lt_rows_span(op->size, rows.count, rows.from_pitch)}};
 }
 
 static lt_status refuse(const lt_finding *finding) {

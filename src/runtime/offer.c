@@ -1,5 +1,6 @@
 #include "runtime/offer.h"
 
+#include "base/log.h"
 #include "base/settings.h"
 #include "base/usage.h"
 #include "host/policy.h"
@@ -29,6 +30,7 @@ static lt_status settings_failure;
 
 static void start(void) {
   lt_usage_report();
+  lt_settings_warn_of_strays(false);
   settings_failure = lt_settings_load();
 }
 
@@ -80,14 +82,24 @@ static bool has_image_for(candidate *device) {
 
 static bool has_no_code_yet(void) { return lt_devices.count == 0 && !lt_registry_after(0); }
 
+static void warn_of_surplus(void) {
+  lt_log_warning(NULL, &lt_devices,
+                 lt_fail("there are more devices than the limit of %d; the rest are not offered",
+                         LT_MOST_DEVICES));
+}
+
 static void number_devices(void) {
   bool offers_all = has_no_code_yet();
   int count = lt_devices.count;
   for (size_t kind = 0; lt_backends[kind]; kind++) {
     LT_FOR_EACH(candidate, device, kinds[kind].devices) {
-      if (device->is_offered || count == LT_MOST_DEVICES || lt_requires_unmet(&device->traits) ||
+      if (device->is_offered || lt_requires_unmet(&device->traits) ||
           !(offers_all || has_image_for(device)))
         continue;
+      if (count == LT_MOST_DEVICES) {
+        warn_of_surplus();
+        break;
+      }
       device->is_offered = true;
       lt_devices.slots[count++] =
           (lt_device_slot){lt_backends[kind], device->index, device->traits, NULL};

@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <omp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -52,7 +53,7 @@ static void meet(const int *devices, int count) {
     for (int other = own, met = 0; met < count; met++, other = (other + 1) % count) {
       char path[300];
       snprintf(path, sizeof path, "%s/%d-%d", folder, count, other);
-      if (other == own) fclose(fopen(path, "w"));
+      if (other == own) close(creat(path, 0600));
       while (access(path, F_OK) != 0) usleep(1000);
     }
   }
@@ -66,13 +67,13 @@ TEST(nowait_regions_overlap) {
 
 TEST(many_threads_offload_at_once) {
   enum { THREADS = 12, ROUNDS = 40, LARGE = 30000 };
-  int shared[LARGE], count = omp_get_num_devices();
+  int shared[LARGE];
   for (int i = 0; i < LARGE; i++) shared[i] = i;
 #pragma omp parallel num_threads(THREADS)
   {
     int id = omp_get_thread_num(), *own = calloc(LARGE, sizeof *own), length = id % 2 ? LARGE : 9;
     for (int round = 0; round < ROUNDS; round++) {
-#pragma omp target device((id + round) % count) map(to : shared) map(tofrom : own[ : length])
+#pragma omp target device((id + round) % (LAST + 1)) map(to : shared) map(tofrom : own[ : length])
       for (int i = 0; i < length; i++) own[i] += shared[i] + id;
     }
     for (int i = 0; i < length; i++) CHECK_EQUAL(own[i], ROUNDS * (i + id));
@@ -140,7 +141,7 @@ TEST(boxes_go_between_devices) {
   for (int device = 0; device <= LAST; device++) copy_box(device);
 }
 
-// For a test that counts rank 0's messages: see helpers/mpi_spy.c.
+// For a test that counts rank 0's messages: see support/mpi_spy.c.
 TEST(traffic) {
   enum { SIZE = 1 << 20, MANY = 200 };
   void (*report)(const char *) = (void (*)(const char *))dlsym(RTLD_DEFAULT, "spy_report");

@@ -38,6 +38,39 @@ UNIT_TEST(a_bad_setting_is_named_and_keeps_its_default) {
   assert_int_equal(lt_setting_value(LT_SETTING_POOL_LIMIT), LT_GIB);
 }
 
+UNIT_TEST(a_bad_value_gets_the_nearest_right_one) {
+  const struct {
+    lt_setting_id id;
+    const char *typed, *meant;
+  } cases[] = {{LT_SETTING_ISOLATED, " Ture", "true"},
+               {LT_SETTING_ISOLATED, "enable", "on"},
+               {LT_SETTING_ISOLATED, "y", "yes"},
+               {LT_SETTING_ISOLATED, "perhaps", NULL},
+               {LT_SETTING_DEVICES, "cpu, cdua", "cuda"},
+               {LT_SETTING_DEVICES, "AMD", "hsa"},
+               {LT_SETTING_DEVICES, ",", NULL},
+               {LT_SETTING_MPI, "Open-MPI", "openmpi"},
+               {LT_SETTING_CPU_DEVICES, "300", "256"},
+               {LT_SETTING_CPU_DEVICES, "4.0", "4"},
+               {LT_SETTING_COPY_THREADS, "-2", "1"},
+               {LT_SETTING_CPU_DEVICES, "many", NULL},
+               {LT_SETTING_POOL_LIMIT, "64 megs", "64M"},
+               {LT_SETTING_POOL_LIMIT, "1.5G", "1536M"},
+               {LT_SETTING_POOL_LIMIT, "0.5 KiB", "512B"},
+               {LT_SETTING_POOL_LIMIT, "1,500M", NULL}};
+  for (size_t i = 0; i < LT_COUNT_OF(cases); i++) {
+    uint64_t value;
+    char meant[16] = "";
+    lt_status status = lt_setting_parse(&lt_settings[cases[i].id], cases[i].typed, &value);
+    assert_non_null(status);
+    const char *question = strstr(lt_status_text(status), "did you mean '");
+    if (question) assert_int_equal(sscanf(question, "did you mean '%15[^']", meant), 1);
+    assert_string_equal(meant, cases[i].meant ? cases[i].meant : "");
+    if (question) assert_ok(lt_setting_parse(&lt_settings[cases[i].id], meant, &value));
+    lt_status_free(status);
+  }
+}
+
 #define assert_label(label, wanted)                                                                \
   do {                                                                                             \
     lt_label kept = label;                                                                         \
@@ -75,6 +108,7 @@ int main(void) {
       cmocka_unit_test(sizes_are_read_as_people_type_them),
       cmocka_unit_test(switches_are_read_as_people_type_them),
       cmocka_unit_test(a_bad_setting_is_named_and_keeps_its_default),
+      cmocka_unit_test(a_bad_value_gets_the_nearest_right_one),
       cmocka_unit_test(source_strings_give_the_line_and_the_variable),
       cmocka_unit_test(any_text_stays_one_json_string)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "base/log.h"
+#include "base/nearest.h"
 #include "base/settings.h"
 
 #include <errno.h>
@@ -37,12 +38,22 @@ static const lt_setting *find_setting(const char *flag, size_t length) {
   return NULL;
 }
 
+static lt_status refuse_option(const char *option, size_t length) {
+  size_t dashes = strspn(option, "-");
+  lt_nearest search = {.typed = option + dashes, .length = length - dashes};
+  for (const lt_setting *setting = lt_settings; setting < lt_settings + LT_SETTING_COUNT; setting++)
+    if (setting->flag) lt_nearest_offer_as(&search, setting->flag + 2, setting->flag);
+  const char *meant = search.length > 1 ? lt_nearest_slip(&search) : NULL;
+  return meant ? lt_fail("unknown option '%s'; did you mean %s?", option, meant)
+               : lt_fail("unknown option '%s'", option);
+}
+
 lt_status lt_option_take_setting(char ***arguments) {
   char **next = *arguments;
   const char *option = *next++;
   size_t length = strcspn(option, "=");
   const lt_setting *setting = find_setting(option, length);
-  if (!setting) return lt_fail("unknown option '%s'", option);
+  if (!setting) return refuse_option(option, length);
   const char *text = option[length]                     ? option + length + 1
                      : setting->kind == LT_VALUE_SWITCH ? "on"
                                                         : *next++;

@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/usage.h"
 #include "bind.h"
 #include "child.h"
@@ -20,6 +21,7 @@ static lt_status never_used(const char *program, int outcome) {
 }
 
 lt_ending lt_launch(char **command) {
+  lt_settings_warn_of_strays(true);
   lt_status unbound = lt_bind_rank(command);
   if (unbound) return (lt_ending){false, W_EXITCODE(lt_terminal_fail(unbound), 0)};
   int listener = -1, outcome;

@@ -1,3 +1,4 @@
+#include "base/nearest.h"
 #include "command.h"
 
 #include <string.h>
@@ -34,8 +35,14 @@ int main(int argc, char **argv) {
     puts("lighter " LIGHTER_VERSION);
     return lt_command_finish_output();
   }
-  for (size_t i = 0; i < LT_COUNT_OF(commands); i++)
+  lt_nearest search = {.typed = argv[1], .length = strlen(argv[1])};
+  for (size_t i = 0; i < LT_COUNT_OF(commands); i++) {
     if (strcmp(argv[1], commands[i].name) == 0) return commands[i].run(argv + 2);
+    lt_nearest_offer(&search, commands[i].name);
+  }
+  if (lt_nearest_slip(&search))
+    return lt_command_misused(
+        "", lt_fail("unknown command '%s'; did you mean '%s'?", argv[1], search.best));
   return lt_command_misused(
       "", lt_fail("unknown %s '%s'", *argv[1] == '-' ? "option" : "command", argv[1]));
 }

@@ -42,8 +42,8 @@ void lt_unused_use(int device, lt_range range) { settle(device, range, LT_WASTE_
 void lt_unused_note_copy(const lt_counted *copy) {
   const lt_operation *operation = copy->operation;
   lt_btree **tree = &waiting.by_end[copy->device];
-  uintptr_t end =
-      operation->device + (operation->rows.count - 1) * operation->rows.to_pitch + operation->size;
+  uintptr_t end = operation->device +
+                  lt_rows_span(operation->size, operation->rows.count, operation->rows.to_pitch);
   if (!*tree) *tree = calloc(1, sizeof **tree);
   if (!*tree || lt_btree_find(*tree, end).key) return;
   waiting_copy *added =
