@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times registration with many kernels and with many libraries, at two sizes of each.
+"""Times a usual and a tenfold number of mappings, devices, kernels, libraries and more.
 
-The last column is the same libraries built for the host alone, which is the dynamic loader's part.
+For libraries, the last column is the same built for the host alone, which is the dynamic loader's part.
 """
 
 import argparse
@@ -40,6 +40,20 @@ def measure(driver: Path, library: Path, first: Path, copies: int, runtime: str)
     return [1e3 * statistics.median(map(float, phase)) for phase in zip(*runs)]
 
 
+def measure_sizes(compiler: list[str], folder: Path, runtime: str) -> None:
+    environment = {**os.environ, "LD_LIBRARY_PATH": runtime, "LIGHTER_CPU_DEVICES": "256"}
+    print(f"{'':18} {'ms':>8} {'MiB':>8}")
+    for what, usual in (("mappings", 100_000), ("elements", 100_000), ("devices", 25), ("image", 10)):
+        for count in (usual, 10 * usual):
+            program = folder / f"sizes-{count if what == 'image' else 0}"
+            if not program.exists():
+                subprocess.run([*compiler, "-O2", "-fopenmp", *OFFLOAD, f"-DIMAGE_MIB={program.name.split('-')[1]}",
+                                HERE / "sizes.c", "-o", program], check=True)
+            runs = [subprocess.check_output([str(program), what, str(count)], env=environment).split() for _ in range(RUNS)]
+            seconds, kib = (statistics.median(map(float, column)) for column in zip(*runs))
+            print(f"{count:8} {what:9} {1e3 * seconds:8.1f} {kib / 1024:8.1f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="22")
@@ -48,6 +62,7 @@ def main() -> None:
     compiler = [str(HERE.parent / "scripts/offload-cc"), options.llvm, f"-L{options.runtime}"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        measure_sizes(compiler, folder, options.runtime)
         driver = folder / "libraries"
         subprocess.run([*compiler, "-O2", HERE / "libraries.c", "-o", driver], check=True)
         small, plain = build(compiler, folder, 1, OFFLOAD), build(compiler, folder, 1, ["-DON_DEVICE=0"])

@@ -23,3 +23,17 @@ foreach(name image file wrap)
     set_tests_properties(replay.${name} PROPERTIES FIXTURES_REQUIRED seeds TIMEOUT 120)
   endif()
 endforeach()
+
+# What users rely on: the recorded interface, the docs, settings as typed, and the limits.
+add_executable(settings_page ${PROJECT_SOURCE_DIR}/tools/docs/settings_page.c)
+target_link_libraries(settings_page PRIVATE lighter_core)
+add_custom_target(settings-doc COMMAND settings_page > ${PROJECT_SOURCE_DIR}/docs/settings.md)
+add_python_test(settings)
+if(NOT LIGHTER_SANITIZE)
+  add_python_test(interface)
+  add_python_test(docs)
+  add_offload_program(limits helpers/limits.c VERSION ${LIGHTER_OFFLOAD_VERSION}
+    COMPILE -O1 -g -D_GNU_SOURCE -I${CMAKE_CURRENT_SOURCE_DIR}/support
+    LINK $<TARGET_OBJECTS:harness> DEPENDS harness $<TARGET_OBJECTS:harness> support/harness.h)
+  add_test(NAME limits COMMAND lighter run -- ./limits)
+endif()

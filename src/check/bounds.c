@@ -6,9 +6,6 @@
 
 #include <stdio.h>
 
-// Enough to meet each line of a loop's body before the page is left open.
-enum { MOST_STRAY_STEPS = 64 };
-
 lt_label lt_bounds_describe(const lt_check_block *block, lt_range access) {
   lt_label text, name = lt_block_label(block);
   if (access.address < block->begin)
@@ -108,7 +105,7 @@ void lt_bounds_judge_stray(const lt_trial *trial, const lt_check_block *nearest)
   else lt_bounds_report(trial, culprit);
   if (lt_trial_awaits_trace(trial)) return;
   launch->device->must_close_all = true;
-  if (launch->look == LT_LOOK_CLOSE && launch->stray_steps++ < MOST_STRAY_STEPS)
+  if (lt_launch_may_step_stray(launch))
     lt_trial_step(trial);
   else lt_trial_open(trial, stray_pages(nearest, trial->fault->address), true);
 }

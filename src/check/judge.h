@@ -30,6 +30,12 @@ bool lt_trial_is_in_image(const lt_trial *trial);
 void lt_trial_step(const lt_trial *trial);
 void lt_trial_open(const lt_trial *trial, lt_range pages, bool allows_writes);
 
+// For an access to memory that is not the kernel's: whether to step over it and look at the next.
+static inline bool lt_launch_may_step_stray(lt_check_launch *launch) {
+  enum { MOST_STEPS = 64 }; // enough to meet each line of a loop's body
+  return launch->look == LT_LOOK_CLOSE && launch->stray_steps++ < MOST_STEPS;
+}
+
 static inline const char *lt_trial_verb(const lt_trial *trial) {
   return trial->fault->writes ? "writes" : "reads";
 }

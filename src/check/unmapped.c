@@ -9,8 +9,6 @@
 
 // Each takes one of the 65,530 mappings that Linux allows a process.
 enum { MOST_LENT_PAGES = 16000 };
-// Enough to meet each line of a loop's body before the page is left open.
-enum { MOST_STEPS = 64 };
 #define NEAR_NULL (64 * LT_KIB)
 
 bool lt_unmapped_is_hosts(const lt_trial *trial) {
@@ -119,7 +117,7 @@ bool lt_unmapped_judge(const lt_trial *trial) {
   if (lt_trial_awaits_trace(trial)) return true;
   if (trial->fault->executes || !launch->kernel || page < NEAR_NULL) return false;
   if (!lt_btree_find(&launch->device->lent, page).key) return lend(trial, page);
-  if (launch->look == LT_LOOK_CLOSE && launch->stray_steps++ < MOST_STEPS) lt_trial_step(trial);
+  if (lt_launch_may_step_stray(launch)) lt_trial_step(trial);
   else lt_trial_open(trial, (lt_range){page, LT_PAGE}, true);
   return true;
 }

@@ -147,6 +147,13 @@ class Library(Case):
         listed = (TESTS / "command/exports.txt").read_text().split()
         self.assertEqual(exported, sorted(f"{name}@@VERS1.0" for name in listed))
 
+    def test_the_check_of_layers_finds_an_upward_include(self):
+        folder = self.scratch()
+        (folder / "src/map").mkdir(parents=True)
+        (folder / "src/map/table.c").write_text('#include "base/btree.h"\n#include "runtime/device.h"\n')
+        self.assert_result(run(TESTS.parent / "scripts/check-layers", folder), 1, "",
+                           "src/map/table.c:2: map may not include runtime/device.h\n")
+
     def test_is_small_and_needs_only_libc(self):
         needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", RUNTIME).stdout))
         self.assertIn("libc.so.6", needed)
