@@ -43,7 +43,7 @@ class Docs(Case):
         (folder / "app.f90").write_text(FORTRAN)
         for name in ("app", "mpi_app"):
             shutil.copy(app, folder / name)
-        environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "LIGHTER_DEVICES": "cpu",
+        environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
                        "LIBRARY_PATH": str(BUILD / "lib/lighter"), "OMPI_MCA_rmaps_base_oversubscribe": "1",
                        "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
         return run("bash", "-e", "-c", block, cwd=folder, env=environment, stdin=subprocess.DEVNULL)
