@@ -1,3 +1,42 @@
-install(TARGETS lighter RUNTIME DESTINATION bin)
-install(DIRECTORY ${LIGHTER_LIBRARY_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
-install(FILES LICENSE DESTINATION share/doc/lighter)
+# The installed tree holds no absolute path, so it can be moved. Its layout is fixed, because the
+# command looks for ../lib/lighter; no loader searches that folder, so LLVM's runtime stays in use.
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+set(generated ${PROJECT_BINARY_DIR}/packaging)
+
+# An administrator's umask must not lock the users out.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+  GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+get_target_property(parts lighter MANUALLY_ADDED_DEPENDENCIES)
+install(TARGETS lighter DESTINATION bin)
+install(TARGETS ${parts} DESTINATION lib/lighter)
+foreach(version 15 16 17 18.1 19.1 20.1 21.1 23.1)
+  install(FILES ${LIGHTER_LIBRARY_DIR}/libomptarget.so.${version} DESTINATION lib/lighter)
+endforeach()
+
+# They keep their places, so that the links between them hold.
+file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.md docs/*.png
+  examples/*.c examples/*/*.c examples/*/CMakeLists.txt)
+foreach(document README.md LICENSE ${documents})
+  get_filename_component(folder share/doc/lighter/${document} DIRECTORY)
+  install(FILES ${document} DESTINATION ${folder})
+endforeach()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${generated}/LighterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+configure_file(${packaging}/LighterConfig.cmake.in ${generated}/LighterConfig.cmake @ONLY)
+install(FILES ${generated}/LighterConfig.cmake ${generated}/LighterConfigVersion.cmake
+  DESTINATION lib/cmake/Lighter)
+
+configure_file(${packaging}/lighter.pc.in ${generated}/lighter.pc @ONLY)
+install(FILES ${generated}/lighter.pc DESTINATION lib/pkgconfig)
+
+include(${CMAKE_CURRENT_LIST_DIR}/ManualSettings.cmake)
+describe_settings(manual_settings)
+configure_file(${packaging}/lighter.1.in ${generated}/lighter.1 @ONLY)
+install(FILES ${generated}/lighter.1 DESTINATION share/man/man1)
+
+install(FILES ${packaging}/completion.bash DESTINATION share/bash-completion/completions RENAME lighter)
+install(FILES ${packaging}/modulefile.tcl DESTINATION share/modulefiles/lighter RENAME ${PROJECT_VERSION})
+
+include(${CMAKE_CURRENT_LIST_DIR}/Package.cmake)
