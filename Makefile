@@ -1,6 +1,8 @@
 # A thin front over CMake. Every target first installs the packages that it lacks.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+# More options for every configuration, such as -DLIGHTER_LTO=OFF. A build folder remembers them.
+CMAKE_OPTIONS ?=
 MAKEFLAGS += --no-print-directory
 
 # Looked up when a recipe runs, which is after the set-up that it depends on.
@@ -11,7 +13,7 @@ OFFLOAD = scripts/offload-cc $(chosen) -O2 -g -fopenmp -fopenmp-targets=x86_64-p
 
 # $(call build,FOLDER,CMAKE OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
-	$(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
+	$(CMAKE_OPTIONS) $(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
 with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_VERSION=$(chosen)
 with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
@@ -19,6 +21,7 @@ strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAK
 run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
 .PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling bench-cluster gpu-kit test-kit install clean
+.PHONY: package test-install test-aarch64 soak coverage need-install
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers need-mpi
 .NOTPARALLEL:
 
@@ -44,6 +47,18 @@ test-thread: ONLY = --target test_threads test_pool test_rpc
 test-address test-thread: need-test
 	@$(call build,build/$@,$(call sanitized,$(SANITIZERS))) $(ONLY)
 	@$(call run_tests,build/$@)
+
+test-aarch64:
+	@scripts/setup build cross
+	@scripts/test-aarch64
+
+soak: SOAK_SECONDS ?= 600
+soak: need-test
+	@$(call build,build,$(with_tests))
+	@cd build && SOAK_SECONDS=$(SOAK_SECONDS) ctest -R '^soak$$' --verbose --no-tests=error
+
+coverage: need-test
+	@scripts/coverage
 
 # The tests of inspect and wrap leave the seeds.
 fuzz: FUZZ_SECONDS ?= 600
@@ -84,6 +99,15 @@ test-kit: need-test gpu-kit
 install: all
 	cmake --install build --prefix "$(PREFIX)"
 
+package: all
+	@rm -rf build/packages
+	@cd build && cpack >/dev/null
+	@rm -r build/packages/_CPack_Packages
+	@printf 'built %s\n' build/packages/*
+
+test-install: need-install package
+	BUILD_DIR="$(CURDIR)/build" OFFLOAD_VERSION=$(chosen) python3 -B tests/command/test_install.py
+
 clean:
 	rm -rf build
 
@@ -93,7 +117,7 @@ need-offload:
 	@scripts/setup build offload
 need-compilers:
 	@scripts/setup build offload compilers fortran amd browser mpi
-need-test need-peer need-mpi:
+need-test need-peer need-mpi need-install:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
 	@scripts/setup build lint offload test mpi
