@@ -96,12 +96,13 @@ test-kit: need-test gpu-kit
 	@$(call build,build,$(with_tests)) --target stand_in_cuda
 	BUILD_DIR="$(CURDIR)/build" python3 -B tests/command/test_kit.py
 
+# An administrator's umask must not lock the users out.
 install: all
-	cmake --install build --prefix "$(PREFIX)"
+	umask 022 && cmake --install build --prefix "$(PREFIX)"
 
 package: all
 	@rm -rf build/packages
-	@cd build && cpack >/dev/null
+	@cd build && umask 022 && cpack >/dev/null
 	@rm -r build/packages/_CPack_Packages
 	@printf 'built %s\n' build/packages/*
 

@@ -3,10 +3,6 @@
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 set(generated ${PROJECT_BINARY_DIR}/packaging)
 
-# An administrator's umask must not lock the users out.
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-  GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-
 get_target_property(parts lighter MANUALLY_ADDED_DEPENDENCIES)
 install(TARGETS lighter DESTINATION bin)
 install(TARGETS ${parts} DESTINATION lib/lighter)

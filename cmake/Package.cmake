@@ -9,7 +9,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 clang and flang. Only programs that are started through the lighter command,
 or linked to Lighter, use it.")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
 set(CPACK_VERBATIM_VARIABLES ON)
 
 # Debian's own `lighter` corrects DNA reads. It has a /usr/bin/lighter too, and under one name apt
