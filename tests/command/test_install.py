@@ -21,7 +21,9 @@ OFFLOADING = ["-g", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]
 PACKAGE = "lighter-offload"
 LMOD = Path("/usr/share/lmod/lmod/libexec/lmod")
 LAUNCHERS = {"mpich": [], "openmpi": ["--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1"]}
-ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": str(WORK), "LC_ALL": "C.UTF-8", "LIGHTER_DEVICES": "cpu",
+# Without repeats, which Lmod would drop.
+PATH = ":".join(dict.fromkeys(os.get_exec_path()))
+ENVIRONMENT = {"PATH": PATH, "HOME": str(WORK), "LC_ALL": "C.UTF-8", "LIGHTER_DEVICES": "cpu",
                "LIGHTER_CPU_DEVICES": "3", "TOOLCHAINS": os.environ.get("TOOLCHAINS", "")}
 
 
@@ -170,7 +172,7 @@ class Deb(Installed):
             self.assertEqual(Path(output("pkg-config", "--variable=libdir", "lighter").strip()).resolve(),
                              Path("/usr/lib/lighter"))
             self.assertEqual(in_module_shell('module load lighter; echo "${LOADEDMODULES%/*} $PATH"',
-                                             MODULEPATH="/usr/share/modulefiles"), f"lighter {ENVIRONMENT['PATH']}\n")
+                                             MODULEPATH="/usr/share/modulefiles"), f"lighter {PATH}\n")
         finally:
             output(*dpkg, "--purge", PACKAGE)
         self.assertEqual([name for name in files(TREE) if os.path.lexists(f"/usr/{name}")], [])
@@ -327,7 +329,7 @@ class Module(Case):
             'echo "$CMAKE_PREFIX_PATH"; echo "$XDG_DATA_DIRS"; echo "${!LD_*}${MANPATH+set}"; '
             'module unload lighter; echo "$PATH$CMAKE_PREFIX_PATH$PKG_CONFIG_PATH"', MODULEPATH=root / "share/modulefiles")
         self.assertEqual(shown.splitlines(), [f"{root}/bin/lighter", f"{root}/share/man/man1/lighter.1", "found", str(root),
-                                              f"{root}/share:/usr/local/share:/usr/share", "", ENVIRONMENT["PATH"]])
+                                              f"{root}/share:/usr/local/share:/usr/share", "", PATH])
 
     def test_a_link_in_the_sites_folder_finds_the_tree(self):
         [modulefile] = (self.root / "share/modulefiles/lighter").iterdir()
