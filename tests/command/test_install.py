@@ -186,7 +186,7 @@ class Clone(Installed):
 
     @classmethod
     def start(cls):
-        output("git", "clone", "--depth=1", SOURCE.as_uri(), CLONE)
+        subprocess.run(["git", "clone", "--quiet", "--depth=1", SOURCE.as_uri(), CLONE], check=True)
         (CLONE / "build/lib/lighter").mkdir(parents=True)
         for name in cls.FOREIGN:
             (CLONE / "build/lib/lighter" / name).write_text("left by an earlier build")
