@@ -11,7 +11,7 @@ foreach(version 15 16 17 18.1 19.1 20.1 21.1 23.1)
 endforeach()
 
 # They keep their places, so that the links between them hold.
-file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.md docs/*.png
+file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.*
   examples/*.c examples/*/*.c examples/*/CMakeLists.txt)
 foreach(document README.md LICENSE ${documents})
   get_filename_component(folder share/doc/lighter/${document} DIRECTORY)
