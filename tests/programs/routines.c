@@ -210,6 +210,29 @@ TEST(interop_objects_describe_their_device_and_order_work) {
   CHECK(!omp_get_interop_int(object, omp_ipr_device_num, &result) && result == omp_irc_empty);
 }
 
+// No compiler calls these yet.
+omp_interop_t __tgt_interop_get(void *ident, int type, long device, int count, void *preferences,
+                                void *context, void *dependences);
+int __tgt_interop_use60(void *ident, omp_interop_t object, void *context, void *dependences);
+int __tgt_interop_release(void *ident, omp_interop_t object, void *context, void *dependences);
+int ompx_interop_add_completion_callback(omp_interop_t object, void (*call)(omp_interop_t, void *),
+                                         void *argument);
+
+static void count_completion(omp_interop_t object, void *count) { *(int *)count += object != NULL; }
+
+TEST(interop_callbacks_run_once_at_the_next_use_or_the_release) {
+  int context[3] = {0}, result = 5, completions = 0;
+  omp_interop_t object = __tgt_interop_get(NULL, 1, 1, 0, NULL, context, NULL);
+  CHECK(omp_get_interop_int(object, omp_ipr_device_num, &result) == 1);
+  CHECK(!strcmp(omp_get_interop_str(object, omp_ipr_fr_name, &result), "none"));
+  CHECK(!ompx_interop_add_completion_callback(object, count_completion, &completions));
+  CHECK(!completions && !__tgt_interop_use60(NULL, object, context, NULL) && completions == 1);
+  CHECK(!__tgt_interop_use60(NULL, object, context, NULL) && completions == 1);
+  CHECK(!ompx_interop_add_completion_callback(object, count_completion, &completions));
+  CHECK(!__tgt_interop_release(NULL, object, context, NULL) && completions == 2);
+  CHECK_EQUAL(__tgt_interop_release(NULL, NULL, context, NULL), omp_irc_empty);
+}
+
 int counter = 0;
 #pragma omp declare target(counter)
 
