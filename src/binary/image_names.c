@@ -18,7 +18,8 @@ static bool is_entry_symbol(const lt_elf_symbol *symbol) {
 // With no section headers, only the hash table tells how many symbols there are.
 static lt_status open_exported(const lt_space *space, lt_symbol_table *table) {
   const lt_elf *elf = &space->elf;
-  if (elf->section_count || elf->header.e_machine != EM_X86_64 || !space->dynamic.entries.size)
+  if (elf->section_count || !lt_machine_is_cpu(elf->header.e_machine) ||
+      !space->dynamic.entries.size)
     return lt_symbols_of_section(elf, lt_space_is_object(space) ? SHT_SYMTAB : SHT_DYNSYM, table);
   lt_shared_object object;
   LT_TRY(lt_shared_object_open(elf, &object));
@@ -46,7 +47,7 @@ static lt_status read_symbols(const lt_space *space, const lt_symbol_table *symb
 static lt_status read_elf(lt_space *space, lt_entry_table *found) {
   const lt_elf *elf = &space->elf;
   lt_symbol_table symbols;
-  if (elf->header.e_machine == EM_X86_64 && !lt_space_is_object(space))
+  if (lt_machine_is_cpu(elf->header.e_machine) && !lt_space_is_object(space))
     LT_TRY(lt_shared_object_open(elf, &(lt_shared_object){0}));
   if (!is_gpu(elf)) {
     LT_TRY(lt_space_relocate(space));

@@ -15,7 +15,7 @@ typedef struct {
   lt_target_text (*flag)(lt_target device, lt_target rival);
 } lt_family;
 
-extern const lt_family lt_x86_family, lt_nvidia_family, lt_amd_family;
+extern const lt_family lt_x86_family, lt_arm_family, lt_nvidia_family, lt_amd_family;
 
 lt_target_text lt_target_print(const char *format, ...) LT_PRINTF(1, 2);
 

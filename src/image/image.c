@@ -78,7 +78,7 @@ static void learn_from(const lt_container_record *record, lt_image *image) {
   lt_status_free(lt_target_parse(record->arch, &parsed));
   if (!*record->triple || parsed.machine == named.machine) named = parsed;
   if (image->target.machine == EM_NONE) image->target = named;
-  else if (image->target.machine == EM_X86_64 && named.machine == EM_X86_64)
+  else if (lt_machine_is_cpu(named.machine) && image->target.machine == named.machine)
     image->target.level = LT_MAX(image->target.level, named.level);
 }
 

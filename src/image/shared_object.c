@@ -9,6 +9,19 @@ static const struct {
   int address_tag, size_tag;
 } relocation_tables[] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
 
+typedef struct {
+  uint32_t none, relative, absolute, got_slot, plt_slot, tls_descriptor;
+} relocation_types;
+
+static const relocation_types *types_of(const lt_shared_object *object) {
+  static const relocation_types of_x86 = {R_X86_64_NONE,     R_X86_64_RELATIVE,  R_X86_64_64,
+                                          R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_TLSDESC};
+  static const relocation_types of_arm = {R_AARCH64_NONE,      R_AARCH64_RELATIVE,
+                                          R_AARCH64_ABS64,     R_AARCH64_GLOB_DAT,
+                                          R_AARCH64_JUMP_SLOT, R_AARCH64_TLSDESC};
+  return object->elf.header.e_machine == EM_AARCH64 ? &of_arm : &of_x86;
+}
+
 static lt_status damaged(const char *part) { return lt_fail("its %s is damaged", part); }
 static uint64_t tag(const lt_shared_object *object, int name) { return object->tags[name].value; }
 static bool has(const lt_shared_object *object, int name) { return object->tags[name].file_offset; }
@@ -217,14 +230,15 @@ static bool read_relocation(const lt_shared_object *object, size_t table, size_t
 }
 
 static bool is_sound_relocation(const lt_shared_object *object, const Elf64_Rela *relocation) {
-  if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_NONE) return true;
+  const relocation_types *types = types_of(object);
+  size_t type = ELF64_R_TYPE(relocation->r_info), size = type == types->tls_descriptor ? 16 : 8;
+  if (type == types->none) return true;
   bool may_patch_code = has(object, DT_TEXTREL) || (tag(object, DT_FLAGS) & DF_TEXTREL);
-  if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT && relocation->r_offset % 8)
-    return false;
+  if (type == types->plt_slot && relocation->r_offset % 8) return false;
   size_t symbol = ELF64_R_SYM(relocation->r_info);
   // An image that exports nothing has no hash chain to count its imports by.
   return (symbol < object->symbol_count || is_sound_symbol(object, symbol)) &&
-         lt_elf_loads(&object->elf, relocation->r_offset, 8, may_patch_code ? 0 : PF_W);
+         lt_elf_loads(&object->elf, relocation->r_offset, size, may_patch_code ? 0 : PF_W);
 }
 
 static lt_status check_relocations(const lt_shared_object *object) {
@@ -244,7 +258,7 @@ static lt_status check_relocations(const lt_shared_object *object) {
     for (size_t i = 0; read_relocation(object, table, i, &relocation); i++) {
       bool promised_relative = table == 0 && i < object->relative_count;
       if (!is_sound_relocation(object, &relocation) ||
-          (promised_relative && ELF64_R_TYPE(relocation.r_info) != R_X86_64_RELATIVE))
+          (promised_relative && ELF64_R_TYPE(relocation.r_info) != types_of(object)->relative))
         return damaged("relocation table");
     }
   }
@@ -281,20 +295,21 @@ void lt_shared_object_prefer_own(const lt_shared_object *object, unsigned char *
   size_t offset;
   for (size_t i = 0; i < object->symbol_count; i++)
     if (read_symbol(object, i, &symbol) && symbol.st_shndx != SHN_UNDEF &&
-        symbol.st_other == STV_DEFAULT &&
+        ELF64_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT &&
         lt_elf_locate(&object->elf, tag(object, DT_SYMTAB) + i * sizeof symbol, sizeof symbol,
                       &offset))
-      copy[offset + offsetof(Elf64_Sym, st_other)] = STV_PROTECTED;
+      copy[offset + offsetof(Elf64_Sym, st_other)] |= STV_PROTECTED;
 }
 
 void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
                               void *argument) {
+  const relocation_types *types = types_of(object);
   for (size_t table = 0; table < LT_COUNT_OF(relocation_tables); table++) {
     Elf64_Rela relocation;
     for (size_t i = 0; read_relocation(object, table, i, &relocation); i++) {
       size_t index = ELF64_R_SYM(relocation.r_info), type = ELF64_R_TYPE(relocation.r_info);
       bool takes_address =
-          type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+          type == types->plt_slot || type == types->got_slot || type == types->absolute;
       Elf64_Sym symbol;
       Elf64_Half version;
       if (!index || !takes_address || !read_symbol(object, index, &symbol) ||

@@ -1,4 +1,4 @@
-// The parts of an x86-64 shared object that the dynamic loader follows. The loader trusts them,
+// The parts of a CPU's shared object that the dynamic loader follows. The loader trusts them,
 // so a damaged one would crash it; opening checks them first.
 #ifndef LIGHTER_IMAGE_SHARED_OBJECT_H
 #define LIGHTER_IMAGE_SHARED_OBJECT_H

@@ -4,14 +4,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const lt_family *const families[] = {&lt_x86_family, &lt_nvidia_family, &lt_amd_family};
+static const lt_family *const families[] = {&lt_x86_family, &lt_arm_family, &lt_nvidia_family,
+                                            &lt_amd_family};
 
 // Processors that clang offloads to, whose images are not told apart any further.
 static const struct plain_machine {
   uint16_t machine;
   const char *name, *triple;
 } plain_machines[] = {
-    {EM_AARCH64, "aarch64", "aarch64-unknown-linux-gnu"},
     {EM_PPC64, "powerpc64le", "powerpc64le-ibm-linux-gnu"},
     {EM_RISCV, "riscv64", "riscv64-unknown-linux-gnu"},
     {EM_NONE, "unknown", "unknown"},

@@ -7,9 +7,11 @@
 // Numbered as in an AMD image's flags. Of a device, only OFF and ON say anything.
 typedef enum { LT_FEATURE_ABSENT, LT_FEATURE_ANY, LT_FEATURE_OFF, LT_FEATURE_ON } lt_feature;
 
+enum { LT_ARM_BASE = 1, LT_ARM_LSE, LT_ARM_SVE, LT_ARM_SVE2 };
+
 typedef struct {
   uint16_t machine; // an EM_ number
-  uint16_t level;   // x86-64: 1 to 4. NVIDIA: 86 for sm_86
+  uint16_t level;   // x86-64: 1 to 4. AArch64: as above. NVIDIA: 86 for sm_86
   char suffix;      // NVIDIA: 'a', 'f' or none
   bool is_ptx;
   uint8_t xnack, sramecc; // AMD: lt_feature
@@ -30,6 +32,11 @@ static inline bool lt_machine_is_gpu(uint16_t machine) {
   return machine == EM_CUDA || machine == EM_AMDGPU;
 }
 
+// Whether Lighter has a CPU device for it, on this machine or another.
+static inline bool lt_machine_is_cpu(uint16_t machine) {
+  return machine == EM_X86_64 || machine == EM_AARCH64;
+}
+
 lt_target lt_target_of_elf(const lt_elf *elf);
 
 // Reads what lt_target_name writes, in any letter case, and also a processor that -march knows or
@@ -39,7 +46,7 @@ LT_MUST_USE lt_status lt_target_parse(const char *text, lt_target *target);
 // The least target of a triple's machine. Its machine is EM_NONE if that is unknown.
 lt_target lt_target_of_triple(const char *triple);
 
-// "x86-64-v3", "sm_90a", "compute_80" for PTX, or "gfx942:sramecc+:xnack-".
+// "x86-64-v3", "aarch64+sve2", "sm_90a", "compute_80" for PTX, or "gfx942:sramecc+:xnack-".
 lt_target_text lt_target_name(lt_target target);
 const char *lt_target_triple(lt_target target);
 

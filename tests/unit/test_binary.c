@@ -1,4 +1,5 @@
 // The small parsers of src/binary. tests/command/test_inspect.py tries whole files.
+#include "binary/call_sites.h"
 #include "binary/loader_cache.h"
 #include "binary/ptx.h"
 #include "binary/symbol_evidence.h"
@@ -84,8 +85,42 @@ UNIT_TEST(the_loaders_cache_gives_each_plain_path_of_a_name) {
     assert_null(lt_loader_cache_next(bytes, "libx.so", &(size_t){0}));
 }
 
+UNIT_TEST(an_arm_calls_constant_is_read_through_its_stub) {
+  static const struct {
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    uint32_t code[12];
+  } file = {{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+             .e_type = ET_DYN,
+             .e_machine = EM_AARCH64,
+             .e_version = EV_CURRENT,
+             .e_phoff = sizeof file.header,
+             .e_phentsize = sizeof file.segment,
+             .e_phnum = 1},
+            {PT_LOAD, PF_R | PF_X, .p_filesz = sizeof file, .p_memsz = sizeof file},
+            {
+                0xd503245f, // stub: bti c
+                0xb0000110, // adrp x16, 0x21000
+                0xf9400e11, // ldr x17, [x16, #0x18]
+                0x52800108, // mov w8, #8
+                0x2a0803e0, // mov w0, w8
+                0x97fffffb, // bl stub
+                0x52800020, // mov w0, #1
+                0x17fffff9, // b stub
+                0x52800040, // mov w0, #2
+                0x17fffffa, // b elsewhere
+            }};
+  lt_space space = {0};
+  assert_ok(lt_elf_open(&file, sizeof file, &space.elf));
+  lt_bytes code = {(const unsigned char *)&file, sizeof file};
+  assert_int_equal(lt_arm_call_sites.search(&space, code, 0, (lt_call_slots){{0x21018}}), 8 | 1);
+  assert_int_equal(lt_arm_call_sites.search(&space, code, 0, (lt_call_slots){{0x21020}}), 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(an_arm_calls_constant_is_read_through_its_stub),
+
       cmocka_unit_test(ptx_declarations_give_names_and_sizes),
       cmocka_unit_test(a_gpus_symbols_are_told_from_its_runtimes),
       cmocka_unit_test(the_loaders_cache_gives_each_plain_path_of_a_name),

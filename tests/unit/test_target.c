@@ -80,6 +80,19 @@ UNIT_TEST(a_processor_takes_the_highest_level_that_it_has) {
   assert_ranking("aarch64", held, "aarch64");
 }
 
+UNIT_TEST(an_arm_processor_takes_the_most_extensions_that_it_has) {
+  const char *held = "cortex-a72 armv8.2-a+crypto a64fx neoverse-v2 x86-64";
+  assert_ranking("Grace", held, "aarch64+sve2 aarch64+sve aarch64+lse aarch64");
+  assert_ranking("armv8.2-a+sve", held, "aarch64+sve aarch64+lse aarch64");
+  assert_ranking("armv9-a+nosve", held, "aarch64+lse aarch64");
+  assert_ranking("aarch64+lse", held, "aarch64+lse aarch64");
+  lt_target plain = lt_target_of_triple("aarch64-linux-gnu");
+  assert_string_equal(lt_target_flag(plain, (lt_target){0}).text,
+                      "-fopenmp-targets=aarch64-unknown-linux-gnu");
+  assert_string_equal(lt_target_flag(plain, parsed("grace")).text,
+                      "-fopenmp-targets=aarch64-unknown-linux-gnu --offload-arch=generic");
+}
+
 UNIT_TEST(equal_images_are_each_tried_once) {
   lt_image images[MOST];
   lt_images all = {images, make_images("sm_80 sm_80", images)};
@@ -167,6 +180,7 @@ int main(void) {
       cmocka_unit_test(nvidias_suffixes_narrow_the_range_and_raise_the_rank),
       cmocka_unit_test(amd_takes_the_processor_before_a_generic_isa_and_features_before_any),
       cmocka_unit_test(a_processor_takes_the_highest_level_that_it_has),
+      cmocka_unit_test(an_arm_processor_takes_the_most_extensions_that_it_has),
       cmocka_unit_test(equal_images_are_each_tried_once),
       cmocka_unit_test(names_are_read_as_people_type_them),
       cmocka_unit_test(an_older_cubin_has_its_gpu_in_the_low_byte),

@@ -55,7 +55,7 @@ static bool would_be_offered(const lt_survey *survey, const lt_device_traits *tr
 static int count_devices(const lt_survey *survey) {
   int count = 0;
   for (const lt_backend *const *kind = lt_backends; *kind; kind++) {
-    if (count && (*kind)->machine == EM_X86_64) break;
+    if (count && lt_machine_is_cpu((*kind)->machine)) break;
     int present = lt_setting_allows_kind((*kind)->kind) ? (*kind)->count_devices() : 0;
     for (int index = 0; index < present; index++) {
       lt_device_traits traits = (*kind)->traits(index);

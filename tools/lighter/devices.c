@@ -36,7 +36,7 @@ static const char *kind_of(const lt_device_slot *slot) {
 // A processor's `arch` has no level, so that it is the same on every machine of its kind.
 static lt_target_text arch_of(const lt_device_slot *slot) {
   lt_target target = slot->traits.target;
-  if (target.machine == EM_X86_64) target.level = 1;
+  if (lt_machine_is_cpu(target.machine)) target.level = 1;
   target.xnack = target.sramecc = LT_FEATURE_ANY;
   return lt_target_name(target);
 }

@@ -46,10 +46,15 @@ static const char *extension_of(const lt_image *image) {
 }
 
 static void warn_of_lost_level(const char *path, const lt_image *image) {
-  if (image->format != LT_IMAGE_ELF || image->awaits_link || image->target.machine != EM_X86_64 ||
+  if (image->format != LT_IMAGE_ELF || image->awaits_link ||
+      !lt_machine_is_cpu(image->target.machine) ||
       lt_target_of_elf(&image->elf).level == image->target.level)
     return;
   lt_target_text level = lt_target_name(image->target);
+  if (image->target.machine != EM_X86_64) {
+    lt_terminal_warn(lt_fail("'%s' needs %s, but only its container said so", path, level.text));
+    return;
+  }
   lt_terminal_warn(lt_fail("'%s' needs %s, but only its container said so; link it with "
                            "-Xoffload-linker -z -Xoffload-linker %s, or give lighter wrap the "
                            "program itself",

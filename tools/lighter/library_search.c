@@ -8,15 +8,26 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define MULTIARCH_LIB "lib/x86_64-linux-gnu"
-#define DEFAULT_FOLDERS "/" MULTIARCH_LIB ":/usr/" MULTIARCH_LIB ":/lib64:/usr/lib64:/lib:/usr/lib"
+#define SYSTEM(multiarch)                                                                          \
+  {multiarch, multiarch ":/usr" multiarch ":/lib64:/usr/lib64:/lib:/usr/lib"}
+
+// Where the loader of the first file's machine looks, which need not be this machine's.
+static const struct system_folders {
+  const char *multiarch, *defaults;
+} of_x86 = SYSTEM("/lib/x86_64-linux-gnu"), of_arm = SYSTEM("/lib/aarch64-linux-gnu");
+
+static const struct system_folders *system_of(const lt_library_search *search) {
+  return search->survey->files.at->contents.machine == EM_AARCH64 ? &of_arm : &of_x86;
+}
 
 void lt_library_search_start(lt_library_search *search, const lt_survey *survey) {
   *search = (lt_library_search){.survey = survey, .tries_left = LT_SEARCH_MOST_TRIES};
   const lt_surveyed_file *first = survey->files.at;
   if (first->contents.kind != LT_FILE_EXECUTABLE || !realpath(first->path, search->program))
     snprintf(search->program, sizeof search->program, "%s", first->path);
-  search->level = first->contents.machine == EM_X86_64 ? lt_cpu_target().level : 1;
+  // Only the loader of x86-64 has a folder for each level.
+  lt_target own = lt_cpu_target();
+  search->level = first->contents.machine == EM_X86_64 && own.machine == EM_X86_64 ? own.level : 1;
   lt_status_free(lt_file_map("/etc/ld.so.cache", &search->cache));
 }
 
@@ -60,8 +71,9 @@ static lt_bytes take_piece(const lt_library_search *search, size_t owner, lt_byt
     size_t length = lt_path_folder_length(path);
     return length ? (lt_bytes){(const unsigned char *)path, length - 1} : lt_bytes_of_text(".");
   }
+  const char *multiarch = system_of(search)->multiarch;
   if (take_variable(text, "LIB"))
-    return lt_bytes_of_text(access("/" MULTIARCH_LIB, F_OK) == 0 ? MULTIARCH_LIB : "lib64");
+    return lt_bytes_of_text(access(multiarch, F_OK) == 0 ? multiarch + 1 : "lib64");
   if (getauxval(AT_PLATFORM) && take_variable(text, "PLATFORM"))
     return lt_bytes_of_text((const char *)getauxval(AT_PLATFORM));
   lt_bytes byte = {text->at, 1};
@@ -146,5 +158,5 @@ bool lt_library_search_find(lt_library_search *search, size_t requester, const c
     return true;
   return !(dynamic->flags_1 & DF_1_NODEFLIB) &&
          (try_cache(search, name) ||
-          try_list(search, (folder_list){DEFAULT_FOLDERS, ":", 0}, name));
+          try_list(search, (folder_list){system_of(search)->defaults, ":", 0}, name));
 }
