@@ -2,13 +2,29 @@ cmake_minimum_required(VERSION 3.18)
 project(Lighter VERSION 0.1.0 LANGUAGES C ASM)
 
 option(LIGHTER_TESTS "Build the tests, which need cmocka and a clang that offloads" OFF)
+option(LIGHTER_UNIT_TESTS "Build the unit tests alone, which need only cmocka" OFF)
 option(LIGHTER_WERROR "Treat compiler warnings as errors" OFF)
 option(LIGHTER_LTO "Optimize the runtime as a whole" ON)
 set(LIGHTER_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=; needs clang")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  message(FATAL_ERROR "Lighter runs on x86-64 Linux only")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(machine x86_64)
+  set(foreign_files "_aarch64\\.[cS]$")
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(machine aarch64)
+  # `lighter check` and `lighter wrap` are for x86-64 alone.
+  set(foreign_files "_x86_64\\.[cS]$|^src/wrap/|^tools/lighter/(check/|wrap\\.c)")
+else()
+  message(FATAL_ERROR "Lighter runs on Linux for x86-64 or aarch64 only")
 endif()
+
+# Lists the files under the patterns, less those of the other processor.
+function(find_sources variable)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  list(FILTER found EXCLUDE REGEX ${foreign_files})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -52,7 +68,7 @@ else()
   target_compile_options(lighter_options INTERFACE -fno-tree-slp-vectorize)
 endif()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
+find_sources(core_sources src/*.c src/*.S)
 list(FILTER core_sources EXCLUDE REGEX "^src/(abi|binary|check|observe|wrap)/")
 add_library(lighter_core_objects OBJECT ${core_sources})
 target_link_libraries(lighter_core_objects PUBLIC lighter_options)
@@ -84,25 +100,32 @@ set_target_properties(lighter-redirect PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
 # Loaded on first need, so that the runtime stays small.
-foreach(module check observe)
-  file(GLOB_RECURSE module_sources CONFIGURE_DEPENDS src/${module}/*.c)
+set(modules observe)
+if(machine STREQUAL "x86_64")
+  list(APPEND modules check)
+endif()
+foreach(module ${modules})
+  find_sources(module_sources src/${module}/*.c)
   add_library(lighter-${module} MODULE ${module_sources})
   target_link_libraries(lighter-${module} PRIVATE lighter_core)
   target_link_options(lighter-${module} PRIVATE LINKER:-z,nodelete)
 endforeach()
 
-# It is preloaded into every program, so it cannot use a sanitizer.
-add_library(lighter-heap MODULE tools/heap/heap.c src/base/backoff.c src/base/btree.c
-  src/base/mutex.c src/base/pages.c src/base/slab.c)
-target_include_directories(lighter-heap PRIVATE src)
-target_compile_options(lighter-heap PRIVATE -fno-builtin)
-target_link_libraries(lighter-heap PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(lighter-check lighter-observe lighter-heap PROPERTIES PREFIX ""
-  LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
+if(TARGET lighter-check)
+  # It is preloaded into every program, so it cannot use a sanitizer.
+  add_library(lighter-heap MODULE tools/heap/heap.c src/base/backoff.c src/base/btree.c
+    src/base/mutex.c src/base/pages.c src/base/slab.c)
+  target_include_directories(lighter-heap PRIVATE src)
+  target_compile_options(lighter-heap PRIVATE -fno-builtin)
+  target_link_libraries(lighter-heap PRIVATE ${CMAKE_DL_LIBS})
+  list(APPEND modules heap)
+endif()
+list(TRANSFORM modules PREPEND lighter-)
+set_target_properties(${modules} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
 # Images take the device runtime's names from the worker itself, since those work on its own CPU
 # back end. For its address, see tools/worker/layout.h.
-file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS tools/worker/*.c)
+find_sources(worker_sources tools/worker/*.c)
 add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
   "$<FILTER:$<TARGET_OBJECTS:lighter_abi_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_abi_objects)
@@ -110,7 +133,7 @@ target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
 target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie)
 if(LIGHTER_SANITIZE MATCHES "address")
   # The tests' images list this library.
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-${machine}.so
     OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
   get_filename_component(sanitizer_folder ${sanitizer_library} DIRECTORY)
   target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -shared-libasan LINKER:-rpath,${sanitizer_folder})
@@ -121,11 +144,11 @@ set_target_properties(${LIGHTER_WORKER_FILE} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
   COMPILE_OPTIONS -fPIC)
 
 # Only the command reads and writes whole files, so this stays out of the runtime.
-file(GLOB binary_sources CONFIGURE_DEPENDS src/binary/*.c src/wrap/*.c src/wrap/*.S)
+find_sources(binary_sources src/binary/*.c src/wrap/*.c src/wrap/*.S)
 add_library(lighter_binary STATIC ${binary_sources})
 target_link_libraries(lighter_binary PUBLIC lighter_core)
 
-file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS tools/lighter/*.c)
+find_sources(command_sources tools/lighter/*.c)
 set(page ${PROJECT_SOURCE_DIR}/tools/lighter/profile/page)
 file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js)
 set_source_files_properties(${page}/embed.S PROPERTIES INCLUDE_DIRECTORIES ${page}
@@ -133,8 +156,7 @@ set_source_files_properties(${page}/embed.S PROPERTIES INCLUDE_DIRECTORIES ${pag
 add_executable(lighter ${command_sources} ${page}/embed.S src/observe/profile/trace.c)
 target_link_libraries(lighter PRIVATE lighter_binary)
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(lighter omptarget lighter-redirect lighter-check lighter-observe lighter-heap
-  ${LIGHTER_WORKER_FILE})
+add_dependencies(lighter omptarget lighter-redirect ${modules} ${LIGHTER_WORKER_FILE})
 
 include(cmake/Mpi.cmake)
 
@@ -163,7 +185,7 @@ endif()
 
 include(cmake/Install.cmake)
 
-if(LIGHTER_TESTS)
+if(LIGHTER_TESTS OR LIGHTER_UNIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,5 +1,9 @@
 # A module for each family of MPI that has a compiler wrapper here. FindMPI can only find one.
-set(LIGHTER_MPICC "mpicc;mpicc.openmpi;mpicc.mpich" CACHE STRING
+# In a cross build, those on the path are for the wrong machine.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(usual_wrappers mpicc mpicc.openmpi mpicc.mpich)
+endif()
+set(LIGHTER_MPICC "${usual_wrappers}" CACHE STRING
   "MPI's compiler wrappers; the first of each family gets a module")
 
 function(add_mpi_module wrapper)

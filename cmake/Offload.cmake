@@ -3,6 +3,16 @@ set(LIGHTER_OFFLOAD_VERSION 22 CACHE STRING "The version of clang that builds of
 set(LIGHTER_READY_VERSIONS "" CACHE STRING "All versions to test with, separated by spaces")
 set(offload_cc ${PROJECT_SOURCE_DIR}/scripts/offload-cc)
 
+set(offload_flags -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+if(machine STREQUAL "aarch64")
+  set(offload_flags -fopenmp -fopenmp-targets=aarch64-unknown-linux-gnu)
+endif()
+if(CMAKE_CROSSCOMPILING)
+  find_library(CROSS_LIBOMP NAMES libomp.so.5 libomp.so REQUIRED)
+  get_filename_component(libomp_folder ${CROSS_LIBOMP} DIRECTORY)
+  list(APPEND offload_flags --target=${machine}-linux-gnu -L${libomp_folder})
+endif()
+
 # clang would link a sanitizer's runtime into the device image too, so it is named by hand; that one
 # serves UBSan in Lighter as well. UBSan itself makes clang 22 crash on map clauses.
 if(LIGHTER_SANITIZE MATCHES "address")
@@ -12,7 +22,7 @@ endif()
 
 function(add_offload_program output source)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "VERSION" "COMPILE;LINK;DEPENDS")
-  set(compiler ${offload_cc} ${given_VERSION} -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+  set(compiler ${offload_cc} ${given_VERSION} ${offload_flags})
   if(source MATCHES "\\.cpp$")
     list(APPEND compiler --driver-mode=g++)
   endif()

@@ -1,5 +1,7 @@
 #include "base/backoff.h"
 
+#include "base/machine.h"
+
 #include <sched.h>
 #include <time.h>
 
@@ -17,6 +19,6 @@ void lt_backoff_wait(lt_backoff *backoff) {
   } else if (backoff->rounds++ >= PAUSES) {
     sched_yield();
   } else {
-    __builtin_ia32_pause();
+    lt_machine_pause();
   }
 }

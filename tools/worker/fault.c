@@ -1,9 +1,9 @@
 #include "fault.h"
 
-#include "access.h"
 #include "base/pages.h"
 #include "channels.h"
 #include "host_code.h"
+#include "interrupted.h"
 #include "last_words.h"
 #include "layout.h"
 
@@ -17,7 +17,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { TRAP_FLAG = 0x100, ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10 };
 enum { MOST_STEPPED = 4 }; // an instruction has two operands, and each may lie across two pages
 
 static LT_THREAD_LOCAL struct {
@@ -32,40 +31,34 @@ static void protect(lt_range pages, int access) {
     lt_worker_give_up("cannot protect its memory");
 }
 
-static void begin_step(lt_range pages, greg_t *registers) {
+static void begin_step(lt_range pages, mcontext_t *thread) {
   if (stepping.count < MOST_STEPPED) stepping.pages[stepping.count++] = pages;
-  registers[REG_EFL] |= TRAP_FLAG;
+  lt_interrupted_begin_step(thread);
 }
 
-static void end_step(greg_t *registers) {
+static void end_step(mcontext_t *thread) {
   while (stepping.count) protect(stepping.pages[--stepping.count], PROT_NONE);
-  registers[REG_EFL] &= ~(greg_t)TRAP_FLAG;
+  lt_interrupted_end_step(thread);
 }
 
-static lt_fault describe(const siginfo_t *signal, const greg_t *registers) {
+static lt_fault describe(const siginfo_t *signal, const mcontext_t *thread) {
   lt_fault fault = {.signal = signal->si_signo, .frame_count = 1};
-  fault.frames[0] = (uintptr_t)registers[REG_RIP];
+  fault.frames[0] = lt_interrupted_instruction(thread);
   fault.has_address =
       fault.signal == SIGSEGV && signal->si_code > 0 && signal->si_code != SI_KERNEL;
   if (!fault.has_address) return fault;
   fault.address = (uintptr_t)signal->si_addr;
   fault.access = (lt_range){fault.address, 1};
-  fault.executes = registers[REG_ERR] & ERROR_EXECUTES;
-  if (fault.executes) return fault;
-  fault.writes = registers[REG_ERR] & ERROR_WRITES;
-  lt_access access = lt_access_decode((const unsigned char *)fault.frames[0], registers);
-  fault.reads = !fault.writes || access.updates;
-  uintptr_t begin = access.has_address ? access.address : fault.address;
-  if (fault.address - begin < access.width) fault.access = (lt_range){begin, access.width};
+  lt_interrupted_describe_access(thread, &fault);
   return fault;
 }
 
-static void trace(lt_fault *fault, const greg_t *registers) {
+static void trace(lt_fault *fault, const mcontext_t *thread) {
   enum { OWN_FRAMES = 8 };
   void *frames[OWN_FRAMES + LT_MOST_FRAMES];
   fault->is_traced = true;
-  if (fault->executes) { // a call to nowhere has only pushed its return address
-    fault->frames[fault->frame_count++] = *(const uintptr_t *)registers[REG_RSP] - 1;
+  if (fault->executes) { // a call to nowhere has only left its return address
+    fault->frames[fault->frame_count++] = lt_interrupted_return_address(thread) - 1;
     return;
   }
   int count = backtrace(frames, LT_COUNT_OF(frames)), at = 0;
@@ -97,48 +90,48 @@ static _Noreturn void die_by(int number) {
   _exit(EXIT_FAILURE);
 }
 
-static void ask_host(lt_fault *fault, greg_t *registers) {
+static void ask_host(lt_fault *fault, mcontext_t *thread) {
   if (report_instead) report_instead(fault);
   lt_served_channel *channel = lt_channel_hold();
   if (!channel) die_by(fault->signal);
   const lt_verdict *verdict;
   while ((verdict = lt_channel_ask(channel, fault))->action == LT_VERDICT_TRACE)
-    trace(fault, registers);
+    trace(fault, thread);
   if (verdict->action == LT_VERDICT_STOP) die_by(fault->signal);
   if (verdict->close_first.size) protect(verdict->close_first, PROT_NONE);
   if (verdict->action == LT_VERDICT_LEND) lend(verdict);
   else if (verdict->pages.size)
     protect(verdict->pages, PROT_READ | (verdict->allows_writes ? PROT_WRITE : 0));
-  if (verdict->action == LT_VERDICT_STEP) begin_step(verdict->pages, registers);
+  if (verdict->action == LT_VERDICT_STEP) begin_step(verdict->pages, thread);
   lt_channel_let_go(channel);
 }
 
-static bool mend(const lt_fault *fault, greg_t *registers) {
+static bool mend(const lt_fault *fault, mcontext_t *thread) {
   if (!fault->has_address) return false;
   if (fault->executes) {
     uintptr_t function = lt_host_code_function(fault->address);
-    if (function) registers[REG_RIP] = (greg_t)function;
+    if (function) lt_interrupted_jump(thread, function);
     return function != 0;
   }
   if (fault->address - lt_layout_closed_stack.address < lt_layout_closed_stack.size &&
       lt_layout_may_use_stack(fault->frames[0])) {
     protect(lt_layout_closed_stack, PROT_READ | PROT_WRITE);
-    begin_step(lt_layout_closed_stack, registers);
+    begin_step(lt_layout_closed_stack, thread);
     return true;
   }
   return !fault->writes && lt_host_code_provide_table(fault->address);
 }
 
 static void on_signal(int number, siginfo_t *signal, void *context) {
-  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+  mcontext_t *thread = &((ucontext_t *)context)->uc_mcontext;
   int saved_errno = errno;
   if (number == SIGTRAP && stepping.count) {
-    end_step(registers);
+    end_step(thread);
   } else if (signal->si_code <= 0 && signal->si_pid != getpid()) {
     die_by(number);
   } else {
-    lt_fault fault = describe(signal, registers);
-    if (!mend(&fault, registers)) ask_host(&fault, registers);
+    lt_fault fault = describe(signal, thread);
+    if (!mend(&fault, thread)) ask_host(&fault, thread);
   }
   errno = saved_errno;
 }

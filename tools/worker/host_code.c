@@ -1,7 +1,6 @@
 #include "host_code.h"
 
 #include "backend/cpu/counterparts.h"
-#include "backend/remote/protocol.h"
 #include "base/mutex.h"
 #include "base/pages.h"
 #include "device.h"
@@ -23,8 +22,9 @@ uintptr_t lt_host_code_function(uintptr_t host) {
 
 // Filled elsewhere and then moved, so that no other thread sees it empty.
 static bool provide_page(uintptr_t page) {
-  char *filled = lt_pages_map(LT_WORKER_PAGE);
-  uintptr_t end = page + LT_WORKER_PAGE;
+  size_t size = lt_page_size();
+  char *filled = lt_pages_map(size);
+  uintptr_t end = page + size;
   if (!filled) return false;
   for (lt_counterpart table = next_counterpart(page); table.size && table.host < end;
        table = next_counterpart(table.host + table.size)) {
@@ -32,14 +32,13 @@ static bool provide_page(uintptr_t page) {
     memcpy(filled + (first - page), (const char *)table.device + (first - table.host),
            last - first);
   }
-  return mremap(filled, LT_WORKER_PAGE, LT_WORKER_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
-                (void *)page) != MAP_FAILED &&
+  return mremap(filled, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)page) != MAP_FAILED &&
          lt_btree_put(&provided_pages, page, NULL);
 }
 
 bool lt_host_code_provide_table(uintptr_t host) {
   lt_counterpart table = next_counterpart(host);
-  uintptr_t page = host - host % LT_WORKER_PAGE;
+  uintptr_t page = host - host % lt_page_size();
   if (table.size <= 1 || table.host > host) return false;
   lt_mutex_lock(&lock);
   bool is_there = lt_btree_find(&provided_pages, page).key ||
@@ -51,7 +50,7 @@ bool lt_host_code_provide_table(uintptr_t host) {
 void lt_host_code_forget(void) {
   lt_mutex_lock(&lock);
   for (uintptr_t page = 0; (page = lt_btree_above(&provided_pages, page).key);)
-    lt_pages_unmap((void *)page, LT_WORKER_PAGE);
+    lt_pages_unmap((void *)page, lt_page_size());
   lt_btree_clear(&provided_pages);
   lt_mutex_unlock(&lock);
 }

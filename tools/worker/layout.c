@@ -93,8 +93,9 @@ bool lt_layout_may_use_stack(uintptr_t instruction) {
 }
 
 static void leave_first_stack(void) {
-  uintptr_t end = lt_round_up(getauxval(AT_EXECFN) + 1, LT_WORKER_PAGE), begin = end;
-  while (lt_pages_are_mapped(begin - LT_WORKER_PAGE, 1)) begin -= LT_WORKER_PAGE;
+  size_t page = lt_page_size();
+  uintptr_t end = lt_round_up(getauxval(AT_EXECFN) + 1, page), begin = end;
+  while (lt_pages_are_mapped(begin - page, 1)) begin -= page;
   lt_layout_closed_stack = (lt_range){begin, end - begin};
   go_on();
 }

@@ -6,6 +6,7 @@
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
 #include "backend/cpu/width.h"
+#include "base/machine.h"
 #include "base/pages.h"
 #include "base/settings.h"
 #include "host/root_thread.h"
@@ -103,7 +104,7 @@ static void after_fork(void) {
 
 const lt_backend lt_cpu_backend = {
     .kind = "cpu",
-    .machine = EM_X86_64,
+    .machine = LT_MACHINE,
     .has_host_memory = true,
     .count_devices = count_devices,
     .traits = traits,

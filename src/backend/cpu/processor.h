@@ -4,7 +4,7 @@
 
 #include "image/target.h"
 
-// With the highest x86-64 level that both the processor and the kernel support.
+// With the highest level that both the processor and the kernel support.
 lt_target lt_cpu_target(void);
 
 void lt_cpu_read_name(char *name, size_t size);

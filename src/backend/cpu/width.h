@@ -7,6 +7,7 @@
 #define LIGHTER_BACKEND_CPU_WIDTH_H
 
 #include "backend/cpu/context.h"
+#include "base/machine.h"
 
 typedef struct {
   int threads;
@@ -14,7 +15,7 @@ typedef struct {
   uint64_t start;
 } lt_cpu_share;
 
-static inline uint64_t lt_cpu_cycles(void) { return __builtin_ia32_rdtsc(); }
+static inline uint64_t lt_cpu_cycles(void) { return lt_machine_cycles(); }
 
 // `launch` is null for a construct that is not the kernel's own. `now` is in cycles.
 lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, uint64_t now);

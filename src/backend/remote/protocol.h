@@ -11,7 +11,10 @@
 
 #include "base/batch.h"
 
-enum { LT_MESSAGE_BYTES = 63 * 1024, LT_WORKER_PAGE = 4096 };
+enum { LT_MESSAGE_BYTES = 63 * 1024 };
+
+// The page of verdicts. Only the checker gives those that need it, and only on x86-64.
+enum { LT_WORKER_PAGE = 4096 };
 
 // Results are in brackets. Images and kernels go by the numbers that the worker gave them.
 typedef enum {

@@ -7,6 +7,7 @@
 #include "backend/remote/spawn.h"
 #include "backend/remote/submit.h"
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/pages.h"
 
 #include <stdio.h>
@@ -51,7 +52,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   lt_remote_device *device = malloc(sizeof *device);
   if (!device) return lt_out_of_memory();
   *device =
-      (lt_remote_device){.transport = &lt_local_transport, .place = place, .machine = EM_X86_64};
+      (lt_remote_device){.transport = &lt_local_transport, .place = place, .machine = LT_MACHINE};
   lt_status status = lt_local_link_connect(&device->link);
   if (!status) status = greet(device, index);
   if (status) free(device);
@@ -75,7 +76,7 @@ static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *
 
 const lt_backend lt_isolated_backend = {
     .kind = "isolated",
-    .machine = EM_X86_64,
+    .machine = LT_MACHINE,
     .count_devices = count_devices,
     .traits = traits,
     .describe = describe,

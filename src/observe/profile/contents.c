@@ -1,11 +1,9 @@
 #include "observe/profile/contents.h"
 
 #include "base/thread.h"
+#include "observe/profile/hash.h"
 
 #include <sched.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 // One core cannot read as fast as memory can deliver. Starting a thread costs as much as a chunk.
 enum { CHUNK = 512 * LT_KIB, SMALLEST_SHARED = 16 * CHUNK, MOST_HELPERS = 3 };
@@ -18,15 +16,10 @@ typedef struct {
 
 } shared_hash;
 
-static uint64_t hash_bytes(const char *bytes, size_t size, uint64_t seed) {
-  return __builtin_cpu_supports("avx2") ? lt_contents_hash_with_avx2(bytes, size, seed)
-                                        : XXH3_64bits_withSeed(bytes, size, seed);
-}
-
 static void *take_chunks(void *argument) {
   shared_hash *hash = argument;
   for (uint64_t at; (at = atomic_fetch_add(&hash->next, CHUNK)) < hash->size;)
-    hash->sum += hash_bytes(hash->bytes + at, LT_MIN(hash->size - at, CHUNK), at);
+    hash->sum += lt_hash_bytes(hash->bytes + at, LT_MIN(hash->size - at, CHUNK), at);
   return NULL;
 }
 
@@ -51,6 +44,6 @@ uint64_t lt_contents_hash(const lt_operation *copy) {
   size_t pitch = copy->kind == LT_OPERATION_COPY_IN ? copy->rows.from_pitch : copy->rows.to_pitch;
   uint64_t hash = 0;
   for (size_t row = 0; row < copy->rows.count; row++)
-    hash = hash_bytes(bytes + row * pitch, copy->size, hash);
+    hash = lt_hash_bytes(bytes + row * pitch, copy->size, hash);
   return hash;
 }

@@ -1,5 +1,5 @@
 // xxHash chooses its instructions when it is compiled, so this form needs a file of its own.
-#include "observe/profile/contents.h"
+#include "observe/profile/hash.h"
 
 #include <immintrin.h>
 
@@ -21,6 +21,6 @@ static uint64_t hash(const void *bytes, size_t size, uint64_t seed) {
 #pragma clang attribute pop
 #endif
 
-uint64_t lt_contents_hash_with_avx2(const void *bytes, size_t size, uint64_t seed) {
+uint64_t lt_hash_bytes_with_avx2(const void *bytes, size_t size, uint64_t seed) {
   return hash(bytes, size, seed);
 }

@@ -1,0 +1,9 @@
+#include "observe/profile/hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t lt_hash_bytes(const void *bytes, size_t size, uint64_t seed) {
+  return __builtin_cpu_supports("avx2") ? lt_hash_bytes_with_avx2(bytes, size, seed)
+                                        : XXH3_64bits_withSeed(bytes, size, seed);
+}

@@ -1,0 +1,31 @@
+#include "interrupted.h"
+
+#include "access.h"
+
+enum { TRAP_FLAG = 0x100, ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10 };
+
+uintptr_t lt_interrupted_instruction(const mcontext_t *thread) {
+  return (uintptr_t)thread->gregs[REG_RIP];
+}
+
+void lt_interrupted_jump(mcontext_t *thread, uintptr_t instruction) {
+  thread->gregs[REG_RIP] = (greg_t)instruction;
+}
+
+uintptr_t lt_interrupted_return_address(const mcontext_t *thread) {
+  return *(const uintptr_t *)thread->gregs[REG_RSP];
+}
+
+void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {
+  const greg_t *registers = thread->gregs;
+  fault->executes = registers[REG_ERR] & ERROR_EXECUTES;
+  if (fault->executes) return;
+  fault->writes = registers[REG_ERR] & ERROR_WRITES;
+  lt_access access = lt_access_decode((const unsigned char *)registers[REG_RIP], registers);
+  fault->reads = !fault->writes || access.updates;
+  uintptr_t begin = access.has_address ? access.address : fault->address;
+  if (fault->address - begin < access.width) fault->access = (lt_range){begin, access.width};
+}
+
+void lt_interrupted_begin_step(mcontext_t *thread) { thread->gregs[REG_EFL] |= TRAP_FLAG; }
+void lt_interrupted_end_step(mcontext_t *thread) { thread->gregs[REG_EFL] &= ~(greg_t)TRAP_FLAG; }
