@@ -1,10 +1,10 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_library(CMOCKA cmocka REQUIRED)
-include(${PROJECT_SOURCE_DIR}/cmake/Offload.cmake)
+find_path(CMOCKA_HEADERS cmocka.h REQUIRED)
 
 function(add_unit_test name)
   add_executable(test_${name} unit/test_${name}.c ${ARGN})
   target_include_directories(test_${name} PRIVATE support)
+  target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_HEADERS})
   target_link_libraries(test_${name} PRIVATE lighter_core ${CMOCKA})
   add_test(NAME unit.${name} COMMAND test_${name} $<TARGET_FILE:omptarget>)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
@@ -26,19 +26,46 @@ if(LIGHTER_SANITIZE MATCHES "thread")
 endif()
 add_unit_test(rules unit/model.c)
 target_link_libraries(test_rules PRIVATE stand_in)
-add_unit_test(access ${PROJECT_SOURCE_DIR}/tools/worker/access.c)
+set(worker ${PROJECT_SOURCE_DIR}/tools/worker)
+add_unit_test(interrupted ${worker}/interrupted_${machine}.c ${worker}/last_words.c)
+if(machine STREQUAL "x86_64")
+  add_unit_test(access ${worker}/access_x86_64.c)
+  target_sources(test_interrupted PRIVATE ${worker}/access_x86_64.c)
+else()
+  include(aarch64.cmake)
+endif()
 add_unit_test(btree)
 add_unit_test(copies)
 add_unit_test(grid)
 add_unit_test(image)
+add_unit_test(invoke)
 add_unit_test(target)
 add_unit_test(width)
 add_unit_test(text)
+
+# The files at the end add these among tests that need clang, or x86-64.
+if(NOT LIGHTER_TESTS OR NOT machine STREQUAL "x86_64")
+  add_unit_test(binary)
+  target_link_libraries(test_binary PRIVATE lighter_binary)
+  add_unit_test(rpc_format)
+  set(worker_parts device.c host_code.c images.c libraries.c requests.c work.c)
+  list(TRANSFORM worker_parts PREPEND ${worker}/)
+  add_unit_test(requests ${worker_parts})
+endif()
+if(NOT LIGHTER_TESTS)
+  return()
+endif()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(${PROJECT_SOURCE_DIR}/cmake/Offload.cmake)
 
 add_library(harness OBJECT support/harness.c)
 target_link_libraries(harness PRIVATE lighter_options)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.c programs/*.cpp)
+if(NOT machine STREQUAL "x86_64")
+  list(REMOVE_ITEM programs programs/registration.c) # it makes up x86-64 images
+endif()
 
 # Builds the programs into `folder`, which is empty or ends with a slash.
 function(add_program_tests version folder label)
@@ -66,6 +93,10 @@ foreach(name cpp device device_runtime lifecycle mapping routines strided struct
   add_test(NAME isolated.${name} COMMAND lighter run --isolated -- ./${name})
   set_tests_properties(isolated.${name} PROPERTIES TIMEOUT 300)
 endforeach()
+# The rest builds for x86-64 by name.
+if(NOT machine STREQUAL "x86_64")
+  return()
+endif()
 add_offload_program(probe helpers/probe.c VERSION ${LIGHTER_OFFLOAD_VERSION} COMPILE -g)
 
 set(environment BUILD_DIR=${PROJECT_BINARY_DIR} OFFLOAD_VERSION=${LIGHTER_OFFLOAD_VERSION}
