@@ -8,9 +8,10 @@ if(machine STREQUAL "aarch64")
   set(offload_flags -fopenmp -fopenmp-targets=aarch64-unknown-linux-gnu)
 endif()
 if(CMAKE_CROSSCOMPILING)
-  find_library(CROSS_LIBOMP NAMES libomp.so.5 libomp.so REQUIRED)
-  get_filename_component(libomp_folder ${CROSS_LIBOMP} DIRECTORY)
-  list(APPEND offload_flags --target=${machine}-linux-gnu -L${libomp_folder})
+  # Only the package for development has the name that -lomp finds, and that one is vast.
+  find_library(CROSS_LIBOMP NAMES libomp.so libomp.so.5 REQUIRED)
+  file(CREATE_LINK ${CROSS_LIBOMP} ${PROJECT_BINARY_DIR}/libomp.so SYMBOLIC)
+  list(APPEND offload_flags --target=${machine}-linux-gnu -L${PROJECT_BINARY_DIR})
 endif()
 
 # clang would link a sanitizer's runtime into the device image too, so it is named by hand; that one

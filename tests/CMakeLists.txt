@@ -95,6 +95,7 @@ foreach(name cpp device device_runtime lifecycle mapping routines strided struct
 endforeach()
 # The rest builds for x86-64 by name.
 if(NOT machine STREQUAL "x86_64")
+  add_aarch64_program_tests()
   return()
 endif()
 add_offload_program(probe helpers/probe.c VERSION ${LIGHTER_OFFLOAD_VERSION} COMPILE -g)

@@ -18,7 +18,54 @@ if(CMAKE_CROSSCOMPILING)
   add_core_test(max aarch64.sve2 CPU)
 
   find_program(QEMU ${CMAKE_CROSSCOMPILING_EMULATOR} REQUIRED)
-  add_library(through_qemu MODULE support/through_qemu.c)
+  add_library(through_qemu MODULE support/through_qemu_aarch64.c)
   target_compile_definitions(through_qemu PRIVATE QEMU="${QEMU}")
   target_link_libraries(through_qemu PRIVATE lighter_options)
 endif()
+
+function(add_aarch64_program_tests)
+  add_offload_program(heat ../examples/heat.c VERSION ${LIGHTER_OFFLOAD_VERSION} COMPILE -O2 -g LINK -lm)
+  add_test(NAME example.heat COMMAND lighter run -- ./heat)
+  set_tests_properties(example.heat PROPERTIES TIMEOUT 300)
+  add_command_test(inspect "aarch64-unknown-linux-gnu.*__omp_offloading_" inspect heat)
+  add_command_test(profile "kernels .* launches on device 0" profile -- ./strided)
+  if(NOT CMAKE_CROSSCOMPILING)
+    return()
+  endif()
+
+  # The harness would object to the line that qemu adds when a worker dies.
+  add_command_test(fault "isolated.c:[0-9]+: device 0: a kernel read 0x" run --isolated -- ./isolated)
+  set_tests_properties(command.fault PROPERTIES ENVIRONMENT HARNESS_CASE=nor_a_global)
+
+  set(beyond_qemu
+    # They measure resident memory, which is qemu's.
+    reloading_leaks_nothing a_million_mappings_cost_at_most_150_bytes_each
+    a_pause_gives_pooled_memory_back
+    # qemu has no limit on addresses, no seccomp, no subreaper and no robust mutexes.
+    no_memory_left a_steady_launch_neither_allocates_nor_calls_the_system
+    a_host_that_is_killed_leaves_no_worker and_one_whose_monitor_is_killed
+    # It lays out every process in its own way, and prints a line when one crashes.
+    a_kernel_cannot_read_the_heap nor_a_global nor_the_stack nor_the_c_library
+    an_overlap_that_cannot_be_helped_is_told many_threads_get_one_message
+    # It crashes itself when the child of a threaded process starts a thread.
+    a_child_offloads_whatever_other_threads_were_doing)
+  list(JOIN beyond_qemu " " names)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  list(FILTER tests INCLUDE REGEX "^(program|isolated)\\.")
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "HARNESS_SKIP= ${names} ")
+
+  # Pages as on Grace, which qemu pretends to have up to version 8. It cannot load an audit module then.
+  execute_process(COMMAND ${QEMU} -h OUTPUT_VARIABLE help)
+  if(NOT help MATCHES "set the host page size")
+    return()
+  endif()
+  set(large QEMU_PAGESIZE=65536 LD_LIBRARY_PATH=${LIGHTER_LIBRARY_DIR} "HARNESS_SKIP= ${names} ")
+  foreach(name cpp device routines)
+    add_test(NAME large_pages.${name} COMMAND ${QEMU} ./${name})
+    set_tests_properties(large_pages.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${large}")
+  endforeach()
+  add_test(NAME large_pages.isolated COMMAND ${QEMU} ./isolated)
+  add_test(NAME large_pages.isolated_cpp COMMAND ${QEMU} ./cpp)
+  set_tests_properties(large_pages.isolated large_pages.isolated_cpp PROPERTIES TIMEOUT 300
+    ENVIRONMENT "${large};LIGHTER_ISOLATED=on")
+endfunction()
