@@ -11,6 +11,8 @@ if(CMAKE_CROSSCOMPILING)
   # Only the package for development has the name that -lomp finds, and that one is vast.
   find_library(CROSS_LIBOMP NAMES libomp.so libomp.so.5 REQUIRED)
   file(CREATE_LINK ${CROSS_LIBOMP} ${PROJECT_BINARY_DIR}/libomp.so SYMBOLIC)
+  # Up to 20, clang asks for the GPUs' runtime even when it builds for the CPU alone.
+  file(WRITE ${PROJECT_BINARY_DIR}/libomptarget.devicertl.a "!<arch>\n")
   list(APPEND offload_flags --target=${machine}-linux-gnu -L${PROJECT_BINARY_DIR})
 endif()
 
