@@ -4,7 +4,6 @@
 #include "base/settings.h"
 #include "base/thread.h"
 
-#include <emmintrin.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -43,6 +42,9 @@ int lt_processor_count(void) {
   return count ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+
 // Stores past the cache, which saves reading the lines that are about to be overwritten.
 static void stream(char *to, const char *from, size_t size) {
   size_t head = LT_MIN(-(uintptr_t)to % LT_CACHE_LINE, size), at = head;
@@ -56,6 +58,10 @@ static void stream(char *to, const char *from, size_t size) {
   _mm_sfence();
   memcpy(to + at, from + at, size - at);
 }
+#else
+// Arm's cores notice a run of whole lines being written, and pass the cache by themselves.
+static void stream(char *to, const char *from, size_t size) { memcpy(to, from, size); }
+#endif
 
 static void copy_chunks(void) {
   // Threads that fault in one huge page together would each clear a page, and all but one in vain.

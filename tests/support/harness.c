@@ -100,6 +100,14 @@ static bool passes(const test_case *test, char *program) {
   return passes_once(test, program);
 }
 
+// HARNESS_SKIP has a space before and after each name.
+static bool is_asked_to_skip(const test_case *test) {
+  char word[256];
+  const char *names = getenv("HARNESS_SKIP");
+  snprintf(word, sizeof word, " %s ", test->name);
+  return names && strstr(names, word);
+}
+
 int main(int argc, char **argv) {
   int passed = 0, failed = 0, skipped = 0;
   if (argc > 1 && strcmp(argv[1], "--list") == 0) {
@@ -114,7 +122,7 @@ int main(int argc, char **argv) {
     }
     if (argc > 1 && strcmp(argv[1], test->name) != 0) continue;
     fflush(stdout);
-    bool is_skipped = (is_sanitized && test->skips_sanitizer) ||
+    bool is_skipped = (is_sanitized && test->skips_sanitizer) || is_asked_to_skip(test) ||
                       (test->skips_isolated && getenv("LIGHTER_ISOLATED"));
     ++*(is_skipped ? &skipped : passes(test, argv[0]) ? &passed : &failed);
   }

@@ -39,8 +39,9 @@ bool lt_sources_is_system(const char *path) {
   static const char *const roots[] = {
       "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/"};
   static const char *const parts[] = {
-      "/include/c++/",         "/lib/clang/",      "/lib64/clang/",    "/lib/gcc/",
-      "/sysroot/usr/include/", "/sysdeps/x86_64/", "compiler-rt/lib/", "flang-rt/lib/"};
+      "/include/c++/",     "/lib/clang/",           "/lib64/clang/",
+      "/lib/gcc/",         "/sysroot/usr/include/", "/sysdeps/x86_64/",
+      "/sysdeps/aarch64/", "compiler-rt/lib/",      "flang-rt/lib/"};
   char simple[PATH_SIZE];
   copy_simplified(path, simple);
   for (size_t i = 0; i < LT_COUNT_OF(roots); i++)
