@@ -143,11 +143,21 @@ void lt_code_require(uint64_t requirements) {
   lt_registry_unlock();
 }
 
+// Memory may have run out before a library's kernels were even listed.
+static lt_status explain_unknown(const lt_device *device, uintptr_t region) {
+  LT_FOR_EACH_LIBRARY(library, 0)
+    for (const lt_load *load = library->loads; load; load = load->next)
+      for (size_t i = 0; load->device == device && i < library->symbols.count; i++)
+        if (load->failure && library->symbols.at[i].host == region)
+          return lt_load_explain(&load->symbols[i]);
+  return lt_fail("no registered device code has the region %#" PRIxPTR, region);
+}
+
 lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel) {
   lt_status status = LT_OK;
   lt_registry_lock();
   const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
-  if (!symbol) status = lt_fail("no registered device code has the region %#" PRIxPTR, region);
+  if (!symbol) status = explain_unknown(device, region);
   else if (!symbol->kernel || symbol->load->failure) status = lt_load_explain(symbol);
   else *kernel = symbol->kernel;
   lt_registry_unlock();

@@ -16,10 +16,7 @@ void lt_library_destroy(lt_library *library) {
   LT_FOR_EACH(lt_symbol, symbol, library->symbols) free((void *)symbol->name);
   LT_VECTOR_FREE(library->symbols);
   LT_VECTOR_FREE(library->images);
-  LT_FOR_EACH(lt_image_check, check, library->checks) {
-    lt_status_free(check->failure);
-    free(check->facts);
-  }
+  LT_FOR_EACH(lt_image_check, check, library->checks) free(check->facts);
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
   free(library);

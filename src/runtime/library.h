@@ -28,7 +28,6 @@ typedef struct {
 // What a back end made of an image. Guarded by the registry's lock.
 typedef struct {
   bool is_done;
-  lt_status failure;
   void *facts;
 } lt_image_check;
 

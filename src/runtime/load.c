@@ -9,10 +9,10 @@
 
 static lt_status check_once(const lt_backend *backend, const lt_image *image,
                             lt_image_check *check) {
-  if (!check->is_done && backend->check_image)
-    check->failure = backend->check_image(image, &check->facts);
+  // A failure is not remembered, as it may be for want of memory.
+  if (!check->is_done && backend->check_image) LT_TRY(backend->check_image(image, &check->facts));
   check->is_done = true;
-  return check->failure ? lt_fail("%s", lt_status_text(check->failure)) : LT_OK;
+  return LT_OK;
 }
 
 // The original belongs to a library that another thread may unload at any time.

@@ -38,7 +38,8 @@ static lt_status spell_path(int descriptor, char path[PATH_SIZE]) {
   // Not getpid, which differs where /proc belongs to another PID namespace.
   char process[24] = "";
   if (readlink("/proc/self", process, sizeof process - 1) < 0)
-    return lt_fail("/proc is not mounted, and the CPU device loads its images through it");
+    return lt_fail("cannot read /proc, through which the CPU device loads its images: %s",
+                   errno == ENOENT ? "it is not mounted" : strerror(errno));
   char serial[2 * 64 + 1] = "", *next = serial;
   for (uint64_t bits = loads++; bits; bits /= 2) next = stpcpy(next, bits % 2 ? "./" : "/");
   snprintf(path, PATH_SIZE, "/proc/%ld/fd/%s%d", strtol(process, NULL, 10), serial, descriptor);
