@@ -14,8 +14,8 @@ extern int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
 extern void __cxa_finalize(void *owner);
 extern int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *owner);
 
-static atomic_bool has_begun, has_settled, is_watching;
-static LT_THREAD_LOCAL bool is_unwatching;
+static atomic_bool has_begun, has_settled, is_watching, is_forked;
+static LT_THREAD_LOCAL bool is_unwatching, is_watched_thread;
 
 bool lt_exit_has_begun(void) { return has_begun; }
 
@@ -60,7 +60,8 @@ static bool settle(void) {
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();
   lt_backends_end(false);
-  return is_idle;
+  // In a child, libomp's shutdown would wait for ever for the parent's `nowait` helpers.
+  return is_idle && (!is_forked || lt_observing_has_tool());
 }
 
 static void begin_exit(void *unused) {
@@ -78,8 +79,8 @@ void lt_exit_unwatch(void) {
 }
 
 void lt_exit_watch(void) {
-  if (!has_begun && !atomic_exchange(&is_watching, true))
-    __cxa_atexit(begin_exit, NULL, (void *)&is_watching);
+  if (has_begun || atomic_exchange(&is_watching, true)) return;
+  if (__cxa_atexit(begin_exit, NULL, (void *)&is_watching) != 0) is_watching = false;
 }
 
 void lt_exit_note_registration(const void *descriptor) {
@@ -90,7 +91,14 @@ void lt_exit_note_registration(const void *descriptor) {
 // exit runs the calling thread's destructors before any handler. That covers a program which
 // ends from its main thread without having offloaded since its last registration.
 __attribute__((constructor)) static void watch_main_thread(void) {
-  if (gettid() == getpid()) __cxa_thread_atexit_impl(begin_exit, NULL, (void *)&has_begun);
+  if (gettid() != getpid() || is_watched_thread) return;
+  is_watched_thread = true;
+  __cxa_thread_atexit_impl(begin_exit, NULL, (void *)&has_begun);
+}
+
+void lt_exit_note_fork(void) {
+  is_forked = true;
+  watch_main_thread(); // whichever forked is now that
 }
 
 __attribute__((destructor)) static void settle_without_libomp(void) { settle(); }

@@ -14,6 +14,9 @@ bool lt_exit_has_begun(void);
 
 void lt_exit_note_registration(const void *descriptor);
 
+// In the child of a fork.
+void lt_exit_note_fork(void);
+
 // Puts an exit handler ahead of those of all libraries registered so far.
 void lt_exit_watch(void);
 

@@ -1,6 +1,7 @@
 // Keeps the runtime usable in the child of a fork, whatever other threads were doing.
 #include "base/backoff.h"
 #include "runtime/device.h"
+#include "runtime/exit.h"
 #include "runtime/gate.h"
 #include "runtime/registry.h"
 
@@ -50,6 +51,7 @@ static void continue_in_child(void) {
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)
     if ((*backend)->after_fork) (*backend)->after_fork();
   release_locks();
+  lt_exit_note_fork();
 }
 
 __attribute__((constructor)) static void watch_forks(void) {

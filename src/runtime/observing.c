@@ -48,6 +48,7 @@ static void look_for_tool(void) {
 }
 
 bool lt_observing_may_have_tool(void) { return !has_ruled_out_tool; }
+bool lt_observing_has_tool(void) { return ompt_lookup != NULL; }
 
 // Only what is mapped under the module's eyes has a name in a dump.
 static bool program_may_dump_tables(void) {

@@ -26,6 +26,8 @@ LT_MUST_USE lt_status lt_observing_start(bool at_all_events);
 
 // True also before lt_observing_start, and with a libomp that is too old to tell.
 bool lt_observing_may_have_tool(void);
+// Only if libomp has said so.
+bool lt_observing_has_tool(void);
 
 // One operation that a routine does, as an activity of its own.
 typedef struct {
