@@ -3,6 +3,7 @@
 #include "base/object.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,5 +17,15 @@ lt_status lt_module_load(const char *file, const char *symbol, const void **tabl
   if (strcmp(*version, LIGHTER_VERSION) != 0)
     return lt_fail("%s is of Lighter %s, not %s", path, *version, LIGHTER_VERSION);
   *table = (const void *)version;
+  return LT_OK;
+}
+
+lt_status lt_module_open_driver(const char *name, void **handle) {
+  void *opened = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  // Only the text tells an absent library from one that is there and cannot be loaded.
+  const char *reason = opened ? NULL : dlerror();
+  if (reason && !(strncmp(reason, name, strlen(name)) == 0 && strstr(reason, strerror(ENOENT))))
+    return lt_fail("cannot load %s: %s", name, reason);
+  *handle = opened;
   return LT_OK;
 }

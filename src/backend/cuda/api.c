@@ -1,6 +1,7 @@
 #include "backend/cuda/api.h"
 
 #include "base/log.h"
+#include "base/module.h"
 #include "base/mutex.h"
 
 #include <dlfcn.h>
@@ -33,9 +34,10 @@ static const char *find_functions(void *library, lt_cuda_api *api) {
 static lt_status load(bool *is_present) {
   static lt_mutex lock;
   lt_cuda_api api;
-  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void *library = NULL;
+  LT_TRY(lt_module_open_driver("libcuda.so.1", &library));
   const char *missing = library ? find_functions(library, &api) : NULL;
-  if (!library || missing) dlerror();
+  if (missing) dlerror();
   if (missing) return lt_fail("the driver is too old: it lacks %s", missing);
   *is_present = library != NULL;
   lt_mutex_lock(&lock);

@@ -64,6 +64,9 @@ typedef struct {
 // False if there is none that has all the functions. Takes the dynamic loader's lock.
 bool lt_hsa_library_load(lt_hsa_library *library);
 
+// Says once why the program gets no AMD GPU. Consumes the cause.
+void lt_hsa_warn_unused(lt_status cause);
+
 const char *lt_hsa_library_explain(const lt_hsa_library *library, lt_hsa_result result);
 
 // A result as a status: "cannot ACTION: the library's explanation".

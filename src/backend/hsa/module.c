@@ -55,6 +55,14 @@ static lt_status make_executable(lt_gpu_module *module, size_t size) {
   return lt_hsa_check(hsa, result, "load the code object");
 }
 
+static void enlist(lt_gpu_module *module) {
+  lt_gpu_context *context = module->context;
+  lt_mutex_lock(&context->lock);
+  module->next = context->modules;
+  context->modules = module;
+  lt_mutex_unlock(&context->lock);
+}
+
 lt_status lt_hsa_module_load(lt_gpu_context *context, const lt_image *image,
                              lt_gpu_module **module) {
   LT_TRY(lt_hsa_fault_check(context));
@@ -63,10 +71,7 @@ lt_status lt_hsa_module_load(lt_gpu_context *context, const lt_image *image,
   if (!loaded) return lt_out_of_memory();
   loaded->context = context;
   loaded->lowest = UINTPTR_MAX;
-  lt_mutex_lock(&context->lock);
-  loaded->next = context->modules;
-  context->modules = loaded;
-  lt_mutex_unlock(&context->lock);
+  enlist(loaded);
   lt_image kept = lt_image_moved(*image, memcpy(loaded->code, image->bytes.at, image->bytes.size));
   lt_status status = list_functions(loaded, &kept.elf);
   if (!status) status = make_executable(loaded, image->bytes.size);
@@ -83,7 +88,10 @@ void lt_hsa_module_unload(lt_gpu_module *module) {
   while (*link != module) link = &(*link)->next;
   *link = module->next;
   lt_mutex_unlock(&context->lock);
-  if (module->executable.handle) context->hsa->executable_destroy(module->executable);
+  if (module->executable.handle && context->hsa->executable_destroy(module->executable)) {
+    enlist(module); // an executable that stays needs its reader and its code
+    return;
+  }
   if (module->reader.handle) context->hsa->code_object_reader_destroy(module->reader);
   free(module->functions);
   free(module);

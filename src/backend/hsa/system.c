@@ -22,8 +22,13 @@ static lt_hsa_result add_agent(lt_hsa_agent agent, void *argument) {
 }
 
 static bool list_gpus(lt_hsa_system *system) {
-  if (system->library.iterate_agents(add_agent, system) || !system->gpus.count) return false;
+  lt_hsa_result result = system->library.iterate_agents(add_agent, system);
+  if (result == LT_HSA_STATUS_ERROR_OUT_OF_RESOURCES) lt_hsa_warn_unused(lt_out_of_memory());
+  else if (result)
+    lt_hsa_warn_unused(lt_fail("%s", lt_hsa_library_explain(&system->library, result)));
+  if (result || !system->gpus.count) return false;
   system->contexts = calloc(system->gpus.count, sizeof *system->contexts);
+  if (!system->contexts) lt_hsa_warn_unused(lt_out_of_memory());
   for (size_t i = 0; system->contexts && i < system->gpus.count; i++) {
     lt_gpu_context *context = &system->contexts[i];
     context->system = system;
@@ -45,6 +50,7 @@ static void discard(lt_hsa_system *system) {
 
 static lt_hsa_system *discover(void) {
   lt_hsa_system *system = calloc(1, sizeof *system);
+  if (!system) lt_hsa_warn_unused(lt_out_of_memory());
   if (!system || !lt_hsa_library_load(&system->library) || system->library.init()) {
     free(system);
     return NULL;
