@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,10 +20,10 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
   return error;
 }
 
-lt_thread_census lt_thread_count(void) {
+static lt_thread_census read_census(const char *path) {
   enum { STATE_FIELD = 3, THREADS_FIELD = 20 };
   char text[1024] = "";
-  int descriptor = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return (lt_thread_census){0};
   const char *state = read(descriptor, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
   close(descriptor);
@@ -31,4 +32,12 @@ lt_thread_census lt_thread_count(void) {
     field = strchr(field + 1, ' ');
   if (!field) return (lt_thread_census){0};
   return (lt_thread_census){state[2] == 'Z', (int)strtol(field, NULL, 10) - 1};
+}
+
+lt_thread_census lt_thread_count(void) { return read_census("/proc/self/stat"); }
+
+lt_thread_census lt_thread_count_of(pid_t process) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/stat", (int)process);
+  return read_census(path);
 }

@@ -31,13 +31,18 @@ static lt_backend_device *inner_of(const lt_checked_device *device) {
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
   lt_backend_device *remote;
-  LT_TRY(inner->open(index, place, &remote));
   lt_checked_device *device = calloc(1, sizeof *device);
-  if (!device) return lt_out_of_memory();
+  lt_status status = device ? inner->open(index, place, &remote) : lt_out_of_memory();
+  if (status) {
+    free(device);
+    return status;
+  }
   device->remote = (lt_remote_device *)remote;
   device->memory = lt_local_link_memory(device->remote->link);
   device->credit = LT_FULL_CREDIT;
   if (!lt_placement_start(device)) {
+    lt_local_link_close(device->remote->link);
+    free(remote);
     free(device->placement);
     free(device);
     return lt_out_of_memory();

@@ -97,6 +97,7 @@ void lt_channels_serve(void) {
   for (size_t index = 0; index < LT_COUNT_OF(channels); index++) {
     pthread_t thread;
     lt_bell_wait(&lt_shared->new_channel, &heard, 0);
+    if (lt_shared->state != LT_WORKER_RUNS) _exit(EXIT_SUCCESS); // the host has closed the link
     channels[index].shared = &lt_shared->channels[index];
     errno = pthread_create(&thread, NULL, serve_channel, &channels[index]);
     if (errno) lt_worker_give_up("cannot start a thread");

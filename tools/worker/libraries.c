@@ -56,11 +56,11 @@ lt_status lt_libraries_open(const char *path) {
   return status;
 }
 
-void lt_libraries_subdue(void) {
+bool lt_libraries_subdue(void) {
   // Their constructors must start no devices of their own.
-  setenv("OMP_TARGET_OFFLOAD", "disabled", 1);
+  if (setenv("OMP_TARGET_OFFLOAD", "disabled", 1) != 0) return false;
   // Tools and reports would otherwise run twice.
-  setenv("OMP_TOOL", "disabled", 1);
   unsetenv("OMP_DISPLAY_ENV");
   unsetenv("KMP_SETTINGS");
+  return setenv("OMP_TOOL", "disabled", 1) == 0;
 }

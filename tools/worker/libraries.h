@@ -8,6 +8,7 @@
 LT_MUST_USE lt_status lt_libraries_open(const char *path);
 
 // Keeps the OpenMP runtimes that come with them from doing what is the program's to do.
-void lt_libraries_subdue(void);
+// False when out of memory.
+LT_MUST_USE bool lt_libraries_subdue(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "monitor.h"
 
+#include "base/thread.h"
 #include "host/shutdown.h"
 #include "last_words.h"
 #include "layout.h"
@@ -15,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { POLL_MS = 50 }; // before Linux 5.3, which has no descriptors for processes
@@ -70,17 +72,26 @@ static _Noreturn void become_worker(char *program, const char *libomp, pid_t mon
   static const char after_libomp[] = "verify_asan_link_order=0";
   prepend("ASAN_OPTIONS", after_libomp, sizeof after_libomp - 1);
 #endif
-  lt_libraries_subdue();
+  if (!lt_libraries_subdue()) lt_worker_give_up("cannot set its environment");
   lt_layout_execute(program);
+}
+
+// A signal still reaches a host that has ended and is not yet reaped, and its parent may be
+// waiting for the worker to close their pipe first.
+static bool has_host_ended(void) {
+  lt_thread_census census = lt_thread_count_of(lt_shared->host);
+  return (census.has_main_ended && !census.others) ||
+         (kill(lt_shared->host, 0) != 0 && errno == ESRCH);
 }
 
 // False if the host ends first.
 static bool wait_for(pid_t worker, int host, int *outcome) {
   struct pollfd ends[] = {{host, POLLIN, 0}, {(int)syscall(SYS_pidfd_open, worker, 0), POLLIN, 0}};
   while (waitpid(worker, outcome, WNOHANG) != worker) {
-    if (host >= 0 ? ends[0].revents != 0 : kill(lt_shared->host, 0) != 0 && errno == ESRCH)
-      return false;
-    poll(ends, LT_COUNT_OF(ends), host < 0 || ends[1].fd < 0 ? POLL_MS : -1);
+    if (host >= 0 ? ends[0].revents != 0 : has_host_ended()) return false;
+    if (poll(ends, LT_COUNT_OF(ends), host < 0 || ends[1].fd < 0 ? POLL_MS : -1) >= 0) continue;
+    nanosleep(&(struct timespec){.tv_nsec = POLL_MS * 1000000L}, NULL);
+    host = -1;
   }
   return true;
 }
@@ -119,5 +130,7 @@ int lt_monitor_start(char *program, const char *libomp) {
   if (child < 0) lt_worker_give_up("cannot be started");
   if (child == 0) monitor(program, libomp, started[1]);
   close(started[1]);
-  return read(started[0], &nothing, 1) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  if (read(started[0], &nothing, 1) == 0) return EXIT_SUCCESS;
+  kill(child, SIGKILL);
+  lt_worker_give_up("cannot be started");
 }

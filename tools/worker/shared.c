@@ -1,7 +1,9 @@
 #include "shared.h"
 
+#include "backend/remote/spawn.h"
 #include "last_words.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,6 +22,7 @@ void lt_shared_map_header(void) {
   if (fstat(LT_SHARED_DESCRIPTOR, &file) == 0 && (size_t)file.st_size >= sizeof *lt_shared)
     header =
         mmap(NULL, sizeof *lt_shared, PROT_READ | PROT_WRITE, MAP_SHARED, LT_SHARED_DESCRIPTOR, 0);
+  if (header == MAP_FAILED && errno == ENOMEM) _exit(LT_WORKER_LACKS_MEMORY);
   lt_shared = header;
   if (header != MAP_FAILED &&
       strncmp(lt_shared->version, LIGHTER_VERSION, sizeof lt_shared->version) == 0) {

@@ -39,8 +39,10 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *thread,
                                                           void *(*run)(void *), void *argument) {
   __typeof__(pthread_create) *create =
       (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create");
-  start *given = create ? malloc(sizeof *given) : NULL;
-  if (!given) return EAGAIN;
+  if (!create) return EAGAIN;
+  // libomp and MPI abort when they get no thread, which is worse than one without such a stack.
+  start *given = malloc(sizeof *given);
+  if (!given) return create(thread, attributes, run, argument);
   *given = (start){run, argument};
   int error = create(thread, attributes, run_with_stack, given);
   if (error) free(given);

@@ -19,11 +19,15 @@ static bool is_finished;
 static pthread_t finisher;
 static LT_THREAD_LOCAL bool is_in_call;
 
-static lt_status load_and_start(const lt_seat *seat, int *rank_count) {
+static lt_status load_and_start(lt_seat *seat, int *rank_count) {
   const void *table = NULL;
   char why[LT_MPI_TEXT_SIZE];
   int rank = -1;
-  LT_TRY(lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table));
+  lt_status status = lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table);
+  if (status) {
+    seat->is_taken = false; // so that the command dismisses the workers, which wait in MPI_Init
+    return status;
+  }
   const lt_mpi_module *loaded = table;
   if (!loaded->start(&rank, rank_count, why)) return lt_fail("%s", why);
   if (rank == seat->rank && *rank_count > 1) {
@@ -37,7 +41,7 @@ static lt_status load_and_start(const lt_seat *seat, int *rank_count) {
 }
 
 // MPI libraries catch faults to print a backtrace, and their threads must not take signals.
-lt_status lt_mpi_start(const lt_seat *seat, int *rank_count) {
+lt_status lt_mpi_start(lt_seat *seat, int *rank_count) {
   struct sigaction actions[SIGSYS + 1];
   sigset_t all, before;
   sigfillset(&all);

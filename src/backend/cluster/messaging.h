@@ -8,7 +8,7 @@
 
 #define LT_MILLISECOND ((uint64_t)1000 * 1000)
 
-LT_MUST_USE lt_status lt_mpi_start(const lt_seat *seat, int *rank_count);
+LT_MUST_USE lt_status lt_mpi_start(lt_seat *seat, int *rank_count);
 
 // Other threads that use MPI after these never return.
 void lt_mpi_finish(void);

@@ -57,6 +57,16 @@ lt_status lt_local_link_connect(lt_link **connected) {
   return status;
 }
 
+void lt_local_link_close(lt_link *given) {
+  local_link *link = (local_link *)given;
+  link->memory.header->state = LT_WORKER_ENDED;
+  lt_bell_ring(&link->memory.header->new_channel);
+  for (unsigned i = 0; i < link->channel_count; i++)
+    LT_VECTOR_FREE(link->channels[i].channel.results);
+  lt_shared_memory_destroy(&link->memory);
+  free(link);
+}
+
 static LT_COLD lt_status explain_end(const lt_shared_header *header) {
   static atomic_bool is_exiting;
   int outcome = header->outcome;
@@ -70,7 +80,7 @@ static LT_COLD lt_status explain_end(const lt_shared_header *header) {
     if (!is_this_thread)
       for (;;) pause();
   }
-  if (*header->last_words) return lt_fail("%.255s", header->last_words);
+  LT_TRY(lt_spawn_last_words(header, outcome));
   if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));
   return lt_fail("its worker died: %s%s", strsignal(WTERMSIG(outcome)),
                  lt_fault_guess_cause(WTERMSIG(outcome)));

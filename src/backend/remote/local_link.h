@@ -10,6 +10,9 @@ extern const lt_transport lt_local_transport;
 // Starts a worker.
 LT_MUST_USE lt_status lt_local_link_connect(lt_link **connected);
 
+// Ends the worker of a device that could not be opened after all. No thread uses the link.
+void lt_local_link_close(lt_link *given);
+
 bool lt_local_link_allocate(lt_link *given, lt_memory *memory);
 void lt_local_link_release(lt_link *given, lt_memory memory);
 

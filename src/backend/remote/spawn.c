@@ -1,6 +1,7 @@
 #include "backend/remote/spawn.h"
 
 #include "backend/copy.h"
+#include "base/mutex.h"
 #include "base/object.h"
 #include "host/libomp.h"
 
@@ -15,14 +16,23 @@ typedef struct {
   char worker[PATH_MAX], libomp[PATH_MAX];
 } files;
 
-static _Atomic(files *) found;
+static files paths;
 
+// It has no second chance, and so allocates nothing.
 void lt_spawn_prepare(void) {
-  files *own = calloc(1, sizeof *own), *none = NULL;
-  if (!own) return;
-  lt_object_path_beside_lighter(LIGHTER_WORKER_FILE, own->worker);
-  if (lt_libomp_is_loaded()) lt_object_path_of((void *)__kmpc_global_thread_num, own->libomp);
-  if (!atomic_compare_exchange_strong(&found, &none, own)) free(own);
+  static lt_mutex lock;
+  files own = {"", ""};
+  lt_object_path_beside_lighter(LIGHTER_WORKER_FILE, own.worker);
+  if (lt_libomp_is_loaded()) lt_object_path_of((void *)__kmpc_global_thread_num, own.libomp);
+  lt_mutex_lock(&lock);
+  if (!*paths.worker) paths = own;
+  lt_mutex_unlock(&lock);
+}
+
+lt_status lt_spawn_last_words(const lt_shared_header *header, int outcome) {
+  if (*header->last_words) return lt_fail("%.255s", header->last_words);
+  if (outcome != W_EXITCODE(LT_WORKER_LACKS_MEMORY, 0)) return LT_OK;
+  return lt_fail("its worker is out of memory");
 }
 
 static void introduce_host(const lt_shared_memory *memory) {
@@ -55,16 +65,14 @@ static int start(char **command, const lt_shared_memory *memory, pid_t *starter)
 }
 
 lt_status lt_spawn_worker(const lt_shared_memory *memory) {
-  files *paths = found;
-  if (!paths) return lt_out_of_memory();
   introduce_host(memory);
   pid_t starter = 0;
   int outcome = 0;
-  int error = start((char *[]){paths->worker, "start", paths->libomp, NULL}, memory, &starter);
-  if (error) return lt_fail("cannot start %s: %s", paths->worker, strerror(error));
+  int error = start((char *[]){paths.worker, "start", paths.libomp, NULL}, memory, &starter);
+  if (error) return lt_fail("cannot start %s: %s", paths.worker, strerror(error));
   // The program may reap it first, so success is told through the file.
   while (waitpid(starter, &outcome, 0) < 0 && errno == EINTR) continue;
   if (memory->header->has_monitor) return LT_OK;
-  if (*memory->header->last_words) return lt_fail("%.255s", memory->header->last_words);
-  return lt_fail("%s did not start (wait status %#x)", paths->worker, (unsigned)outcome);
+  LT_TRY(lt_spawn_last_words(memory->header, outcome));
+  return lt_fail("%s did not start (wait status %#x)", paths.worker, (unsigned)outcome);
 }

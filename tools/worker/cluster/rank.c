@@ -74,16 +74,18 @@ int lt_rank_serve(void) {
   // Batch systems send these to every rank, to have the program save its state.
   signal(SIGUSR1, SIG_IGN);
   signal(SIGUSR2, SIG_IGN);
-  lt_libraries_subdue();
+  lt_status status = lt_libraries_subdue() ? LT_OK : lt_out_of_memory();
   lt_layout_size_stacks();
   // Drivers start while rank 0's program does.
   size_t greeting_size = lt_rank_offer_make(&offer);
-  lt_status status = lt_seat_take(&seat);
+  if (!status) status = lt_seat_take(&seat);
   if (!status) status = lt_mpi_start(seat, &rank_count);
   if (status) {
     lt_log_report("lighter: error: a worker on %s: %s", offer.greeting.host,
                   lt_status_text(status));
     lt_status_free(status);
+    // The other ranks wait in MPI_Init, and MPICH's launcher ends them only after a signal.
+    raise(SIGTERM);
     return EXIT_FAILURE;
   }
   lt_servers_hold_output();
