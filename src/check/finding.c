@@ -17,24 +17,25 @@ typedef struct {
   size_t size;
 } tally;
 
-static const char *journal;
+static char journal[PATH_MAX];
 static lt_btree tallies;
 static bool has_noted_kernel;
 
 void lt_findings_start(void) {
-  if (!journal) journal = lt_intern(lt_environment(LT_CHECK_VARIABLE));
+  const char *path = lt_environment(LT_CHECK_VARIABLE);
+  if (path && !*journal) snprintf(journal, sizeof journal, "%s", path);
   tallies = (lt_btree){0};
 }
 
-static void append(lt_record_type type, uint64_t id, const void *bytes, size_t size) {
+static bool append(lt_record_type type, uint64_t id, const void *bytes, size_t size) {
   static const char topic;
-  if (!journal || !lt_journal_append(journal, (lt_journal_header){0, id, size, type}, bytes))
-    lt_log_warning(NULL, &topic, lt_fail("findings are lost: 'lighter check' is out of reach"));
+  if (lt_journal_append(journal, (lt_journal_header){0, id, size, type}, bytes)) return true;
+  lt_log_warning(NULL, &topic, lt_fail("findings are lost: 'lighter check' is out of reach"));
+  return false;
 }
 
 void lt_findings_note_kernel(void) {
-  if (!has_noted_kernel) append(LT_RECORD_KERNEL_RAN, 0, NULL, 0);
-  has_noted_kernel = true;
+  if (!has_noted_kernel) has_noted_kernel = append(LT_RECORD_KERNEL_RAN, 0, NULL, 0);
 }
 
 lt_finding lt_finding_here(lt_finding_kind kind, const char *name,
@@ -101,8 +102,8 @@ static bool spell_frame(const lt_place *place, size_t index, char object[PATH_MA
   }
   lt_check_image *image = lt_check_image_at(place->device, frame);
   if (!image) return false;
-  if (!image->is_in_journal) append(LT_RECORD_IMAGE, image->id, image->bytes, image->size);
-  image->is_in_journal = true;
+  if (!image->is_in_journal)
+    image->is_in_journal = append(LT_RECORD_IMAGE, image->id, image->bytes, image->size);
   *address = frame - image->place.bias;
   snprintf(object, PATH_MAX, "image:%" PRIu64, image->id);
   return true;
@@ -148,8 +149,9 @@ static void write_tally(uint64_t key, tally *counted) {
   if (counted->written_count == counted->count) return;
   snprintf(counted->record + strlen(counted->record) + 1, COUNT_DIGITS + 1, "%0*" PRIu64,
            COUNT_DIGITS, counted->count);
-  append(LT_RECORD_FINDING, key, counted->record, counted->size);
-  counted->written_count = counted->count;
+  // One that did not get there is tried again at the end.
+  if (append(LT_RECORD_FINDING, key, counted->record, counted->size))
+    counted->written_count = counted->count;
 }
 
 // Which thread of a team faults first differs from launch to launch, and so do the outer frames.
