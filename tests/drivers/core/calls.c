@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -51,6 +52,13 @@ void core_pause(void) {
   pthread_mutex_unlock(&mutex);
   usleep(100);
   pthread_mutex_lock(&mutex);
+}
+
+void *core_find_symbol(const char *name) {
+  pthread_mutex_unlock(&mutex);
+  void *symbol = dlsym(RTLD_DEFAULT, name);
+  pthread_mutex_lock(&mutex);
+  return symbol;
 }
 
 bool core_enter(const char *name) {

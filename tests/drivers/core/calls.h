@@ -17,6 +17,9 @@ CORE_EXPORT void core_unlock(void);
 // Lets go of the lock, however often this thread holds it, for about 100 microseconds.
 CORE_EXPORT void core_pause(void);
 
+// Lets go of the lock too, since a constructor may call the driver with the dynamic loader's.
+void *core_find_symbol(const char *name);
+
 // Takes the lock and traces the call. False if the call is to fail.
 CORE_EXPORT bool core_enter(const char *name);
 CORE_EXPORT void core_leave(const bool *entered);

@@ -1,7 +1,6 @@
 // The routines that a GPU's own runtime would give a kernel, answered from what the host wrote.
 #include "kernel.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum { HEAP_ALIGNMENT = 16 };
@@ -81,5 +80,5 @@ void *import_named(const char *name) {
   void *parallel = parallel_import_named(name);
   if (parallel) return parallel;
   if (strncmp(name, "__kmpc_", 7) == 0 || strncmp(name, "omp_", 4) == 0) return (void *)unanswered;
-  return dlsym(RTLD_DEFAULT, name);
+  return core_find_symbol(name);
 }

@@ -58,20 +58,24 @@ CUresult find_device(CUdevice ordinal, CUcontext *context);
 bool is_context(CUcontext context);
 int device_attribute(CUcontext context, CUdevice_attribute attribute); // -1 if unknown
 
-// Handles are never freed, so that one used after its end is recognised. `kind` is a literal.
+// Handles outlive their end, so that a later use is recognised. `kind` is a literal.
 void *handle_create(const char *kind, size_t size);
 bool handle_is_live(const void *handle, const char *kind);
 void handle_destroy(void *handle);
+// For a destroyed one that nothing refers to. It is freed after many more, or a soak would grow.
+void handle_retire(void *handle);
 
 struct CUmod_st {
   CUcontext context;
   core_module *loaded;
+  CUfunction functions;
   int kernels_queued;
   bool imports_malloc;
 };
 
 struct CUfunc_st {
   CUmodule module;
+  CUfunction next;
   const char *name;
   int parameters_size, most_threads, registers, static_shared, most_dynamic_shared;
   int parameter_count;

@@ -28,6 +28,17 @@ bool handle_is_live(const void *handle, const char *kind) {
 
 void handle_destroy(void *handle) {
   header *destroyed = (header *)handle - 1;
-  core_count(destroyed->kind, -1);
+  if (strcmp(destroyed->kind, "function") != 0) core_count(destroyed->kind, -1);
   destroyed->kind = NULL;
+}
+
+void handle_retire(void *handle) {
+  enum { KEPT = 64 };
+  static header *retired[KEPT];
+  static size_t count;
+  header **place = &retired[count++ % KEPT], **link = &newest;
+  while (*link != *place) link = &(*link)->older;
+  if (*place) *link = (*place)->older;
+  free(*place);
+  *place = (header *)handle - 1;
 }

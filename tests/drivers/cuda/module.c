@@ -59,7 +59,12 @@ API cuModuleUnload(CUmodule module) {
   TRY(check_module(module));
   REQUIRE(!module->kernels_queued, INVALID_VALUE, "a kernel of the module has yet to run");
   core_module_unload(module->loaded);
+  for (CUfunction function = module->functions; function; function = function->next) {
+    handle_destroy(function);
+    handle_retire(function);
+  }
   handle_destroy(module);
+  handle_retire(module);
   return CUDA_SUCCESS;
 }
 
@@ -80,6 +85,8 @@ API cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
   if (!is_kernel(cubin, name)) return CUDA_ERROR_NOT_FOUND;
   *function = handle_create("function", sizeof **function + strlen(name) + 1);
   (*function)->module = module;
+  (*function)->next = module->functions;
+  module->functions = *function;
   (*function)->name = memcpy(*function + 1, name, strlen(name) + 1);
   read_kernel_facts(cubin, *function);
   return CUDA_SUCCESS;

@@ -8,15 +8,17 @@
 
 typedef struct {
   handle_kind kind;
+  uint32_t generation, next_closed;
   void *object;
 } handle_entry;
 
-enum { FIRST_HANDLE = 0x48000000 };
+// A handle is its entry's generation above this plus its index.
+enum { FIRST_HANDLE = 0x48000000, GENERATION_SHIFT = 32 };
 
 static const char *const kind_names[] = {"signal",      "queue",      "code object reader",
                                          "code object", "executable", "symbol"};
 static handle_entry *handles;
-static size_t handle_count, handle_capacity;
+static uint32_t handle_count, handle_capacity, last_closed = UINT32_MAX;
 static unsigned users;
 
 void *allocate(size_t size) {
@@ -25,26 +27,38 @@ void *allocate(size_t size) {
   return memory;
 }
 
-uint64_t open_handle(handle_kind kind, void *object) {
+static uint32_t add_entry(void) {
   if (handle_count == handle_capacity) {
     handle_capacity = 2 * handle_capacity + 256;
     handle_entry *grown = realloc(handles, handle_capacity * sizeof *handles);
     if (!grown) abort();
     handles = grown;
   }
+  handles[handle_count].generation = 0;
+  return handle_count++;
+}
+
+uint64_t open_handle(handle_kind kind, void *object) {
+  uint32_t index = last_closed == UINT32_MAX ? add_entry() : last_closed;
+  if (index == last_closed) last_closed = handles[index].next_closed;
   if (kind != SYMBOL) core_count(kind_names[kind], 1);
-  handles[handle_count] = (handle_entry){kind, object};
-  return FIRST_HANDLE + handle_count++;
+  handles[index].kind = kind;
+  handles[index].object = object;
+  return (uint64_t)handles[index].generation << GENERATION_SHIFT | (FIRST_HANDLE + index);
 }
 
 void close_handle(handle_kind kind, uint64_t handle) {
+  uint32_t index = (uint32_t)handle - FIRST_HANDLE;
   if (kind != SYMBOL) core_count(kind_names[kind], -1);
-  handles[handle - FIRST_HANDLE].object = NULL;
+  handles[index] = (handle_entry){kind, handles[index].generation + 1, last_closed, NULL};
+  last_closed = index;
 }
 
 void *look_up(handle_kind kind, uint64_t handle) {
-  uint64_t index = handle - FIRST_HANDLE;
-  return index < handle_count && handles[index].kind == kind ? handles[index].object : NULL;
+  uint32_t index = (uint32_t)handle - FIRST_HANDLE;
+  bool is_open = index < handle_count && handles[index].kind == kind &&
+                 handles[index].generation == handle >> GENERATION_SHIFT;
+  return is_open ? handles[index].object : NULL;
 }
 
 bool is_chosen(const char *variable, unsigned *count) {
