@@ -1,6 +1,20 @@
 """What every GPU back end must do over its stand-in. A test class inherits these and names a machine."""
 
+import re
+from functools import partial
+
 from gpu_support import CASES, Machine, in_parallel
+from support import TESTS
+
+CHECK_FAILED = 97  # the harness's status
+# Where each back end lists the driver's functions that return a status.
+TABLES = {"cuda": ("src/backend/cuda/api.h", r"X\((cu\w+)", ""),
+          "hsa": ("src/backend/hsa/library.h", r"X\(lt_hsa_result, (\w+)", "hsa_")}
+CASES_WITH_RARE_CALLS = ("a_team_has_much_dynamic_shared_memory", "copies_go_between_the_device_and_every_other",
+                         "pinned_and_managed_memory_need_no_map",
+                         "locked_memory_can_be_mapped_in_part_and_after_unlocking")
+# These only word or follow another failure, or fill in the list of `lighter devices`.
+NEVER_FAILED = {"cuGetErrorString", "hsa_status_string", "hsa_shut_down", "cuDeviceGetName", "cuDeviceTotalMem_v2"}
 
 
 class BackEndChecks:
@@ -54,22 +68,39 @@ class BackEndChecks:
                    if event["event"] in ("allocate", "release") and event["kind"] == "device")
         self.assertLess(held, 64 << 10)
 
+    def assert_survived_or_explained(self, which, done):
+        lines = done.stderr.splitlines()
+        errors = [line for line in lines if not line.startswith("lighter: warning: ")]
+        self.assertTrue(any(call.get("failed") for call in done.events("call")))
+        self.assertIn(done.returncode, (0, 1, CHECK_FAILED), done.stderr)
+        self.assertEqual(len(errors), done.returncode != 0, done.stderr)
+        self.assertNotIn("it lacks", done.stderr)
+        if done.returncode == CHECK_FAILED:
+            # A case of the body stops when a routine reports failure, as an allocator does by null alone.
+            self.assertTrue(len(lines) > 1 or re.search("alloc", which, re.I), done.stderr)
+        elif errors:
+            self.assertRegex(errors[0], "^lighter: error: ")
+
     def test_a_failure_of_any_call_is_survived_or_explained(self):
-        healthy = self.pair.scenario("tour")
-        self.assert_clean(healthy)
-        failures = [f"{name}:{index}" for name, count in healthy.calls().items()
-                    for index in range(1, count + 1) if index <= 40 or index == count]
-        failures += [f"{name}:1+" for name in healthy.calls()]
-        outcomes = in_parallel(lambda which: self.pair.scenario("tour", STAND_IN_FAIL=which), failures)
-        for which, done in zip(failures, outcomes):
+        """Every call of the tour fails in turn, and then what only other programs call."""
+        programs = [partial(self.pair.scenario, "tour"),
+                    partial(self.pair.scenario, "pauses", LIBOMPTARGET_STACK_SIZE="4096"),
+                    *(partial(self.pair.case, name) for name in CASES_WITH_RARE_CALLS)]
+        trials, reached = [], set()
+        for program in programs:
+            healthy = program()
+            self.assert_clean(healthy)
+            trials += [(program, f"{name}:{index}") for name, count in healthy.calls().items()
+                       if name not in reached for index in [*range(1, count + 1), "1+"]]
+            reached |= set(healthy.calls())
+        source, pattern, prefix = TABLES["hsa" if "hsa_init" in reached else "cuda"]
+        table = {prefix + name for name in re.findall(pattern, (TESTS.parent / source).read_text())}
+        self.assertGreater(len(table), 20)
+        self.assertEqual(table - reached - NEVER_FAILED, set())
+        outcomes = in_parallel(lambda trial: trial[0](STAND_IN_FAIL=trial[1]), trials)
+        for (_, which), done in zip(trials, outcomes):
             with self.subTest(which):
-                lines = done.stderr.splitlines()
-                errors = [line for line in lines if not line.startswith("lighter: warning: ")]
-                self.assertTrue(any(call.get("failed") for call in done.events("call")))
-                self.assertIn(done.returncode, (0, 1), done.stderr)
-                self.assertEqual(len(errors), done.returncode, done.stderr)
-                self.assertTrue(all(line.startswith("lighter: error: ") for line in errors), errors)
-                self.assertNotIn("it lacks", done.stderr)
+                self.assert_survived_or_explained(which, done)
 
     def test_a_fault_names_its_kernel_and_line(self):
         done = self.machine.scenario("fault")
