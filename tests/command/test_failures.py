@@ -18,6 +18,7 @@ from tour_support import FOLDER, GPUS, LIBRARY, environment
 CHOICE = os.environ.get("FAILURES", "")
 SEED = int(os.environ.get("TEST_SEED", "1"))
 TOUR = [FOLDER / "twice", LIBRARY]
+LONG_TOUR = [*TOUR, "detour"]
 HEALTHY_RUNS, RANDOM_CALLS, CONFIRMATIONS = 4, 10, 3
 CAUSES = ("out of memory|Cannot allocate memory|Too many open files|Resource temporarily unavailable|"
           "no memory left|is out of reach|injected failure")
@@ -57,14 +58,15 @@ def find_fault(done, usual, chatter):
         return "it does not end with one message"
     if not all(re.search(CAUSES, line) or (place and SEQUEL in line) for place, line in enumerate(lines)):
         return "a message does not give the cause"
-    if done.status == 0 and done.held - usual:
-        return "it leaks " + ", ".join(f"{count} {kind} in the {role} {source_line(site)}"
-                                       for (role, kind, site), count in (done.held - usual).items())
-    return None
+    extra = [f"{count} {kind} in the {role} {source_line(site)}"
+             for (role, kind, site), count in (done.held - usual).items() if done.status == 0]
+    # The checker keeps freed blocks to catch late uses, and a second try frees one more.
+    leaks = [line for line in extra if not re.match(r"1 block .*add_block at placement\.c", line)]
+    return "it leaks " + ", ".join(leaks) if leaks else None
 
 
 class Sweeps(unittest.TestCase):
-    def sweep(self, roles=("program",), command=TOUR, chatter="$^", **settings):
+    def sweep(self, roles=("program",), command=LONG_TOUR, chatter="$^", **settings):
         # With one helper thread, every run keeps as many of the things that threads own.
         given = environment(**{"LD_PRELOAD": str(INJECTOR), "LIBOMP_NUM_HIDDEN_HELPER_THREADS": "1",
                                **settings})
@@ -113,11 +115,11 @@ class Sweeps(unittest.TestCase):
         self.sweep(LIGHTER_DEVICES="hsa", STAND_IN_HSA="gfx942,gfx942")
 
     def test_info(self):
-        self.sweep(chatter=r"\S+ device \d+ info: ", LIBOMPTARGET_INFO="-1")
+        self.sweep(command=TOUR, chatter=r"\S+ device \d+ info: ", LIBOMPTARGET_INFO="-1")
 
     def test_profile(self):
         with tempfile.NamedTemporaryFile() as trace:
-            self.sweep(LIBOMPTARGET_PROFILE=trace.name)
+            self.sweep(command=TOUR, LIBOMPTARGET_PROFILE=trace.name)
 
     def test_the_checker(self):
         # The injector goes before the checker's own malloc, and stays out of the command.

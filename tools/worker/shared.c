@@ -19,10 +19,11 @@ static void leave_last_words(const char *text) {
 void lt_shared_map_header(void) {
   struct stat file;
   void *header = MAP_FAILED;
-  if (fstat(LT_SHARED_DESCRIPTOR, &file) == 0 && (size_t)file.st_size >= sizeof *lt_shared)
+  if (fstat(LT_SHARED_DESCRIPTOR, &file) == 0 && (size_t)file.st_size >= sizeof *lt_shared) {
     header =
         mmap(NULL, sizeof *lt_shared, PROT_READ | PROT_WRITE, MAP_SHARED, LT_SHARED_DESCRIPTOR, 0);
-  if (header == MAP_FAILED && errno == ENOMEM) _exit(LT_WORKER_LACKS_MEMORY);
+    if (header == MAP_FAILED && errno == ENOMEM) _exit(LT_WORKER_LACKS_MEMORY);
+  }
   lt_shared = header;
   if (header != MAP_FAILED &&
       strncmp(lt_shared->version, LIGHTER_VERSION, sizeof lt_shared->version) == 0) {

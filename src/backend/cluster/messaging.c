@@ -91,6 +91,8 @@ void lt_mpi_finish(void) {
 // Without the lock if a thread is stuck in MPI, which may be the very reason.
 void lt_mpi_abort(void) {
   unsigned expected = LT_MUTEX_FREE;
+  // MPICH's launcher drops a message that it has not passed on by the time of the abort.
+  lt_sleep_ns(100 * LT_MILLISECOND);
   for (int tries = 0; tries < 200; tries++, expected = LT_MUTEX_FREE) {
     if (atomic_compare_exchange_strong(&lock.state, &expected, LT_MUTEX_HELD)) {
       if (!is_finished) mpi->abort_job(EXIT_FAILURE);

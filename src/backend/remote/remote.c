@@ -54,6 +54,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
       (lt_remote_device){.transport = &lt_local_transport, .place = place, .machine = EM_X86_64};
   lt_status status = lt_local_link_connect(&device->link);
   if (!status) status = greet(device, index);
+  if (status && device->link) lt_local_link_close(device->link);
   if (status) free(device);
   else *opened = (lt_backend_device *)device;
   return status;

@@ -62,6 +62,7 @@ static const char *locate(const void *caller, uintptr_t *offset) {
   const char *slash = strrchr(found.dlfo_link_map->l_name, '/');
   const char *name = slash ? slash + 1 : program_invocation_short_name;
   if (!starts_with(name, "libomptarget.") && !starts_with(name, "lighter-")) return NULL;
+  if (strcmp(program_invocation_short_name, "lighter") == 0) return NULL; // the command is spared
   if (!ledger) open_ledger();
   *offset = (uintptr_t)caller - found.dlfo_link_map->l_addr - 1;
   return name;

@@ -19,11 +19,10 @@ typedef struct {
 #define REAL(function)                                                                             \
   ({                                                                                               \
     static real_function real __attribute__((section("real_functions"))) = {#function, NULL};      \
-    if (!real.address) find_real_functions();                                                      \
-    (__typeof__(function) *)real.address;                                                          \
+    (__typeof__(function) *)address_of(&real);                                                     \
   })
 
-void find_real_functions(void);
+void *address_of(const real_function *wanted);
 
 // For the wrapper's own call. If it is to fail, this sets errno.
 #define FAILS(error) ledger_fails(CALLER, __func__, error)

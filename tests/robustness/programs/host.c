@@ -81,6 +81,24 @@ void tour_routines(int device, int other) {
   associate(device);
 }
 
+// Threads share a copy of this size, and a GPU's goes through staging buffers.
+void tour_detour(int device) {
+  enum { HUGE = 3 << 20 };
+  int host = omp_get_initial_device();
+  char *plain = calloc(1, HUGE), *there;
+  plain[HUGE - 1] = 5;
+  INSIST((there = omp_target_alloc(HUGE, device)));
+  INSIST(omp_target_memcpy(there, plain, HUGE, 0, 0, device, host) == 0);
+  INSIST(omp_target_memcpy_async(plain, there, 1, 0, HUGE - 1, host, device, 0, NULL) == 0);
+#pragma omp taskwait
+  EXPECT(plain[0] == 5);
+  omp_target_free(there, device);
+  free(plain);
+  omp_interop_t interop = omp_interop_none;
+#pragma omp interop init(targetsync : interop) device(device)
+#pragma omp interop destroy(interop) device(device)
+}
+
 void tour_library(const char *path, int device) {
   void *library = dlopen(path, RTLD_NOW);
   EXPECT(library);

@@ -23,6 +23,7 @@ int tour_count(int device); // 1, 2, 3 and so on, from a variable on that device
 
 // host.c
 void tour_routines(int device, int other);
+void tour_detour(int device);                    // what is too slow to do everywhere
 void tour_library(const char *path, int device); // a copy of the library, for one thread at a time
 
 #endif
