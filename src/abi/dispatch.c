@@ -1,6 +1,5 @@
 #include "abi/dispatch.h"
 
-#include "base/backoff.h"
 #include "base/log.h"
 #include "host/shutdown.h"
 #include "runtime/offer.h"
@@ -15,11 +14,7 @@ void lt_abi_stop(const char *site, lt_status failure) {
   // Many threads may run into one mistake. The first speaks for all.
   if (atomic_exchange(&is_stopping, true))
     for (;;) pause();
-  for (lt_backoff backoff = {0}; !lt_backoff_exceeds(&backoff, 100); lt_backoff_wait(&backoff)) {
-    if (ftrylockfile(stdout) != 0) continue;
-    fflush(stdout);
-    break;
-  }
+  lt_log_flush_stdout();
   lt_log_error(site, lt_status_text(failure));
   lt_host_remove_registration(getpid());
   lt_backends_end(true);

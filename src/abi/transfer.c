@@ -133,8 +133,8 @@ static lt_status place_side(const array *given, size_t element_size, const size_
   return LT_OK;
 }
 
-static lt_status start_rectangle(const array sides[2], size_t element_size, int rank,
-                                 const size_t *volume, lt_box *box, timing when) {
+static lt_status shape_box(const array sides[2], size_t element_size, int rank,
+                           const size_t *volume, lt_box *box) {
   if (rank < 1 || rank > LT_BOX_MAX_RANK)
     return lt_fail("the number of dimensions is %d; it can be 1 to %d", rank, LT_BOX_MAX_RANK);
   if (!volume) return lt_fail("the volume is null");
@@ -146,7 +146,7 @@ static lt_status start_rectangle(const array sides[2], size_t element_size, int 
     box->counts[axis] = volume[axis];
     if (volume[axis] == 0) box->width = 0;
   }
-  return start_copy(box, when);
+  return LT_OK;
 }
 
 static int copy_rectangle(const array sides[2], size_t element_size, int rank, const size_t *volume,
@@ -157,7 +157,8 @@ static int copy_rectangle(const array sides[2], size_t element_size, int rank, c
     return FAILURE;
   // Two null pointers ask how many dimensions are supported.
   if (!sides[0].start && !sides[1].start) return LT_BOX_MAX_RANK;
-  lt_status status = start_rectangle(sides, element_size, rank, volume, &box, when);
+  lt_status status = shape_box(sides, element_size, rank, volume, &box);
+  if (!status) status = start_copy(&box, when);
   return lt_abi_routine_succeeded(when.routine, status) ? SUCCESS : FAILURE;
 }
 

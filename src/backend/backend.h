@@ -29,6 +29,8 @@ typedef struct {
   char host[64]; // that worker's
 } lt_device_info;
 
+enum { LT_MOST_DEVICES = 1024 };
+
 // How the program numbers a device, which its kernels can ask.
 typedef struct {
   int number;

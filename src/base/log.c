@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include "base/backoff.h"
 #include "base/source.h"
 
 #include <errno.h>
@@ -47,4 +48,13 @@ void lt_log_warning(const char *site, const void *topic, lt_status failure) {
   if (is_first_time((uintptr_t)site * 0x9e3779b97f4a7c15U + (uintptr_t)topic))
     log_line("warning", site, lt_status_text(failure));
   lt_status_free(failure);
+}
+
+void lt_log_flush_stdout(void) {
+  for (lt_backoff backoff = {0}; !lt_backoff_exceeds(&backoff, 100); lt_backoff_wait(&backoff)) {
+    if (ftrylockfile(stdout) != 0) continue;
+    fflush(stdout);
+    funlockfile(stdout);
+    return;
+  }
 }

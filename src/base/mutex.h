@@ -1,4 +1,4 @@
-// A mutex for sections of well under a microsecond: two inline instructions when uncontended, a
+// A mutex made for very short sections: two inline instructions when uncontended, a
 // brief spin when not, and then a futex.
 #ifndef LIGHTER_BASE_MUTEX_H
 #define LIGHTER_BASE_MUTEX_H

@@ -24,7 +24,7 @@ static size_t distance_between(const char *typed, size_t length, const char *wor
           are_same(typed[i - 2], word[j - 1]))
         least = LT_MIN(least, cost[i - 2][j - 2] + 1);
       cost[i][j] = (unsigned char)least;
-      if (i == length && length && least == 0) shortened = 1;
+      if (i == length && length) shortened = LT_MIN(shortened, 1 + (size_t)least);
     }
   }
   return LT_MIN(cost[length][width], shortened);

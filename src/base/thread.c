@@ -1,10 +1,6 @@
 #include "base/thread.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                     void *argument) {
@@ -17,18 +13,4 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
   int error = pthread_create(thread, attributes, run, argument);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   return error;
-}
-
-lt_thread_census lt_thread_count(void) {
-  enum { STATE_FIELD = 3, THREADS_FIELD = 20 };
-  char text[1024] = "";
-  int descriptor = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return (lt_thread_census){0};
-  const char *state = read(descriptor, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-  close(descriptor);
-  const char *field = state ? state + 1 : NULL;
-  for (int number = STATE_FIELD; field && number < THREADS_FIELD; number++)
-    field = strchr(field + 1, ' ');
-  if (!field) return (lt_thread_census){0};
-  return (lt_thread_census){state[2] == 'Z', (int)strtol(field, NULL, 10) - 1};
 }

@@ -3,18 +3,9 @@
 #define LIGHTER_BASE_THREAD_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 // As pthread_create, but the thread takes none of the signals that are meant for the program.
 int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                     void *argument);
-
-typedef struct {
-  bool has_main_ended;
-  int others;
-} lt_thread_census;
-
-// Of the whole process. All zero if /proc does not tell.
-lt_thread_census lt_thread_count(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "check/bounds.h"
 
+#include "check/canaries.h"
 #include "check/host_memory.h"
 #include "check/launch.h"
 #include "check/placement.h"
@@ -105,8 +106,7 @@ void lt_bounds_judge_stray(const lt_trial *trial, const lt_check_block *nearest)
   else lt_bounds_report(trial, culprit);
   if (lt_trial_awaits_trace(trial)) return;
   launch->device->must_close_all = true;
-  if (lt_launch_may_step_stray(launch))
-    lt_trial_step(trial);
+  if (lt_launch_may_step_stray(launch)) lt_trial_step(trial);
   else lt_trial_open(trial, stray_pages(nearest, trial->fault->address), true);
 }
 

@@ -1,5 +1,6 @@
 #include "check/clauses.h"
 
+#include "check/canaries.h"
 #include "check/finding.h"
 #include "check/host_memory.h"
 #include "check/placement.h"

@@ -2,6 +2,7 @@
 #include "backend/remote/local_link.h"
 #include "check/alignment.h"
 #include "check/bounds.h"
+#include "check/canaries.h"
 #include "check/checker.h"
 #include "check/clauses.h"
 #include "check/copies.h"

@@ -61,11 +61,15 @@ lt_label lt_name_with_section(const char *name) {
 }
 
 static bool is_in_runtime(uintptr_t address) {
+  static const char *const starts[] = {
+      "libomp.",      "libomp5.",           "libiomp5.",       "libomptarget.",
+      "libclang_rt.", LIGHTER_CHECKER_FILE, LIGHTER_HEAP_FILE, LIGHTER_OBSERVERS_FILE};
   lt_object object;
   if (!lt_object_containing(address, &object)) return false;
   const char *slash = strrchr(object.path, '/'), *file = slash ? slash + 1 : object.path;
-  return strncmp(file, "libomp", 6) == 0 || strncmp(file, "lighter-", 8) == 0 ||
-         strncmp(file, "libclang_rt.", 12) == 0;
+  for (size_t i = 0; i < LT_COUNT_OF(starts); i++)
+    if (strncmp(file, starts[i], strlen(starts[i])) == 0) return true;
+  return false;
 }
 
 size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]) {

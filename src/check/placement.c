@@ -7,7 +7,7 @@
 // Each costs a page, and two of the 65,530 mappings that Linux allows a process.
 enum { MOST_SMALL_GUARDED = 8192, MOST_WIDELY_SPACED = 1024, MOST_QUARANTINED = 1024 };
 enum { CELL_STEP = 64, LARGEST_PACKED = 2048, CELL_CLASSES = LARGEST_PACKED / CELL_STEP + 3 };
-enum { CANARY = 0xcb, LEAST_CANARY = 16, LONGEST_CANARY = 256 };
+enum { LEAST_CANARY = 16 };
 enum { MOST_RECYCLED = 64, BYTES_PER_CREDIT = 32 * 1024 };
 #define NARROW_GAP (16 * LT_KIB)
 #define MOST_RECYCLED_BYTES (512 * LT_MIB)
@@ -178,33 +178,4 @@ void lt_placement_give(lt_checked_device *device, lt_check_block *block) {
   block->is_freed = true;
   if (is_hurried(device)) recycle(device, block);
   else quarantine(device, block);
-}
-
-static void find_canaries(const lt_check_block *block, lt_range sides[2]) {
-  lt_range room = block->watch ? lt_pages_around(block->begin, block->end) : block->slot;
-  size_t before = LT_MIN(block->begin - room.address, LONGEST_CANARY);
-  sides[0] = (lt_range){block->end, LT_MIN(end_of(room) - block->end, LONGEST_CANARY)};
-  sides[1] = (lt_range){block->begin - before, before};
-}
-
-void lt_canaries_set(const lt_checked_device *device, const lt_check_block *block) {
-  lt_range sides[2];
-  find_canaries(block, sides);
-  for (size_t i = 0; i < LT_COUNT_OF(sides); i++)
-    memset(lt_check_window(device, sides[i].address), CANARY, sides[i].size);
-}
-
-uintptr_t lt_canaries_check(const lt_checked_device *device, const lt_check_block *block) {
-  lt_range sides[2];
-  find_canaries(block, sides);
-  for (size_t i = 0; i < LT_COUNT_OF(sides); i++) {
-    const unsigned char *bytes = lt_check_window(device, sides[i].address);
-    if (!sides[i].size || (*bytes == CANARY && memcmp(bytes, bytes + 1, sides[i].size - 1) == 0))
-      continue;
-    size_t at = 0;
-    while (at + 1 < sides[i].size && bytes[at] == CANARY) at++;
-    lt_canaries_set(device, block);
-    return sides[i].address + at;
-  }
-  return 0;
 }

@@ -17,10 +17,4 @@ lt_check_block *lt_placement_take(lt_checked_device *device, size_t size, size_t
 // A guarded block stays known, as freed, for a while.
 void lt_placement_give(lt_checked_device *device, lt_check_block *block);
 
-// Once the block's bounds are final.
-void lt_canaries_set(const lt_checked_device *device, const lt_check_block *block);
-
-// The address of a byte that was changed, or 0. Sets them anew.
-uintptr_t lt_canaries_check(const lt_checked_device *device, const lt_check_block *block);
-
 #endif

@@ -1,7 +1,7 @@
 // Kernels that use the host's addresses. Under the checker's lock.
 //
-// The worker is lent a copy of each such page, and what it changes goes back after the launch. So
-// the program goes on as it would on a CPU device, and one run shows all its mistakes.
+// The worker is lent a copy of each such page, and what it changes goes back once no kernel runs.
+// So the program goes on as it would on a CPU device, and one run shows all its mistakes.
 #ifndef LIGHTER_CHECK_UNMAPPED_H
 #define LIGHTER_CHECK_UNMAPPED_H
 

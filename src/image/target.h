@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
   unsigned rank;      // higher is better; 0 if the device cannot run the image
-  const char *reason; // a phrase about the image, such as "it needs xnack on"
+  const char *reason; // a phrase about the image, such as "it needs xnack+"
 } lt_fit;
 
 static inline bool lt_machine_is_gpu(uint16_t machine) {

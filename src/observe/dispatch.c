@@ -29,9 +29,10 @@ static LT_COLD lt_device_record *announce(lt_observed_device *device) {
     record->device = device;
     record->next = devices;
     while (!atomic_compare_exchange_weak(&devices, &record->next, record)) continue;
+    bool was_announcing = is_announcing; // a tool may open further devices from here
     is_announcing = true;
     TELL(device_opened, device)
-    is_announcing = false;
+    is_announcing = was_announcing;
     record->is_announced = true;
     return record;
   }

@@ -38,8 +38,6 @@ typedef struct {
   _Atomic(lt_device *) opened;
 } lt_device_slot;
 
-enum { LT_MOST_DEVICES = 1024 };
-
 // Grows under the registry's lock. A slot below the count never changes its device.
 extern struct lt_device_list {
   atomic_int count;

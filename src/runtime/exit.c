@@ -59,7 +59,6 @@ static bool settle(void) {
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();
-  lt_backends_end(false);
   return is_idle;
 }
 
@@ -93,4 +92,8 @@ __attribute__((constructor)) static void watch_main_thread(void) {
   if (gettid() == getpid()) __cxa_thread_atexit_impl(begin_exit, NULL, (void *)&has_begun);
 }
 
-__attribute__((destructor)) static void settle_without_libomp(void) { settle(); }
+// Back ends end here and not in `settle`, since libomp's shutdown waits for deferred constructs.
+__attribute__((destructor)) static void end_runtime(void) {
+  settle();
+  lt_backends_end(false);
+}

@@ -9,8 +9,9 @@
 
 static lt_status check_once(const lt_backend *backend, const lt_image *image,
                             lt_image_check *check) {
-  if (!check->is_done && backend->check_image)
-    check->failure = backend->check_image(image, &check->facts);
+  // Such a back end leaves it to its worker, and must not answer for one that shares the image.
+  if (!backend->check_image) return LT_OK;
+  if (!check->is_done) check->failure = backend->check_image(image, &check->facts);
   check->is_done = true;
   return check->failure ? lt_fail("%s", lt_status_text(check->failure)) : LT_OK;
 }

@@ -25,7 +25,7 @@ static lt_status list_copies(const lt_box *box, lt_op_kind kind, lt_batch *batch
 
 static void copy_on_host(const lt_batch *batch) {
   LT_FOR_EACH(const lt_op, copy, batch->ops) {
-    lt_rows rows = copy->rows ? batch->rows.at[copy->rows - 1] : (lt_rows){.count = 1};
+    lt_rows rows = lt_batch_rows(batch, copy);
     for (size_t row = 0; row < rows.count; row++)
       memmove((char *)copy->to + row * rows.to_pitch, (char *)copy->from + row * rows.from_pitch,
               copy->size);
@@ -51,7 +51,7 @@ static lt_status copy_between(lt_device *to, lt_device *from, const lt_box *box,
   return LT_OK;
 }
 
-// Between two makers' GPUs.
+// Between back ends that cannot reach each other's memory.
 static lt_status relay(const lt_box *box, lt_batch *batch) {
   lt_box there = *box, back = *box;
   lt_box_side packed = {0};

@@ -61,6 +61,14 @@ class Bind(Case):
             done = lighter(command, "--bind", "--", program(), env={**os.environ, **settings, RANK: "1"})
             self.assertEqual((done.returncode, done.stdout), (0, "1\n"), done.stderr)
 
+    def test_ranks_write_reports_of_their_own(self):
+        folder = self.scratch()
+        for rank in "01":
+            lighter("check", "--json", folder / "found.json", "--sarif", folder / "found", "--", program(),
+                    env={**os.environ, **CHECKED, "PMI_RANK": rank})
+        self.assertEqual(sorted(path.name for path in folder.iterdir()),
+                         ["found.rank0", "found.rank0.json", "found.rank1", "found.rank1.json"])
+
     def test_gpus_are_shared_where_the_program_can_use_them(self):
         machine = {**GPUS, "STAND_IN_CUDA": "sm_80,sm_90,sm_80"}
         self.assertEqual(devices_of(4, *PRINT, **machine), [0, 1, 2, 0])

@@ -77,7 +77,8 @@ class WithEitherMpi:
         for name, output in {"each_device_is_another_process": "2 devices\n", "output_keeps_its_order": printed,
                              "nowait_regions_overlap": "", "many_threads_offload_at_once": "",
                              "payloads_of_every_size_arrive": "", "boxes_go_between_devices": "",
-                             "the_programs_signal_handlers_stay": "", "main_ends_by_pthread_exit": "ran\n"}.items():
+                             "the_programs_signal_handlers_stay": "", "main_ends_by_pthread_exit": "ran\n",
+                             "main_returns_with_regions_queued": "", "an_update_reads_before_it_writes": ""}.items():
             with self.subTest(name):
                 self.assert_result(self.case(name, MEETING=str(self.scratch())), 0, output)
 
@@ -179,12 +180,12 @@ class Mpich(WithEitherMpi, Job):
         program = PROGRAMS / "machine.fat"
         if not program.exists():
             self.skipTest("the program for several kinds of device was not built")
-        nodes = [("hsa", "gfx942"), ("cpu", ""), ("gpu", "gfx942,gfx90a")]
+        nodes = [("hsa", "gfx942"), ("cpu", ""), ("gpu", "gfx942,gfx942,gfx90a")]
         ranks = [word for kinds, amd in nodes for word in
                  (":", "-n", 1, "-env", "STAND_IN_HSA", amd or "gfx942", LIGHTER, "run", "--cluster", "--devices", kinds, "--", program)]
         done = self.launch(*ranks[1:], LD_LIBRARY_PATH=str(DRIVERS), STAND_IN_CUDA="sm_80,sm_80",
-                           STAND_IN_TWINS=str(program))
-        self.assert_result(done, 0, "copies\n" * (5 if Machine("cuda").is_built() else 3))
+                           STAND_IN_TWINS=str(program), LAST_DEVICE_FIRST="1")
+        self.assert_result(done, 0, "copies\n" * (6 if Machine("cuda").is_built() else 4))
 
     @plain_build_only
     def test_a_construct_is_one_request_and_copies_bypass_rank_0(self):
@@ -200,6 +201,10 @@ class Mpich(WithEitherMpi, Job):
     def test_waiting_sleeps_and_is_no_loss(self):
         self.assert_result(self.case("waiting_uses_little_of_a_core", ranks=2), 0, "")
         self.assert_result(self.case("silence_is_no_loss", ranks=2, LIGHTER_CLUSTER_TIMEOUT="1"), 0, "")
+
+    def test_the_job_lasts_as_long_as_the_programs_threads(self):
+        done = self.case("a_thread_that_starts_beside_mpi_is_the_programs")
+        self.assertEqual((done.returncode, sorted(done.stdout.split())), (0, ["outlived", "ran"]), done.stderr)
 
     def test_workers_check_addresses(self):
         done = self.case("copies_beyond_the_devices_memory_are_refused")

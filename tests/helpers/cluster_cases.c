@@ -242,6 +242,48 @@ TEST(main_ends_by_pthread_exit) {
   pthread_exit(NULL);
 }
 
+static void *outlive_the_first(void *unused) {
+  usleep(900 * 1000);
+  puts("outlived");
+  return unused;
+}
+
+static void *offload_once(void *unused) {
+#pragma omp target
+  puts("ran");
+  return unused;
+}
+
+TEST(a_thread_that_starts_beside_mpi_is_the_programs) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, offload_once, NULL));
+  usleep(20 * 1000);
+  CHECK(!pthread_create(&thread, NULL, outlive_the_first, NULL));
+  pthread_exit(NULL);
+}
+
+TEST(main_returns_with_regions_queued) {
+  static int value;
+  for (int i = 0; i < 200; i++) {
+#pragma omp target nowait depend(inout : value) map(tofrom : value)
+    value++;
+    while (i == 0 && !*(volatile int *)&value) usleep(1000);
+  }
+}
+
+TEST(an_update_reads_before_it_writes) {
+  int values[4] = {0}, *alias = values, seen = 0;
+#pragma omp target data map(to : values)
+  {
+#pragma omp target
+    values[0] = 7;
+#pragma omp target update from(values) to(alias[0 : 4])
+#pragma omp target map(from : seen)
+    seen = values[0];
+  }
+  CHECK_EQUAL(seen, values[0]);
+}
+
 TEST(ends_with_42) {
   CHECK(omp_get_num_devices() > 0);
   exit(42);
@@ -253,7 +295,7 @@ TEST(ends_suddenly_with_45) {
 }
 
 TEST(a_kernel_calls_exit) {
-#pragma omp target device(LAST)
+#pragma omp target parallel device(LAST) num_threads(3)
   exit(43);
 }
 

@@ -123,7 +123,7 @@ UNIT_TEST(more_streams_than_queues_keep_their_own_orders) {
     each[i] = gpus[MAIN];
     each[i].memory += 8 * i;
     assert_ok(driver->open_stream(each[i].context, &each[i].stream));
-    assert_ok(driver->fill(each[i].stream, (lt_gpu_range){each[i].memory, 8}, 0));
+    assert_ok(driver->fill(each[i].stream, (lt_range){each[i].memory, 8}, 0));
   }
   for (size_t digit = 1; digit <= 58; digit++) {
     for (size_t i = 0; i < LT_COUNT_OF(each); i++)
@@ -152,7 +152,7 @@ UNIT_TEST(a_fill_ends_at_any_byte) {
   gpu *it = &gpus[MAIN];
   for (const size_t *size = sizes; size < sizes + LT_COUNT_OF(sizes); size++) {
     copy_in(it, it->memory, *size + 8);
-    assert_ok(driver->fill(it->stream, (lt_gpu_range){it->memory + 3, *size}, 0xfe));
+    assert_ok(driver->fill(it->stream, (lt_range){it->memory + 3, *size}, 0xfe));
     copy_out(it, it->memory, *size + 8);
     for (size_t i = 0; i < *size + 8; i++)
       assert_int_equal(back[i], i - 3 < *size ? 0xfe : sent[i]);
@@ -170,7 +170,7 @@ UNIT_TEST(rows_arrive_whatever_their_alignment) {
   for (size_t i = 0; i < LT_COUNT_OF(cases); i++) {
     size_t offset = cases[i].offset, width = cases[i].width, pitch = cases[i].pitch;
     setenv("HSA_ENABLE_SDMA", cases[i].has_engines, 1);
-    assert_ok(driver->fill(it->stream, (lt_gpu_range){it->memory, 4096}, 0xff));
+    assert_ok(driver->fill(it->stream, (lt_range){it->memory, 4096}, 0xff));
     assert_ok(driver->copy(it->stream, &(lt_gpu_copy){LT_OP_COPY_IN,
                                                       it->memory + offset,
                                                       (uintptr_t)sent + 1,
@@ -196,7 +196,7 @@ UNIT_TEST(copies_cross_between_any_two_gpus) {
   uintptr_t from = allocate(gpus, LT_MEMORY_DEVICE, size);
   copy_in(gpus, from + tail, SPACE);
   assert_ok(driver->wait(gpus->stream, LT_GPU_ALL_WORK));
-  lt_gpu_range total;
+  lt_range total;
   assert_ok(driver->find_global(gpus->module, "fold.kd", &total));
   assert_int_equal(total.size, 0);
   assert_ok(driver->find_global(gpus->module, "total", &total));
@@ -214,7 +214,7 @@ UNIT_TEST(copies_cross_between_any_two_gpus) {
 
 UNIT_TEST(the_programs_memory_is_copied_by_its_pinned_address) {
   static uint64_t own[1024] = {77};
-  lt_gpu_range range = {(uintptr_t)own, sizeof own};
+  lt_range range = {(uintptr_t)own, sizeof own};
   uintptr_t pinned;
   assert_ok(driver->pin(gpus->context, range, &pinned));
   gpu *it = &gpus[LONER];
@@ -254,7 +254,7 @@ UNIT_TEST(an_interop_object_has_a_queue_of_its_own) {
   driver->foreign_handles(lender.context, lender.stream, &handles);
   assert_true(handles.queue && handles.device);
   assert_string_equal(handles.runtime_name, "hsa");
-  assert_ok(driver->fill(lender.stream, (lt_gpu_range){lender.memory, 8}, 0));
+  assert_ok(driver->fill(lender.stream, (lt_range){lender.memory, 8}, 0));
   assert_ok(fold(&lender, lender.memory, 4));
   assert_int_equal(copy_out(&lender, lender.memory, 8), 4);
 }

@@ -44,8 +44,8 @@ static int start_kernel(void **state) {
   lt_gpu_limits limits = {.warp_size = client_size == OLD_CLIENT ? 32 : 64,
                           .resident_warps = PORTS};
   memset(client, 0, sizeof client);
-  assert_ok(lt_gpu_rpc_open(&driver, NULL, &limits, (lt_gpu_range){(uintptr_t)client, client_size},
-                            &server));
+  assert_ok(
+      lt_gpu_rpc_open(&driver, NULL, &limits, (lt_range){(uintptr_t)client, client_size}, &server));
   one = three =
       (warp){.client = client, .client_size = client_size, .lane_count = limits.warp_size};
   three.lanes = 0x5 | (uint64_t)1 << (limits.warp_size - 1);
@@ -109,7 +109,7 @@ UNIT_TEST(the_client_is_told_by_its_size) {
     assert_int_equal(client[i], 0);
   lt_gpu_rpc *other;
   assert_fails_with(lt_gpu_rpc_open(&driver, NULL, &(lt_gpu_limits){.warp_size = 64},
-                                    (lt_gpu_range){(uintptr_t)client, 560}, &other),
+                                    (lt_range){(uintptr_t)client, 560}, &other),
                     "has 560 bytes");
 }
 

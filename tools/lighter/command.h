@@ -2,7 +2,8 @@
 #ifndef LIGHTER_TOOLS_COMMAND_H
 #define LIGHTER_TOOLS_COMMAND_H
 
-#include "base/status.h"
+#include "options.h"
+#include "terminal.h"
 
 #include <stdio.h>
 
@@ -19,20 +20,7 @@ int lt_command_wrap(char **arguments);
 // Prints the failure with a pointer to the command's help, and returns LT_EXIT_USAGE.
 int lt_command_misused(const char *command, lt_status failure);
 
-// Prints the failure and returns 1.
-int lt_command_failed(lt_status failure);
-
 // Returns 0, or 1 with a message if what was printed could not be written.
 int lt_command_finish_output(void);
-
-bool lt_option_is_help(const char *argument);
-
-// Takes a setting's flag and its value from the front of `*arguments`, and puts the value in the
-// environment. Any other option is a failure.
-LT_MUST_USE lt_status lt_option_take_setting(char ***arguments);
-
-// `fixed` has a bit for the number of each setting that the command chooses by itself.
-void lt_option_print_settings_but(unsigned fixed);
-static inline void lt_option_print_settings(void) { lt_option_print_settings_but(0); }
 
 #endif

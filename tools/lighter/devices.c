@@ -109,7 +109,7 @@ int lt_command_devices(char **arguments) {
   lt_status status = lt_settings_load();
   if (!status) status = lt_cluster_begin();
   if (!status) status = lt_offer_devices();
-  if (status) return lt_command_failed(status);
+  if (status) return lt_terminal_fail(status);
   int count = lt_devices.count;
   if (as_json) print_json(count);
   else print_table(count);

@@ -62,7 +62,7 @@ static bool fits_all(const lt_survey *survey, const lt_machine *machine) {
   bool fits = true;
   LT_FOR_EACH(const lt_surveyed_file, file, survey->files) {
     LT_FOR_EACH(const lt_image_set, set, file->contents.sets) {
-      lt_verdict verdict = lt_machine_choose(machine, 0, set);
+      lt_machine_verdict verdict = lt_machine_choose(machine, 0, set);
       if (verdict.image) continue;
       lt_terminal_fail(lt_fail("no image of '%s' fits: %s", file->path, verdict.reason));
       fits = false;

@@ -9,6 +9,7 @@
 #include "file.h"
 #include "terminal.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 
 static lt_status never_used(const char *program, int outcome) {
@@ -20,9 +21,19 @@ static lt_status never_used(const char *program, int outcome) {
                      : "was it built by clang with -fopenmp and -fopenmp-targets?");
 }
 
-lt_ending lt_launch(char **command) {
+// A GPU's driver starts threads, which must not take the signal of the child's end.
+static lt_status bind_rank(char **command) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  lt_status status = lt_bind_rank(command);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return status;
+}
+
+lt_ending lt_launch_program(char **command) {
   lt_settings_warn_of_strays(true);
-  lt_status unbound = lt_bind_rank(command);
+  lt_status unbound = bind_rank(command);
   if (unbound) return (lt_ending){false, W_EXITCODE(lt_terminal_fail(unbound), 0)};
   int listener = -1, outcome;
   lt_status cannot_tell = lt_usage_listen(&listener);
@@ -30,7 +41,7 @@ lt_ending lt_launch(char **command) {
   lt_status status = lt_child_run(command, &outcome);
   lt_ending ending = {.has_started = !status, .outcome = outcome};
   if (status) {
-    lt_command_failed(status);
+    lt_terminal_fail(status);
     lt_status_free(cannot_tell);
   } else if (cannot_tell) {
     lt_log_warning(NULL, command,

@@ -11,6 +11,6 @@ typedef struct {
 
 // Follows lt_environment_select_lighter. Tells the user if the program cannot be started, or
 // never uses Lighter.
-lt_ending lt_launch(char **command);
+lt_ending lt_launch_program(char **command);
 
 #endif

@@ -45,7 +45,7 @@ void lt_machine_learn_requirements(lt_machine *machine, const lt_survey *survey)
       machine->requirements |= set->host.requirements;
 }
 
-static void explain_misfit(lt_images images, lt_target device, lt_verdict *verdict) {
+static void explain_misfit(lt_images images, lt_target device, lt_machine_verdict *verdict) {
   lt_list_text near_misses = {.separator = "; "};
   for (size_t i = 0; i < images.count; i++)
     if (images.at[i].target.machine == device.machine)
@@ -57,13 +57,14 @@ static void explain_misfit(lt_images images, lt_target device, lt_verdict *verdi
   lt_status_free(misfit);
 }
 
-lt_verdict lt_machine_choose(const lt_machine *machine, size_t device, const lt_image_set *set) {
+lt_machine_verdict lt_machine_choose(const lt_machine *machine, size_t device,
+                                     const lt_image_set *set) {
   lt_machine_device asked = machine->devices.at[device];
   lt_images images = lt_image_set_images(set);
   uint64_t unmet =
       (machine->requirements | set->host.requirements) & ~(asked.meets | LT_REQUIRES_NOTHING);
   const lt_image *best = lt_choice_next(images, asked.target, NULL);
-  lt_verdict verdict = {.image = unmet ? NULL : best};
+  lt_machine_verdict verdict = {.image = unmet ? NULL : best};
   if (!best) explain_misfit(images, asked.target, &verdict);
   else if (unmet)
     snprintf(verdict.reason, sizeof verdict.reason, "the program requires %s, which %s cannot give",

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   const lt_image *image; // null if it gets none
   char reason[1024];
-} lt_verdict;
+} lt_machine_verdict;
 
 LT_MUST_USE lt_status lt_machine_add_local(lt_machine *machine);
 LT_MUST_USE lt_status lt_machine_add(lt_machine *machine, const char *architecture);
@@ -30,6 +30,7 @@ LT_MUST_USE lt_status lt_machine_add_list(lt_machine *machine, const char *list)
 // together, and do not.
 void lt_machine_learn_requirements(lt_machine *machine, const lt_survey *survey);
 
-lt_verdict lt_machine_choose(const lt_machine *machine, size_t device, const lt_image_set *set);
+lt_machine_verdict lt_machine_choose(const lt_machine *machine, size_t device,
+                                     const lt_image_set *set);
 
 #endif

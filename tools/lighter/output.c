@@ -22,6 +22,20 @@ bool lt_output_is_same_file(const char *path, const char *other) {
          S_ISREG(first.st_mode) && are_same(&first, &second);
 }
 
+bool lt_output_is_stream(const char *path) {
+  struct stat status;
+  return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) ||
+         lt_output_is_same_file(path, "/dev/stdout") || lt_output_is_same_file(path, "/dev/stderr");
+}
+
+char *lt_output_tag_path(const char *path, const char *tag) {
+  const char *name = path + lt_path_folder_length(path), *dot = strrchr(name, '.');
+  const char *extension = dot && dot != name ? dot : name + strlen(name);
+  char *tagged;
+  return asprintf(&tagged, "%.*s%s%s", (int)(extension - path), path, tag, extension) < 0 ? NULL
+                                                                                          : tagged;
+}
+
 // Opening such a file anew would write over the program's own output. -1 for any other file.
 static int standard_descriptor_of(const char *path) {
   struct stat named, standard;

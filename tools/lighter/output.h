@@ -19,6 +19,12 @@ LT_MUST_USE lt_status lt_output_reserve(lt_output *output);
 LT_MUST_USE lt_status lt_output_start(lt_output *output);
 LT_MUST_USE lt_status lt_output_finish(lt_output *output);
 
+// Whether all processes' reports go there, one after another.
+bool lt_output_is_stream(const char *path);
+
+// The path with `tag` before its extension, from malloc.
+char *lt_output_tag_path(const char *path, const char *tag);
+
 // Whether the paths name one regular file that exists. Either may be null.
 bool lt_output_is_same_file(const char *path, const char *other);
 

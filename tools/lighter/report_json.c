@@ -40,7 +40,7 @@ static void print_images(const lt_image_set *set) {
 static void print_choices(const lt_image_set *set, const lt_machine *machine) {
   fputs(", \"choices\": [", stdout);
   for (size_t i = 0; i < machine->devices.count; i++) {
-    lt_verdict verdict = lt_machine_choose(machine, i, set);
+    lt_machine_verdict verdict = lt_machine_choose(machine, i, set);
     lt_json_start_item(stdout, i, 4);
     printf("{\"device\": %zu", i);
     lt_json_member(stdout, "target", lt_target_name(machine->devices.at[i].target).text);

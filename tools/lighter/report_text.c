@@ -38,7 +38,7 @@ static void print_choices(const lt_image_set *set, const lt_machine *machine) {
     if (first == last) printf("    device %zu", first);
     else printf("    devices %zu-%zu", first, last);
     printf(" (%s): ", lt_target_name(devices[first].target).text);
-    lt_verdict verdict = lt_machine_choose(machine, first, set);
+    lt_machine_verdict verdict = lt_machine_choose(machine, first, set);
     if (!verdict.image) printf("no image: %s\n", verdict.reason);
     else
       printf("image %td (%s): %s\n", verdict.image - set->images.at,

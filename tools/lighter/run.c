@@ -21,8 +21,8 @@ static int run_program(char **command) {
   lt_status status = lt_settings_load();
   if (!status) status = lt_cluster_begin();
   if (!status) status = lt_environment_select_lighter();
-  if (status) return lt_command_failed(status);
-  lt_child_end_alike(lt_launch(command).outcome);
+  if (status) return lt_terminal_fail(status);
+  lt_child_end_alike(lt_launch_program(command).outcome);
 }
 
 int lt_command_run(char **arguments) {

@@ -18,10 +18,15 @@ void lt_terminal_print(FILE *out, const char *text) {
 }
 
 static void report(const char *severity, lt_status failure) {
+  // In one piece, so that the lines of ranks do not mingle.
+  char line[8 * LT_KIB] = "";
+  FILE *memory = fmemopen(line, sizeof line - 1, "w"), *out = memory ? memory : stderr;
   fflush(stdout);
-  fprintf(stderr, "lighter: %s: ", severity);
-  lt_terminal_print(stderr, lt_status_text(failure));
-  fputc('\n', stderr);
+  fprintf(out, "lighter: %s: ", severity);
+  lt_terminal_print(out, lt_status_text(failure));
+  fputc('\n', out);
+  if (memory) fclose(memory);
+  fputs(line, stderr);
   lt_status_free(failure);
 }
 

@@ -54,6 +54,7 @@ static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bundle *bundle
     if (survey->files.count == first + 1 && !survey->files.at[first].contents.sets.count)
       return lt_survey_explain_none(&survey->files.at[first]);
   }
+  LT_FOR_EACH(char *, note, survey->notes) lt_terminal_warn(lt_fail("%s", *note));
   LT_FOR_EACH(const lt_surveyed_file, file, survey->files) {
     LT_FOR_EACH(const lt_image_set, set, file->contents.sets) {
       lt_status status = lt_bundle_add(bundle, file->path, set);

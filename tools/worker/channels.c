@@ -5,6 +5,7 @@
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "fault.h"
+#include "kernel_exit.h"
 #include "last_words.h"
 #include "requests.h"
 #include "shared.h"
@@ -81,18 +82,15 @@ static void *serve_channel(void *argument) {
   return NULL;
 }
 
-// The host ends the program alike. No destructor runs here, with other kernels still at work.
-static void on_kernel_exit(int status, void *unused) {
-  (void)unused;
-  fflush(NULL);
+static void note_exit(int status) {
+  (void)status; // the monitor sees it
   lt_shared->is_in_exit = true;
-  _exit(status);
 }
 
 void lt_channels_serve(void) {
   lt_status_free(lt_settings_load()); // the host has refused bad ones
   lt_faults_catch(NULL);
-  on_exit(on_kernel_exit, NULL);
+  lt_kernel_exit_catch(note_exit);
   unsigned heard = 0;
   for (size_t index = 0; index < LT_COUNT_OF(channels); index++) {
     pthread_t thread;

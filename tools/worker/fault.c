@@ -1,6 +1,7 @@
 #include "fault.h"
 
 #include "access.h"
+#include "base/log.h"
 #include "base/pages.h"
 #include "channels.h"
 #include "host_code.h"
@@ -87,7 +88,7 @@ static void lend(const lt_verdict *verdict) {
 // The message says it all, so there is no core file.
 static _Noreturn void die_by(int number) {
   sigset_t only;
-  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  lt_log_flush_stdout();
   prctl(PR_SET_DUMPABLE, 0);
   signal(number, SIG_DFL);
   sigemptyset(&only);
@@ -99,7 +100,7 @@ static _Noreturn void die_by(int number) {
 
 static void ask_host(lt_fault *fault, greg_t *registers) {
   if (report_instead) report_instead(fault);
-  lt_served_channel *channel = lt_channel_hold();
+  lt_served_channel *channel = report_instead ? NULL : lt_channel_hold();
   if (!channel) die_by(fault->signal);
   const lt_verdict *verdict;
   while ((verdict = lt_channel_ask(channel, fault))->action == LT_VERDICT_TRACE)

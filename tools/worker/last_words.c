@@ -1,6 +1,7 @@
 #include "last_words.h"
 
 #include "abi/dispatch.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,10 +11,7 @@
 void (*lt_last_words_sayer)(const char *text);
 
 static _Noreturn void say(const char *text) {
-  if (ftrylockfile(stdout) == 0) {
-    fflush(stdout);
-    funlockfile(stdout);
-  }
+  lt_log_flush_stdout();
   lt_last_words_sayer(text);
   _exit(EXIT_FAILURE);
 }

@@ -2,15 +2,16 @@
 
 #include "backend/cluster/keeper.h"
 #include "backend/cluster/link.h"
+#include "backend/cluster/mpi_threads.h"
 #include "backend/cluster/roster.h"
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
 #include "backend/remote/image.h"
 #include "backend/remote/submit.h"
 #include "base/log.h"
-#include "base/thread.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 static lt_roster roster;
@@ -35,12 +36,15 @@ static void watch_sudden_exits(void) {
 static lt_status join_job(void) {
   static lt_workers workers;
   lt_seat *seat = NULL;
-  int rank_count = 0, threads_before = lt_thread_count().others;
+  int rank_count = 0;
   LT_TRY(lt_seat_take(&seat));
-  LT_TRY(lt_mpi_start(seat, &rank_count));
+  lt_mpi_threads_begin();
+  lt_status status = lt_mpi_start(seat, &rank_count);
+  lt_mpi_threads_end();
+  LT_TRY(status);
   if (!LT_VECTOR_RESERVE(workers, (size_t)rank_count - 1)) return lt_out_of_memory();
   for (int rank = 1; rank < rank_count; rank++) LT_VECTOR_NEXT(workers) = (lt_worker){.rank = rank};
-  LT_TRY(lt_keeper_start(workers, lt_thread_count().others - threads_before));
+  LT_TRY(lt_keeper_start(workers));
   member = getpid();
   watch_sudden_exits();
   return lt_roster_gather(workers, &roster);

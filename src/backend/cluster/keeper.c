@@ -1,6 +1,7 @@
 #include "backend/cluster/keeper.h"
 
 #include "backend/cluster/messages.h"
+#include "backend/cluster/mpi_threads.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mutex.h"
@@ -15,7 +16,6 @@
 #define GRACE_NS (1000 * LT_MILLISECOND)
 
 static lt_workers workers;
-static int threads_of_mpi;
 static lt_mutex lock; // over the notices and pulses
 static lt_notice notice;
 static lt_message incoming;
@@ -42,7 +42,7 @@ void lt_keeper_lose(lt_worker *worker, lt_status cause) {
 
 static _Noreturn void abort_job(const char *cause) {
   is_ending = true;
-  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  lt_log_flush_stdout();
   if (!atomic_exchange(&was_reported, true)) lt_log_error(NULL, cause);
   lt_host_remove_registration(getpid());
   lt_mpi_abort();
@@ -92,10 +92,18 @@ static _Noreturn void give_up_ending(void) {
   abort_job("MPI_Finalize did not return in time (--cluster-timeout)");
 }
 
-// After pthread_exit in main, the process is to end with the program's last thread.
-static bool has_program_ended(void) {
-  lt_thread_census census = lt_thread_count();
-  return census.has_main_ended && census.others <= threads_of_mpi + 1;
+static void *exit_quietly(void *unused) {
+  (void)unused;
+  exit(EXIT_SUCCESS);
+}
+
+// After pthread_exit in main, the process is to end with the program's last thread. Exit handlers
+// may offload, so the keeper cannot be the one to run them.
+static void end_if_program_has(void) {
+  static bool is_exiting;
+  pthread_t thread;
+  if (is_exiting || !lt_mpi_threads_are_last(1)) return;
+  is_exiting = pthread_create(&thread, NULL, exit_quietly, NULL) == 0;
 }
 
 static void *keep(void *unused) {
@@ -111,17 +119,16 @@ static void *keep(void *unused) {
       LT_FOR_EACH(lt_worker, worker, workers)
         if (!is_ending) look_after(worker, elapsed_ns);
       lt_mutex_unlock(&lock);
-      if (tick % 16 == 0 && has_program_ended()) exit(EXIT_SUCCESS);
+      if (tick % 16 == 0) end_if_program_has();
     }
     lt_sleep_ns(TICK_NS);
   }
   return unused;
 }
 
-lt_status lt_keeper_start(lt_workers all, int mpi_threads) {
+lt_status lt_keeper_start(lt_workers all) {
   pthread_t thread;
   workers = all;
-  threads_of_mpi = mpi_threads;
   expect_notice();
   int error = lt_thread_start(&thread, NULL, keep, NULL);
   if (error) return lt_fail("cannot start a thread: %s", strerror(error));
@@ -133,10 +140,7 @@ void lt_keeper_end(bool has_failed) {
   static const uint32_t kind = LT_NOTICE_DISMISSAL;
   if (has_failed) was_reported = true;
   if (atomic_exchange(&is_ending, true)) return;
-  if (!has_failed && ftrylockfile(stdout) == 0) {
-    fflush(stdout); // a launcher may not wait for what a finished rank writes
-    funlockfile(stdout);
-  }
+  if (!has_failed) lt_log_flush_stdout(); // a launcher may not wait for what a finished rank writes
   lt_mutex_lock(&lock);
   LT_FOR_EACH(const lt_worker, worker, workers)
     if (worker->is_lost) abort_job(lt_status_text(worker->failure));
@@ -151,5 +155,9 @@ void lt_keeper_end(bool has_failed) {
   lt_mpi_withdraw(&incoming);
   lt_mpi_finish();
   has_ended = true;
+  // No construct ran into it, as when a worker fails while it frees memory.
+  LT_FOR_EACH(const lt_worker, worker, workers)
+    if (worker->failure && worker->exit_status < 0 && !was_reported)
+      abort_job(lt_status_text(worker->failure));
   lt_mutex_unlock(&lock);
 }

@@ -4,8 +4,7 @@
 
 #include "backend/cluster/worker.h"
 
-// `mpi_threads` is how many threads MPI has started.
-LT_MUST_USE lt_status lt_keeper_start(lt_workers workers, int mpi_threads);
+LT_MUST_USE lt_status lt_keeper_start(lt_workers workers);
 
 // Consumes the cause. The job ends soon after, by a construct's error or else the keeper's.
 void lt_keeper_lose(lt_worker *worker, lt_status cause);

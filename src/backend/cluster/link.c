@@ -5,6 +5,7 @@
 #include "backend/cluster/pipe.h"
 #include "base/clock.h"
 #include "base/mutex.h"
+#include "host/shutdown.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -30,20 +31,8 @@ static bool is_forked;
 
 void lt_mpi_links_forget(void) { is_forked = true; }
 
-// As on a CPU device, a kernel that calls exit ends the program.
-static void follow_exit(int status) {
-  static atomic_bool is_exiting;
-  static LT_THREAD_LOCAL bool is_this_thread;
-  if (!atomic_exchange(&is_exiting, true)) {
-    is_this_thread = true;
-    exit(status);
-  }
-  if (!is_this_thread)
-    for (;;) pause();
-}
-
 static LT_COLD lt_status report_failure(const lt_worker *worker, int channel) {
-  if (worker->exit_status >= 0) follow_exit(worker->exit_status);
+  if (worker->exit_status >= 0) lt_host_follow_exit(worker->exit_status);
   else if (worker->failed_channel >= 0 && worker->failed_channel != channel &&
            lt_now_ns() - worker->failed_at_ns < BYSTANDER_DELAY_NS)
     lt_sleep_ns(BYSTANDER_DELAY_NS);
@@ -104,15 +93,25 @@ static lt_status check_worker(void *worker) {
   return ((lt_worker *)worker)->failure ? lt_fail("its worker has failed") : LT_OK;
 }
 
+// MPI may use the program's memory until a stream is through, which a worker that has failed in
+// another request can still see to.
+static lt_status check_stream(void *argument) {
+  const mpi_channel *channel = argument;
+  lt_worker *worker = channel->worker;
+  bool may_go_on = worker->failure && !worker->is_lost &&
+                   worker->failed_channel != (int)channel->channel.number &&
+                   lt_now_ns() - worker->failed_at_ns < 10 * BYSTANDER_DELAY_NS;
+  return may_go_on ? LT_OK : check_worker(worker);
+}
+
 // A gap in a stream means that the reply is a failure.
-static lt_status run_stream(const mpi_channel *channel, const lt_stream *stream,
-                            lt_patience patience) {
+static lt_status run_stream(mpi_channel *channel, const lt_stream *stream) {
   unsigned char notice;
   lt_pipe pipe = {.route = {channel->worker->rank, lt_stream_tag(channel->channel.number)},
                   .sends = stream->kind == LT_STREAM_TO_WORKER,
                   .size = stream->host.size,
                   .memory = stream->to_notify ? &notice : (unsigned char *)stream->host.address,
-                  .patience = patience};
+                  .patience = {.check = check_stream, .argument = channel}};
   LT_TRY(lt_pipe_run(&pipe));
   if (stream->to_notify && !pipe.has_gaps)
     stream->to_notify->notify(stream->to_notify->notify_argument);
@@ -135,7 +134,7 @@ static lt_status exchange(mpi_channel *channel, size_t *size) {
   lt_patience patience = {.check = check_worker, .argument = channel->worker};
   LT_TRY(channel->send_failure);
   LT_FOR_EACH(const lt_stream, stream, channel->channel.streams)
-    LT_TRY(run_stream(channel, stream, patience));
+    LT_TRY(run_stream(channel, stream));
   for (;;) {
     LT_TRY(await_reply(channel, &patience, size));
     if (channel->reply.kind != LT_REPLY_OUTPUT) return LT_OK;

@@ -17,7 +17,7 @@ static const lt_mpi_module *mpi;
 static lt_mutex lock;
 static bool is_finished;
 static pthread_t finisher;
-static LT_THREAD_LOCAL bool is_in_call;
+static LT_THREAD_LOCAL volatile bool is_in_call;
 
 static lt_status load_and_start(const lt_seat *seat, int *rank_count) {
   const void *table = NULL;
@@ -54,23 +54,23 @@ lt_status lt_mpi_start(const lt_seat *seat, int *rank_count) {
 
 static LT_COLD lt_status refuse_after_finish(void) {
   lt_mutex_unlock(&lock);
-  // Its error would change the status of the exit that is under way.
-  while (!pthread_equal(finisher, pthread_self())) pause();
+  is_in_call = false;
+  // Its error would change the status of the exit that is under way, unless that waits for it.
+  if (!pthread_equal(finisher, pthread_self())) lt_sleep_ns(5000 * LT_MILLISECOND);
   return lt_fail("the job's workers have been dismissed");
 }
 
 static inline lt_status enter(void) {
-  lt_mutex_lock(&lock);
-  if (LT_UNLIKELY(is_finished)) return refuse_after_finish();
   is_in_call = true;
-  return LT_OK;
+  lt_mutex_lock(&lock);
+  return LT_UNLIKELY(is_finished) ? refuse_after_finish() : LT_OK;
 }
 
 static inline lt_status leave(int error) {
   char text[LT_MPI_TEXT_SIZE];
   if (LT_UNLIKELY(error)) mpi->explain(error, text);
-  is_in_call = false;
   lt_mutex_unlock(&lock);
+  is_in_call = false;
   return LT_UNLIKELY(error) ? lt_fail("MPI failed: %s", text) : LT_OK;
 }
 

@@ -10,7 +10,7 @@
 
 LT_MUST_USE lt_status lt_mpi_start(const lt_seat *seat, int *rank_count);
 
-// Other threads that use MPI after these never return.
+// Any use of MPI after these fails.
 void lt_mpi_finish(void);
 _Noreturn void lt_mpi_abort(void);
 

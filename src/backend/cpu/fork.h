@@ -30,7 +30,7 @@ bool lt_cpu_fork(const lt_cpu_team *team);
 
 void lt_cpu_region_call(const lt_cpu_region *region, int32_t global_thread, int32_t team_thread);
 
-// Calls `run` with the region whose `count` captures are in `captures`.
+// Calls `run` with the region, once it has its captures from `captures`.
 void lt_cpu_region_collect(lt_cpu_region region, va_list captures,
                            void (*run)(const lt_cpu_region *));
 

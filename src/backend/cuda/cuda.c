@@ -150,7 +150,7 @@ static void foreign_handles(lt_gpu_context *handle, lt_gpu_stream *stream,
                                   .vendor_name = "nvidia",
                                   .device = (void *)(intptr_t)context->device,
                                   .context = context->context,
-                                  .queue = stream ? lt_cuda_stream_handle(stream) : NULL};
+                                  .queue = lt_cuda_stream_handle(stream)};
 }
 
 static const lt_gpu_driver driver = {

@@ -27,8 +27,6 @@ typedef struct {
   uint32_t most_threads, warp_size, static_team_memory;
 } lt_gpu_function_facts;
 
-typedef lt_range lt_gpu_range;
-
 // One side is always this device's memory, and the host's side is always pinned. Neither crosses
 // the end of an allocation.
 typedef struct {
@@ -56,7 +54,7 @@ typedef struct {
   lt_status (*load)(lt_gpu_context *context, const lt_image *image, lt_gpu_module **module);
   void (*unload)(lt_gpu_module *module);
   // `*global` is empty if the module has none of that name.
-  lt_status (*find_global)(lt_gpu_module *module, const char *name, lt_gpu_range *global);
+  lt_status (*find_global)(lt_gpu_module *module, const char *name, lt_range *global);
   lt_status (*find_function)(lt_gpu_module *module, const char *name, lt_gpu_function_facts *facts);
 
   // Sets `memory->address`, to a multiple of 256 whatever the alignment asks. False if there is no
@@ -66,21 +64,20 @@ typedef struct {
 
   // For the program's own host memory. `*pinned` is the address by which copies must name it,
   // or 0 if somebody else has pinned it already.
-  lt_status (*pin)(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinned);
-  void (*unpin)(lt_gpu_context *context, lt_gpu_range host);
+  lt_status (*pin)(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
+  void (*unpin)(lt_gpu_context *context, lt_range host);
 
   // A stream lasts as long as the process. Its work runs in order, and apart from other streams'.
   lt_status (*open_stream)(lt_gpu_context *context, lt_gpu_stream **stream);
   // These return at once, and keep no pointer to their arguments.
   lt_status (*copy)(lt_gpu_stream *stream, const lt_gpu_copy *copy);
-  lt_status (*fill)(lt_gpu_stream *stream, lt_gpu_range range, unsigned char byte);
+  lt_status (*fill)(lt_gpu_stream *stream, lt_range range, unsigned char byte);
   lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
                       lt_bytes parameters);
   lt_status (*mark)(lt_gpu_stream *stream, int mark);
   // For a mark that has been set, or LT_GPU_ALL_WORK. A kernel's fault is reported here.
   lt_status (*wait)(lt_gpu_stream *stream, int mark);
 
-  // `stream` is null if the interop object is to have none.
   void (*foreign_handles)(lt_gpu_context *context, lt_gpu_stream *stream,
                           lt_foreign_handles *handles);
 } lt_gpu_driver;

@@ -119,7 +119,7 @@ static void write_client(const lt_gpu_rpc *server, const struct client_layout *l
 }
 
 lt_status lt_gpu_rpc_open(const lt_gpu_driver *driver, lt_gpu_context *context,
-                          const lt_gpu_limits *limits, lt_gpu_range client, lt_gpu_rpc **server) {
+                          const lt_gpu_limits *limits, lt_range client, lt_gpu_rpc **server) {
   const struct client_layout *layout = &layouts[client.size != layouts[0].size];
   if (client.size != layout->size)
     return lt_fail("its " LT_GPU_RPC_CLIENT " has %zu bytes, so it comes from a C library whose "

@@ -12,7 +12,7 @@ typedef struct lt_gpu_rpc lt_gpu_rpc;
 // Makes the ports for one image. `client` is the variable's contents, zeroed, and is filled in for
 // the caller to copy to the device.
 LT_MUST_USE lt_status lt_gpu_rpc_open(const lt_gpu_driver *driver, lt_gpu_context *context,
-                                      const lt_gpu_limits *limits, lt_gpu_range client,
+                                      const lt_gpu_limits *limits, lt_range client,
                                       lt_gpu_rpc **server);
 void lt_gpu_rpc_close(lt_gpu_rpc *server);
 

@@ -10,7 +10,7 @@ static bool is_same_way(lt_op_kind one, lt_op_kind other) {
 }
 
 static lt_status copy_across(lt_gpu_queue *queue, const lt_batch *batch, const lt_op *op) {
-  lt_rows rows = op->rows ? batch->rows.at[op->rows - 1] : (lt_rows){1, op->size, op->size};
+  lt_rows rows = lt_batch_rows(batch, op);
   const lt_gpu_device *source = batch->source;
   return queue->device->driver->copy(
       queue->stream, &(lt_gpu_copy){op->kind, op->to, op->from, op->size, rows, source->context});

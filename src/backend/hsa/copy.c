@@ -101,7 +101,7 @@ lt_status lt_hsa_copy(lt_gpu_stream *stream, const lt_gpu_copy *copy) {
 
 // hsa_amd_memory_fill takes only whole words, ignores the stream's order, and blocks, for ever if
 // the GPU faults. So the first bytes are copied in, and the device doubles them.
-lt_status lt_hsa_fill(lt_gpu_stream *stream, lt_gpu_range range, unsigned char byte) {
+lt_status lt_hsa_fill(lt_gpu_stream *stream, lt_range range, unsigned char byte) {
   if (!range.size) return LT_OK;
   size_t filled = LT_MIN(range.size, FILL_SEED_BYTES);
   unsigned char *seed;

@@ -18,7 +18,7 @@ static lt_status lend_queue(lt_gpu_stream *stream) {
 
 static void foreign_handles(lt_gpu_context *context, lt_gpu_stream *stream,
                             lt_foreign_handles *handles) {
-  lt_status status = stream ? lend_queue(stream) : LT_OK;
+  lt_status status = lend_queue(stream);
   if (status)
     lt_log_warning(NULL, &lt_hsa_driver, lt_status_wrap(status, "an interop object has no queue"));
   *handles = (lt_foreign_handles){.runtime_id = FOREIGN_RUNTIME_HSA,
@@ -26,7 +26,7 @@ static void foreign_handles(lt_gpu_context *context, lt_gpu_stream *stream,
                                   .runtime_name = "hsa",
                                   .vendor_name = "amd",
                                   .device = &context->agent,
-                                  .queue = stream ? stream->own_queue.ring : NULL};
+                                  .queue = stream->own_queue.ring};
 }
 
 static lt_status wait_for(lt_gpu_stream *stream, int mark) {

@@ -77,7 +77,7 @@ void lt_hsa_release(lt_gpu_context *context, lt_memory memory) {
   if (!context->fault) context->hsa->amd_memory_pool_free((void *)memory.address);
 }
 
-lt_status lt_hsa_pin(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinned) {
+lt_status lt_hsa_pin(lt_gpu_context *context, lt_range host, uintptr_t *pinned) {
   void *for_gpus = NULL;
   LT_TRY(lt_hsa_check(
       context->hsa,
@@ -87,6 +87,6 @@ lt_status lt_hsa_pin(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinn
   return LT_OK;
 }
 
-void lt_hsa_unpin(lt_gpu_context *context, lt_gpu_range host) {
+void lt_hsa_unpin(lt_gpu_context *context, lt_range host) {
   if (!context->fault) context->hsa->amd_memory_unlock((void *)host.address);
 }

@@ -15,7 +15,7 @@ bool lt_hsa_is_peer(const lt_gpu_context *owner, const lt_gpu_context *gpu);
 
 bool lt_hsa_allocate(lt_gpu_context *context, lt_memory *memory);
 void lt_hsa_release(lt_gpu_context *context, lt_memory memory);
-LT_MUST_USE lt_status lt_hsa_pin(lt_gpu_context *context, lt_gpu_range host, uintptr_t *pinned);
-void lt_hsa_unpin(lt_gpu_context *context, lt_gpu_range host);
+LT_MUST_USE lt_status lt_hsa_pin(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
+void lt_hsa_unpin(lt_gpu_context *context, lt_range host);
 
 #endif

@@ -103,19 +103,19 @@ static lt_status find_symbol(lt_gpu_module *module, const char *name, uint32_t k
   return is_absent ? LT_OK : lt_hsa_check(hsa, result, "look up a symbol");
 }
 
-lt_status lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_gpu_range *global) {
+lt_status lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_range *global) {
   const lt_hsa_library *hsa = module->context->hsa;
   __auto_type get = hsa->executable_symbol_get_info;
   lt_hsa_symbol symbol;
   uint64_t address = 0;
   uint32_t size = 0;
-  *global = (lt_gpu_range){0};
+  *global = (lt_range){0};
   LT_TRY(find_symbol(module, name, LT_HSA_SYMBOL_KIND_VARIABLE, &symbol));
   if (!symbol.handle) return LT_OK;
   __auto_type result = get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS, &address);
   if (!result) result = get(symbol, LT_HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE, &size);
   LT_TRY(lt_hsa_check(hsa, result, "find a variable"));
-  *global = (lt_gpu_range){address, size};
+  *global = (lt_range){address, size};
   lt_mutex_lock(&module->context->lock);
   module->lowest = LT_MIN(module->lowest, address);
   module->highest_end = LT_MAX(module->highest_end, address + size);

@@ -15,7 +15,7 @@ struct lt_gpu_function {
 LT_MUST_USE lt_status lt_hsa_module_load(lt_gpu_context *context, const lt_image *image,
                                          lt_gpu_module **module);
 void lt_hsa_module_unload(lt_gpu_module *module);
-lt_status lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_gpu_range *global);
+lt_status lt_hsa_module_find_global(lt_gpu_module *module, const char *name, lt_range *global);
 LT_MUST_USE lt_status lt_hsa_module_find_function(lt_gpu_module *module, const char *name,
                                                   lt_gpu_function_facts *facts);
 

@@ -87,10 +87,14 @@ static bool is_streamed(const lt_call *call, size_t size) {
   return size >= LEAST_STREAMED && call->device->transport->has_streams;
 }
 
-static void add_stream(lt_call *call, lt_command command, lt_stream stream) {
+lt_wire_stream *lt_call_reserve_stream(lt_call *call, lt_command command) {
   command.carriage = LT_CARRIED_STREAMED;
   command.size = sizeof(lt_wire_stream);
-  lt_wire_stream *sent = lt_call_reserve(call, command);
+  return lt_call_reserve(call, command);
+}
+
+static void add_stream(lt_call *call, lt_command command, lt_stream stream) {
+  lt_wire_stream *sent = lt_call_reserve_stream(call, command);
   if (!sent) return;
   *sent = (lt_wire_stream){stream.host.size, 1, 0, 0, call->channel->number};
   if (LT_VECTOR_RESERVE(call->channel->streams, 1)) LT_VECTOR_NEXT(call->channel->streams) = stream;
@@ -127,6 +131,8 @@ void lt_call_ask(lt_call *call, lt_command command, lt_bytes bytes, lt_range res
 }
 
 void lt_call_write(lt_call *call, uintptr_t device, const void *host, size_t size) {
+  if ((uintptr_t)host < call->read_end && (uintptr_t)host + size > call->read_begin)
+    lt_call_flush(call);
   size_t step = is_streamed(call, size) ? size : MOST_BYTES;
   for (size_t at = 0; at < size; at += step)
     add_any(call, LT_COMMAND(WRITE, device + at, 0),
@@ -134,6 +140,8 @@ void lt_call_write(lt_call *call, uintptr_t device, const void *host, size_t siz
 }
 
 void lt_call_read(lt_call *call, void *host, uintptr_t device, size_t size) {
+  call->read_begin = call->read_end ? LT_MIN(call->read_begin, (uintptr_t)host) : (uintptr_t)host;
+  call->read_end = LT_MAX(call->read_end, (uintptr_t)host + size);
   if (is_streamed(call, size)) {
     add_stream(call, LT_COMMAND(READ, device, 0),
                (lt_stream){LT_STREAM_TO_HOST, {(uintptr_t)host, size}, NULL});

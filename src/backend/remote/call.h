@@ -10,6 +10,7 @@ typedef struct {
   lt_channel *channel; // taken with the first command
   lt_status failure;
   size_t request_size, reply_size;
+  uintptr_t read_begin, read_end; // of the host memory that reads fill: a write from it must wait
   bool is_sent;
 } lt_call;
 
@@ -19,6 +20,9 @@ static inline void lt_call_begin(lt_call *call, lt_remote_device *device) {
 
 // Room for the bytes of a command that fits in a message; null after a failure.
 void *lt_call_reserve(lt_call *call, lt_command command);
+
+// Likewise, for the stream of a command between two workers.
+lt_wire_stream *lt_call_reserve_stream(lt_call *call, lt_command command);
 
 // The bytes may be any number.
 void lt_call_add(lt_call *call, lt_command command, const void *bytes, size_t size);

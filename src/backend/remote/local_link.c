@@ -3,6 +3,7 @@
 #include "backend/remote/fault_text.h"
 #include "backend/remote/spawn.h"
 #include "base/backoff.h"
+#include "host/shutdown.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -58,18 +59,8 @@ lt_status lt_local_link_connect(lt_link **connected) {
 }
 
 static LT_COLD lt_status explain_end(const lt_shared_header *header) {
-  static atomic_bool is_exiting;
   int outcome = header->outcome;
-  if (header->state == LT_WORKER_CALLED_EXIT) {
-    // As on a CPU device, a kernel that calls exit ends the program.
-    static LT_THREAD_LOCAL bool is_this_thread;
-    if (!atomic_exchange(&is_exiting, true)) {
-      is_this_thread = true;
-      exit(WEXITSTATUS(outcome));
-    }
-    if (!is_this_thread)
-      for (;;) pause();
-  }
+  if (header->state == LT_WORKER_CALLED_EXIT) lt_host_follow_exit(WEXITSTATUS(outcome));
   if (*header->last_words) return lt_fail("%.255s", header->last_words);
   if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));
   return lt_fail("its worker died: %s%s", strsignal(WTERMSIG(outcome)),

@@ -15,7 +15,7 @@ enum { LT_MESSAGE_BYTES = 63 * 1024, LT_WORKER_PAGE = 4096 };
 
 // Results are in brackets. Images and kernels go by the numbers that the worker gave them.
 typedef enum {
-  LT_COMMAND_OPEN,         // device `subject`, numbered `amount` [an address in its C library]
+  LT_COMMAND_OPEN,         // the device, numbered `amount` [an address in its C library]
   LT_COMMAND_STAGE,        // the bytes at offset `subject` of `amount`, for a later command
   LT_COMMAND_OPEN_LIBRARY, // the bytes are a path
   LT_COMMAND_LOAD,         // the bytes, with `subject` containers and `amount` as their compilers'

@@ -36,24 +36,25 @@ static void warn_of_overlap(uintptr_t in_worker) {
                            "randomization, or raise the stack's hard limit"));
 }
 
-static lt_status greet(lt_remote_device *device, int index) {
+static lt_status greet(lt_remote_device *device) {
   uint64_t in_worker = 0;
   lt_call call;
   lt_call_begin(&call, device);
-  lt_call_ask(&call, LT_COMMAND(OPEN, (uint64_t)index, (uint64_t)device->place.number),
-              (lt_bytes){0}, (lt_range){(uintptr_t)&in_worker, sizeof in_worker});
+  lt_call_ask(&call, LT_COMMAND(OPEN, 0, (uint64_t)device->place.number), (lt_bytes){0},
+              (lt_range){(uintptr_t)&in_worker, sizeof in_worker});
   LT_TRY(lt_call_end(&call));
   warn_of_overlap(in_worker);
   return LT_OK;
 }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
+  (void)index;
   lt_remote_device *device = malloc(sizeof *device);
   if (!device) return lt_out_of_memory();
   *device =
       (lt_remote_device){.transport = &lt_local_transport, .place = place, .machine = EM_X86_64};
   lt_status status = lt_local_link_connect(&device->link);
-  if (!status) status = greet(device, index);
+  if (!status) status = greet(device);
   if (status) free(device);
   else *opened = (lt_backend_device *)device;
   return status;

@@ -1,4 +1,4 @@
-// The remote back end: devices that another process runs, behind a transport.
+// The remote back end over shared memory. backend/cluster is the same over MPI.
 #ifndef LIGHTER_BACKEND_REMOTE_REMOTE_H
 #define LIGHTER_BACKEND_REMOTE_REMOTE_H
 

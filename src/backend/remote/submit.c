@@ -38,19 +38,13 @@ static void relay(lt_call *call, lt_remote_device *source, lt_op copy) {
   free(buffer);
 }
 
-static lt_wire_stream *reserve_stream(lt_call *call, lt_command command) {
-  command.carriage = LT_CARRIED_STREAMED;
-  command.size = sizeof(lt_wire_stream);
-  return lt_call_reserve(call, command);
-}
-
 // From worker to worker. Each waits for the other, so both are told before either is waited for.
 static void stream_across(lt_call *call, lt_remote_device *source, lt_op op, lt_rows rows) {
-  lt_wire_stream *in = reserve_stream(call, LT_COMMAND(WRITE, op.to, 0));
+  lt_wire_stream *in = lt_call_reserve_stream(call, LT_COMMAND(WRITE, op.to, 0));
   if (!in) return;
   lt_call sending;
   lt_call_begin(&sending, source);
-  lt_wire_stream *out = reserve_stream(&sending, LT_COMMAND(READ, op.from, 0));
+  lt_wire_stream *out = lt_call_reserve_stream(&sending, LT_COMMAND(READ, op.from, 0));
   if (out) {
     uint32_t channel = call->channel->number;
     *in = (lt_wire_stream){op.size, rows.count, rows.to_pitch, source->rank, channel};

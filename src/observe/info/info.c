@@ -9,7 +9,7 @@
 #include "observe/observer.h"
 
 // Those whose tables have been dumped, and are again at the end.
-static const lt_observed_device *_Atomic dumped[1024];
+static const lt_observed_device *_Atomic dumped[LT_MOST_DEVICES];
 
 static void begin(lt_activity *activity) {
   if (activity->plan && (lt_info_flags & LT_INFO_ARGUMENTS)) lt_info_say_arguments(activity);

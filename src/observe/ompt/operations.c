@@ -94,6 +94,7 @@ static void call_data_op(lt_activity *activity, lt_operation *operation, const d
                          unsigned endpoint) {
   lt_ompt_region *region = lt_ompt_region_of(activity);
   uint64_t *id = &operation->for_ompt[HOST_OP_ID];
+  if (operation->kind == LT_OPERATION_FILL && !operation->for_ompt[FILL_SOURCE]) return;
   __auto_type emi = LT_TOOL_CALLBACK(TARGET_DATA_OP_EMI, target_data_op_emi);
   if (emi) {
     emi(endpoint, activity->plan ? &region->target_task : NULL, &region->target, id, op->optype,
@@ -145,6 +146,9 @@ static bool is_instant(const lt_operation *operation) {
 
 // OpenMP 5.2 has no event for a fill, so it is a transfer, whose source tools read.
 static void make_fill_source(lt_operation *fill) {
+  if (!LT_TOOL_CALLBACK(TARGET_DATA_OP_EMI, target_data_op_emi) &&
+      !LT_TOOL_CALLBACK(TARGET_DATA_OP, target_data_op))
+    return;
   void *source = malloc(fill->size);
   if (source) fill->for_ompt[FILL_SOURCE] = (uintptr_t)memset(source, fill->byte, fill->size);
   else
@@ -152,16 +156,12 @@ static void make_fill_source(lt_operation *fill) {
                    lt_status_wrap(lt_out_of_memory(), "the tool cannot be told of a fill"));
 }
 
-static bool lacks_source(const lt_operation *operation) {
-  return operation->kind == LT_OPERATION_FILL && !operation->for_ompt[FILL_SOURCE];
-}
-
 void lt_ompt_operation_begin(lt_activity *activity, lt_operation *operation) {
   operation->for_ompt[HOST_OP_ID] = lt_tool_new_id();
   if (operation->kind == LT_OPERATION_FILL) make_fill_source(operation);
   if (operation->kind == LT_OPERATION_LAUNCH) {
     call_submit(activity, &operation->for_ompt[HOST_OP_ID], LT_OMPT_SCOPE_BEGIN);
-  } else if (!is_instant(operation) && !lacks_source(operation)) {
+  } else if (!is_instant(operation)) {
     data_op op = describe(activity, operation);
     call_data_op(activity, operation, &op, LT_OMPT_SCOPE_BEGIN);
   }
@@ -179,6 +179,7 @@ static void end_rows(lt_activity *activity, lt_operation *operation) {
     call_data_op(activity, operation, &op,
                  is_instant(operation) ? LT_OMPT_SCOPE_BEGINEND : LT_OMPT_SCOPE_END);
     if (operation->has_failed) return;
+    if (operation->kind == LT_OPERATION_FILL) op.src_addr = NULL; // gone before the record is read
     record_data_op(activity, operation, op, span);
     if (done >= rows.count) return;
     span[0] = span[1];
@@ -193,7 +194,7 @@ void lt_ompt_operation_end(lt_activity *activity, lt_operation *operation) {
   if (operation->kind == LT_OPERATION_LAUNCH) {
     call_submit(activity, &operation->for_ompt[HOST_OP_ID], LT_OMPT_SCOPE_END);
     if (!operation->has_failed) record_kernel(activity, operation);
-  } else if (!lacks_source(operation) && !(is_instant(operation) && operation->has_failed)) {
+  } else if (!is_instant(operation) || !operation->has_failed) {
     end_rows(activity, operation);
   }
   free((void *)operation->for_ompt[FILL_SOURCE]);

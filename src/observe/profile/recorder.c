@@ -44,6 +44,11 @@ static struct {
   } devices[LT_PROFILE_MOST_DEVICES];
 } shared;
 
+static uint64_t serials_at_fork;
+
+_Static_assert((int)LT_PROFILE_MOST_DEVICES >= LT_MOST_DEVICES,
+               "a profile has room for each device");
+
 static void begin(lt_activity *activity) {
   static const char topic;
   if (!thread_id) {
@@ -65,6 +70,11 @@ static void begin(lt_activity *activity) {
   lt_mutex_unlock(&shared.lock);
 }
 
+// The child of a fork has no record of a construct that it finds itself in.
+static bool is_recorded(const lt_activity *activity) {
+  return activity->for_profile[OF_SERIAL] > serials_at_fork;
+}
+
 static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint32_t subject) {
   return (lt_profile_event){.start_ns = activity->start_ns,
                             .end_ns = activity->end_ns,
@@ -76,7 +86,7 @@ static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint
 
 static void end(lt_activity *activity, bool has_failed_too) {
   uint32_t subject = (uint32_t)activity->for_profile[OF_SUBJECT];
-  if (!activity->for_profile[OF_SERIAL]) return;
+  if (!is_recorded(activity)) return;
   lt_mutex_lock(&shared.lock);
   lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile[OF_SERIAL],
                 (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
@@ -97,7 +107,7 @@ static bool is_host_copy(const lt_operation *operation) {
 }
 
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
-  if (operation->kind != LT_OPERATION_LAUNCH || !activity->for_profile[OF_SERIAL]) return;
+  if (operation->kind != LT_OPERATION_LAUNCH || !is_recorded(activity)) return;
   lt_mutex_lock(&shared.lock);
   note_kernel(activity->device->number, 1);
   lt_mutex_unlock(&shared.lock);
@@ -207,7 +217,7 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
 }
 
 static void end_operation(lt_activity *activity, lt_operation *operation) {
-  if (!activity->for_profile[OF_SERIAL] || operation->kind > LT_OPERATION_LAUNCH) return;
+  if (!is_recorded(activity) || operation->kind > LT_OPERATION_LAUNCH) return;
   // Only the command reports waste.
   size_t hashed = file_path && is_host_copy(operation) && !operation->has_failed
                       ? lt_operation_bytes(operation)
@@ -256,7 +266,9 @@ static void after_fork(void) {
   thread_id = 0;
   has_failed = false;
   generation++;
+  serials_at_fork = shared.serials;
   memset(&shared, 0, sizeof shared);
+  shared.serials = serials_at_fork;
   lt_store_forget();
   lt_repeats_forget();
   lt_unused_forget();

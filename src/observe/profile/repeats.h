@@ -1,5 +1,5 @@
 // Waste that shows as something done before: duplicates, round trips and repeated allocations. The
-// history has a fixed size, and forgets. The caller holds the recorder's lock.
+// history grows up to a cap, and then forgets. The caller holds the recorder's lock.
 #ifndef LIGHTER_OBSERVE_PROFILE_REPEATS_H
 #define LIGHTER_OBSERVE_PROFILE_REPEATS_H
 

@@ -4,7 +4,6 @@
 
 #include "observe/profile/format.h"
 
-// Reads the environment, once.
 bool lt_trace_file_is_wanted(void);
 
 // Does nothing unless it is wanted. The child of a fork gets a file of its own.

@@ -75,7 +75,8 @@ static void copy_variable(int to, int from) {
 int main(void) {
   device_count = omp_get_num_devices();
   EXPECT(device_count <= MOST_DEVICES);
-  for (int device = 0; device < device_count; device++) {
+  for (int i = 0; i < device_count; i++) {
+    int device = getenv("LAST_DEVICE_FIRST") ? device_count - 1 - i : i;
     say_how_it_maps(device);
     EXPECT((buffers[device] = omp_target_alloc(sizeof seen, device)));
   }

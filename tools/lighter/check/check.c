@@ -4,6 +4,7 @@
 #include "../environment.h"
 #include "../terminal.h"
 #include "allocation_name.h"
+#include "base/rank.h"
 #include "base/settings.h"
 #include "request.h"
 #include "results.h"
@@ -17,6 +18,7 @@ typedef struct {
   lt_journal journal;
   lt_locator locator;
   lt_results results;
+  char *json_path, *sarif_path; // of an MPI rank
 } check;
 
 static lt_status read_suppressions(check *run) {
@@ -30,7 +32,19 @@ static lt_status read_suppressions(check *run) {
   return LT_OK;
 }
 
-static lt_status reserve_outputs(lt_check_request *request) {
+// The ranks of a job would otherwise write over each other's findings.
+static lt_status name_for_rank(lt_output *output, char **own_path) {
+  char tag[24];
+  if (!output->path || lt_rank_of_program() < 0 || lt_output_is_stream(output->path)) return LT_OK;
+  snprintf(tag, sizeof tag, ".rank%d", lt_rank_of_program());
+  output->path = *own_path = lt_output_tag_path(output->path, tag);
+  return output->path ? LT_OK : lt_out_of_memory();
+}
+
+static lt_status reserve_outputs(check *run) {
+  lt_check_request *request = &run->request;
+  LT_TRY(name_for_rank(&request->json, &run->json_path));
+  LT_TRY(name_for_rank(&request->sarif, &run->sarif_path));
   LT_TRY(lt_output_reserve(&request->json));
   LT_TRY(lt_output_reserve(&request->sarif));
   if (!request->json.stream && lt_output_is_same_file(request->json.path, request->sarif.path))
@@ -45,7 +59,7 @@ static lt_status prepare(check *run) {
   LT_TRY(lt_symbolizer_open(&run->locator.symbolizer));
   LT_TRY(lt_environment_select_lighter());
   LT_TRY(lt_environment_preload(LIGHTER_HEAP_FILE));
-  LT_TRY(reserve_outputs(&run->request));
+  LT_TRY(reserve_outputs(run));
   return lt_journal_create(LT_CHECK_VARIABLE, &run->journal);
 }
 
@@ -107,7 +121,7 @@ static int carry_out(char **arguments, check *run) {
   if (status) return W_EXITCODE(lt_command_misused("check", status), 0);
   if (run->request.wants_help) return W_EXITCODE(lt_check_print_help(), 0);
   if ((status = prepare(run))) return W_EXITCODE(lt_terminal_fail(status), 0);
-  run->results.ending = lt_launch(run->request.command);
+  run->results.ending = lt_launch_program(run->request.command);
   int outcome = report(run);
   lt_journal_close(&run->journal);
   return outcome;
@@ -119,6 +133,8 @@ int lt_command_check(char **arguments) {
   lt_findings_free(&run.results.findings);
   lt_suppressions_free(&run.results.suppressions);
   lt_locator_free(&run.locator);
+  free(run.json_path);
+  free(run.sarif_path);
   LT_VECTOR_FREE(run.request.suppression_files);
   lt_child_end_alike(outcome);
 }

@@ -73,9 +73,10 @@ static lt_status take_finding(fields *from, lt_findings *findings) {
   return LT_OK;
 }
 
-static lt_status keep_latest(const lt_record *record, lt_table *positions, record_list *latest) {
+static lt_status keep_latest(const lt_record *record, lt_dictionary *positions,
+                             record_list *latest) {
   uint64_t key[] = {record->header.process, record->header.id};
-  size_t *position = lt_table_at(positions, key, sizeof key, sizeof *position); // from 1
+  size_t *position = lt_dictionary_at(positions, key, sizeof key, sizeof *position); // from 1
   if (!position || !LT_VECTOR_RESERVE(*latest, 1)) return lt_out_of_memory();
   if (!*position) *position = ++latest->count;
   latest->at[*position - 1] = *record;
@@ -84,7 +85,7 @@ static lt_status keep_latest(const lt_record *record, lt_table *positions, recor
 
 static lt_status collect(lt_findings *findings, lt_journal *journal, lt_locator *locator,
                          record_list *latest) {
-  lt_table positions = {0};
+  lt_dictionary positions = {0};
   lt_status status = LT_OK;
   for (lt_record record; !status && lt_journal_next(journal, &record);) {
     fields from = {.rest = record.bytes};
@@ -99,7 +100,7 @@ static lt_status collect(lt_findings *findings, lt_journal *journal, lt_locator 
     }
     journal->is_damaged |= from.is_damaged;
   }
-  lt_table_free(&positions);
+  lt_dictionary_free(&positions);
   return status;
 }
 
@@ -131,5 +132,5 @@ lt_status lt_findings_read(lt_findings *findings, lt_journal *journal, lt_locato
 void lt_findings_free(lt_findings *findings) {
   LT_VECTOR_FREE(findings->list);
   LT_VECTOR_FREE(findings->notes);
-  lt_table_free(&findings->texts);
+  lt_dictionary_free(&findings->texts);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
   const char *text;
-  lt_place place;
+  lt_source_place place;
   const char *given_file; // the record's own, which counts if no frame gives a place
 } lt_remark;
 
@@ -27,7 +27,7 @@ typedef struct {
   LT_VECTOR(lt_finding) list; // in the order of their first records
   LT_VECTOR(lt_remark) notes;
   bool kernel_ran;
-  lt_table texts;
+  lt_dictionary texts;
 } lt_findings;
 
 // Gives one finding for each subject in the journal. Skips damaged records, and marks the journal.

@@ -4,7 +4,7 @@
 typedef struct {
   lt_findings *findings;
   size_t site_count;
-  lt_table sites, most_by_kernel, kernels;
+  lt_dictionary sites, most_by_kernel, kernels;
 } merger;
 
 // What the finding adds to its site's count. One line is many instructions, each with a record of
@@ -12,9 +12,10 @@ typedef struct {
 static lt_status count_news(merger *state, const lt_finding *finding, const lt_finding *site,
                             const char *symbol, uint64_t *news) {
   *news = finding->count;
-  if (!finding->has_frames) return LT_OK;
+  bool is_access = *symbol || finding->kind == lt_kind_named("host-uses-device-pointer");
+  if (!finding->has_frames || !is_access) return LT_OK;
   uint64_t key[] = {(uintptr_t)site, finding->process, (uintptr_t)symbol};
-  uint64_t *most = lt_table_at(&state->most_by_kernel, key, sizeof key, sizeof *most);
+  uint64_t *most = lt_dictionary_at(&state->most_by_kernel, key, sizeof key, sizeof *most);
   if (!most) return lt_out_of_memory();
   *news -= LT_MIN(*news, *most);
   *most += *news;
@@ -22,11 +23,11 @@ static lt_status count_news(merger *state, const lt_finding *finding, const lt_f
 }
 
 static lt_status name_kernel(merger *state, lt_finding *site) {
-  const char **name =
-      (const char **)lt_table_at(&state->kernels, site->symbol, strlen(site->symbol), sizeof *name);
+  const char **name = (const char **)lt_dictionary_at(&state->kernels, site->symbol,
+                                                      strlen(site->symbol), sizeof *name);
   if (name && !*name) {
     char *described = lt_kernel_describe(site->symbol);
-    if (described) *name = lt_table_keep(&state->findings->texts, described);
+    if (described) *name = lt_dictionary_keep(&state->findings->texts, described);
     free(described);
   }
   if (!name || !*name) return lt_out_of_memory();
@@ -36,13 +37,14 @@ static lt_status name_kernel(merger *state, lt_finding *site) {
 
 // By value, because a new site takes the place of an earlier finding, or of this one.
 static lt_status add(merger *state, lt_finding finding) {
-  const char *variable = lt_table_keep(&state->findings->texts, finding.variable);
-  const char *symbol = lt_table_keep(&state->findings->texts, finding.symbol);
+  const char *variable = lt_dictionary_keep(&state->findings->texts, finding.variable);
+  const char *symbol = lt_dictionary_keep(&state->findings->texts, finding.symbol);
   if (!variable || !symbol) return lt_out_of_memory();
-  lt_place place = finding.message.place;
+  lt_source_place place = finding.message.place;
   uint64_t key[] = {(uintptr_t)finding.kind, (uintptr_t)place.file, place.line, (uintptr_t)variable,
                     place.line ? 0 : (uintptr_t)symbol};
-  lt_finding **site = (lt_finding **)lt_table_at(&state->sites, key, sizeof key, sizeof(void *));
+  lt_finding **site =
+      (lt_finding **)lt_dictionary_at(&state->sites, key, sizeof key, sizeof(void *));
   if (!site) return lt_out_of_memory();
   if (!*site) {
     *site = &state->findings->list.at[state->site_count++];
@@ -63,8 +65,8 @@ lt_status lt_findings_merge(lt_findings *findings) {
   for (size_t i = 0; i < findings->list.count && !status; i++)
     status = add(&state, findings->list.at[i]);
   findings->list.count = state.site_count;
-  lt_table_free(&state.sites);
-  lt_table_free(&state.most_by_kernel);
-  lt_table_free(&state.kernels);
+  lt_dictionary_free(&state.sites);
+  lt_dictionary_free(&state.most_by_kernel);
+  lt_dictionary_free(&state.kernels);
   return status;
 }

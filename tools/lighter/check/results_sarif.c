@@ -18,7 +18,7 @@ static void write_rules(FILE *out) {
   }
 }
 
-static void write_physical_location(FILE *out, lt_place place) {
+static void write_physical_location(FILE *out, lt_source_place place) {
   const char *path = place.file->shown;
   fprintf(out, "\"physicalLocation\": {\"artifactLocation\": {\"uri\": \"%s",
           *path == '/' ? "file://" : "");
@@ -51,7 +51,7 @@ static void write_message(FILE *out, const char *text, const char *suggestion) {
 }
 
 static void write_location(FILE *out, const lt_finding *finding) {
-  lt_place place = finding->message.place;
+  lt_source_place place = finding->message.place;
   if (!place.file && !*finding->kernel) return;
   fputs(", \"locations\": [{", out);
   if (place.file) write_physical_location(out, place);

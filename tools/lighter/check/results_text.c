@@ -42,7 +42,7 @@ static void print_note(printer to, const char *origin, uint64_t line, const char
   fputc('\n', to.out);
 }
 
-static void print_source(FILE *out, lt_place place) {
+static void print_source(FILE *out, lt_source_place place) {
   enum { WIDEST = 240, TAB = 8 };
   lt_bytes line = lt_sources_line(place);
   if (!line.size) return;
@@ -63,7 +63,7 @@ static void print_source(FILE *out, lt_place place) {
 }
 
 static void print_finding(printer to, const lt_findings *findings, const lt_finding *finding) {
-  lt_place place = finding->message.place;
+  lt_source_place place = finding->message.place;
   print_start(to, place.file ? place.file->shown : "lighter", place.line,
               finding->kind->is_error ? RED : MAGENTA, lt_kind_severity(finding->kind));
   set_style(to, BOLD);

@@ -36,7 +36,7 @@ static bool fits_end(const char *pattern, const char *path) {
 }
 
 bool lt_rule_matches(const lt_rule *rule, const lt_finding *finding) {
-  lt_place place = finding->message.place;
+  lt_source_place place = finding->message.place;
   return (rule->kinds >> (finding->kind - lt_kinds) & 1) &&
          (!rule->line || rule->line == place.line) &&
          (fits(rule->variable, finding->variable) || fits(rule->variable, finding->item)) &&

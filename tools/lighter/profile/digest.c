@@ -42,7 +42,7 @@ static lt_row *join_row(lt_digest *digest, lt_rows_by_weight *rows, const char *
                         uint32_t subject) {
   const lt_origin *origin = &digest->origins.at[subject];
   row_key key = key_of(digest, list, subject);
-  size_t *ordinal = lt_table_at(&digest->row_numbers, &key, sizeof key, sizeof *ordinal);
+  size_t *ordinal = lt_dictionary_at(&digest->row_numbers, &key, sizeof key, sizeof *ordinal);
   if (!ordinal || !LT_VECTOR_RESERVE(*rows, 1)) return NULL;
   if (!*ordinal) {
     *ordinal = rows->count + 1;
@@ -92,7 +92,7 @@ static lt_status add_subject(lt_digest *digest, uint32_t subject) {
 static lt_status list_devices(lt_digest *digest) {
   for (int number = 0; number < LT_PROFILE_MOST_DEVICES; number++) {
     const lt_profile_device *device = &digest->profile->devices[number];
-    if (!device->kind) continue;
+    if (!device->is_used) continue;
     if (!LT_VECTOR_RESERVE(digest->devices, 1)) return lt_out_of_memory();
     LT_VECTOR_NEXT(digest->devices) = number;
     digest->peak_bytes = LT_MAX(digest->peak_bytes, device->peak_bytes);
@@ -131,7 +131,7 @@ lt_status lt_digest_make(lt_digest *digest, lt_origins *origins) {
 size_t lt_digest_finding_of(const lt_digest *digest, uint32_t subject, lt_waste waste) {
   if (!digest->profile->subjects[subject].waste[waste].count) return SIZE_MAX;
   row_key key = key_of(digest, lt_waste_kind(waste), subject);
-  const size_t *ordinal = lt_table_find(&digest->row_numbers, &key, sizeof key);
+  const size_t *ordinal = lt_dictionary_find(&digest->row_numbers, &key, sizeof key);
   return ordinal ? *ordinal - 1 : SIZE_MAX;
 }
 
@@ -141,5 +141,5 @@ void lt_digest_free(lt_digest *digest) {
   LT_VECTOR_FREE(digest->kernels);
   LT_VECTOR_FREE(digest->variables);
   LT_VECTOR_FREE(digest->findings);
-  lt_table_free(&digest->row_numbers);
+  lt_dictionary_free(&digest->row_numbers);
 }

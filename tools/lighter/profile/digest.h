@@ -34,7 +34,7 @@ typedef struct {
   LT_VECTOR(lt_origin) origins; // by subject
   LT_VECTOR(int) devices;       // that it used
   lt_rows_by_weight kernels, variables, findings;
-  lt_table row_numbers;
+  lt_dictionary row_numbers;
 } lt_digest;
 
 // The digest starts zeroed, but for its profile and its run.

@@ -17,13 +17,6 @@ typedef struct {
   char text[64];
 } name_tag;
 
-// All processes' reports go there, one after another.
-static bool is_stream(const char *path) {
-  struct stat status;
-  return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) ||
-         lt_output_is_same_file(path, "/dev/stdout") || lt_output_is_same_file(path, "/dev/stderr");
-}
-
 static name_tag tag_of_rank(int rank) {
   name_tag tag = {""};
   if (rank >= 0) snprintf(tag.text, sizeof tag.text, ".rank%d", rank);
@@ -32,12 +25,9 @@ static name_tag tag_of_rank(int rank) {
 
 static lt_status name_file(lt_profile_files *files, const char *asked, name_tag tag,
                            const char **path) {
-  const char *name = asked + lt_path_folder_length(asked), *dot = strrchr(name, '.');
-  const char *extension = dot && dot != name ? dot : name + strlen(name);
-  char *tagged;
-  if (asprintf(&tagged, "%.*s%s%s", (int)(extension - asked), asked, tag.text, extension) < 0)
-    return lt_out_of_memory();
-  *path = lt_table_keep(&files->names, tagged);
+  char *tagged = lt_output_tag_path(asked, tag.text);
+  if (!tagged) return lt_out_of_memory();
+  *path = lt_dictionary_keep(&files->names, tagged);
   free(tagged);
   return *path ? LT_OK : lt_out_of_memory();
 }
@@ -47,7 +37,8 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
     lt_output *output = &files->reserved[form];
     const char *asked = files->asked[form];
     if (!asked) continue;
-    LT_TRY(name_file(files, asked, tag_of_rank(is_stream(asked) ? -1 : lt_rank_of_program()),
+    LT_TRY(name_file(files, asked,
+                     tag_of_rank(lt_output_is_stream(asked) ? -1 : lt_rank_of_program()),
                      &output->path));
     LT_TRY(lt_output_reserve(output));
     for (lt_form other = 0; other < form && !output->stream; other++)
@@ -59,12 +50,12 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
 }
 
 // The first of a rank, or of no rank, has the short name. After exec, an id comes again.
-static lt_status choose_tag(lt_table *taken, const lt_digest *digest, name_tag *tag) {
+static lt_status choose_tag(lt_dictionary *taken, const lt_digest *digest, name_tag *tag) {
   int process = digest->profile->process;
   *tag = tag_of_rank(process ? lt_digest_rank(digest) : lt_rank_of_program());
   size_t length = strlen(tag->text);
   for (unsigned tries = 1;; tries++) {
-    bool *is_taken = lt_table_at(taken, tag->text, strlen(tag->text) + 1, sizeof *is_taken);
+    bool *is_taken = lt_dictionary_at(taken, tag->text, strlen(tag->text) + 1, sizeof *is_taken);
     if (!is_taken) return lt_out_of_memory();
     if (!*is_taken) {
       *is_taken = true;
@@ -94,7 +85,7 @@ static lt_status write_output(lt_output *output, lt_form form, const lt_digest *
   return status;
 }
 
-static lt_status write_own_file(lt_profile_files *files, lt_form form, lt_table *taken,
+static lt_status write_own_file(lt_profile_files *files, lt_form form, lt_dictionary *taken,
                                 const lt_digest *digest) {
   name_tag tag;
   lt_output output = {0};
@@ -117,11 +108,11 @@ static lt_status write_each(lt_profile_files *files, lt_form form, const lt_dige
                             size_t count) {
   lt_output *reserved = &files->reserved[form];
   if (reserved->stream) return write_output(reserved, form, digests, count);
-  lt_table taken = {0};
+  lt_dictionary taken = {0};
   lt_status status = LT_OK;
   for (size_t i = 0; i < count && !status; i++)
     status = write_own_file(files, form, &taken, &digests[i]);
-  lt_table_free(&taken);
+  lt_dictionary_free(&taken);
   remove_if_empty(reserved->path);
   return status;
 }
@@ -155,5 +146,5 @@ void lt_profile_files_list(FILE *out, const lt_profile_files *files) {
 
 void lt_profile_files_free(lt_profile_files *files) {
   LT_VECTOR_FREE(files->written);
-  lt_table_free(&files->names);
+  lt_dictionary_free(&files->names);
 }

@@ -13,7 +13,7 @@ extern const char *const lt_form_options[LT_FORM_COUNT];
 typedef struct {
   const char *asked[LT_FORM_COUNT]; // null if the form is not wanted
   lt_output reserved[LT_FORM_COUNT];
-  lt_table names;
+  lt_dictionary names;
   LT_VECTOR(const char *) written;
 } lt_profile_files;
 

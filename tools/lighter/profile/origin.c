@@ -15,7 +15,7 @@ const char *lt_origins_text(const lt_profile *profile, lt_profile_text text) {
 }
 
 static lt_status keep(lt_origins *origins, const char *text, const char **kept) {
-  *kept = text ? lt_table_keep(&origins->texts, text) : NULL;
+  *kept = text ? lt_dictionary_keep(&origins->texts, text) : NULL;
   return *kept ? LT_OK : lt_out_of_memory();
 }
 
@@ -31,7 +31,7 @@ static bool has_line_table(lt_bytes file) {
 static bool may_have_lines(lt_origins *origins, const char *path) {
   struct {
     bool was_examined, has_lines;
-  } *known = lt_table_at(&origins->objects, path, strlen(path), sizeof *known);
+  } *known = lt_dictionary_at(&origins->objects, path, strlen(path), sizeof *known);
   if (known && !known->was_examined) {
     lt_mapped_file file = {0};
     lt_status_free(lt_file_map(path, &file));
@@ -43,7 +43,7 @@ static bool may_have_lines(lt_origins *origins, const char *path) {
 }
 
 static lt_status locate_call(lt_origins *origins, const lt_profile *profile,
-                             const lt_profile_subject *subject, lt_place *place) {
+                             const lt_profile_subject *subject, lt_source_place *place) {
   const char *object;
   LT_TRY(keep(origins, lt_origins_text(profile, subject->object), &object));
   if (*object != '/' || !may_have_lines(origins, object)) return LT_OK;
@@ -66,7 +66,7 @@ static lt_status describe_kernel(lt_origins *origins, lt_origin *origin) {
 
 static lt_status locate_construct(lt_origins *origins, const lt_profile *profile,
                                   const lt_profile_subject *subject, lt_origin *origin) {
-  lt_place *place = &origin->place;
+  lt_source_place *place = &origin->place;
   const char *name = lt_origins_text(profile, subject->name);
   const char *site = lt_origins_text(profile, subject->site);
   lt_position given = lt_source_locate(site, NULL);
@@ -74,11 +74,11 @@ static lt_status locate_construct(lt_origins *origins, const lt_profile *profile
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s", named.file_length, named.file);
   // The debugging information knows the folder that a file was compiled in.
-  lt_place call = {0};
+  lt_source_place call = {0};
   if (!given.line || (origins->wants_source_text && *path != '/' && access(path, F_OK) != 0))
     LT_TRY(locate_call(origins, profile, subject, &call));
   if (!given.line && call.file) {
-    *place = (lt_place){call.file, place->line ? place->line : call.line};
+    *place = (lt_source_place){call.file, place->line ? place->line : call.line};
     return LT_OK;
   }
   origin->is_at_declaration =
@@ -99,7 +99,7 @@ static lt_status find_construct(lt_origins *origins, const lt_profile *profile,
 }
 
 // Memory from omp_target_alloc has no name, but the line that allocated it often gives one.
-static lt_status name_variable(lt_origins *origins, const char *name, lt_place allocation,
+static lt_status name_variable(lt_origins *origins, const char *name, lt_source_place allocation,
                                lt_origin *origin) {
   char stored_in[LT_LONGEST_ALLOCATION_NAME];
   if (!*name && origin->construct == LT_PLACE_ROUTINE &&
@@ -125,6 +125,6 @@ lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const 
 
 void lt_origins_free(lt_origins *origins) {
   lt_locator_free(&origins->locator);
-  lt_table_free(&origins->texts);
-  lt_table_free(&origins->objects);
+  lt_dictionary_free(&origins->texts);
+  lt_dictionary_free(&origins->objects);
 }

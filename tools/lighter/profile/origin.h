@@ -7,7 +7,7 @@
 
 // Texts are empty where they are not known, and equal texts have equal addresses.
 typedef struct {
-  lt_place place;
+  lt_source_place place;
   bool is_at_declaration;        // of a variable, which is all that flang tells without -g
   const char *variable, *item;   // "a" and "a[0:n]"
   const char *symbol, *function; // of a target construct
@@ -19,7 +19,7 @@ typedef struct {
 // Starts zeroed, and then its symbolizer is opened. It serves all processes.
 typedef struct {
   lt_locator locator;
-  lt_table texts, objects;
+  lt_dictionary texts, objects;
   bool wants_source_text; // so that a file's folder is worth a symbolizer's time
 } lt_origins;
 

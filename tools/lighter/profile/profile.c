@@ -57,8 +57,8 @@ static lt_status read_arguments(char **arguments, profiling *run) {
 static lt_status prepare(profiling *run) {
   run->origins.wants_source_text = run->files.asked[LT_FORM_PAGE];
   LT_TRY(lt_settings_load());
-  LT_TRY(lt_cluster_begin());
   LT_TRY(lt_symbolizer_open(&run->origins.locator.symbolizer));
+  LT_TRY(lt_cluster_begin());
   LT_TRY(lt_environment_select_lighter());
   LT_TRY(lt_recordings_create(&run->recordings));
   return lt_profile_files_reserve(&run->files);
@@ -101,7 +101,7 @@ static void write_text(const profiling *run) {
 // Returns how this process is to end, as from waitpid.
 static int run_and_report(profiling *run) {
   uint64_t start = lt_now_ns();
-  lt_ending ending = lt_launch(run->command);
+  lt_ending ending = lt_launch_program(run->command);
   int failed = ending.outcome ? ending.outcome : W_EXITCODE(EXIT_FAILURE, 0);
   lt_status status = gather(run, (lt_run){lt_now_ns() - start, ending.outcome});
   if (status) {

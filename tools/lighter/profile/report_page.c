@@ -8,12 +8,12 @@ extern const char lt_page_start[], lt_page_end[];
 
 enum { LINES_AROUND = 3, LONGEST_LINE = 300 };
 
-static void write_source(FILE *out, lt_place place) {
+static void write_source(FILE *out, lt_source_place place) {
   uint64_t first = place.line > LINES_AROUND ? place.line - LINES_AROUND : 1;
   size_t count = lt_sources_line(place).size ? place.line + LINES_AROUND + 1 - first : 0;
   fprintf(out, "\"first_line\": %" PRIu64 ", \"lines\": [", first);
   for (size_t i = 0; i < count; i++) {
-    lt_bytes line = lt_sources_line((lt_place){place.file, first + i});
+    lt_bytes line = lt_sources_line((lt_source_place){place.file, first + i});
     char text[LONGEST_LINE + 1] = "";
     if (line.size) memcpy(text, line.at, LT_MIN(line.size, LONGEST_LINE));
     if (i) fputc(',', out);

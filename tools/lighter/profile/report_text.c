@@ -30,7 +30,7 @@ static lt_label short_name(const char *function) {
 // A path that is too long loses its folders first.
 static void print_place(FILE *out, const lt_origin *origin) {
   char text[PATH_MAX];
-  lt_place place = origin->place;
+  lt_source_place place = origin->place;
   if (place.file) snprintf(text, sizeof text, "%.4000s:%" PRIu64, place.file->shown, place.line);
   else if (place.line)
     snprintf(text, sizeof text, "%s:%" PRIu64, short_name(origin->function).text, place.line);

@@ -15,7 +15,7 @@ typedef struct {
 
 lt_status lt_locator_add_image(lt_locator *locator, const lt_record *record) {
   uint64_t key[] = {record->header.process, record->header.id};
-  image *added = lt_table_at(&locator->images, key, sizeof key, sizeof *added);
+  image *added = lt_dictionary_at(&locator->images, key, sizeof key, sizeof *added);
   if (!added) return lt_out_of_memory();
   *added = (image){.bytes = record->bytes};
   return LT_OK;
@@ -60,7 +60,7 @@ static bool is_elf_file(const char *path) {
 }
 
 static lt_status find_file(lt_locator *locator, const char *path, object **found) {
-  object *file = lt_table_at(&locator->objects_by_path, path, strlen(path), sizeof *file);
+  object *file = lt_dictionary_at(&locator->objects_by_path, path, strlen(path), sizeof *file);
   if (!file) return lt_out_of_memory();
   if (!file->was_examined)
     *file = (object){true, !is_system_library(path) && is_elf_file(path), {.path = path}};
@@ -72,12 +72,12 @@ static lt_status find_file(lt_locator *locator, const char *path, object **found
 static lt_status find_image(lt_locator *locator, uint64_t process, const char *id, object **found) {
   uint64_t key[] = {process, 0};
   image *known =
-      lt_parse_count(id, &key[1]) ? lt_table_find(&locator->images, key, sizeof key) : NULL;
+      lt_parse_count(id, &key[1]) ? lt_dictionary_find(&locator->images, key, sizeof key) : NULL;
   if (!known) return LT_OK;
   lt_bytes bytes = known->bytes;
   if (!known->shared)
     known->shared =
-        lt_table_at(&locator->objects_by_contents, bytes.at, bytes.size, sizeof(object));
+        lt_dictionary_at(&locator->objects_by_contents, bytes.at, bytes.size, sizeof(object));
   if (!known->shared) return lt_out_of_memory();
   if (!known->shared->was_examined)
     *known->shared = (object){true, lt_bytes_start_with(bytes, ELFMAG), {.image = bytes}};
@@ -117,7 +117,8 @@ static const lt_inline_frame *search_nearby(lt_locator *locator, object *code, u
   return found;
 }
 
-static lt_status work_out(lt_locator *locator, object *code, uint64_t address, lt_place *place) {
+static lt_status work_out(lt_locator *locator, object *code, uint64_t address,
+                          lt_source_place *place) {
   lt_symbolizer_ask(&locator->symbolizer, &code->code, address, &locator->chain);
   LT_FOR_EACH(const lt_inline_frame, frame, locator->chain.frames) {
     // Without -g, the symbol table still gives a file's bare name, and no neighbour has a line.
@@ -132,21 +133,21 @@ static lt_status work_out(lt_locator *locator, object *code, uint64_t address, l
 }
 
 lt_status lt_locator_find(lt_locator *locator, uint64_t process, const char *name, uint64_t address,
-                          lt_place *place) {
+                          lt_source_place *place) {
   static const char mark[] = "image:";
   object *code = NULL;
   LT_TRY(strncmp(name, mark, strlen(mark)) == 0
              ? find_image(locator, process, name + strlen(mark), &code)
              : find_file(locator, name, &code));
   if (!code || !code->is_users || address > INT64_MAX) {
-    *place = (lt_place){0};
+    *place = (lt_source_place){0};
     return LT_OK;
   }
   uint64_t key[] = {(uintptr_t)code, address};
   struct {
     bool was_asked;
-    lt_place place;
-  } *known = lt_table_at(&locator->places, key, sizeof key, sizeof *known);
+    lt_source_place place;
+  } *known = lt_dictionary_at(&locator->places, key, sizeof key, sizeof *known);
   if (!known) return lt_out_of_memory();
   if (!known->was_asked) LT_TRY(work_out(locator, code, address, &known->place));
   known->was_asked = true;
@@ -157,10 +158,10 @@ lt_status lt_locator_find(lt_locator *locator, uint64_t process, const char *nam
 void lt_locator_free(lt_locator *locator) {
   lt_symbolizer_close(&locator->symbolizer);
   lt_sources_free(&locator->sources);
-  lt_table_free(&locator->images);
-  lt_table_free(&locator->objects_by_path);
-  lt_table_free(&locator->objects_by_contents);
-  lt_table_free(&locator->places);
+  lt_dictionary_free(&locator->images);
+  lt_dictionary_free(&locator->objects_by_path);
+  lt_dictionary_free(&locator->objects_by_contents);
+  lt_dictionary_free(&locator->places);
   lt_inline_chain_free(&locator->chain);
   lt_inline_chain_free(&locator->neighbour);
 }

@@ -10,7 +10,7 @@
 typedef struct {
   lt_symbolizer symbolizer;
   lt_sources sources;
-  lt_table images, objects_by_path, objects_by_contents, places;
+  lt_dictionary images, objects_by_path, objects_by_contents, places;
   lt_inline_chain chain, neighbour;
 } lt_locator;
 
@@ -20,7 +20,7 @@ LT_MUST_USE lt_status lt_locator_add_image(lt_locator *locator, const lt_record 
 // `name` is an object in a finding of that process, and must stay too. The place is empty if the
 // address has no line, or only lines of the system's code.
 LT_MUST_USE lt_status lt_locator_find(lt_locator *locator, uint64_t process, const char *name,
-                                      uint64_t address, lt_place *place);
+                                      uint64_t address, lt_source_place *place);
 
 void lt_locator_free(lt_locator *locator);
 

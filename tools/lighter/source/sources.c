@@ -84,7 +84,7 @@ static lt_status name_file(lt_sources *sources, lt_code_file *file, const char *
   copy_simplified(inside ? inside : given ? given + strspn(given, "/") : path, simple);
   // Beyond a link to a folder, ".." leads elsewhere than it seems to.
   bool is_lost = access(simple, F_OK) != 0 && access(file->absolute, F_OK) == 0;
-  const char *name = lt_table_keep(&sources->texts, is_lost ? file->absolute : simple);
+  const char *name = lt_dictionary_keep(&sources->texts, is_lost ? file->absolute : simple);
   if (!name) return lt_out_of_memory();
   if (!file->shown || (*file->shown == '/' && *name != '/')) file->shown = name;
   return LT_OK;
@@ -94,9 +94,9 @@ static lt_status add(lt_sources *sources, const char *path, lt_code_file **file)
   char identity[PATH_SIZE];
   LT_TRY(learn_folder(sources));
   identify(sources, path, identity);
-  const char *absolute = lt_table_keep(&sources->texts, identity);
+  const char *absolute = lt_dictionary_keep(&sources->texts, identity);
   lt_code_file *found =
-      lt_table_at(&sources->by_identity, identity, strlen(identity), sizeof *found);
+      lt_dictionary_at(&sources->by_identity, identity, strlen(identity), sizeof *found);
   if (!absolute || !found || !LT_VECTOR_RESERVE(sources->files, 1)) return lt_out_of_memory();
   if (!found->absolute) LT_VECTOR_NEXT(sources->files) = found;
   found->absolute = absolute;
@@ -126,7 +126,7 @@ static lt_code_file *find_by_end(const lt_sources *sources, const char *path) {
 static lt_status look_up(lt_sources *sources, const char *path, bool is_from_frame,
                          lt_code_file **file) {
   lt_code_file **known =
-      (lt_code_file **)lt_table_at(&sources->by_spelling, path, strlen(path), sizeof(void *));
+      (lt_code_file **)lt_dictionary_at(&sources->by_spelling, path, strlen(path), sizeof(void *));
   if (!known) return lt_out_of_memory();
   if (!*known && !is_from_frame && *path != '/' && access(path, F_OK) != 0)
     *known = find_by_end(sources, path);
@@ -144,7 +144,7 @@ lt_status lt_sources_add_as_given(lt_sources *sources, const char *path, lt_code
   return look_up(sources, path, false, file);
 }
 
-lt_bytes lt_sources_line(lt_place place) {
+lt_bytes lt_sources_line(lt_source_place place) {
   lt_code_file *file = place.file;
   if (!file || !place.line) return (lt_bytes){0};
   if (!file->was_read) lt_status_free(lt_file_map(file->absolute, &file->contents));
@@ -168,8 +168,8 @@ void lt_sources_free(lt_sources *sources) {
     LT_VECTOR_FREE((*file)->line_starts);
   }
   LT_VECTOR_FREE(sources->files);
-  lt_table_free(&sources->texts);
-  lt_table_free(&sources->by_identity);
-  lt_table_free(&sources->by_spelling);
+  lt_dictionary_free(&sources->texts);
+  lt_dictionary_free(&sources->by_identity);
+  lt_dictionary_free(&sources->by_spelling);
   free(sources->folder);
 }

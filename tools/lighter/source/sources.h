@@ -4,7 +4,7 @@
 
 #include "../file.h"
 #include "base/vector.h"
-#include "table.h"
+#include "dictionary.h"
 
 typedef struct {
   const char *absolute;
@@ -18,12 +18,12 @@ typedef struct {
 typedef struct {
   lt_code_file *file;
   uint64_t line;
-} lt_place;
+} lt_source_place;
 
 // Starts zeroed.
 typedef struct {
   char *folder; // the current one, which ends with a slash
-  lt_table texts, by_identity, by_spelling;
+  lt_dictionary texts, by_identity, by_spelling;
   LT_VECTOR(lt_code_file *) files;
 } lt_sources;
 
@@ -40,11 +40,11 @@ LT_MUST_USE lt_status lt_sources_add_as_given(lt_sources *sources, const char *p
                                               lt_code_file **file);
 
 // The line without its end. Empty unless the file is a regular one that can be read.
-lt_bytes lt_sources_line(lt_place place);
+lt_bytes lt_sources_line(lt_source_place place);
 
 void lt_sources_free(lt_sources *sources);
 
-static inline const char *lt_place_file_name(lt_place place) {
+static inline const char *lt_place_file_name(lt_source_place place) {
   return place.file ? place.file->shown : "";
 }
 

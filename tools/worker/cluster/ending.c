@@ -1,6 +1,7 @@
 #include "ending.h"
 
 #include "../fault.h"
+#include "../kernel_exit.h"
 #include "../last_words.h"
 #include "backend/cluster/messaging.h"
 #include "backend/cpu/context.h"
@@ -28,10 +29,7 @@ static _Noreturn void abort_job(const char *text) {
 static _Noreturn void end(lt_notice_kind kind, int exit_status, const char *text) {
   const lt_request_head *head = lt_cpu_here.owner;
   if (gettid() == getpid()) abort_job(text);
-  if (ftrylockfile(stdout) == 0) {
-    fflush(stdout);
-    funlockfile(stdout);
-  }
+  lt_log_flush_stdout();
   if (!atomic_exchange(&is_claimed, true)) {
     notice = (lt_notice){kind, head ? head->channel : -1, exit_status, ""};
     snprintf(notice.text, sizeof notice.text, "%s", text);
@@ -52,13 +50,13 @@ static void report_fault(const lt_fault *fault) {
   end(LT_NOTICE_FAILURE, 0, text);
 }
 
-static void on_kernel_exit(int status, void *unused) {
-  (void)unused;
-  end(LT_NOTICE_EXIT, status, "a kernel called exit");
+static void report_exit(int status) {
+  if (gettid() != getpid() && !lt_mpi_is_in_call())
+    end(LT_NOTICE_EXIT, status, "a kernel called exit");
 }
 
 void lt_ending_prepare(void) {
   lt_last_words_sayer = say_last_words;
   lt_faults_catch(report_fault);
-  on_exit(on_kernel_exit, NULL);
+  lt_kernel_exit_catch(report_exit);
 }

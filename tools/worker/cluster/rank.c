@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "ending.h"
 #include "host/shutdown.h"
+#include "output.h"
 #include "servers.h"
 #include "streams.h"
 
@@ -57,7 +58,7 @@ static _Noreturn void leave(void) {
   lt_patience patience = {0};
   alarm(2 * (unsigned)lt_setting_value(LT_SETTING_CLUSTER_TIMEOUT));
   lt_servers_stop_listening();
-  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  lt_log_flush_stdout();
   lt_ending_check(lt_mpi_await(&greeting, &patience));
   lt_ending_check(lt_mpi_await(&pulse.sent, &patience));
   lt_ending_check(lt_mpi_await(&last_words, &patience));
@@ -86,7 +87,7 @@ int lt_rank_serve(void) {
     lt_status_free(status);
     return EXIT_FAILURE;
   }
-  lt_servers_hold_output();
+  lt_output_hold();
   lt_ending_prepare();
   lt_streams_prepare(rank_count);
   lt_servers_prepare(&offer, seat);

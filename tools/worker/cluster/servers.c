@@ -5,20 +5,17 @@
 #include "backend/cluster/messaging.h"
 #include "backend/cpu/context.h"
 #include "base/backoff.h"
-#include "base/pages.h"
-#include "base/rank.h"
 #include "ending.h"
+#include "output.h"
 #include "streams.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 
 // By then a listener sleeps as long between polls as the main thread does, which takes over.
 #define LISTENING_NS (16 * LT_MILLISECOND)
-#define OUTPUT_BUFFER (16 * LT_MIB)
 
 typedef struct server_thread {
   lt_server server;
@@ -74,25 +71,6 @@ static void send_reply(server_thread *self, lt_reply_kind kind, size_t size) {
                                  sizeof self->reply.kind + size, &(lt_patience){0}));
 }
 
-void lt_servers_hold_output(void) {
-  char *buffer = lt_pages_map(OUTPUT_BUFFER);
-  if (buffer) setvbuf(stdout, buffer, _IOFBF, OUTPUT_BUFFER);
-}
-
-// Through the launcher, it would reach the user at any time and bypass the program's redirections.
-static LT_COLD void send_output(const server_thread *self) {
-  static lt_reply piece = {.kind = LT_REPLY_OUTPUT}; // under stdout's lock
-  flockfile(stdout);
-  for (size_t at = 0, size = __fpending(stdout); at < size; at += sizeof piece.bytes) {
-    size_t part = LT_MIN(size - at, sizeof piece.bytes);
-    memcpy(piece.bytes, stdout->_IO_write_base + at, part);
-    lt_ending_check(lt_mpi_deliver((lt_route){0, lt_reply_tag(self->head.channel)}, &piece,
-                                   sizeof piece.kind + part, &(lt_patience){0}));
-  }
-  __fpurge(stdout);
-  funlockfile(stdout);
-}
-
 static LT_COLD void send_failure(server_thread *self, lt_status failure) {
   char *text = (char *)self->reply.bytes;
   snprintf(text, sizeof self->reply.bytes, "rank %d on %s: %s", seat->rank, offer->greeting.host,
@@ -112,7 +90,7 @@ static void answer(server_thread *self) {
       server, (lt_bytes){self->request->commands, self->request_size - sizeof self->head},
       lt_served_open(server->device, self->head.number));
   if (server->is_out_of_step) lt_ending_fail(status);
-  if (__fpending(stdout)) send_output(self);
+  lt_output_send(self->head.channel);
   if (status) send_failure(self, status);
   else send_reply(self, LT_REPLY_RESULTS, server->result_size);
 }

@@ -6,9 +6,6 @@
 #include "backend/cluster/seat.h"
 #include "offer.h"
 
-// After MPI's start, which may turn stdout's buffer off, and before any kernel prints.
-void lt_servers_hold_output(void);
-
 void lt_servers_prepare(lt_rank_offer *offer, lt_seat *seat);
 
 // For the main thread, about every millisecond.

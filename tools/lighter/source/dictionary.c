@@ -1,4 +1,4 @@
-#include "table.h"
+#include "dictionary.h"
 
 #include "image/bytes.h"
 
@@ -16,13 +16,13 @@ static int compare(const void *left, const void *right) {
   return one.size ? memcmp(one.at, other.at, one.size) : 0;
 }
 
-void *lt_table_find(const lt_table *table, const void *key, size_t key_size) {
+void *lt_dictionary_find(const lt_dictionary *table, const void *key, size_t key_size) {
   entry **found = (entry **)tfind(&(entry){{key, key_size}}, &table->root, compare);
   return found ? *found + 1 : NULL;
 }
 
-void *lt_table_at(lt_table *table, const void *key, size_t key_size, size_t value_size) {
-  void *value = lt_table_find(table, key, key_size);
+void *lt_dictionary_at(lt_dictionary *table, const void *key, size_t key_size, size_t value_size) {
+  void *value = lt_dictionary_find(table, key, key_size);
   if (value) return value;
   entry *added = calloc(1, sizeof *added + value_size + key_size);
   if (!added) return NULL;
@@ -34,11 +34,11 @@ void *lt_table_at(lt_table *table, const void *key, size_t key_size, size_t valu
   return NULL;
 }
 
-const char *lt_table_keep(lt_table *table, const char *text) {
-  return lt_table_at(table, text, strlen(text) + 1, 0);
+const char *lt_dictionary_keep(lt_dictionary *table, const char *text) {
+  return lt_dictionary_at(table, text, strlen(text) + 1, 0);
 }
 
-void lt_table_free(lt_table *table) {
+void lt_dictionary_free(lt_dictionary *table) {
   tdestroy(table->root, free);
   table->root = NULL;
 }
