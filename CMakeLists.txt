@@ -88,7 +88,8 @@ target_link_options(omptarget PRIVATE
   LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete,-z,relro)
 set_target_properties(omptarget PROPERTIES VERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/abi/exports.map)
-foreach(version 15 16 17 18.1 19.1 20.1 21.1 23.1)
+set(LIGHTER_OTHER_SONAMES 15 16 17 18.1 19.1 20.1 21.1 23.1)
+foreach(version ${LIGHTER_OTHER_SONAMES})
   add_custom_command(TARGET omptarget POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
     ${LIGHTER_RUNTIME_FILE} ${LIGHTER_LIBRARY_DIR}/libomptarget.so.${version})
 endforeach()

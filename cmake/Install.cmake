@@ -6,7 +6,7 @@ set(generated ${PROJECT_BINARY_DIR}/packaging)
 get_target_property(parts lighter MANUALLY_ADDED_DEPENDENCIES)
 install(TARGETS lighter DESTINATION bin)
 install(TARGETS ${parts} DESTINATION lib/lighter)
-foreach(version 15 16 17 18.1 19.1 20.1 21.1 23.1)
+foreach(version ${LIGHTER_OTHER_SONAMES})
   install(FILES ${LIGHTER_LIBRARY_DIR}/libomptarget.so.${version} DESTINATION lib/lighter)
 endforeach()
 

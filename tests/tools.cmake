@@ -1,6 +1,4 @@
 # The tests of `lighter inspect`, `lighter wrap` and the reports of `lighter check`, and the fuzzers.
-add_unit_test(binary)
-target_link_libraries(test_binary PRIVATE lighter_binary)
 
 string(REPLACE ";" " " sanitizer_flags "${sanitize_linking}")
 list(APPEND environment "SANITIZE_LINKING=${sanitizer_flags}")

@@ -20,24 +20,22 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
   return error;
 }
 
-static lt_thread_census read_census(const char *path) {
+lt_thread_facts lt_thread_examine(pid_t process, pid_t thread) {
   enum { STATE_FIELD = 3, THREADS_FIELD = 20 };
-  char text[1024] = "";
+  char text[1024] = "", folder[16] = "self", path[64];
+  if (process) snprintf(folder, sizeof folder, "%d", (int)process);
+  snprintf(path, sizeof path, thread ? "/proc/%s/task/%d/stat" : "/proc/%s/stat", folder,
+           (int)thread);
   int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return (lt_thread_census){0};
-  const char *state = read(descriptor, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+  if (descriptor < 0) return (lt_thread_facts){0};
+  const char *name = read(descriptor, text, sizeof text - 1) > 0 ? strchr(text, '(') : NULL;
   close(descriptor);
-  const char *field = state ? state + 1 : NULL;
+  const char *name_end = name ? strrchr(name, ')') : NULL;
+  const char *field = name_end ? name_end + 1 : NULL;
   for (int number = STATE_FIELD; field && number < THREADS_FIELD; number++)
     field = strchr(field + 1, ' ');
-  if (!field) return (lt_thread_census){0};
-  return (lt_thread_census){state[2] == 'Z', (int)strtol(field, NULL, 10) - 1};
-}
-
-lt_thread_census lt_thread_count(void) { return read_census("/proc/self/stat"); }
-
-lt_thread_census lt_thread_count_of(pid_t process) {
-  char path[32];
-  snprintf(path, sizeof path, "/proc/%d/stat", (int)process);
-  return read_census(path);
+  if (!field) return (lt_thread_facts){0};
+  lt_thread_facts facts = {"", name_end[2] == 'Z', (int)strtol(field, NULL, 10) - 1};
+  snprintf(facts.name, sizeof facts.name, "%.*s", (int)(name_end - name - 1), name + 1);
+  return facts;
 }

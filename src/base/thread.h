@@ -1,4 +1,4 @@
-// Threads of the runtime's own.
+// Threads of Lighter's own, and what /proc tells of a process's.
 #ifndef LIGHTER_BASE_THREAD_H
 #define LIGHTER_BASE_THREAD_H
 
@@ -11,12 +11,12 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
                     void *argument);
 
 typedef struct {
-  bool has_main_ended;
-  int others;
-} lt_thread_census;
+  char name[16];
+  bool has_ended;
+  int others; // in its process, which for a main thread may go on after it has ended
+} lt_thread_facts;
 
-// Of the whole process. All zero if /proc does not tell.
-lt_thread_census lt_thread_count(void);
-lt_thread_census lt_thread_count_of(pid_t process);
+// `process` 0 is this one, and `thread` 0 the main one. All zero if /proc does not tell.
+lt_thread_facts lt_thread_examine(pid_t process, pid_t thread);
 
 #endif

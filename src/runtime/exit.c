@@ -59,7 +59,6 @@ static bool settle(void) {
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();
-  lt_backends_end(false);
   // In a child, libomp's shutdown would wait for ever for the parent's `nowait` helpers.
   return is_idle && (!is_forked || lt_observing_has_tool());
 }
@@ -101,4 +100,8 @@ void lt_exit_note_fork(void) {
   watch_main_thread(); // whichever forked is now that
 }
 
-__attribute__((destructor)) static void settle_without_libomp(void) { settle(); }
+// Back ends end here and not in `settle`, since libomp's shutdown waits for deferred constructs.
+__attribute__((destructor)) static void end_runtime(void) {
+  settle();
+  lt_backends_end(false);
+}

@@ -79,9 +79,8 @@ static _Noreturn void become_worker(char *program, const char *libomp, pid_t mon
 // A signal still reaches a host that has ended and is not yet reaped, and its parent may be
 // waiting for the worker to close their pipe first.
 static bool has_host_ended(void) {
-  lt_thread_census census = lt_thread_count_of(lt_shared->host);
-  return (census.has_main_ended && !census.others) ||
-         (kill(lt_shared->host, 0) != 0 && errno == ESRCH);
+  lt_thread_facts first = lt_thread_examine(lt_shared->host, 0);
+  return (first.has_ended && !first.others) || (kill(lt_shared->host, 0) != 0 && errno == ESRCH);
 }
 
 // False if the host ends first.
