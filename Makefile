@@ -9,7 +9,8 @@ MAKEFLAGS += --no-print-directory
 # `make test LLVM=16` chooses the clang that builds offloading programs.
 chosen = $(shell LLVM=$(LLVM) scripts/setup --llvm)
 linter = $(shell scripts/setup --lint)
-OFFLOAD = scripts/offload-cc $(chosen) -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Lbuild/lib/lighter
+triple = $(if $(filter aarch64,$(shell uname -m)),aarch64-unknown-linux-gnu,x86_64-pc-linux-gnu)
+OFFLOAD = scripts/offload-cc $(chosen) -O2 -g -fopenmp -fopenmp-targets=$(triple) -Lbuild/lib/lighter
 
 # $(call build,FOLDER,CMAKE OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
@@ -121,4 +122,4 @@ need-compilers:
 need-test need-peer need-mpi need-install:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
-	@scripts/setup build lint offload test mpi
+	@scripts/setup build lint offload test mpi cross

@@ -42,12 +42,12 @@ SCENARIOS = {
 }
 
 
-def build(name: str, llvm: str, folder: Path) -> Path:
+def build(name: str, llvm: str, peer: Path, folder: Path) -> Path:
     program = folder / name
     if not program.exists():
         flags = ["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu"]
         source = Path(__file__).with_name(f"{name}.c")
-        subprocess.run([OFFLOAD_CC, llvm, *flags, source, "-o", program], check=True)
+        subprocess.run([OFFLOAD_CC, llvm, *flags, source, f"-L{peer}", "-o", program], check=True)
     return program
 
 
@@ -82,10 +82,13 @@ def main() -> None:
     parser.add_argument("runtime", type=Path, help="the folder that holds Lighter's library")
     parser.add_argument("scenarios", nargs="*", help=f"some of: {', '.join(SCENARIOS)}")
     arguments = parser.parse_args()
-    peer = Path(f"/usr/lib/llvm-{arguments.llvm}/lib")
-    for folder in (peer, arguments.runtime):
-        if not (folder / "libomptarget.so").exists():
-            parser.error(f"there is no libomptarget.so in {folder}")
+    found = subprocess.run([OFFLOAD_CC.with_name("setup"), "--peer"], capture_output=True, text=True,
+                           env={**os.environ, "LLVM": arguments.llvm}, check=False)
+    if found.returncode:
+        parser.error(f"the runtime of LLVM {arguments.llvm} is missing; 'make bench' fetches it")
+    peer = Path(found.stdout.strip())
+    if not (arguments.runtime / "libomptarget.so").exists():
+        parser.error(f"there is no libomptarget.so in {arguments.runtime}")
     for name in arguments.scenarios:
         if name not in SCENARIOS:
             parser.error(f"there is no scenario '{name}'")
@@ -94,7 +97,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.scenarios or SCENARIOS:
             scenario = SCENARIOS[name]
-            program = build(scenario.program, arguments.llvm, Path(scratch))
+            program = build(scenario.program, arguments.llvm, peer, Path(scratch))
             figures = compare(program, scenario, peer, arguments.runtime.resolve())
             print(f"{name:<15}{scenario.per:<8}{figures}", flush=True)
 

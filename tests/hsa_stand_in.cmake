@@ -19,7 +19,10 @@ add_dependencies(gpu_programs hsa_rules)
 # ROCm's device libraries are not needed, so the device runtime is linked like any library.
 # clang 19's linker crashes on this code at -O1.
 set(for_amd -nogpulib -lomptarget.devicertl -Wl,--opt-level=O2)
-if(llvm_19_folder)
+# Without an lld of its own version, clang takes any, and an older one refuses its objects.
+execute_process(COMMAND ${offload_cc} 19 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -x cl /dev/null
+  -o ${gpu_folder}/empty.co RESULT_VARIABLE cannot_link_for_amd OUTPUT_QUIET ERROR_QUIET)
+if(llvm_19_folder AND NOT cannot_link_for_amd)
   add_gpu_programs(hsa 19 --offload-arch=gfx942 ${for_amd})
   set(clang_19 ${offload_cc} 19 -fopenmp)
   set(sources ${CMAKE_CURRENT_SOURCE_DIR}/command/sources)

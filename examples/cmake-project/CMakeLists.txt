@@ -5,6 +5,9 @@ project(Saxpy LANGUAGES C)
 find_package(Lighter 0.1 REQUIRED)
 
 set(offloading -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(offloading -fopenmp -fopenmp-targets=aarch64-unknown-linux-gnu)
+endif()
 add_compile_options(-g ${offloading})
 add_link_options(${offloading})
 

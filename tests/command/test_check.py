@@ -7,7 +7,7 @@ import shutil
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from builds import CPU, DEFAULT, SANITIZER, build, fresh
+from builds import COMPILER, CPU, DEFAULT, SANITIZER, build, fresh
 from support import BUILD, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 CASES = TESTS / "check"
@@ -74,7 +74,7 @@ class Marked(Case):
     @unittest.skipUnless(shutil.which("flang-22"), "flang-22 is not installed")
     def test_fortran(self):
         built = fresh("arrays")
-        done = run("flang-22", "-O2", "-g", "-fopenmp", "-fopenmp-version=52", CPU, CASES / "arrays.f90",
+        done = run(COMPILER, "flang", "-O2", "-g", "-fopenmp", "-fopenmp-version=52", CPU, CASES / "arrays.f90",
                    f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.play(CASES / "arrays.f90", built)

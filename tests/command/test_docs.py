@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import unittest
@@ -11,8 +12,8 @@ from support import BUILD, TESTS, Case, run
 
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These build, install or test the project, which the rest of CI does.
-OF_THE_PROJECT = re.compile(r"^(sudo |make\b|cmake |ctest |module |git |scripts/)", re.M)
+# These build, install or test the project, which the rest of CI does, or need another processor.
+OF_THE_PROJECT = re.compile(r"^(sudo |make\b|cmake |ctest |module |git |scripts/)|aarch64-unknown", re.M)
 NEEDED = ("clang-22", "flang-22", "mpirun", "mpicc", "gdb")
 FORTRAN = "program app\n  !$omp target\n  !$omp end target\nend program\n"
 
@@ -43,6 +44,9 @@ class Docs(Case):
         (folder / "app.f90").write_text(FORTRAN)
         for name in ("app", "mpi_app"):
             shutil.copy(app, folder / name)
+        # The machine's own libomp may be another version's.
+        for name, choice in (("clang-22", "22"), ("flang-22", "flang")):
+            block = f'{name}() {{ {shlex.quote(str(ROOT / "scripts/offload-cc"))} {choice} "$@"; }}\n{block}'
         environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
                        "LIBRARY_PATH": str(BUILD / "lib/lighter"), "OMPI_MCA_rmaps_base_oversubscribe": "1",
                        "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}

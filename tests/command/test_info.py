@@ -9,9 +9,9 @@ from pathlib import Path
 
 from builds import DEFAULT, SOURCES, compiled, linked
 from gpu_support import Machine
-from support import BUILD, Case, lighter, plain_build_only, run
+from support import BUILD, TESTS, Case, lighter, plain_build_only, run
 
-PEER = Path("/usr/lib/llvm-22/lib")
+PEER = Path(run(TESTS.parent / "scripts/setup", "--peer").stdout.strip())
 PREFIX = "omptarget device 0 info: "
 BITS = {0x2: "Mapping exists", 0x4: "OpenMP Host-Device|Host Ptr|@", 0x8: "Creating|Removing",
         0x10: "Launching", 0x20: "Copying", 0x40: "variable",

@@ -11,7 +11,7 @@ import subprocess
 import unittest
 from urllib.parse import unquote
 
-from builds import CPU, SANITIZER, SOURCES, build, fresh, need
+from builds import COMPILER, CPU, SANITIZER, SOURCES, build, fresh, need
 from gpu_support import DRIVERS, PROGRAMS
 from support import LIGHTER, RUNTIME, Case, lighter, plain_build_only, run
 
@@ -86,7 +86,8 @@ class Waste(Case):
     @plain_build_only
     def test_fortran(self):
         built = fresh("app")
-        done = run(need("flang-22"), "-g", "-fopenmp", "-fopenmp-version=52", CPU, SOURCES / "profile_waste.f90",
+        need("flang-22")
+        done = run(COMPILER, "flang", "-g", "-fopenmp", "-fopenmp-version=52", CPU, SOURCES / "profile_waste.f90",
                    f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.play("waste.f90", built)

@@ -3,8 +3,8 @@ if(LIGHTER_SANITIZE)
   return()
 endif()
 
-find_program(LIGHTER_OFFLOAD_FC flang-22 DOC "The flang that builds offloading programs")
-if(NOT LIGHTER_OFFLOAD_FC)
+find_program(FLANG flang-22)
+if(NOT FLANG)
   add_test(NAME fortran COMMAND ${CMAKE_COMMAND} -E echo "skipped: flang-22 is not installed")
   set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
   return()
@@ -15,7 +15,7 @@ function(add_fortran_test name source)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.modules)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(OUTPUT ${name} VERBATIM DEPENDS ${source} checks.inc
-    COMMAND ${LIGHTER_OFFLOAD_FC} -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fopenmp-version=52
+    COMMAND ${offload_cc} flang -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fopenmp-version=52
       -w -module-dir ${folder} ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
       -L${LIGHTER_LIBRARY_DIR} -o ${name})
   add_custom_target(fortran_${name} ALL DEPENDS ${name})
