@@ -12,13 +12,13 @@ SPARED = {
         __sched_cpucount sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_self
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync""",
     "cannot fail with sound arguments": r"""
-        pthread_(attr_(init|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
+        pthread_(attr_(init|getstack|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
         posix_spawn_file_actions_init sigaction signal sigprocmask raise kill alarm \w+context uselocale
-        fstat setvbuf __fpending __fpurge f\w*lockfile""",
+        fstat readdir siglongjmp setvbuf __fpending __fpurge f\w*lockfile""",
     "waits, and its callers look again": r"""
         nanosleep usleep pause sched_yield waitpid""",
     "gives something back, or ends the process": r"""
-        \w+_destroy freelocale tdelete unlink abort exit quick_exit""",
+        \w+_destroy freelocale closedir tdelete unlink abort exit quick_exit""",
     "is linked in, but only the command calls it": r"""
         bind getsockname recv""",
     "fails only where the C library itself stops, or before the program starts": r"""

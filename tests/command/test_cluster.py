@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import unittest
@@ -130,7 +131,8 @@ class WithEitherMpi:
         shutil.copy(others, own)
         attempts.append((self.launch(*command), "finds it to be rank 0 of 1"))
         for done, cause in attempts:
-            self.assertEqual((done.returncode, done.stdout), (1, ""), done.stderr)
+            # Both ranks refuse, and the launcher may signal the slower one and report that.
+            self.assertIn(done.returncode, (1, signal.SIGTERM, signal.SIGKILL), done.stderr)
             self.assertIn(cause, "".join(messages(done)))
 
 

@@ -55,7 +55,8 @@ class Docs(Case):
     def test_commands_run_as_written(self):
         if missing := [tool for tool in NEEDED if not shutil.which(tool)]:
             self.skipTest(f"missing: {missing}")
-        blocks = [block for page in PAGES for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+        blocks = [block for page in PAGES if page.name != "install.md"  # test_install.py runs those
+                  for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
                   if not OF_THE_PROJECT.search(block)]
         blocks = [block for block in blocks if "body.cuda" not in block or (BUILD / "tests/gpu/body.cuda").exists()]
         self.assertGreater(len(blocks), 8)

@@ -115,6 +115,20 @@ class Tarball(Installed):
     def test_works_after_a_move(self):
         self.assert_works(TREE)
 
+    @unittest.skipUnless(os.environ["OFFLOAD_VERSION"] == "22", "the docs name clang 22")
+    def test_the_docs_commands_run_as_written(self):
+        """Less those of make and apt-get, which the other tests run."""
+        home = Path(tempfile.mkdtemp(dir=WORK))
+        (home / "build").mkdir()
+        (home / "build/packages").symlink_to(BUILD / "packages")
+        (home / "examples").symlink_to(SOURCE / "examples")
+        (home / "clang-22").write_text(COMPILER.read_text().replace("exec ", f"PATH={shlex.quote(PATH)} exec "))
+        (home / "clang-22").chmod(0o755)
+        blocks = re.findall(r"^```sh\n(.*?)^```", (SOURCE / "docs/install.md").read_text(), re.M | re.S)
+        blocks.sort(key=lambda block: "tar -x" not in block)
+        script = re.sub(r"^(make|apt-get) .*", "", "".join(blocks), flags=re.M)
+        self.assertIn("100% tests passed", in_module_shell(f"set -e\ncd\n{script}", HOME=home, PATH=f"{home}:{PATH}"))
+
     def test_a_link_to_the_command_finds_the_runtime(self):
         link = self.scratch() / "lighter"
         link.symlink_to(TREE / "bin/lighter")

@@ -188,6 +188,10 @@ class TraceCase(Case):
         records = only(log, form=form)
         ended = [line for line in only(log, form="emi", endpoint=END) + only(log, form="emi", endpoint=BOTH)
                  if line.get("bytes") != 1 << 60]
+        # The buffer that stands for a fill is gone by the time its record is read.
+        fills = [line["id"] for line in only(records, "op") if line["kind"] == 2 and not line["source"][0]]
+        self.assertLessEqual(len(fills), 1)
+        ended = [{**line, "source": [0, line["source"][1]]} if line.get("id") in fills else line for line in ended]
         for event, told, keys in (("target", only(log, form="emi"), ("kind", "endpoint", "device", "caller")),
                                   ("map", only(log, form="emi"), ("host", "copy", "bytes", "flags")),
                                   ("op", ended, ("id", "kind", "source", "dest", "bytes", "caller")),

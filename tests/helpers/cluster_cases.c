@@ -242,7 +242,10 @@ TEST(main_ends_by_pthread_exit) {
   pthread_exit(NULL);
 }
 
+static _Atomic bool has_offloaded;
+
 static void *outlive_the_first(void *unused) {
+  while (!has_offloaded) usleep(1000);
   usleep(900 * 1000);
   puts("outlived");
   return unused;
@@ -251,6 +254,7 @@ static void *outlive_the_first(void *unused) {
 static void *offload_once(void *unused) {
 #pragma omp target
   puts("ran");
+  has_offloaded = true;
   return unused;
 }
 
@@ -259,6 +263,7 @@ TEST(a_thread_that_starts_beside_mpi_is_the_programs) {
   CHECK(!pthread_create(&thread, NULL, offload_once, NULL));
   usleep(20 * 1000);
   CHECK(!pthread_create(&thread, NULL, outlive_the_first, NULL));
+  while (!has_offloaded) usleep(1000); // MPICH cannot start once the main thread has ended
   pthread_exit(NULL);
 }
 

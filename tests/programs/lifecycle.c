@@ -147,7 +147,7 @@ TEST(a_child_offloads_whatever_other_threads_were_doing, .skips_isolated = true)
       _exit(kept != 11);
     }
     int outcome = -1;
-    wait(&outcome);
+    harness_remove_libomp_file(wait(&outcome));
     CHECK_EQUAL(outcome, 0);
   }
   stop_offloading(thread);

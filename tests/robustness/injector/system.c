@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE
 #include "ledger.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -66,12 +67,15 @@ SETS_ERRNO(int, __cxa_atexit, (void (*handler)(void *), void *argument, void *ow
            handler, argument, owner)
 SETS_ERRNO(int, __cxa_at_quick_exit, (void (*handler)(void *), void *owner), handler, owner)
 WRAP(char *, getcwd, NULL, ENOMEM, (char *room, size_t size), room, size)
+WRAP(DIR *, opendir, NULL, ENOMEM, (const char *path), path)
 WRAP(locale_t, newlocale, NULL, ENOMEM, (int parts, const char *name, locale_t base),
      parts, name, base)
 WRAP(void *, tsearch, NULL, ENOMEM, (const void *key, void **root, __compar_fn_t compare),
      key, root, compare)
 RETURNS_ERROR(pthread_key_create, EAGAIN, (pthread_key_t *key, void (*end)(void *)), key, end)
 RETURNS_ERROR(pthread_setspecific, ENOMEM, (pthread_key_t key, const void *value), key, value)
+RETURNS_ERROR(pthread_getattr_np, ENOMEM, (pthread_t thread, pthread_attr_t *attributes),
+              thread, attributes)
 RETURNS_ERROR(pthread_setattr_default_np, ENOMEM, (const pthread_attr_t *attributes), attributes)
 RETURNS_ERROR(pthread_attr_setaffinity_np, ENOMEM, (pthread_attr_t *attributes, size_t size,
               const cpu_set_t *set), attributes, size, set)
