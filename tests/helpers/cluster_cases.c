@@ -286,7 +286,7 @@ TEST(an_update_reads_before_it_writes) {
 #pragma omp target map(from : seen)
     seen = values[0];
   }
-  CHECK_EQUAL(seen, values[0]);
+  CHECK_EQUAL(seen, alias[0]);
 }
 
 TEST(ends_with_42) {
