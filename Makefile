@@ -17,9 +17,11 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE
 	$(CMAKE_OPTIONS) $(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
 with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_VERSION=$(chosen)
 with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
-sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1)
+sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1) \
+	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1"
 strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG"
-run_tests = cd $(1) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+# Many tests mostly wait, so one more than there are cores keeps those busy.
+run_tests = cd $(1) && ctest --parallel $$(($(JOBS) + 1)) --output-on-failure --no-tests=error
 
 .PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling bench-cluster gpu-kit test-kit install clean
 .PHONY: package test-install test-aarch64 soak coverage need-install

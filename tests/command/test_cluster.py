@@ -131,8 +131,8 @@ class WithEitherMpi:
         shutil.copy(others, own)
         attempts.append((self.launch(*command), "finds it to be rank 0 of 1"))
         for done, cause in attempts:
-            # Both ranks refuse, and the launcher may signal the slower one and report that.
-            self.assertIn(done.returncode, (1, signal.SIGTERM, signal.SIGKILL), done.stderr)
+            # A worker that cannot join ends by a signal, which each launcher reports in its own way.
+            self.assertIn(done.returncode, (1, signal.SIGTERM, 128 + signal.SIGTERM, signal.SIGKILL), done.stderr)
             self.assertIn(cause, "".join(messages(done)))
 
 

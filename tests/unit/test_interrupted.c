@@ -35,6 +35,12 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
   }
 }
 
+// UBSan would read the callee's type from before the page.
+__attribute__((no_sanitize("undefined"))) static uintptr_t call_page(void) {
+  volatile uintptr_t result = ((uintptr_t (*)(void))(uintptr_t)page)(); // no tail call
+  return result;
+}
+
 // Within each test, since cmocka has just put its own handler in.
 static void catch_faults(void) {
   struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
@@ -57,7 +63,7 @@ UNIT_TEST(a_step_lets_one_access_through) {
 
 UNIT_TEST(a_call_to_nowhere_is_sent_on) {
   catch_faults();
-  uintptr_t returned_to = ((uintptr_t (*)(void))(uintptr_t)page)();
+  uintptr_t returned_to = call_page();
   assert_true(seen.executes && faults == 1);
   assert_int_equal(returned_to, return_address);
 }

@@ -100,6 +100,10 @@ UNIT_TEST(no_command_takes_an_address_on_trust) {
   assert_in_range(refused, rounds * 3 / 4, rounds - 1);
 }
 
+// Some requests ask for all the memory that there is.
+const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_copy_may_reach_both_ends_and_no_further),

@@ -95,7 +95,7 @@ typedef struct {
 } lt_profile_event;
 
 typedef struct {
-  bool is_used;
+  uint32_t is_used; // no bool, since a stray write may leave any value here
   lt_profile_text kind, uid;
   uint64_t bytes_in_use,
       peak_bytes; // of mappings and allocations, without declare target variables
@@ -105,7 +105,7 @@ typedef struct {
   int32_t process, parent;
   int32_t rank; // in an MPI job, else -1
   lt_profile_text program;
-  bool has_finished; // else it crashed, was killed, or called _exit or exec
+  uint32_t has_finished; // else it crashed, was killed, or called _exit or exec
   uint64_t start_ns; // of its first event
 
   // What was left out. Totals stay exact, but with lost subjects some of them are in subject 0.
