@@ -102,7 +102,9 @@ UNIT_TEST(no_command_takes_an_address_on_trust) {
 
 // Some requests ask for all the memory that there is.
 const char *__asan_default_options(void);
-__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "allocator_may_return_null=1"; }
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "allocator_may_return_null=1";
+}
 
 int main(void) {
   const struct CMUnitTest tests[] = {

@@ -106,7 +106,7 @@ typedef struct {
   int32_t rank; // in an MPI job, else -1
   lt_profile_text program;
   uint32_t has_finished; // else it crashed, was killed, or called _exit or exec
-  uint64_t start_ns; // of its first event
+  uint64_t start_ns;     // of its first event
 
   // What was left out. Totals stay exact, but with lost subjects some of them are in subject 0.
   uint64_t lost_subjects;
