@@ -13,8 +13,9 @@ triple = $(if $(filter aarch64,$(shell uname -m)),aarch64-unknown-linux-gnu,x86_
 OFFLOAD = scripts/offload-cc $(chosen) -O2 -g -fopenmp -fopenmp-targets=$(triple) -Lbuild/lib/lighter
 
 # $(call build,FOLDER,CMAKE OPTIONS)
-build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
-	$(CMAKE_OPTIONS) $(2) >/dev/null && cmake --build $(1) --parallel $(JOBS)
+build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
+configure = cmake -S . -B $(1) --log-level=WARNING --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF \
+	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_OPTIONS) $(2) >/dev/null
 with_tests = -DLIGHTER_TESTS=ON -DLIGHTER_OFFLOAD_VERSION=$(chosen)
 with_every_clang = -DLIGHTER_READY_VERSIONS="$(shell scripts/offload-cc --list)"
 sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $(chosen)) -DLIGHTER_SANITIZE=$(1) \
@@ -24,7 +25,7 @@ strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAK
 run_tests = cd $(1) && ctest --parallel $$(($(JOBS) + 1)) --output-on-failure --no-tests=error
 
 .PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling bench-cluster gpu-kit test-kit install clean
-.PHONY: package test-install test-aarch64 soak coverage need-install
+.PHONY: package test-install test-aarch64 soak coverage lint-sources need-install
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers need-mpi
 .NOTPARALLEL:
 
@@ -72,9 +73,12 @@ fuzz: need-test
 	@$(call build,build/fuzz,$(call sanitized,$(SANITIZERS))) --target fuzzers
 	@scripts/fuzz build/fuzz build/tests/seeds $(FUZZ_SECONDS)
 
-lint: need-lint
+lint: lint-sources
 	@$(call build,build/lint-gcc,$(strict))
-	@$(call build,build/lint,$(with_tests) -DCMAKE_C_COMPILER=clang-$(linter) $(strict)) --target lighter
+	@cmake --build build/lint --parallel $(JOBS) --target lighter
+
+lint-sources: need-lint
+	@$(call configure,build/lint,$(with_tests) -DCMAKE_C_COMPILER=clang-$(linter) $(strict))
 	@scripts/lint build/lint
 
 format: need-lint

@@ -42,10 +42,12 @@ if(llvm_19_folder AND NOT cannot_link_for_amd)
   add_dependencies(gpu_programs gpu_programs_fat)
 endif()
 # Its code objects are of version 4, and have no malloc. It shares its twins with NVIDIA's.
+# With no bound, its OpenMP optimizer takes two minutes to link the body.
 find_path(ROCM_BITCODE ocml.bc PATHS /usr/lib/x86_64-linux-gnu/amdgcn/bitcode)
 if(TARGET gpu_programs_cpu16 AND ROCM_BITCODE)
   add_gpu_programs(hsa16 16 --offload-arch=gfx90a --rocm-device-lib-path=${ROCM_BITCODE}
-    --libomptarget-amdgpu-bc-path=${llvm_16_folder} -DWITHOUT_DEVICE_HEAP -Wno-unknown-cuda-version)
+    --libomptarget-amdgpu-bc-path=${llvm_16_folder} -DWITHOUT_DEVICE_HEAP -Wno-unknown-cuda-version
+    -Wl,--offload-opt=-openmp-opt-max-iterations=4)
 endif()
 
 add_python_test(hsa)
