@@ -60,6 +60,13 @@ def need(program):
     return shutil.which(program)
 
 
+def need_llvm_22s_runtime():
+    folder = run(TESTS.parent / "scripts/setup", "--peer").stdout.strip()
+    if DEFAULT != 22 or not Path(folder, "libomptarget.so.22.1").exists():
+        raise unittest.SkipTest("LLVM 22's runtime is missing")
+    return folder
+
+
 def check(*command, **options):
     done = run(*command, **options)
     assert done.returncode == 0, f"{command}: {done.stderr}"

@@ -5,13 +5,11 @@ import os
 import re
 import unittest
 from collections import Counter, defaultdict
-from pathlib import Path
 
-from builds import DEFAULT, SOURCES, compiled, linked
+from builds import DEFAULT, SOURCES, compiled, linked, need_llvm_22s_runtime
 from gpu_support import Machine
-from support import BUILD, TESTS, Case, lighter, plain_build_only, run
+from support import BUILD, Case, lighter, plain_build_only, run
 
-PEER = Path(run(TESTS.parent / "scripts/setup", "--peer").stdout.strip())
 PREFIX = "omptarget device 0 info: "
 BITS = {0x2: "Mapping exists", 0x4: "OpenMP Host-Device|Host Ptr|@", 0x8: "Creating|Removing",
         0x10: "Launching", 0x20: "Copying", 0x40: "variable",
@@ -55,9 +53,8 @@ class Lines(Case):
         self.assertEqual(self.lines(" 0X7f ", "--isolated"), self.lines(-1))
 
     @plain_build_only
-    @unittest.skipUnless(DEFAULT == 22 and (PEER / "libomptarget.so.22.1").exists(), "needs LLVM 22's runtime")
     def test_llvm_prints_the_same(self):
-        done = run(tour("-g"), env={**settings(INFO=-1), "LD_LIBRARY_PATH": str(PEER)})
+        done = run(tour("-g"), env={**settings(INFO=-1), "LD_LIBRARY_PATH": need_llvm_22s_runtime()})
         of_first_device = [line for line in lines_of(done.stderr) if not re.match("omptarget device [1-9]", line)]
         self.assertEqual(of_first_device, self.expected)
 

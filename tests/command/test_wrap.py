@@ -12,8 +12,8 @@ import unittest
 from pathlib import Path
 
 from builds import (CPU, DEFAULT, NOTE_V3, PTX, SANITIZER, SOURCES, build, check, clang, compiled, container, descriptors,
-                    for_each_version, fresh, gpu_program, images_of, linked, linker, need, patched, program, program_v3,
-                    written)
+                    for_each_version, fresh, gpu_program, images_of, linked, linker, need, need_llvm_22s_runtime,
+                    patched, program, program_v3, written)
 from support import TESTS, Case, lighter, plain_build_only, run
 
 X86 = "x86_64-pc-linux-gnu"
@@ -82,15 +82,13 @@ class RoundTrip(Case):
 
     @plain_build_only
     def test_llvms_runtime_runs_the_most_portable_image(self):
-        llvm = Path(need("clang-22")).resolve().parent.parent / "lib"
-        if DEFAULT != 22 or not (llvm / "libomptarget.so.22.1").exists():
-            self.skipTest("LLVM 22's runtime is missing")
+        llvm = need_llvm_22s_runtime()
         for unit, images, output in (
             (compiled(), (faster(), baseline()), ON_DEVICE),
             (globals_unit(22), images_of(linked(globals_unit(22), "-lstdc++")), "10 2 40 12 5 20\n"),
             (globals_unit(22, "-DSHARED"), images_of(linked(globals_unit(22, "-DSHARED"), "-lstdc++")), "100 2 40 0 6 200\n"),
         ):
-            self.assert_result(run(link(unit, wrapped(*images)), env={**MANDATORY, "LD_LIBRARY_PATH": str(llvm)}), 0, output)
+            self.assert_result(run(link(unit, wrapped(*images)), env={**MANDATORY, "LD_LIBRARY_PATH": llvm}), 0, output)
 
     def test_two_sets_in_programs_and_libraries_with_each_linker(self):
         objects = (*part("first"), *part("second"))

@@ -212,6 +212,28 @@ TEST(a_descriptor_that_does_not_fit_suppresses_no_other) {
   CHECK_EQUAL(launch(), 2);
 }
 
+TEST(entries_of_other_languages_are_passed_over) {
+  enum { CUDA = 2 };
+  static int variable;
+  struct {
+    uint64_t zero;
+    uint16_t version, producer;
+    uint32_t flags;
+    const void *host, *name;
+    uint64_t size, rest[2];
+  } foreign = {0, 1, CUDA, 0, &variable, "not_in_the_image", sizeof variable, {0}};
+  static _Alignas(8) char table[4096];
+  size_t size = (size_t)((char *)real.entries[1] - (char *)real.entries[0]);
+  CHECK(size + sizeof foreign <= sizeof table);
+  memcpy(table, &foreign, sizeof foreign);
+  memcpy(table + sizeof foreign, real.entries[0], size);
+  real.entries[0] = table;
+  real.entries[1] = table + sizeof foreign + size;
+  copy_image(0, real_size());
+  register_images(1);
+  CHECK(launch() == 1 && !omp_target_is_present(&variable, 0));
+}
+
 TEST(too_many_images, .error = "*it has 5000 images, and the limit is 4096") {
   register_images(5000);
 }

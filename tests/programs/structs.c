@@ -1,6 +1,7 @@
 // Members, pointer attachment, mappers and declare target variables.
 #include "harness.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -36,6 +37,41 @@ TEST(an_attached_pointer_keeps_each_sides_value) {
   CHECK_EQUAL(record.pointer, &elsewhere);
   CHECK_EQUAL(record.first, 14);
   CHECK_EQUAL(data[3], 14);
+}
+
+TEST(a_copy_that_starts_inside_an_attached_pointer_spares_it) {
+  int data = 5, seen = 0;
+  Record record = {.pointer = &data};
+#pragma omp target enter data map(to : record, record.pointer[0 : 1])
+  char *rest = (char *)&record.pointer + 1;
+  size_t length = (size_t)((char *)(&record + 1) - rest);
+  record.pointer = NULL;
+  record.last = 10;
+#pragma omp target update to(rest[0 : length])
+#pragma omp target map(from : seen)
+  seen = *record.pointer + record.last;
+  CHECK_EQUAL(seen, 15);
+}
+
+// clang attaches only bare pointers, so this makes the call that a Fortran compiler would.
+TEST(a_descriptors_bounds_travel_with_its_pointer) {
+  enum { TO = 0x1, ATTACH = 0x4000 };
+  int data[3] = {1, 2, 3}, seen = 0;
+  struct {
+    int *values;
+    long length;
+  } descriptor = {NULL, 0};
+#pragma omp target enter data map(to : descriptor)
+  descriptor.values = data;
+  descriptor.length = 3;
+  void (*enter)(void *, int64_t, int32_t, void **, void **, int64_t *, int64_t *, void *, void *) =
+      dlsym(RTLD_DEFAULT, "__tgt_target_data_begin_mapper");
+  enter(NULL, 0, 2, (void *[]){data, &descriptor}, (void *[]){data, data},
+        (int64_t[]){sizeof data, sizeof descriptor}, (int64_t[]){TO, ATTACH}, NULL, NULL);
+  data[2] = 0;
+#pragma omp target map(from : seen)
+  seen = descriptor.length == 3 ? descriptor.values[2] : -1;
+  CHECK_EQUAL(seen, 3);
 }
 
 TEST(a_pointer_is_attached_when_its_target_is_mapped_later) {
