@@ -44,6 +44,7 @@ TEST(a_copy_that_starts_inside_an_attached_pointer_spares_it) {
   Record record = {.pointer = &data};
 #pragma omp target enter data map(to : record, record.pointer[0 : 1])
   char *rest = (char *)&record.pointer + 1;
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the analyzer does not read the clause.
   size_t length = (size_t)((char *)(&record + 1) - rest);
   record.pointer = NULL;
   record.last = 10;
