@@ -45,12 +45,13 @@ test-plain: need-test
 
 test-compilers: need-compilers test-plain
 
+# `make test NOT_SANITIZED=REGEX` runs the matching tests in the plain build alone.
 test-address: SANITIZERS = address,undefined
 test-thread: SANITIZERS = thread
 test-thread: ONLY = --target test_threads test_pool test_rpc
 test-address test-thread: need-test
 	@$(call build,build/$@,$(call sanitized,$(SANITIZERS))) $(ONLY)
-	@$(call run_tests,build/$@)
+	@$(call run_tests,build/$@) $(if $(value NOT_SANITIZED),-E '$(value NOT_SANITIZED)')
 
 test-aarch64:
 	@scripts/setup build cross

@@ -1,5 +1,7 @@
 """What every GPU back end must do over its stand-in. A test class inherits these and names a machine."""
 
+import os
+import random
 import re
 from functools import partial
 
@@ -15,6 +17,7 @@ CASES_WITH_RARE_CALLS = ("a_team_has_much_dynamic_shared_memory", "copies_go_bet
                          "locked_memory_can_be_mapped_in_part_and_after_unlocking")
 # These only word or follow another failure, or fill in the list of `lighter devices`.
 NEVER_FAILED = {"cuGetErrorString", "hsa_status_string", "hsa_shut_down", "cuDeviceGetName", "cuDeviceTotalMem_v2"}
+LATER_CALLS = 20  # how many are failed besides each function's first, unless FAILURES is "all"
 
 
 class BackEndChecks:
@@ -82,17 +85,21 @@ class BackEndChecks:
             self.assertRegex(errors[0], "^lighter: error: ")
 
     def test_a_failure_of_any_call_is_survived_or_explained(self):
-        """Every call of the tour fails in turn, and then what only other programs call."""
+        """The calls of the tour fail in turn, and then what only other programs call."""
         programs = [partial(self.pair.scenario, "tour"),
                     partial(self.pair.scenario, "pauses", LIBOMPTARGET_STACK_SIZE="4096"),
                     *(partial(self.pair.case, name) for name in CASES_WITH_RARE_CALLS)]
-        trials, reached = [], set()
+        trials, later, reached = [], [], set()
         for program in programs:
             healthy = program()
             self.assert_clean(healthy)
-            trials += [(program, f"{name}:{index}") for name, count in healthy.calls().items()
-                       if name not in reached for index in [*range(1, count + 1), "1+"]]
-            reached |= set(healthy.calls())
+            new = {name: count for name, count in sorted(healthy.calls().items()) if name not in reached}
+            trials += [(program, f"{name}:{index}") for name in new for index in ("1", "1+")]
+            later += [(program, f"{name}:{index}") for name, count in new.items() for index in range(2, count + 1)]
+            reached |= set(new)
+        chance = random.Random(int(os.environ.get("TEST_SEED", "1")))
+        trials += later if os.environ.get("FAILURES") == "all" else chance.sample(later, LATER_CALLS)
+        print(f"{len(trials)} runs, of {len(later) + len(reached)} calls of {len(reached)} functions", flush=True)
         source, pattern, prefix = TABLES["hsa" if "hsa_init" in reached else "cuda"]
         table = {prefix + name for name in re.findall(pattern, (TESTS.parent / source).read_text())}
         self.assertGreater(len(table), 20)
