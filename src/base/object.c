@@ -13,6 +13,8 @@ typedef struct {
   lt_object *found;
 } search;
 
+lt_mutex lt_object_walk_lock;
+
 const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,
                                     unsigned flags) {
   for (size_t i = 0; i < object->segment_count; i++) {
@@ -66,8 +68,11 @@ static bool find_without_a_walk(uintptr_t address, lt_object *object) {
 #endif
 
 bool lt_object_containing(uintptr_t address, lt_object *object) {
-  return find_without_a_walk(address, object) ||
-         dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
+  if (find_without_a_walk(address, object)) return true;
+  lt_mutex_lock(&lt_object_walk_lock);
+  bool is_found = dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
+  lt_mutex_unlock(&lt_object_walk_lock);
+  return is_found;
 }
 
 uintptr_t lt_object_end(const lt_object *object) {

@@ -15,9 +15,12 @@ enum { PATIENCE_MS = 100 };
 // The functions down to load_pending hold the registry's lock, except where they say otherwise.
 
 static void destroy_unlocked(lt_load *load) {
+  lt_device *device = load->device;
+  device->unloaders++;
   lt_registry_unlock();
   lt_load_destroy(load);
   lt_registry_lock();
+  device->unloaders--;
 }
 
 static void start(lt_load *load) {
@@ -197,9 +200,9 @@ void lt_code_unload(lt_device *device) {
   }
   device->loaded_through = device->ready_generation = 0;
   lt_registry_generation++;
-  lt_registry_unlock();
   for (lt_load *next; removed; removed = next) {
     next = removed->next;
-    lt_load_destroy(removed);
+    destroy_unlocked(removed);
   }
+  lt_registry_unlock();
 }

@@ -19,6 +19,7 @@ typedef struct lt_device {
   lt_btree kernels;        // region id -> lt_loaded_symbol
   uint64_t loaded_through; // a library's serial number
   int loaders;             // threads that are loading an image
+  int unloaders;           // and unloading one
   bool is_starting;        // an image's constructors are running
   pthread_t starter;
 

@@ -1,5 +1,6 @@
 // Keeps the runtime usable in the child of a fork, whatever other threads were doing.
 #include "base/backoff.h"
+#include "base/object.h"
 #include "runtime/device.h"
 #include "runtime/exit.h"
 #include "runtime/gate.h"
@@ -8,9 +9,10 @@
 enum { WAIT_FOR_LOADERS_MS = 1000 };
 
 // The child would inherit the dynamic loader in the middle of its work.
-static bool is_another_thread_loading(void) {
+static bool is_another_thread_in_the_loader(void) {
   LT_FOR_EACH_OPEN_DEVICE(device)
-    if (device->loaders || (device->is_starting && !pthread_equal(device->starter, pthread_self())))
+    if (device->loaders || device->unloaders ||
+        (device->is_starting && !pthread_equal(device->starter, pthread_self())))
       return true;
   return false;
 }
@@ -18,7 +20,7 @@ static bool is_another_thread_loading(void) {
 static void take_locks(void) {
   lt_registry_lock();
   for (lt_backoff backoff = {0};
-       is_another_thread_loading() && !lt_backoff_exceeds(&backoff, WAIT_FOR_LOADERS_MS);) {
+       is_another_thread_in_the_loader() && !lt_backoff_exceeds(&backoff, WAIT_FOR_LOADERS_MS);) {
     lt_registry_unlock();
     lt_backoff_wait(&backoff);
     lt_registry_lock();
@@ -28,6 +30,7 @@ static void take_locks(void) {
     lt_write_lock(&device->table.lock);
     lt_mutex_lock(&device->pool.lock);
   }
+  lt_mutex_lock(&lt_object_walk_lock);
 }
 
 static void release_locks(void) {
@@ -39,13 +42,19 @@ static void release_locks(void) {
   lt_registry_unlock();
 }
 
+static void continue_in_parent(void) {
+  lt_mutex_unlock(&lt_object_walk_lock);
+  release_locks();
+}
+
 static void continue_in_child(void) {
+  lt_mutex_unlock(&lt_object_walk_lock);
   bool had_others = lt_gate_reset();
   LT_FOR_EACH_OPEN_DEVICE(device) {
     if (had_others) lt_table_drop_busy(&device->table);
     // A reader that was about to step back for the writer will never do so.
     lt_readers_reset(&device->table.lock.readers, 0);
-    device->loaders = 0;
+    device->loaders = device->unloaders = 0;
     if (!pthread_equal(device->starter, pthread_self())) device->is_starting = false;
   }
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)
@@ -55,5 +64,5 @@ static void continue_in_child(void) {
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(take_locks, release_locks, continue_in_child);
+  pthread_atfork(take_locks, continue_in_parent, continue_in_child);
 }

@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <omp.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <vector>
 
 // Earlier compilers leave this kernel out of the image.
@@ -160,3 +163,37 @@ TEST(device_objects_outlive_every_host_destructor, .output = "destroyed after 5 
 }
 
 TEST(the_first_offload_may_be_in_a_destructor_function, .output = "destroyed after 1 steps\n") {}
+
+#pragma omp begin declare target
+enum Stage { LOADED, UNLOADING, UNLOADED };
+
+static struct Lingerer {
+  volatile Stage *stage = nullptr;
+  ~Lingerer() {
+    if (!stage) return;
+    *stage = UNLOADING;
+    usleep(100000);
+    *stage = UNLOADED;
+  }
+} lingerer;
+#pragma omp end declare target
+
+// Else the child could inherit a lock of the dynamic loader, and hang in its first dlopen.
+TEST(a_fork_waits_for_an_image_that_is_being_unloaded, .skips_isolated = true) {
+  static volatile Stage stage = LOADED;
+  volatile Stage *on_host = &stage;
+#pragma omp target is_device_ptr(on_host)
+  lingerer.stage = on_host;
+  pthread_t thread;
+  auto unload = [](void *) -> void * {
+    CHECK_EQUAL(omp_pause_resource(omp_pause_hard, 0), 0);
+    return nullptr;
+  };
+  CHECK(!pthread_create(&thread, nullptr, unload, nullptr));
+  while (stage == LOADED) usleep(100);
+  if (fork() == 0) _exit(stage != UNLOADED);
+  int outcome = -1;
+  harness_remove_libomp_file(wait(&outcome));
+  CHECK_EQUAL(outcome, 0);
+  pthread_join(thread, nullptr);
+}
