@@ -21,10 +21,13 @@ TOUR = [FOLDER / "twice", LIBRARY]
 LONG_TOUR = [*TOUR, "detour"]
 HEALTHY_RUNS, RANDOM_CALLS, CONFIRMATIONS = 4, 10, 3
 CAUSES = ("out of memory|Cannot allocate memory|Too many open files|Resource temporarily unavailable|"
-          "no memory left|is out of reach|injected failure")
+          "no (pinned )?memory left|is out of reach|injected failure")
 SEQUEL = "OMP_TARGET_OFFLOAD is mandatory, and there is no device"  # after a warning that says why
 # What the command adds after a run without findings.
 VERDICTS = "lighter: (0 errors, 0 warnings|no kernel ran on a checked device|warning: '.*' never used Lighter)"
+# The checker keeps freed blocks to catch late uses, and a second try frees one more. Interned
+# texts are kept for good, and a construct that is first recorded on its second try may add one.
+KEPT = r"1 block .*(add_block at placement|find_or_add at intern)\.c"
 
 
 def choose(sites):
@@ -60,8 +63,7 @@ def find_fault(done, usual, chatter):
         return "a message does not give the cause"
     extra = [f"{count} {kind} in the {role} {source_line(site)}"
              for (role, kind, site), count in (done.held - usual).items() if done.status == 0]
-    # The checker keeps freed blocks to catch late uses, and a second try frees one more.
-    leaks = [line for line in extra if not re.match(r"1 block .*add_block at placement\.c", line)]
+    leaks = [line for line in extra if not re.match(KEPT, line)]
     return "it leaks " + ", ".join(leaks) if leaks else None
 
 
