@@ -181,7 +181,7 @@ class Entries(Case):
                 return __builtin_printf("%d\\n", seen); }}""".encode())
             unit = compiled(source, *flags)
             return link("-shared", unit, wrapped(*images_of(linked(unit, "-shared"))), name=f"lib{name}.so")
-        app = link(caller("open", "private"), library("open"), library("private", "-fvisibility=hidden"))
+        app = link(caller("bare", "private"), library("bare"), library("private", "-fvisibility=hidden"))
         self.assert_result(offload(app), 0, "40\n7\n")
 
     def test_a_host_that_does_not_match_fails_with_a_message(self):
