@@ -12,7 +12,10 @@
 #endif
 
 #pragma omp declare target
-char ballast[(IMAGE_MIB << 20) + 1] = {1};
+// clang 22 cannot offload a long array that is initialized in part, unless it is a member.
+struct {
+  char first, rest[(IMAGE_MIB << 20) + 1];
+} ballast = {.first = 1};
 #pragma omp end declare target
 
 typedef struct {
@@ -30,7 +33,7 @@ static long use_devices(long count) {
   long reached = 0;
   for (int device = 0; device < count; device++) {
 #pragma omp target device(device) map(tofrom : reached)
-    reached += ballast[0];
+    reached += ballast.first;
   }
   return reached;
 }
