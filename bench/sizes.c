@@ -5,7 +5,6 @@
 
 #include <omp.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #ifndef IMAGE_MIB
 #define IMAGE_MIB 0
@@ -23,10 +22,15 @@ typedef struct {
 } element;
 #pragma omp declare mapper(element own) map(own, own.values[0 : 1])
 
-static long peak_kib(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
+// Not getrusage, whose peak starts at that of the process which ran exec.
+static long status_kib(const char *field) {
+  FILE *status = fopen("/proc/self/status", "r");
+  if (!status) abort();
+  long kib = 0;
+  for (char line[256]; fgets(line, sizeof line, status);)
+    if (strncmp(line, field, strlen(field)) == 0) kib = strtol(line + strlen(field), NULL, 10);
+  fclose(status);
+  return kib;
 }
 
 static long use_devices(long count) {
@@ -61,13 +65,14 @@ int main(int argc, char **argv) {
   element *elements = malloc((size_t)count * sizeof *elements);
   if (!values || !elements) abort();
   for (long i = 0; i < count; i++) *(elements[i].values = &values[2 * i]) = 1;
-  long kib = peak_kib();
+  long kib = status_kib("VmRSS:");
   double start = now();
   if (strcmp(argv[1], "mappings") == 0) done = map_each(values, count);
   else if (strcmp(argv[1], "elements") == 0) done = copy_deeply(elements, count);
   else if (strcmp(argv[1], "devices") == 0) done = use_devices(count);
   else done = count * use_devices(1);
-  printf("%f %ld\n", (now() - start) / 1e9, peak_kib() - kib);
+  double seconds = (now() - start) / 1e9;
+  printf("%f %ld\n", seconds, status_kib("VmHWM:") - kib);
   free(values);
   free(elements);
   return done != count;
