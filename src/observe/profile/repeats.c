@@ -71,7 +71,7 @@ static bool remember(history *table, const uint64_t parts[5], size_t *place) {
   if (*place < table->size) table->used++;
   else lt_recorded->forgotten_ranges++;
   if (!table->size) return false;
-  if (*place == table->size) *place = (key / 2 + (key >> 58)) & (table->size - 1);
+  if (*place >= table->size) *place = (key / 2 + (key >> 58)) & (table->size - 1);
   table->keys[*place] = key;
   return false;
 }

@@ -1,6 +1,7 @@
 // Nothing in a stream happens until something waits for it, and then no more than must.
 #include "driver.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static CUstream newest;
@@ -62,6 +63,7 @@ static bool perform(const work *piece) {
 
 CUresult stream_run(CUstream stream, uint64_t count) {
   while (stream->done < count) {
+    assert(stream->first);
     // Either may let another thread in, which may do this stream's work.
     uint64_t done = stream->done;
     if (stream->first->kind == WORK_KERNEL) core_await_overlap();
