@@ -12,6 +12,9 @@ LIGHTER = BUILD / "bin/lighter"
 RUNTIME = BUILD / "lib/lighter/libomptarget.so.22.1"
 TESTS = Path(__file__).resolve().parent.parent
 plain_build_only = unittest.skipIf(os.environ.get("SANITIZE"), "about the build that users get")
+# For MPI launchers: a pipe that stays open and empty. MPICH's forwards the end of its input to the
+# job, and dies of SIGPIPE, with the job's output unread, if a short job is over by then.
+ENDLESS_STDIN, _ = os.pipe()
 
 
 def run(*command, **options):

@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 from builds import CPU, SANITIZER, build, gpu_program, written
-from support import BUILD, LIGHTER, Case, lighter, plain_build_only, run
+from support import BUILD, ENDLESS_STDIN, LIGHTER, Case, lighter, plain_build_only, run
 
 SOURCE = rb"""#include <omp.h>
 #include <stdio.h>
@@ -89,7 +89,8 @@ class Bind(Case):
         if not any(map(shutil.which, launchers)):
             self.skipTest("neither Open MPI nor MPICH is installed")
         for launcher in filter(shutil.which, launchers):
-            done = run(launcher, *launchers[launcher], "-n", "6", LIGHTER, "run", "--bind", "--", program())
+            done = run(launcher, *launchers[launcher], "-n", "6", LIGHTER, "run", "--bind", "--", program(),
+                       stdin=ENDLESS_STDIN)
             self.assertEqual(sorted(done.stdout.split()), list("001123"), done.stderr)
 
 

@@ -10,7 +10,7 @@ import subprocess
 import unittest
 
 from gpu_support import CASES, DRIVERS, PROGRAMS, Machine, in_parallel
-from support import BUILD, LIGHTER, TESTS, Case, lighter, plain_build_only, run
+from support import BUILD, ENDLESS_STDIN, LIGHTER, TESTS, Case, lighter, plain_build_only, run
 
 CASES_PROGRAM = BUILD / "tests/cluster_cases"
 SOURCE = TESTS / "helpers/cluster_cases.c"
@@ -40,7 +40,7 @@ class Job(Case):
 
     def launch(self, *words, **settings):
         return run(f"mpirun.{self.family}", *self.options, *map(str, words), env={**ENVIRONMENT, **settings},
-                   stdin=subprocess.DEVNULL)
+                   stdin=ENDLESS_STDIN)
 
     def job(self, *command, ranks=3, **settings):
         return self.launch("-n", ranks, LIGHTER, "run", "--cluster", "--", *command, **settings)
@@ -261,7 +261,7 @@ class Mpich(WithEitherMpi, Job):
         over_tcp = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "net",
                     "LIGHTER_CLUSTER_TIMEOUT": "2", "HARNESS_CASE": "goes_on_until_a_link_is_cut"}
         with subprocess.Popen(["timeout", "60", "mpirun.mpich", *ranks[1:]], env={**ENVIRONMENT, **over_tcp}, text=True,
-                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+                              stdin=ENDLESS_STDIN, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
             first = job.stdout.readline()
             run("ip", "-n", names[3], "link", "set", "to2", "down")
             done = subprocess.CompletedProcess(ranks, None, *job.communicate())

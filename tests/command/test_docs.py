@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 from gpu_support import in_parallel
-from support import BUILD, TESTS, Case, run
+from support import BUILD, ENDLESS_STDIN, TESTS, Case, run
 
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +50,8 @@ class Docs(Case):
         environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
                        "LIBRARY_PATH": str(BUILD / "lib/lighter"), "OMPI_MCA_rmaps_base_oversubscribe": "1",
                        "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-        return run("bash", "-e", "-c", block, cwd=folder, env=environment, stdin=subprocess.DEVNULL)
+        return run("bash", "-e", "-c", block, cwd=folder, env=environment,
+                   stdin=ENDLESS_STDIN if "mpirun" in block else subprocess.DEVNULL)
 
     def test_commands_run_as_written(self):
         if missing := [tool for tool in NEEDED if not shutil.which(tool)]:

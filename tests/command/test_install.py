@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BUILD, TESTS, Case, run
+from support import BUILD, ENDLESS_STDIN, TESTS, Case, run
 
 SOURCE = TESTS.parent
 WORK = Path(tempfile.mkdtemp(prefix="lighter-install-")).resolve()
@@ -29,7 +29,7 @@ ENVIRONMENT = {"PATH": PATH, "HOME": str(WORK), "LC_ALL": "C.UTF-8", "LIGHTER_DE
 
 def attempt(*command, **settings):
     return run(*command, env={**ENVIRONMENT, **{name: str(value) for name, value in settings.items()}},
-               cwd=WORK, stdin=subprocess.DEVNULL)
+               cwd=WORK, stdin=ENDLESS_STDIN)
 
 
 def output(*command, **settings):

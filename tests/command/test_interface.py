@@ -11,7 +11,7 @@ import shutil
 import unittest
 
 from builds import CPU, build, fresh, gpu_program
-from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, run
+from support import BUILD, ENDLESS_STDIN, LIGHTER, RUNTIME, TESTS, Case, lighter, run
 
 EXAMPLES = TESTS.parent / "examples"
 TYPES = {str: "text", int: "number", float: "number", bool: "boolean", list: "list", dict: "object",
@@ -63,7 +63,7 @@ class Interface(Case):
     def test_the_fields_of_a_clusters_devices(self):
         if not shutil.which("mpirun.mpich") or not (RUNTIME.parent / "lighter-mpi-mpich.so").exists():
             self.skipTest("MPICH is not installed")
-        done = run("mpirun.mpich", "-n", "2", LIGHTER, "devices", "--cluster", "--json")
+        done = run("mpirun.mpich", "-n", "2", LIGHTER, "devices", "--cluster", "--json", stdin=ENDLESS_STDIN)
         self.assert_recorded("cluster", fields(json.loads(done.stdout), "cluster"))
 
     def test_the_fields_of_inspect(self):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 
-from support import BUILD, RUNTIME
+from support import BUILD, ENDLESS_STDIN, RUNTIME
 
 FOLDER = BUILD / "tests/robustness"
 LIBRARY = FOLDER / "copy.so"
@@ -25,7 +25,7 @@ def environment(**settings):
 
 def finish(command, settings, patience, reaps_early=False):
     """The status and both outputs, once the workers have gone too. The status is None after a hang."""
-    with subprocess.Popen(command, env=settings, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+    with subprocess.Popen(command, env=settings, stdin=ENDLESS_STDIN, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, text=True, errors="replace",
                           start_new_session=True) as process:
         if reaps_early:
