@@ -31,6 +31,8 @@ add_unit_test(interrupted ${worker}/interrupted_${machine}.c ${worker}/last_word
 if(machine STREQUAL "x86_64")
   add_unit_test(access ${worker}/access_x86_64.c)
   target_sources(test_interrupted PRIVATE ${worker}/access_x86_64.c)
+  set(profile ${PROJECT_SOURCE_DIR}/src/observe/profile)
+  add_unit_test(hash ${profile}/hash_x86_64.c ${profile}/hash_avx2_x86_64.c)
 else()
   include(aarch64.cmake)
 endif()

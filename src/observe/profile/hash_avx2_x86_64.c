@@ -14,7 +14,10 @@
 #include <xxhash.h>
 
 static uint64_t hash(const void *bytes, size_t size, uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes, size, seed);
+  uint64_t result = XXH3_64bits_withSeed(bytes, size, seed);
+  // gcc leaves this out here. Without it, Intel's cores run the program's SSE code more slowly.
+  _mm256_zeroupper();
+  return result;
 }
 
 #ifdef __clang__
