@@ -30,6 +30,7 @@ add_python_test(settings)
 if(NOT LIGHTER_SANITIZE)
   add_python_test(interface)
   add_python_test(docs)
+  add_python_test(tools)
   add_offload_program(limits helpers/limits.c VERSION ${LIGHTER_OFFLOAD_VERSION}
     COMPILE -O1 -g -D_GNU_SOURCE -I${CMAKE_CURRENT_SOURCE_DIR}/support
     LINK $<TARGET_OBJECTS:harness> DEPENDS harness $<TARGET_OBJECTS:harness> support/harness.h)

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "host/shutdown.h"
+#include "runtime/gate.h"
 #include "runtime/offer.h"
 
 #include <inttypes.h>
@@ -61,6 +62,32 @@ lt_device *lt_abi_resolve_construct(int64_t number, const char *site) {
   if (!status) status = lt_code_prepare(device);
   if (status) lt_abi_stop(site, status);
   return device;
+}
+
+static LT_COLD lt_device *try_to_prepare(int64_t number) {
+  lt_device *device = NULL;
+  lt_gate_enter(false);
+  lt_status status = lt_offer_devices();
+  if (!status && number >= 0 && number < lt_devices.count)
+    status = lt_device_open((int)number, &device);
+  if (device) status = lt_code_prepare(device);
+  lt_status_free(status);
+  lt_gate_leave();
+  return device;
+}
+
+bool lt_abi_place_task(int64_t number, lt_task_place *place) {
+  _Static_assert((int)LT_TASK_LINES > (int)LT_MOST_DEVICES,
+                 "the last line is for tasks with no device");
+  if (number == LT_DEVICE_DEFAULT) number = lt_host_default_device();
+  lt_device *device =
+      number >= 0 && number < lt_devices.count ? lt_devices.slots[number].opened : NULL;
+  if (number != LT_NO_DEVICE && (!device || device->ready_generation != lt_registry_generation))
+    device = try_to_prepare(number);
+  *place = device ? (lt_task_place){device->number, device->backend->has_host_memory}
+                  : (lt_task_place){LT_MOST_DEVICES, false};
+  // A tool expects each target task as one of libomp's.
+  return !lt_observing_may_have_tool();
 }
 
 bool lt_abi_routine_succeeded(const char *routine, lt_status status) {

@@ -2,6 +2,7 @@
 #ifndef LIGHTER_ABI_DISPATCH_H
 #define LIGHTER_ABI_DISPATCH_H
 
+#include "host/nowait/nowait.h"
 #include "host/policy.h"
 #include "runtime/code.h"
 
@@ -23,6 +24,10 @@ static inline lt_device *lt_abi_construct_device(int64_t number, const char *sit
   }
   return lt_abi_resolve_construct(number, site);
 }
+
+// An lt_task_placer. It prepares the device, since the task's own thread would have to wait for the
+// dynamic loader if this one is in a constructor. A failure is left for the construct to meet.
+bool lt_abi_place_task(int64_t number, lt_task_place *place);
 
 // The device for a routine; null for the host. For a number that names neither, this warns and
 // returns false, or stops where OpenMP demands it. Call inside the gate.

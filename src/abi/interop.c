@@ -1,7 +1,7 @@
 // The interop construct, and the routines that read its objects.
 #include "abi/dispatch.h"
 #include "abi/export.h"
-#include "host/task.h"
+#include "host/nowait/nowait.h"
 #include "runtime/gate.h"
 
 typedef struct interop interop;
@@ -90,21 +90,21 @@ static void complete(const lt_ident *ident, interop *object, bool ends) {
 LT_EXPORT void __tgt_interop_init(const lt_ident *ident, int32_t thread, interop **object,
                                   LT_UNUSED int32_t type, int32_t device, int32_t count,
                                   lt_dependence *dependences, LT_UNUSED int32_t nowait) {
-  lt_host_wait_for(ident, thread, count, dependences);
+  lt_nowait_wait_for(ident, thread, count, dependences);
   *object = create(ident, device);
 }
 
 LT_EXPORT void __tgt_interop_use(const lt_ident *ident, int32_t thread, interop **object,
                                  LT_UNUSED int32_t device, int32_t count,
                                  lt_dependence *dependences, LT_UNUSED int32_t nowait) {
-  lt_host_wait_for(ident, thread, count, dependences);
+  lt_nowait_wait_for(ident, thread, count, dependences);
   complete(ident, *object, false);
 }
 
 LT_EXPORT void __tgt_interop_destroy(const lt_ident *ident, int32_t thread, interop **object,
                                      LT_UNUSED int32_t device, int32_t count,
                                      lt_dependence *dependences, LT_UNUSED int32_t nowait) {
-  lt_host_wait_for(ident, thread, count, dependences);
+  lt_nowait_wait_for(ident, thread, count, dependences);
   complete(ident, *object, true);
   free(*object);
   *object = NULL;
@@ -124,8 +124,8 @@ typedef struct {
 static void wait_for_lists(const lt_ident *ident, const action_context *context,
                            const dependence_lists *lists) {
   if (!lists) return;
-  lt_host_wait_for(ident, context->thread, lists->count, lists->list);
-  lt_host_wait_for(ident, context->thread, lists->noalias_count, lists->noalias_list);
+  lt_nowait_wait_for(ident, context->thread, lists->count, lists->list);
+  lt_nowait_wait_for(ident, context->thread, lists->noalias_count, lists->noalias_list);
 }
 
 LT_EXPORT interop *__tgt_interop_get(const lt_ident *ident, LT_UNUSED int32_t type, int64_t device,

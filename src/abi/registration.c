@@ -84,6 +84,7 @@ LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   if (!status) status = lt_code_register(library);
   if (status)
     lt_abi_stop(NULL, lt_status_wrap(status, "cannot register the program's device code"));
+  lt_nowait_adopt(given, lt_abi_place_task, lt_abi_stop);
 }
 
 LT_EXPORT void __tgt_unregister_lib(const descriptor *given) { lt_code_unregister(given); }

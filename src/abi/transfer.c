@@ -3,7 +3,7 @@
 
 #include "abi/dispatch.h"
 #include "abi/export.h"
-#include "host/task.h"
+#include "host/nowait/nowait.h"
 #include "runtime/gate.h"
 
 enum { SUCCESS = 0, FAILURE = -1 };
@@ -67,7 +67,7 @@ static void fill_task(void *work) {
 }
 
 static lt_status defer(timing when, void (*task)(void *), const void *argument, size_t size) {
-  return lt_host_defer(
+  return lt_nowait_defer(
       &(lt_deferred){task, argument, size, when.depend_count, when.depend_objects});
 }
 

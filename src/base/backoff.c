@@ -22,3 +22,10 @@ void lt_backoff_wait(lt_backoff *backoff) {
     lt_machine_pause();
   }
 }
+
+void lt_backoff_wait_keenly(lt_backoff *backoff) {
+  enum { PAUSES_PER_YIELD = 256, KEEN_ROUNDS = 128 * PAUSES_PER_YIELD };
+  if (backoff->rounds >= KEEN_ROUNDS) lt_backoff_wait(backoff);
+  else if (++backoff->rounds % PAUSES_PER_YIELD == 0) sched_yield();
+  else lt_machine_pause();
+}

@@ -14,6 +14,9 @@ typedef struct {
 // Pauses at first, then yields, then sleeps: long spinning starves the other side on one core.
 void lt_backoff_wait(lt_backoff *backoff);
 
+// For threads that work in step, one on each core: yields for a millisecond or so before it sleeps.
+void lt_backoff_wait_keenly(lt_backoff *backoff);
+
 // Whether the next wait would sleep, for callers that have a better way to block.
 bool lt_backoff_would_sleep(const lt_backoff *backoff);
 

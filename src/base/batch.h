@@ -50,7 +50,8 @@ typedef struct {
   const uint32_t *bare_grid; // teams and then threads in three dimensions; null before clang 16
   uint8_t memory_fallback;   // an lt_memory_fallback
   bool is_deferred;
-  const char *site; // of the construct; may be null
+  size_t stack_room; // of the thread that met the construct, if that is in another process; else 0
+  const char *site;  // of the construct; may be null
 } lt_launch;
 
 typedef struct {

@@ -75,6 +75,13 @@ bool lt_object_containing(uintptr_t address, lt_object *object) {
   return is_found;
 }
 
+// A worker's libomp comes from /proc/self if its path has a space.
+bool lt_object_is_image(const lt_object *object) {
+  if (strncmp(object->path, "/proc/", strlen("/proc/")) == 0)
+    return object->path[strlen("/proc/")] != 's';
+  return strstr(object->path, "/" LT_IMAGE_FILE_NAME) != NULL;
+}
+
 uintptr_t lt_object_end(const lt_object *object) {
   uintptr_t end = 0;
   for (size_t i = 0; i < object->segment_count; i++)
@@ -89,6 +96,39 @@ uintptr_t lt_object_dynamic(const lt_object *object, long tag) {
   const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(object->bias + segment->p_vaddr);
   while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
   return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+// The loader adds the bias to these, unless they are read-only.
+static const void *table_at(const lt_object *object, long tag) {
+  uintptr_t address = lt_object_dynamic(object, tag);
+  if (address && !lt_object_holds(object, address, 1, PF_R)) address += object->bias;
+  return (const void *)address;
+}
+
+void lt_object_imports(const lt_object *object, const char *prefix,
+                       void (*visit)(const char *name, void **slot, void *argument),
+                       void *argument) {
+  const ElfW(Sym) *symbols = table_at(object, DT_SYMTAB);
+  const char *names = table_at(object, DT_STRTAB);
+  size_t prefix_length = strlen(prefix);
+  // Relocations with no symbol come first, and are most.
+  const struct {
+    const ElfW(Rela) *at;
+    size_t first, size;
+  } tables[] = {{table_at(object, DT_JMPREL), 0, lt_object_dynamic(object, DT_PLTRELSZ)},
+                {table_at(object, DT_RELA), lt_object_dynamic(object, DT_RELACOUNT),
+                 lt_object_dynamic(object, DT_RELASZ)}};
+  for (size_t table = 0; symbols && names && table < LT_COUNT_OF(tables); table++) {
+    const ElfW(Rela) *relocations = tables[table].at;
+    for (size_t i = tables[table].first;
+         relocations && i < tables[table].size / sizeof *relocations; i++) {
+      const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+      uintptr_t slot = object->bias + relocations[i].r_offset;
+      if (symbol != symbols && strncmp(names + symbol->st_name, prefix, prefix_length) == 0 &&
+          slot % sizeof slot == 0 && lt_object_holds(object, slot, sizeof slot, PF_W))
+        visit(names + symbol->st_name, (void **)slot, argument);
+    }
+  }
 }
 
 static int set_relro_access(const lt_object *object, int access) {

@@ -15,6 +15,11 @@ typedef struct {
   size_t segment_count;
 } lt_object;
 
+// How the name of a CPU device's image starts, where it is loaded from a file.
+#define LT_IMAGE_FILE_NAME "lighter-image"
+
+bool lt_object_is_image(const lt_object *object);
+
 bool lt_object_containing(uintptr_t address, lt_object *object);
 
 // Held while that walks the loader's list. A fork takes it last, since glibc would leave the list
@@ -35,6 +40,11 @@ uintptr_t lt_object_end(const lt_object *object);
 
 // The value of a DT_ tag as it stands in memory, or 0.
 uintptr_t lt_object_dynamic(const lt_object *object, long tag);
+
+// Visits the places that receive the addresses of symbols whose names have that prefix.
+void lt_object_imports(const lt_object *object, const char *prefix,
+                       void (*visit)(const char *name, void **slot, void *argument),
+                       void *argument);
 
 // Opens or closes for writing the part that the loader made read-only after relocation.
 LT_MUST_USE lt_status lt_object_unprotect(const lt_object *object);

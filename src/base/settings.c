@@ -27,6 +27,9 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                "512M", "freed memory that each device may keep for reuse"},
     [LT_SETTING_COPY_THREADS] = {"LIGHTER_COPY_THREADS", "--copy-threads", LT_VALUE_COUNT, 1, 64,
                                  "8", "most threads that share one large copy"},
+    [LT_SETTING_KEEP_IMAGES] =
+        {"LIGHTER_KEEP_IMAGES", "--keep-images", LT_VALUE_SWITCH, 0, 1, "off",
+         "load CPU images from files that stay, for a profiler that attaches"},
     [LT_SETTING_ATTACH_ALWAYS] = {"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", NULL, LT_VALUE_SWITCH,
                                   0, 1, "off", "attach pointers even when nothing new was mapped"},
     [LT_SETTING_APU_MAPS] = {"OMPX_APU_MAPS", NULL, LT_VALUE_SWITCH, 0, 1, "off",

@@ -34,6 +34,14 @@ int lt_icvs_initial_count(const char *variable, int device_number) {
   return leading_count(device_variable(variable, device_number), 0);
 }
 
+size_t lt_icvs_initial_stack_size(int device_number) {
+  const char *text = device_variable("OMP_STACKSIZE", device_number);
+  uint64_t size = 0;
+  if (!text) return 0;
+  if (lt_parse_count(text, &size)) return LT_MIN(size, SIZE_MAX / 2 / LT_KIB) * LT_KIB;
+  return lt_parse_size(text, &size) ? LT_MIN(size, SIZE_MAX / 2) : 0;
+}
+
 static int switch_value(const char *text, int otherwise) {
   uint64_t value;
   return text && lt_parse_switch(text, &value) ? (int)value : otherwise;

@@ -25,6 +25,9 @@ void lt_icvs_initial(int device_number, lt_initial_icvs *icvs);
 // One of those counts, such as OMP_NUM_TEAMS, with no call to libomp. 0 if it is unset.
 int lt_icvs_initial_count(const char *variable, int device_number);
 
+// OMP_STACKSIZE in bytes, likewise.
+size_t lt_icvs_initial_stack_size(int device_number);
+
 void lt_icvs_read(lt_task_icvs *icvs);
 
 // Only those that decide the size of a team; the others are left as they are.

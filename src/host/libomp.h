@@ -11,7 +11,7 @@ typedef struct {
   const char *site;
 } lt_ident;
 
-enum { LT_IDENT_KMPC = 0x2 };
+enum { LT_IDENT_KMPC = 0x2, LT_IDENT_DISTRIBUTE = 0x800 };
 
 static inline const char *lt_ident_site(const lt_ident *ident) {
   return ident && ident->site ? ident->site : "";
@@ -23,18 +23,37 @@ extern const lt_ident lt_no_ident;
 // An outlined parallel or teams region. Pointer-sized arguments follow the two thread numbers.
 typedef void lt_microtask(int32_t *global_thread, int32_t *team_thread, ...);
 
+// The kinds of a dependence, of which `inout` has the first two.
+enum { LT_IN = 1, LT_OUT = 2, LT_MUTEXINOUTSET = 4, LT_INOUTSET = 8, LT_ALL_MEMORY = 0x80 };
+
 typedef struct {
   intptr_t address;
   size_t length;
   uint8_t kinds;
 } lt_dependence;
 
-typedef struct lt_omp_task {
+static inline bool lt_is_on_all_memory(const lt_dependence *given) {
+  return given->kinds == LT_ALL_MEMORY || given->address == -1;
+}
+
+typedef struct lt_omp_task lt_omp_task;
+typedef int32_t lt_task_routine(int32_t thread, lt_omp_task *task);
+
+// The start of a task. Its private variables follow.
+struct lt_omp_task {
   void *shareds;
-  int32_t (*routine)(int32_t thread, struct lt_omp_task *task);
+  lt_task_routine *routine;
   int32_t part;
-  void *compiler_data[2];
-} lt_omp_task;
+  lt_task_routine *destructors;
+  void *priority;
+};
+
+enum {
+  LT_TASK_TIED = 1,
+  LT_TASK_HAS_DESTRUCTORS = 8,
+  LT_TASK_PROXY = 16,
+  LT_TASK_DETACHABLE = 64,
+};
 
 #define LT_LIBOMP extern __attribute__((weak, visibility("default")))
 
@@ -54,16 +73,57 @@ LT_LIBOMP void __kmpc_barrier(const lt_ident *, int32_t thread);
 LT_LIBOMP void __kmpc_ordered(const lt_ident *, int32_t thread);
 LT_LIBOMP void __kmpc_end_ordered(const lt_ident *, int32_t thread);
 
-LT_LIBOMP int32_t __kmpc_reduce(const lt_ident *, int32_t, int32_t, size_t, void *, void *, void *);
-LT_LIBOMP int32_t __kmpc_reduce_nowait(const lt_ident *, int32_t, int32_t, size_t, void *, void *,
-                                       void *);
+LT_LIBOMP int32_t __kmpc_single(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_end_single(const lt_ident *, int32_t thread);
+LT_LIBOMP int32_t __kmpc_master(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_end_master(const lt_ident *, int32_t thread);
+LT_LIBOMP int32_t __kmpc_masked(const lt_ident *, int32_t thread, int32_t filter);
+LT_LIBOMP void __kmpc_end_masked(const lt_ident *, int32_t thread);
+
+// The suffix of a loop routine's name, the types of its bounds and step, and one that may wrap.
+#define LT_FOR_EACH_LOOP_TYPE(X)                                                                   \
+  X(4, int32_t, int32_t, uint32_t)                                                                 \
+  X(4u, uint32_t, int32_t, uint32_t)                                                               \
+  X(8, int64_t, int64_t, uint64_t)                                                                 \
+  X(8u, uint64_t, int64_t, uint64_t)
+
+#define LT_DECLARE_DISPATCH(suffix, Index, Step, Unsigned)                                         \
+  LT_LIBOMP void __kmpc_dispatch_init_##suffix(const lt_ident *, int32_t thread, int32_t schedule, \
+                                               Index lower, Index upper, Step step, Step chunk);   \
+  LT_LIBOMP int32_t __kmpc_dispatch_next_##suffix(const lt_ident *, int32_t thread,                \
+                                                  int32_t *has_last, Index *lower, Index *upper,   \
+                                                  Step *stride);                                   \
+  LT_LIBOMP void __kmpc_dispatch_fini_##suffix(const lt_ident *, int32_t thread);
+LT_FOR_EACH_LOOP_TYPE(LT_DECLARE_DISPATCH)
+LT_LIBOMP void __kmpc_dispatch_deinit(const lt_ident *, int32_t thread); // 19 on
+
+LT_LIBOMP int32_t __kmpc_reduce(const lt_ident *, int32_t, int32_t, size_t, void *,
+                                void (*)(void *, void *), void *);
+LT_LIBOMP int32_t __kmpc_reduce_nowait(const lt_ident *, int32_t, int32_t, size_t, void *,
+                                       void (*)(void *, void *), void *);
 LT_LIBOMP void __kmpc_end_reduce(const lt_ident *, int32_t thread, void *lock);
 LT_LIBOMP void __kmpc_end_reduce_nowait(const lt_ident *, int32_t thread, void *lock);
 
+LT_LIBOMP lt_omp_task *__kmpc_omp_task_alloc(const lt_ident *, int32_t thread, int32_t flags,
+                                             size_t task_size, size_t shareds_size,
+                                             lt_task_routine *);
 LT_LIBOMP lt_omp_task *__kmpc_omp_target_task_alloc(const lt_ident *, int32_t thread, int32_t flags,
                                                     size_t task_size, size_t shareds_size,
-                                                    int32_t (*routine)(int32_t, lt_omp_task *),
-                                                    int64_t device);
+                                                    lt_task_routine *, int64_t device);
+LT_LIBOMP int32_t __kmpc_omp_task(const lt_ident *, int32_t thread, lt_omp_task *);
+LT_LIBOMP void __kmpc_omp_task_begin_if0(const lt_ident *, int32_t thread, lt_omp_task *);
+LT_LIBOMP void __kmpc_omp_task_complete_if0(const lt_ident *, int32_t thread, lt_omp_task *);
+LT_LIBOMP void __kmpc_proxy_task_completed(int32_t thread, lt_omp_task *);
+LT_LIBOMP void *__kmpc_task_allow_completion_event(const lt_ident *, int thread, lt_omp_task *);
+LT_LIBOMP void omp_fulfill_event(void *event);
+// From 16 on. It lies inside the thread's current task, and so tells tasks apart.
+LT_LIBOMP void **__kmpc_omp_get_target_async_handle_ptr(int32_t thread);
+LT_LIBOMP int32_t __kmpc_omp_taskwait(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_taskgroup(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_end_taskgroup(const lt_ident *, int32_t thread);
+LT_LIBOMP void __kmpc_omp_taskwait_deps_51(const lt_ident *, int32_t thread, int32_t count,
+                                           lt_dependence *, int32_t noalias_count,
+                                           lt_dependence *noalias, int32_t is_nowait);
 LT_LIBOMP int32_t __kmpc_omp_task_with_deps(const lt_ident *, int32_t thread, lt_omp_task *,
                                             int32_t count, lt_dependence *, int32_t noalias_count,
                                             lt_dependence *noalias);
@@ -79,6 +139,9 @@ LT_LIBOMP int omp_get_num_threads(void);
 LT_LIBOMP int omp_get_num_teams(void);
 LT_LIBOMP int omp_get_num_procs(void);
 LT_LIBOMP int omp_get_thread_limit(void);
+LT_LIBOMP int omp_get_proc_bind(void);
+LT_LIBOMP int omp_get_cancellation(void);
+LT_LIBOMP int omp_in_final(void);
 LT_LIBOMP int omp_in_explicit_task(void); // libomp 16 and later
 
 LT_LIBOMP int omp_get_max_threads(void);

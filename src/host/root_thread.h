@@ -1,5 +1,6 @@
 // Threads that libomp sees as initial threads, for work that cannot run where it was met: a
-// parallel region inside the host's own team, or any region on one of libomp's helper threads.
+// parallel region inside the host's own team, a target task, or any region on one of libomp's
+// helper threads.
 #ifndef LIGHTER_HOST_ROOT_THREAD_H
 #define LIGHTER_HOST_ROOT_THREAD_H
 
@@ -9,8 +10,12 @@
 // their team while they make tasks for them, so they must never enter a region, even of one thread.
 bool lt_host_is_helper_thread(void);
 
-// Runs the job on an idle root thread, or a new one, and waits. False if none could be started.
+// Runs the job on an idle root thread, or a new one, and waits. False, with errno, if none
+// could be started.
 bool lt_root_thread_run(void (*job)(void *), void *argument);
+
+// The same, without waiting.
+bool lt_root_thread_start(void (*job)(void *), void *argument);
 
 // Before a hard pause of the host, which libomp cannot complete while other initial threads live.
 void lt_root_threads_end(void);

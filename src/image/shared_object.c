@@ -191,7 +191,7 @@ static lt_status check_symbols(lt_shared_object *object) {
   return LT_OK;
 }
 
-static bool is_system_library(const char *file) {
+bool lt_is_system_library(const char *file) {
   static const char *const prefixes[] = {"libc.so",     "libm.so",      "libmvec.so",
                                          "libgcc_s.so", "libstdc++.so", "libatomic.so",
                                          "ld-linux",    "libpthread.so"};
@@ -215,7 +215,7 @@ static lt_status read_needed_versions(lt_shared_object *object) {
           version.vna_name >= strings || version.vna_other >= LT_VERSION_LIMIT)
         return damaged("version table");
       object->is_system_version[version.vna_other] =
-          is_system_library(string_at(object, file.vn_file));
+          lt_is_system_library(string_at(object, file.vn_file));
     }
   }
   return LT_OK;

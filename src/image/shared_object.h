@@ -30,6 +30,9 @@ typedef struct {
   bool is_system; // from the C, maths, C++ or compiler support library
 } lt_import;
 
+// By the name of its file, without a folder.
+bool lt_is_system_library(const char *file);
+
 typedef void lt_import_visitor(const lt_import *import, void *argument);
 
 LT_MUST_USE lt_status lt_shared_object_open(const lt_elf *elf, lt_shared_object *object);

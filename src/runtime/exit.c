@@ -1,6 +1,7 @@
 #include "runtime/exit.h"
 
 #include "base/object.h"
+#include "host/nowait/nowait.h"
 #include "host/shutdown.h"
 #include "runtime/checking.h"
 #include "runtime/gate.h"
@@ -49,12 +50,18 @@ static void stop_images(void) {
   LT_VECTOR_FREE(loads);
 }
 
+// Not when a kernel is ending the process, since the others may be waiting for it.
+static void finish_deferred_work(void) {
+  if (lt_gate_depth == 0) lt_nowait_finish();
+}
+
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
 // decide. Coming second, libomp is left standing unless a tool may be waiting for its end: its
 // shutdown loses what other initial threads own, which a leak checker would blame on the program.
 static bool settle(void) {
   static bool is_idle;
   if (atomic_exchange(&has_settled, true)) return is_idle && lt_observing_may_have_tool();
+  finish_deferred_work();
   is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
@@ -67,6 +74,7 @@ static void begin_exit(void *unused) {
   (void)unused;
   if (is_unwatching || atomic_exchange(&has_begun, true)) return;
   pin_all_libraries();
+  finish_deferred_work();
   lt_host_before_shutdown(settle);
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/pool.h"
 
+#include "base/sanitizers.h"
+
 #include <string.h>
 
 enum {
@@ -77,6 +79,8 @@ void lt_pool_init(lt_pool *pool, const lt_backend *backend, lt_backend_device *d
   pool->backend = backend;
   pool->device = device;
   pool->idle_limit = idle_limit;
+  pool->is_exact =
+      backend->wants_exact_blocks || (backend->has_host_memory && lt_heap_is_checked());
 }
 
 // Lets go of the lock for a while, since a driver can take milliseconds.
@@ -134,7 +138,7 @@ static bool take_alone(lt_pool *pool, lt_need need, size_t colour, lt_block *blo
 
 static LT_NOINLINE bool take_any(lt_pool *pool, lt_need need, lt_block *block) {
   if (need.size > LARGEST_BLOCK) return false;
-  if (pool->backend->wants_exact_blocks) return take_alone(pool, need, 0, block);
+  if (pool->is_exact) return take_alone(pool, need, 0, block);
   size_t exact = lt_round_up(need.size, need.alignment), colour = 0;
   if (exact >= LEAST_COLOURED) {
     colour = lt_round_up((size_t)(pool->colour++ % COLOURS) * COLOUR_STEP, need.alignment);

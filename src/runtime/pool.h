@@ -17,6 +17,7 @@ typedef struct {
   const lt_backend *backend;
   lt_backend_device *device;
   size_t idle_limit;
+  bool is_exact; // each block is allocated by itself, with no rounding, and released at once
   lt_mutex lock;
   size_t held_bytes, idle_bytes; // from the back end; and of those, in empty spans
   lt_span *newest_idle, *oldest_idle;

@@ -2,7 +2,8 @@
 
 SPARED = {
     "belongs to libomp, MPI, the compiler or a sanitizer": r"""
-        __kmpc_\w+ kmp_\w+ omp_\w+ ompt_\w+ MPI_\w+ ompi_\w+ _ITM_\w+ _Unwind_\w+ __lsan_\w+ __gmon_start__
+        __kmpc_\w+ kmp_\w+ omp_\w+ ompt_\w+ MPI_\w+ ompi_\w+ _ITM_\w+ _Unwind_\w+ __[lt]san_\w+ __sanitizer_\w+
+        __gmon_start__
         __libc_start_main __stack_chk_fail __tls_get_addr __assert_fail __cxa_finalize __pthread_\w+ __sigsetjmp
         __\w+[dst][if][23]""",
     "is a variable": r"""
@@ -10,7 +11,8 @@ SPARED = {
     "only computes, or looks something up": r"""
         mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_self
-        sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync""",
+        sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
+        mincore""",
     "cannot fail with sound arguments": r"""
         pthread_(attr_(init|getstack|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
         posix_spawn_file_actions_init sigaction signal sigprocmask raise kill alarm \w+context uselocale
@@ -19,6 +21,8 @@ SPARED = {
         nanosleep usleep pause sched_yield waitpid""",
     "gives something back, or ends the process": r"""
         \w+_destroy freelocale closedir tdelete unlink abort exit quick_exit""",
+    "is called only under perf or Valgrind, and test_tools.py makes it fail": r"""
+        mkdir mkostemps""",
     "is linked in, but only the command calls it": r"""
         bind getsockname recv""",
     "fails only where the C library itself stops, or before the program starts": r"""

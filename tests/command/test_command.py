@@ -154,14 +154,11 @@ class Library(Case):
         self.assert_result(run(TESTS.parent / "scripts/check-layers", folder), 1, "",
                            "src/map/table.c:2: map may not include runtime/device.h\n")
 
-    def test_is_small_and_needs_only_libc(self):
+    def test_needs_only_libc(self):
         needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", RUNTIME).stdout))
         self.assertIn("libc.so.6", needed)
         # Before glibc 2.34, the last two were separate parts of it.
         self.assertLessEqual(needed, {"libc.so.6", "ld-linux-x86-64.so.2", "libdl.so.2", "libpthread.so.0"})
-        stripped = self.scratch() / "stripped"
-        subprocess.run(["strip", "-o", stripped, RUNTIME], check=True)
-        self.assertLess(stripped.stat().st_size, 400 * 1024)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ contains
     do i = 1, n
       call record(seen(i))
     end do
-    call check(is_shared_by(seen, 1, width) .and. system_threads(seen) == width, 'composite')
+    call check(is_shared_by(seen, width, 1) .and. system_threads(seen) == width, 'composite')
     do teams = 2, 3
       plane = visit()
       !$omp target teams distribute parallel do collapse(2) num_teams(teams) num_threads(3)
@@ -140,7 +140,7 @@ contains
       call check(is_shared_by(seen, 1, merge(20, 1, threads == 2)), 'num_threads and if')
     end do
     seen = visit()
-    !$omp target teams distribute parallel do thread_limit(2) num_threads(3)
+    !$omp target teams distribute parallel do num_teams(1) thread_limit(2) num_threads(3)
     do i = 1, n
       call record(seen(i))
     end do

@@ -118,8 +118,7 @@ TEST(thread_requests_are_capped) {
 }
 
 static void check_league(int wanted) {
-  int *runs = calloc((size_t)wanted, sizeof *runs), count = 0,
-      teams = wanted < 65536 ? wanted : 65536;
+  int *runs = calloc((size_t)wanted, sizeof *runs), count = 0, teams = wanted;
   long sum = 0;
 #pragma omp target teams num_teams(wanted) thread_limit(1024) map(runs[0 : wanted], count)         \
     reduction(+ : sum)
@@ -207,11 +206,10 @@ TEST(static_schedules_give_each_iteration_to_one_thread,
 TEST(omp_dynamic_false_keeps_a_short_loop_on_all_threads,
      .environment = "OMP_NUM_THREADS=2 OMP_DYNAMIC=false") {
   for (int launch = 0; launch < 1000; launch++) {
-    int width = 0;
-#pragma omp target teams distribute parallel for map(width)
-    for (int i = 0; i < 8; i++)
-      if (i == 0) width = omp_get_num_threads();
-    CHECK_EQUAL(width, 2);
+    int threads[2] = {0};
+#pragma omp target teams distribute parallel for map(threads)
+    for (int i = 0; i < 2; i++) threads[i] = gettid();
+    CHECK(threads[0] != threads[1]);
   }
 }
 

@@ -176,9 +176,15 @@ TEST(exit_with_nowait_regions_queued, .repeats = 5) {
   usleep(8000);
 }
 
-TEST(exit_with_a_kernel_that_never_ends) {
-#pragma omp target nowait
+static void *never_end(void *unused) {
+#pragma omp target
   for (;;) usleep(1000);
+  return unused;
+}
+
+TEST(exit_with_another_threads_kernel_that_never_ends) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, never_end, NULL));
   usleep(20000);
 }
 
@@ -213,6 +219,7 @@ TEST(main_may_end_with_pthread_exit, .skips_sanitizer = true) {
   static char large[4 << 20];
 #pragma omp target map(large)
   large[0] = (char)omp_get_device_num();
+  CHECK_EQUAL(parallel_sum(3), 3);
   pthread_exit(NULL);
 }
 

@@ -23,18 +23,23 @@ static lt_status find_runtime(char directory[PATH_MAX]) {
   return LT_OK;
 }
 
-static lt_status prepend(const char *variable, const char *value) {
+static lt_status prepend_with(char separator, const char *variable, const char *value) {
   const char *before = lt_environment(variable);
   size_t length = strlen(value);
   // Already there under another `lighter run`.
-  if (before && strncmp(before, value, length) == 0 && (!before[length] || before[length] == ':'))
+  if (before && strncmp(before, value, length) == 0 &&
+      (!before[length] || before[length] == separator))
     return LT_OK;
   char *joined;
-  if (asprintf(&joined, "%s%s%s", value, before ? ":" : "", before ? before : "") < 0)
+  if (asprintf(&joined, "%s%.*s%s", value, before ? 1 : 0, &separator, before ? before : "") < 0)
     return lt_out_of_memory();
   int failed = setenv(variable, joined, 1);
   free(joined);
   return failed ? lt_out_of_memory() : LT_OK;
+}
+
+static lt_status prepend(const char *variable, const char *value) {
+  return prepend_with(':', variable, value);
 }
 
 static lt_status find_part(const char *directory, const char *name, char path[PATH_MAX]) {
@@ -58,7 +63,12 @@ lt_status lt_environment_select_lighter(void) {
   // script that sets a search path of its own.
   LT_TRY(prepend("LD_LIBRARY_PATH", directory));
   LT_TRY(prepend("LD_AUDIT", path));
-  // With an audit module, glibc sizes static thread-local storage before it has seen the
+  // libomp is not instrumented, and never joins the first of its helper threads.
+  LT_TRY(prepend("TSAN_OPTIONS", "ignore_noninstrumented_modules=1:report_thread_leaks=0"));
+  // With an audit module, the clean-up that Valgrind asks of glibc frees blocks that never came
+  // from malloc.
+  LT_TRY(prepend_with(' ', "VALGRIND_OPTS", "--run-libc-freeres=no"));
+  // And glibc sizes static thread-local storage before it has seen the
   // program's libraries, so those with much of it, such as jemalloc, need a larger reserve.
   // It comes out of every thread's stack, so much more would break those with the smallest.
   return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");

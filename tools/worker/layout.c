@@ -55,7 +55,8 @@ static void restore_limit(uint64_t usual) {
   struct rlimit limit;
   getrlimit(RLIMIT_STACK, &limit);
   limit.rlim_cur = usual;
-  setrlimit(RLIMIT_STACK, &limit);
+  if (setrlimit(RLIMIT_STACK, &limit) != 0)
+    lt_worker_give_up("cannot restore the limit of its stack");
   lt_layout_size_stacks();
 }
 
@@ -87,9 +88,7 @@ static void move_strings_off_stack(void) {
 
 bool lt_layout_may_use_stack(uintptr_t instruction) {
   lt_object object;
-  // Images are loaded from memory files, and so is a libomp with a space in its path.
-  return !lt_object_containing(instruction, &object) || strncmp(object.path, "/proc/", 6) != 0 ||
-         strncmp(object.path, "/proc/self/", 11) == 0;
+  return !lt_object_containing(instruction, &object) || !lt_object_is_image(&object);
 }
 
 static void leave_first_stack(void) {

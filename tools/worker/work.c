@@ -57,7 +57,8 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
                                .team_memory = given.team_memory,
                                .bare_grid = given.has_grid ? server->grid : NULL,
                                .memory_fallback = given.memory_fallback,
-                               .is_deferred = given.is_deferred};
+                               .is_deferred = given.is_deferred,
+                               .stack_room = given.stack_kib * LT_KIB};
   LT_TRY(read_parameters(server, bytes, sizeof given + (given.has_grid ? sizeof server->grid : 0)));
   lt_work_prepare_for_code(server, command->amount);
   pass_on_thread_limit(given.thread_limit);

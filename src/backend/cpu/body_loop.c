@@ -13,7 +13,7 @@ typedef struct {
 
 static LT_THREAD_LOCAL ordering order;
 
-static int depth(void) { return omp_get_level() + 1; }
+static int depth(void) { return lt_cpu_level() + 1; }
 
 typedef struct {
   uint64_t sharers, own, chunk;
@@ -54,26 +54,31 @@ static void run_own_parts(const lt_cpu_body_loop *loop, sharing teams, sharing t
 static const sharing unshared = {1, 0, 0};
 
 static sharing among_teams(const lt_cpu_body_loop *loop) {
-  return (sharing){(uint64_t)lt_cpu_team_count(), (uint64_t)lt_cpu_here.team, loop->team_chunk};
+  return (sharing){(uint64_t)lt_cpu_team_count(), (uint64_t)lt_cpu_here.team_number,
+                   loop->team_chunk};
 }
 
 static sharing among_threads(const lt_cpu_body_loop *loop) {
-  return (sharing){(uint64_t)omp_get_num_threads(), (uint64_t)omp_get_thread_num(),
+  return (sharing){(uint64_t)lt_cpu_thread_count(), (uint64_t)lt_cpu_thread_number(),
                    loop->thread_chunk};
 }
 
 void lt_cpu_loop_among_teams(const lt_cpu_body_loop *loop) {
+  lt_cpu_here.team.is_in_loop = true;
   run_own_parts(loop, among_teams(loop), unshared);
+  lt_cpu_here.team.is_in_loop = false;
 }
 
 // Its parallel region ends with it, and that is barrier enough.
 void lt_cpu_loop_among_all(const lt_cpu_body_loop *loop) {
   run_own_parts(loop, among_teams(loop), among_threads(loop));
+  lt_cpu_here.team.region.composite_reductions = 1;
 }
 
 void lt_cpu_loop_among_threads(const lt_cpu_body_loop *loop) {
   sharing threads = among_threads(loop);
   ordering outer = order;
+  if (lt_cpu_is_in_initial_region()) lt_cpu_here.team.is_in_loop = true;
   order.loop_depth = depth();
   order.has_turn = threads.sharers == 1;
   order.is_chunked = threads.chunk != 0;
@@ -81,7 +86,7 @@ void lt_cpu_loop_among_threads(const lt_cpu_body_loop *loop) {
   if (threads.sharers > 1) {
     if (order.team_depth == order.loop_depth)
       atomic_fetch_add_explicit(&order.loops_finished[threads.own], 1, memory_order_release);
-    __kmpc_barrier(loop->ident, __kmpc_global_thread_num(loop->ident));
+    lt_cpu_barrier(loop->ident, __kmpc_global_thread_num(loop->ident));
   }
   order = outer;
 }
@@ -96,6 +101,10 @@ static void run_member(const int32_t *global_thread, const int32_t *team_thread,
 
 void lt_cpu_loop_parallel(const lt_cpu_region *region) {
   int width = lt_cpu_parallel_width(lt_cpu_pending.threads);
+  if (width == 1 && lt_cpu_may_be_virtual()) {
+    lt_cpu_parallel(region);
+    return;
+  }
   atomic_uchar loops_finished[width];
   for (int i = 0; i < width; i++) atomic_init(&loops_finished[i], 0);
   uintptr_t captures[] = {(uintptr_t)region, (uintptr_t)loops_finished};
@@ -120,10 +129,11 @@ static void await_turn(const lt_ident *ident) {
 }
 
 void lt_cpu_ordered_begin(const lt_ident *ident, int32_t thread) {
+  if (lt_cpu_is_serial()) return;
   if (!is_in_body_loop()) __kmpc_ordered(ident, thread);
   else if (!order.has_turn) await_turn(ident);
 }
 
 void lt_cpu_ordered_end(const lt_ident *ident, int32_t thread) {
-  if (!is_in_body_loop()) __kmpc_end_ordered(ident, thread);
+  if (!lt_cpu_is_serial() && !is_in_body_loop()) __kmpc_end_ordered(ident, thread);
 }

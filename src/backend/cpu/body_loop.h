@@ -6,7 +6,7 @@
 #ifndef LIGHTER_BACKEND_CPU_BODY_LOOP_H
 #define LIGHTER_BACKEND_CPU_BODY_LOOP_H
 
-#include "backend/cpu/fork.h"
+#include "backend/cpu/parallel.h"
 
 typedef struct {
   const lt_ident *ident;

@@ -2,12 +2,14 @@
 
 #include "backend/copy.h"
 #include "backend/cpu/counterparts.h"
+#include "backend/cpu/first_touch.h"
 #include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
 #include "backend/cpu/width.h"
 #include "base/machine.h"
 #include "base/pages.h"
+#include "base/sanitizers.h"
 #include "base/settings.h"
 #include "host/root_thread.h"
 
@@ -36,22 +38,26 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   lt_cpu_device *opened = calloc(1, sizeof *opened);
   if (!opened) return lt_out_of_memory();
   opened->place = place;
+  opened->heap_is_checked = lt_heap_is_checked();
+  opened->stack_size = lt_icvs_initial_stack_size(place.number);
   *device = (lt_backend_device *)opened;
   return LT_OK;
 }
 
+static bool is_of_pages(const lt_backend_device *device, size_t size) {
+  return size >= LT_HUGE_PAGE && !((const lt_cpu_device *)device)->heap_is_checked;
+}
+
 static bool allocate(lt_backend_device *device, lt_memory *memory) {
-  (void)device;
   void *storage = NULL;
-  if (memory->size >= LT_HUGE_PAGE) storage = lt_pages_map(memory->size);
+  if (is_of_pages(device, memory->size)) storage = lt_pages_map(memory->size);
   else if (posix_memalign(&storage, memory->alignment, memory->size) != 0) return false;
   memory->address = (uintptr_t)storage;
   return storage != NULL;
 }
 
 static void release(lt_backend_device *device, lt_memory memory) {
-  (void)device;
-  if (memory.size >= LT_HUGE_PAGE) lt_pages_unmap((void *)memory.address, memory.size);
+  if (is_of_pages(device, memory.size)) lt_pages_unmap((void *)memory.address, memory.size);
   else free((void *)memory.address);
 }
 
@@ -78,9 +84,12 @@ static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
 
 static lt_status submit(lt_backend_device *device, const lt_batch *batch,
                         lt_backend_queue **queue) {
-  (void)device;
   (void)queue;
   LT_FOR_EACH(const lt_op, op, batch->ops) {
+    if (LT_UNLIKELY(op->size >= LT_CPU_LEAST_TO_SHARE) && !op->rows &&
+        (op->kind == LT_OP_COPY_IN || op->kind == LT_OP_COPY_ACROSS || op->kind == LT_OP_FILL) &&
+        lt_cpu_touch_first((lt_cpu_device *)device, op))
+      continue;
     if (op->kind <= LT_OP_COPY_ACROSS && !op->rows)
       lt_copy((void *)op->to, (void *)op->from, op->size);
     else LT_TRY(carry_out(batch, op));

@@ -9,31 +9,43 @@
 
 #include <stdatomic.h>
 
-// A GPU's usual bounds. Larger requests are cut down to them.
-enum { LT_CPU_MOST_TEAMS = 65536, LT_CPU_MOST_THREADS = 1024 };
+// A GPU's usual bound, and the most that omp_get_thread_limit says.
+enum { LT_CPU_MOST_THREADS = 1024 };
 
 typedef struct {
   lt_device_place place;
+  bool heap_is_checked;
+  size_t stack_size;    // OMP_STACKSIZE, or 0
   atomic_int icv_state; // the rest is filled when an image first needs it, as that starts libomp
   lt_initial_icvs icvs;
+  int thread_limit;                     // icvs.thread_limit, or the default where that is unset
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
-  lt_btree counterparts;                // by the end of the host's range
+  atomic_bool has_forking_image;
+  lt_btree counterparts; // by the end of the host's range
 } lt_cpu_device;
 
 // What an image's imports say about the thread that its code needs. With none of these it imports
 // only from system libraries, and cannot tell where it runs.
 enum {
   LT_CPU_NEEDS_INITIAL_THREAD = 1,
-  LT_CPU_NEEDS_ALL_ICVS = 2,    // it may set ICVs, or depend on more than those for a team's size
-  LT_CPU_NEEDS_OWN_TASK = 4,    // a taskwait in it must not see the host's tasks
-  LT_CPU_NEEDS_GRID = 8,        // see grid.h
-  LT_CPU_NEEDS_MANY_TEAMS = 16, // such a kernel may have no parallelism but that of its teams
+  LT_CPU_NEEDS_ALL_ICVS = 2,   // it may set ICVs, or depend on more than those for a team's size
+  LT_CPU_NEEDS_OWN_TASK = 4,   // a taskwait in it must not see the host's tasks
+  LT_CPU_NEEDS_GRID = 8,       // see grid.h
+  LT_CPU_CALLS_LIBRARIES = 16, // other than the system's, libomp and Lighter
+  LT_CPU_ASKS_THREADS = 32,    // for their number, or a thread's own
+  LT_CPU_HAS_DYNAMIC_LOOPS = 64,
+  LT_CPU_FORKS = 128,
+  LT_CPU_IS_ONE_LOOP = 256, // a kernel for a grid, with no part that one thread runs alone
 };
 
-// How cheap a loop kernel's recent launches were; see width.h.
+// What forking has done for a loop kernel, by the magnitude of its trip count; see width.h.
 typedef struct {
-  _Atomic int64_t credit, cycles_with_team;
-  _Atomic uint64_t trip_count;
+  struct lt_cpu_record {
+    _Atomic int64_t balance;
+    atomic_uchar pieces; // that a thread's share is worth cutting into, less 1
+  } by_magnitude[16];
+  atomic_int doublings;
+  atomic_bool has_forked, has_seen_teams;
 } lt_cpu_history;
 
 typedef struct lt_cpu_kernel {

@@ -1,54 +1,26 @@
 #include "backend/cpu/grid.h"
 
-#include "backend/cpu/loader.h"
-#include "backend/cpu/teams.h"
-
-#include <stdio.h>
-#include <string.h>
-
-// The start of a kernel's environment.
-typedef struct {
-  uint8_t uses_state_machine, may_nest, mode;
-} configuration;
-
-enum { MODE_STARTS_ON_ONE_THREAD = 1 }; // otherwise the kernel is one parallel loop
-
-unsigned lt_cpu_grid_needs(lt_backend_image *image, const char *kernel_name) {
-  static const char suffix[] = "_kernel_environment";
-  char symbol[strlen(kernel_name) + sizeof suffix];
-  snprintf(symbol, sizeof symbol, "%s%s", kernel_name, suffix);
-  uintptr_t address = 0;
-  lt_status_free(lt_cpu_find_global(image, symbol, sizeof(configuration), &address));
-  if (!address) return 0;
-  bool starts_alone = ((const configuration *)address)->mode & MODE_STARTS_ON_ONE_THREAD;
-  return LT_CPU_NEEDS_GRID | (starts_alone ? LT_CPU_NEEDS_MANY_TEAMS : 0);
-}
+#include "backend/cpu/league.h"
 
 typedef struct {
   void *entry;
   const uintptr_t *arguments;
   size_t count;
+  uint64_t shared_trip_count; // 0 unless the kernel is one loop that teams and threads share
 } team_call;
 
 static void run_team(const int32_t *global_thread, const int32_t *team_thread,
                      const team_call *call) {
   (void)global_thread, (void)team_thread;
-  lt_cpu_here.any_reduction_joins_teams = true;
+  // The other threads of a team with a single iteration would have nothing to do.
+  if (call->shared_trip_count && call->shared_trip_count <= (uint64_t)lt_cpu_team_count())
+    lt_cpu_here.team.threads = 1;
   lt_cpu_invoke(call->entry, call->arguments, call->count);
 }
 
-// 0 leaves it to the device. A bare `distribute` loop has only teams to run in parallel on.
-static int choose_team_count(const lt_cpu_launch *launch) {
-  const lt_cpu_kernel *kernel = launch->kernel;
-  if (launch->teams || kernel->device->teams || !(kernel->needs & LT_CPU_NEEDS_MANY_TEAMS))
-    return launch->teams;
-  int threads = omp_get_max_threads();
-  return launch->trip_count ? (int)LT_MIN(launch->trip_count, (uint64_t)threads) : threads;
-}
-
 static void limit_threads(int limit) {
-  if (limit > 0 && limit < lt_cpu_here.thread_limit)
-    lt_cpu_here.thread_limit = lt_cpu_here.usual_width = lt_cpu_here.utmost_width = limit;
+  lt_cpu_team *team = &lt_cpu_here.team;
+  if (limit > 0 && limit < team->thread_limit) team->thread_limit = team->spare_threads = limit;
 }
 
 void lt_cpu_grid_run(const lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
@@ -60,9 +32,9 @@ void lt_cpu_grid_run(const lt_cpu_launch *launch, const uintptr_t *arguments, si
     lt_cpu_invoke(kernel->entry, arguments, count);
     return;
   }
-  team_call call = {kernel->entry, arguments, count};
+  team_call call = {kernel->entry, arguments, count,
+                    kernel->needs & LT_CPU_IS_ONE_LOOP ? launch->trip_count : 0};
   uintptr_t capture = (uintptr_t)&call;
-  lt_cpu_pending =
-      (lt_cpu_clauses){.teams = choose_team_count(launch), .teams_thread_limit = launch->threads};
+  lt_cpu_pending = (lt_cpu_clauses){.teams = launch->teams, .teams_thread_limit = launch->threads};
   lt_cpu_teams(&(lt_cpu_region){&lt_no_ident, (lt_microtask *)(void *)run_team, &capture, 1});
 }

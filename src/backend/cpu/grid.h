@@ -6,9 +6,6 @@
 
 #include "backend/cpu/context.h"
 
-// What to add to the needs of the kernel of this name; 0 if it is not of that kind.
-unsigned lt_cpu_grid_needs(lt_backend_image *image, const char *kernel_name);
-
 // Calls the kernel once for each team. The caller is the device's initial thread.
 void lt_cpu_grid_run(const lt_cpu_launch *launch, const uintptr_t *arguments, size_t count);
 

@@ -1,15 +1,15 @@
 #include "backend/cpu/loader.h"
 
-#include "backend/cpu/context.h"
 #include "backend/cpu/counterparts.h"
-#include "backend/cpu/grid.h"
+#include "backend/cpu/imports.h"
+#include "backend/cpu/launch.h"
 #include "backend/cpu/memory_file.h"
-#include "backend/cpu/overrides.h"
 #include "backend/cpu/own_entries.h"
 #include "base/object.h"
 #include "image/shared_object.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,7 +23,6 @@ typedef struct {
   lt_memory_file file;
   lt_object object;
   unsigned needs;
-  bool has_grid_kernels;
   routine_list constructors, destructors;
   const lt_image_extras *extras;
   lt_cpu_own_entries entries;
@@ -55,33 +54,6 @@ static bool is_sound_list(const cpu_image *image, routine_list list) {
   return true;
 }
 
-static bool mentions_any(const char *name, const char *const *words) {
-  while (*words && !strstr(name, *words)) words++;
-  return *words != NULL;
-}
-
-static unsigned needs_of(const char *name, bool is_openmp) {
-  static const char *const of_tasks[] = {"task", "wait_deps", NULL};
-  static const char *const of_icvs[] = {"_set_", "schedule", "dispatch", "default_device",
-                                        "alloc", "display",  NULL};
-  // Another library may do anything with libomp.
-  return LT_CPU_NEEDS_INITIAL_THREAD | (mentions_any(name, of_tasks) ? LT_CPU_NEEDS_OWN_TASK : 0) |
-         (!is_openmp || mentions_any(name, of_icvs) ? LT_CPU_NEEDS_ALL_ICVS : 0);
-}
-
-static void bind_import(const lt_import *import, void *argument) {
-  static const char *const of_openmp[] = {"__kmpc_", "omp_", NULL};
-  cpu_image *image = argument;
-  uintptr_t slot = image->object.bias + import->slot;
-  bool is_openmp = mentions_any(import->name, of_openmp);
-  if (import->is_system || (import->is_weak && !is_openmp) || !lt_libomp_is_loaded()) return;
-  image->needs |= needs_of(import->name, is_openmp);
-  image->has_grid_kernels |= strcmp(import->name, "__kmpc_target_init") == 0;
-  void *routine = is_openmp ? lt_cpu_override(import->name) : NULL;
-  if (routine && lt_object_holds(&image->object, slot, sizeof routine, PF_W))
-    memcpy((void *)slot, (void *)&routine, sizeof routine);
-}
-
 static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   struct link_map *link;
   if (dlinfo(image->file.handle, RTLD_DI_LINKMAP, (void *)&link) != 0 ||
@@ -92,7 +64,7 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   if (!is_sound_list(image, image->constructors) || !is_sound_list(image, image->destructors))
     return lt_fail("its list of constructors and destructors is damaged");
   LT_TRY(lt_object_unprotect(&image->object));
-  lt_shared_object_imports(shared, bind_import, image);
+  image->needs = lt_cpu_imports_bind(shared, &image->object);
   lt_object_protect(&image->object);
   return LT_OK;
 }
@@ -148,15 +120,30 @@ lt_status lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t 
   return LT_OK;
 }
 
+static unsigned needs_without_grid(const cpu_image *image) {
+  return image->needs & ~(unsigned)LT_CPU_NEEDS_GRID;
+}
+
+// Only a kernel for a grid has an environment. Its third byte is its mode.
+static unsigned grid_needs(cpu_image *image, const char *kernel_name) {
+  enum { MODE_AT = 2, STARTS_ON_ONE_THREAD = 1 };
+  static const char suffix[] = "_kernel_environment";
+  char symbol[strlen(kernel_name) + sizeof suffix];
+  snprintf(symbol, sizeof symbol, "%s%s", kernel_name, suffix);
+  const uint8_t *environment = find_own(image, symbol, MODE_AT + 1, 0);
+  if (!environment) return 0;
+  return LT_CPU_NEEDS_GRID | (environment[MODE_AT] & STARTS_ON_ONE_THREAD ? 0 : LT_CPU_IS_ONE_LOOP);
+}
+
 lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
   cpu_image *image = (cpu_image *)loaded;
   void *entry = find_own(image, name, 1, PF_X);
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  *found = (lt_cpu_kernel){entry, image->device, image->needs, .convention = image->convention,
-                           .next = image->kernels};
-  if (image->has_grid_kernels) found->needs |= lt_cpu_grid_needs(loaded, name);
+  *found = (lt_cpu_kernel){entry, image->device, needs_without_grid(image),
+                           .convention = image->convention, .next = image->kernels};
+  if (image->needs & LT_CPU_NEEDS_GRID) found->needs |= grid_needs(image, name);
   *kernel = image->kernels = found;
   return LT_OK;
 }
@@ -165,12 +152,14 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   cpu_image *image = (cpu_image *)loaded;
   LT_TRY(lt_cpu_counterparts_add(image->device, extras));
   image->extras = extras;
+  if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
   uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
   for (size_t i = 0; i < image->constructors.count; i++) {
-    lt_cpu_kernel kernel = {
-        .entry = image->constructors.routines[i], .device = image->device, .needs = image->needs};
+    lt_cpu_kernel kernel = {.entry = image->constructors.routines[i],
+                            .device = image->device,
+                            .needs = needs_without_grid(image)};
     lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
   }
   LT_FOR_EACH(void *, kernel, extras->constructors)
@@ -183,8 +172,9 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
 void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
   lt_cpu_context outer = lt_cpu_here;
-  lt_cpu_here =
-      (lt_cpu_context){.device = image->device, .thread_limit = image->device->icvs.thread_limit};
+  lt_cpu_here = (lt_cpu_context){.device = image->device,
+                                 .needs = LT_CPU_CALLS_LIBRARIES,
+                                 .team.thread_limit = image->device->thread_limit};
   for (size_t i = image->extras->destructors.count; i-- > 0;)
     lt_cpu_invoke(((lt_cpu_kernel *)image->extras->destructors.at[i])->entry, NULL, 0);
   for (size_t i = image->destructors.count; i-- > 0;)

@@ -1,5 +1,6 @@
-// Loops with a static schedule, shared between a kernel's teams or a team's threads. libomp knows
-// nothing of these teams, and takes longer over a short loop's bounds than the loop itself does.
+// Loops that a kernel's teams or a team's threads share. libomp knows nothing of these teams, and
+// takes longer over a short loop's bounds than the loop itself does. It is left only the dynamic
+// schedules of several threads.
 #ifndef LIGHTER_BACKEND_CPU_LOOP_H
 #define LIGHTER_BACKEND_CPU_LOOP_H
 
@@ -11,19 +12,30 @@ typedef struct {
 
 // One sharer's contiguous part of the iterations. The parts differ in length by at most 1.
 static inline lt_cpu_span lt_cpu_block_of(uint64_t iterations, uint64_t sharers, uint64_t own) {
-  uint64_t each = iterations / sharers, longer = iterations % sharers;
+  // A wide division takes older processors as long as a short team does.
+  uint64_t each = (iterations | sharers) >> 32 ? iterations / sharers
+                                               : (uint32_t)iterations / (uint32_t)sharers;
+  uint64_t longer = iterations - each * sharers;
   return (lt_cpu_span){own * each + LT_MIN(own, longer), each + (own < longer)};
 }
 
-// Stand-ins for __kmpc_for_static_init_* and __kmpc_for_static_fini.
+// Stand-ins for __kmpc_for_static_init_*, __kmpc_dispatch_* and __kmpc_for_static_fini.
 #define LT_CPU_STATIC_INIT(suffix, Index, Step)                                                    \
   void lt_cpu_static_init_##suffix(const lt_ident *ident, int32_t thread, int32_t schedule,        \
                                    int32_t *has_last, Index *lower, Index *upper, Step *stride,    \
                                    Step step, Step chunk)
-LT_CPU_STATIC_INIT(4, int32_t, int32_t);
-LT_CPU_STATIC_INIT(4u, uint32_t, int32_t);
-LT_CPU_STATIC_INIT(8, int64_t, int64_t);
-LT_CPU_STATIC_INIT(8u, uint64_t, int64_t);
+#define LT_CPU_DISPATCH_INIT(suffix, Index, Step)                                                  \
+  void lt_cpu_dispatch_init_##suffix(const lt_ident *ident, int32_t thread, int32_t schedule,      \
+                                     Index lower, Index upper, Step step, Step chunk)
+#define LT_CPU_DISPATCH_NEXT(suffix, Index, Step)                                                  \
+  int32_t lt_cpu_dispatch_next_##suffix(const lt_ident *ident, int32_t thread, int32_t *has_last,  \
+                                        Index *lower, Index *upper, Step *stride)
+#define LT_CPU_DECLARE_LOOP(suffix, Index, Step, Unsigned)                                         \
+  LT_CPU_STATIC_INIT(suffix, Index, Step);                                                         \
+  LT_CPU_DISPATCH_INIT(suffix, Index, Step);                                                       \
+  LT_CPU_DISPATCH_NEXT(suffix, Index, Step);                                                       \
+  void lt_cpu_dispatch_fini_##suffix(const lt_ident *ident, int32_t thread);
+LT_FOR_EACH_LOOP_TYPE(LT_CPU_DECLARE_LOOP)
 
 void lt_cpu_static_fini(const lt_ident *ident, int32_t thread);
 

@@ -1,7 +1,12 @@
 #include "backend/cpu/memory_file.h"
 
+#include "backend/cpu/profilers.h"
+#include "base/log.h"
+#include "base/object.h"
+
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,8 +19,8 @@
 enum { PATH_SIZE = 192, EXECUTABLE_FLAG = 0x10 }; // MFD_EXEC, from Linux 6.3 on
 
 static int create_file(void) {
-  int descriptor = memfd_create("lighter-image", MFD_CLOEXEC | EXECUTABLE_FLAG);
-  return descriptor < 0 && errno == EINVAL ? memfd_create("lighter-image", MFD_CLOEXEC)
+  int descriptor = memfd_create(LT_IMAGE_FILE_NAME, MFD_CLOEXEC | EXECUTABLE_FLAG);
+  return descriptor < 0 && errno == EINVAL ? memfd_create(LT_IMAGE_FILE_NAME, MFD_CLOEXEC)
                                            : descriptor;
 }
 
@@ -51,14 +56,8 @@ static bool is_scarce(int descriptor) {
   return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor >= limit.rlim_cur / 4;
 }
 
-static lt_status load_descriptor(lt_memory_file *file, const void *bytes, size_t size) {
-  char path[PATH_SIZE];
-  struct stat status;
-  if (!write_all(file->descriptor, bytes, size) || fstat(file->descriptor, &status) != 0)
-    return lt_fail("cannot copy it to a memory file: %s", strerror(errno));
-  file->inode = status.st_ino;
-  LT_TRY(spell_path(file->descriptor, path));
-  // NOLINTBEGIN(clang-analyzer-optin.taint.GenericTaint): only a number came from outside
+static lt_status open_library(const char *path, lt_memory_file *file) {
+  // NOLINTBEGIN(clang-analyzer-optin.taint.GenericTaint): this process has just written the file
   file->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   // An image may refer to functions that nothing defines, as long as it never calls them.
   if (!file->handle) file->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
@@ -69,7 +68,45 @@ static lt_status load_descriptor(lt_memory_file *file, const void *bytes, size_t
   return lt_fail("%s", reason + skipped);
 }
 
+static lt_status load_descriptor(lt_memory_file *file, const void *bytes, size_t size) {
+  char path[PATH_SIZE];
+  struct stat status;
+  if (!write_all(file->descriptor, bytes, size) || fstat(file->descriptor, &status) != 0)
+    return lt_fail("cannot copy it to a memory file: %s", strerror(errno));
+  file->inode = status.st_ino;
+  LT_TRY(spell_path(file->descriptor, path));
+  return open_library(path, file);
+}
+
+static lt_status load_from_folder(const lt_image_file_place *place, const void *bytes, size_t size,
+                                  lt_memory_file *file) {
+  char path[PATH_MAX + 32];
+  snprintf(path, sizeof path, "%s/" LT_IMAGE_FILE_NAME "-XXXXXX.so", place->folder);
+  int descriptor = mkostemps(path, strlen(".so"), O_CLOEXEC);
+  if (descriptor < 0) return lt_fail("%s", strerror(errno));
+  lt_status status = write_all(descriptor, bytes, size) ? LT_OK : lt_fail("%s", strerror(errno));
+  close(descriptor);
+  *file = (lt_memory_file){.descriptor = -1};
+  if (!status) status = open_library(path, file);
+  if (status || !place->is_kept) unlink(path);
+  return status;
+}
+
+static LT_NOINLINE bool load_for_profiler(const void *bytes, size_t size, lt_memory_file *file) {
+  lt_image_file_place place;
+  if (!lt_cpu_place_image_file(&place)) return false;
+  lt_status status = load_from_folder(&place, bytes, size, file);
+  if (status)
+    lt_log_warning(
+        NULL, (void *)load_for_profiler,
+        lt_status_wrap(status,
+                       "kernels will have no names, since their image cannot be loaded from %s",
+                       place.folder));
+  return !status;
+}
+
 lt_status lt_memory_file_load(const void *bytes, size_t size, lt_memory_file *file) {
+  if (load_for_profiler(bytes, size, file)) return LT_OK;
   lt_memory_file loaded = {.descriptor = create_file()};
   if (loaded.descriptor < 0) return lt_fail("cannot make a memory file: %s", strerror(errno));
   lt_status status = load_descriptor(&loaded, bytes, size);

@@ -1,4 +1,5 @@
-// Loading a shared object from memory, with no file on disk and in a way that gdb can follow.
+// Loading a shared object from memory, in a way that gdb can follow. It gets a file on disk only
+// for a tool that needs one.
 #ifndef LIGHTER_BACKEND_CPU_MEMORY_FILE_H
 #define LIGHTER_BACKEND_CPU_MEMORY_FILE_H
 

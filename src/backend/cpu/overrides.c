@@ -2,21 +2,21 @@
 
 #include "backend/cpu/body_loop.h"
 #include "backend/cpu/loop.h"
-#include "backend/cpu/teams.h"
+#include "backend/cpu/reduction.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 // Each routine here has the signature of the libomp routine that it stands in for.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { REDUCE_NOW = 1 }; // tells compiled code to combine its values and then end the reduction
-
-static void fork_call(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
-  va_list captures;
-  va_start(captures, microtask);
-  lt_cpu_region_collect((lt_cpu_region){ident, microtask, NULL, (size_t)count}, captures,
-                        lt_cpu_parallel);
-  va_end(captures);
+static void fork_teams(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
+  uintptr_t captures[count + 1];
+  va_list given;
+  va_start(given, microtask);
+  for (int32_t i = 0; i < count; i++) captures[i] = va_arg(given, uintptr_t);
+  va_end(given);
+  lt_cpu_teams(&(lt_cpu_region){ident, microtask, captures, (size_t)count});
 }
 
 static void fork_call_if(const lt_ident *ident, int32_t count, lt_microtask *microtask,
@@ -26,19 +26,26 @@ static void fork_call_if(const lt_ident *ident, int32_t count, lt_microtask *mic
   lt_cpu_parallel(&(lt_cpu_region){ident, microtask, &capture, captures != NULL});
 }
 
-static void fork_teams(const lt_ident *ident, int32_t count, lt_microtask *microtask, ...) {
-  va_list captures;
-  va_start(captures, microtask);
-  lt_cpu_region_collect((lt_cpu_region){ident, microtask, NULL, (size_t)count}, captures,
-                        lt_cpu_teams);
-  va_end(captures);
+static int32_t single(const lt_ident *ident, int32_t thread) {
+  return lt_cpu_is_serial() || __kmpc_single(ident, thread);
 }
 
-// `parallel if(false)`, whose other clauses were passed all the same.
-static void serialized_parallel(const lt_ident *ident, int32_t thread) {
-  lt_cpu_pending = (lt_cpu_clauses){0};
-  __kmpc_serialized_parallel(ident, thread);
+static int32_t master(const lt_ident *ident, int32_t thread) {
+  return lt_cpu_is_serial() || __kmpc_master(ident, thread);
 }
+
+static int32_t masked(const lt_ident *ident, int32_t thread, int32_t filter) {
+  return lt_cpu_is_serial() ? filter == 0 : __kmpc_masked(ident, thread, filter);
+}
+
+#define DEFINE_END(name)                                                                           \
+  static void name(const lt_ident *ident, int32_t thread) {                                        \
+    if (!lt_cpu_is_serial()) __kmpc_##name(ident, thread);                                         \
+  }
+DEFINE_END(end_single)
+DEFINE_END(end_master)
+DEFINE_END(end_masked)
+DEFINE_END(dispatch_deinit)
 
 static void push_num_threads(const lt_ident *ident, int32_t thread, int32_t count) {
   lt_cpu_pending.threads = count;
@@ -62,28 +69,15 @@ static void push_num_teams(const lt_ident *ident, int32_t thread, int32_t teams,
 
 static void push_num_teams_between(const lt_ident *ident, int32_t thread, int32_t least,
                                    int32_t most, int32_t limit) {
-  int cores = omp_get_max_threads();
+  int cores = lt_cpu_max_threads();
   push_num_teams(ident, thread, least ? LT_MAX(least, LT_MIN(most, cores)) : most, limit);
 }
-
-#define REDUCE(form)                                                                               \
-  static int32_t form(const lt_ident *ident, int32_t thread, int32_t count, size_t size,           \
-                      void *values, void *combine, void *lock) {                                   \
-    if (lt_cpu_league_reduce_begin()) return REDUCE_NOW;                                           \
-    int32_t method = __kmpc_##form(ident, thread, count, size, values, combine, lock);             \
-    if (method == REDUCE_NOW) lt_cpu_league_reduce_in_team();                                      \
-    return method;                                                                                 \
-  }                                                                                                \
-  static void end_##form(const lt_ident *ident, int32_t thread, void *lock) {                      \
-    if (!lt_cpu_league_reduce_end()) __kmpc_end_##form(ident, thread, lock);                       \
-  }
-REDUCE(reduce)
-REDUCE(reduce_nowait)
 
 static int in_parallel(void) { return lt_cpu_active_level() > 0; }
 
 // Levels that libomp does not have on this thread were regions of one thread.
 static int at_level(int level, int (*ask)(int), int for_one_thread) {
+  lt_cpu_materialize();
   if (level < 0 || level > lt_cpu_level()) return -1;
   int real_level = level + lt_cpu_here.hidden_levels;
   return level == 0 || real_level <= 0 ? for_one_thread : ask(real_level);
@@ -91,7 +85,8 @@ static int at_level(int level, int (*ask)(int), int for_one_thread) {
 
 static int ancestor_thread(int level) { return at_level(level, omp_get_ancestor_thread_num, 0); }
 static int team_size(int level) { return at_level(level, omp_get_team_size, 1); }
-static int team_number(void) { return lt_cpu_here.team; }
+static int team_number(void) { return lt_cpu_note_teams_seen(), lt_cpu_here.team_number; }
+static int team_count(void) { return lt_cpu_note_teams_seen(), lt_cpu_team_count(); }
 static void *team_memory(void) { return lt_cpu_here.team_memory; }
 static int is_initial_device(void) { return 0; }
 
@@ -102,7 +97,8 @@ static lt_cpu_device *own_device(void) {
 }
 
 static int thread_limit(void) {
-  return lt_cpu_here.device ? lt_cpu_here.thread_limit : omp_get_thread_limit();
+  lt_cpu_here.team.limit_is_open = false;
+  return lt_cpu_here.device ? lt_cpu_here.team.thread_limit : omp_get_thread_limit();
 }
 
 static int device_number(void) { return own_device()->place.number; }
@@ -125,38 +121,53 @@ static int fortran_team_size(const int *level) { return team_size(*level); }
 static void fortran_set_num_teams(const int *count) { set_num_teams(*count); }
 static void fortran_set_teams_thread_limit(const int *limit) { set_teams_thread_limit(*limit); }
 
+#define LOOP_OVERRIDES(suffix, ...)                                                                \
+  {"__kmpc_for_static_init_" #suffix, (void *)lt_cpu_static_init_##suffix},                        \
+      {"__kmpc_dispatch_init_" #suffix, (void *)lt_cpu_dispatch_init_##suffix},                    \
+      {"__kmpc_dispatch_next_" #suffix, (void *)lt_cpu_dispatch_next_##suffix},                    \
+      {"__kmpc_dispatch_fini_" #suffix, (void *)lt_cpu_dispatch_fini_##suffix},
+
 static const struct {
   const char *name;
   void *routine;
 } overrides[] = {
-    {"__kmpc_fork_call", (void *)fork_call},
+    {"__kmpc_fork_call", (void *)lt_cpu_fork_call},
     {"__kmpc_fork_call_if", (void *)fork_call_if},
     {"__kmpc_fork_teams", (void *)fork_teams},
-    {"__kmpc_serialized_parallel", (void *)serialized_parallel},
+    {"__kmpc_serialized_parallel", (void *)lt_cpu_serialized_begin},
+    {"__kmpc_end_serialized_parallel", (void *)lt_cpu_serialized_end},
     {"__kmpc_push_num_threads", (void *)push_num_threads},
     {"__kmpc_push_num_threads_strict", (void *)push_num_threads_strict},
     {"__kmpc_push_proc_bind", (void *)push_proc_bind},
     {"__kmpc_push_num_teams", (void *)push_num_teams},
     {"__kmpc_push_num_teams_51", (void *)push_num_teams_between},
-    {"__kmpc_for_static_init_4", (void *)lt_cpu_static_init_4},
-    {"__kmpc_for_static_init_4u", (void *)lt_cpu_static_init_4u},
-    {"__kmpc_for_static_init_8", (void *)lt_cpu_static_init_8},
-    {"__kmpc_for_static_init_8u", (void *)lt_cpu_static_init_8u},
+    LT_FOR_EACH_LOOP_TYPE(LOOP_OVERRIDES) //
     {"__kmpc_for_static_fini", (void *)lt_cpu_static_fini},
-    {"__kmpc_reduce", (void *)reduce},
-    {"__kmpc_end_reduce", (void *)end_reduce},
-    {"__kmpc_reduce_nowait", (void *)reduce_nowait},
-    {"__kmpc_end_reduce_nowait", (void *)end_reduce_nowait},
+    {"__kmpc_dispatch_deinit", (void *)dispatch_deinit},
+    {"__kmpc_reduce", (void *)lt_cpu_reduce},
+    {"__kmpc_end_reduce", (void *)lt_cpu_end_reduce},
+    {"__kmpc_reduce_nowait", (void *)lt_cpu_reduce_nowait},
+    {"__kmpc_end_reduce_nowait", (void *)lt_cpu_end_reduce_nowait},
+    {"__kmpc_barrier", (void *)lt_cpu_barrier},
+    {"__kmpc_single", (void *)single},
+    {"__kmpc_end_single", (void *)end_single},
+    {"__kmpc_master", (void *)master},
+    {"__kmpc_end_master", (void *)end_master},
+    {"__kmpc_masked", (void *)masked},
+    {"__kmpc_end_masked", (void *)end_masked},
     {"__kmpc_ordered", (void *)lt_cpu_ordered_begin},
     {"__kmpc_end_ordered", (void *)lt_cpu_ordered_end},
     {"llvm_omp_target_dynamic_shared_alloc", (void *)team_memory},
+    {"omp_get_thread_num", (void *)lt_cpu_thread_number},
+    {"omp_get_num_threads", (void *)lt_cpu_thread_count},
+    {"omp_get_max_threads", (void *)lt_cpu_max_threads},
     {"omp_get_level", (void *)lt_cpu_level},
     {"omp_get_active_level", (void *)lt_cpu_active_level},
     {"omp_in_parallel", (void *)in_parallel},
     {"omp_get_ancestor_thread_num", (void *)ancestor_thread},
     {"omp_get_team_size", (void *)team_size},
     {"omp_get_team_num", (void *)team_number},
-    {"omp_get_num_teams", (void *)lt_cpu_team_count},
+    {"omp_get_num_teams", (void *)team_count},
     {"omp_get_thread_limit", (void *)thread_limit},
     {"omp_is_initial_device", (void *)is_initial_device},
     {"omp_get_device_num", (void *)device_number},

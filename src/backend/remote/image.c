@@ -11,6 +11,8 @@ static void open_library(const char *path, void *call) {
 lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
                                lt_backend_image **loaded) {
   (void)facts;
+  if (!lt_machine_is_gpu(((lt_remote_device *)device)->machine))
+    LT_TRY(lt_remote_libraries_check(&copy->elf));
   lt_remote_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
   image->device = (lt_remote_device *)device;

@@ -4,6 +4,13 @@
 #include "image/shared_object.h"
 
 #include <dlfcn.h>
+#include <string.h>
+
+#ifdef LIGHTER_ADDRESS_SANITIZER
+enum { IS_WORKER_SANITIZED = true };
+#else
+enum { IS_WORKER_SANITIZED = false };
+#endif
 
 typedef struct {
   void (*visit)(const char *path, void *argument);
@@ -40,4 +47,19 @@ void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path,
     dlerror();
   }
   lt_status_free(damage); // the worker finds it too
+}
+
+lt_status lt_remote_refuse_sanitizer(void) {
+  return lt_fail("the program was built with a sanitizer, which cannot share the addresses of a "
+                 "worker process; build it without -fsanitize, or use plain 'lighter run'");
+}
+
+static void find_sanitizer(const char *name, void *is_found) {
+  *(bool *)is_found |= strstr(name, "libclang_rt.") && !strstr(name, "ubsan");
+}
+
+lt_status lt_remote_libraries_check(const lt_elf *image) {
+  bool is_sanitized = false;
+  if (!IS_WORKER_SANITIZED) lt_remote_libraries_of(image, find_sanitizer, &is_sanitized);
+  return is_sanitized ? lt_remote_refuse_sanitizer() : LT_OK;
 }

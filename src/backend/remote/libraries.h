@@ -9,4 +9,9 @@
 void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path, void *argument),
                             void *argument);
 
+// Refuses an image that needs a library which no worker can load.
+LT_MUST_USE lt_status lt_remote_libraries_check(const lt_elf *image);
+
+LT_FAILURE lt_status lt_remote_refuse_sanitizer(void);
+
 #endif

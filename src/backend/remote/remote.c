@@ -3,12 +3,14 @@
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
 #include "backend/remote/image.h"
+#include "backend/remote/libraries.h"
 #include "backend/remote/local_link.h"
 #include "backend/remote/spawn.h"
 #include "backend/remote/submit.h"
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/pages.h"
+#include "base/sanitizers.h"
 
 #include <stdio.h>
 
@@ -49,6 +51,7 @@ static lt_status greet(lt_remote_device *device) {
 }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
+  if (lt_races_are_checked()) return lt_remote_refuse_sanitizer();
   (void)index;
   lt_remote_device *device = malloc(sizeof *device);
   if (!device) return lt_out_of_memory();

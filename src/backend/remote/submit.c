@@ -3,6 +3,7 @@
 #include "backend/copy.h"
 #include "backend/remote/call.h"
 #include "base/source.h"
+#include "base/stack.h"
 #include "host/libomp.h"
 
 #include <stdio.h>
@@ -116,6 +117,7 @@ static void launch(lt_call *call, const lt_launch *given) {
                          .threads = given->threads,
                          .thread_limit = lt_libomp_is_loaded() ? omp_get_thread_limit() : 0,
                          .team_memory = given->team_memory,
+                         .stack_kib = (uint32_t)LT_MIN(lt_stack_room() / LT_KIB, UINT32_MAX),
                          .environment = (uint8_t)given->environment,
                          .memory_fallback = given->memory_fallback,
                          .is_deferred = given->is_deferred,

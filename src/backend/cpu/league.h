@@ -1,0 +1,27 @@
+// The teams construct inside a kernel. libomp's own forks twice for every region and allows no
+// more teams than cores. Here a league costs one fork, or none, and a team a few nanoseconds.
+//
+// The teams are cut into *parts* of neighbouring teams. The threads that run them, the league's
+// *members*, each start with a block of parts and then help others. The number of teams, their
+// threads, the parts and the order in which values are combined depend only on the launch and the
+// device's settings. So timing may choose the number of members without changing a bit of a sum.
+#ifndef LIGHTER_BACKEND_CPU_LEAGUE_H
+#define LIGHTER_BACKEND_CPU_LEAGUE_H
+
+#include "backend/cpu/context.h"
+
+// Runs the region with the pending clauses.
+void lt_cpu_teams(const lt_cpu_region *region);
+
+// Adds the reduction variables that one list points at to those of another.
+typedef void lt_cpu_combiner(void *into, void *from);
+
+// The reduction at a team's end. The caller has a part. True for the one team whose values are then
+// the whole league's, and which must combine them with the original; it holds the league's lock.
+bool lt_cpu_league_reduce(void *values, lt_cpu_combiner *combine);
+
+// For a team that combines its values with a variable that others share. The caller has a league.
+void lt_cpu_league_lock(void);
+void lt_cpu_league_unlock(void);
+
+#endif

@@ -1,0 +1,268 @@
+#include "host/nowait/nowait.h"
+
+#include "base/parse.h"
+#include "base/settings.h"
+#include "base/stack.h"
+#include "host/nowait/hooks.h"
+#include "host/nowait/host_tasks.h"
+#include "host/nowait/scheduler.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_HELPERS = 8 };
+
+static lt_task_placer *_Atomic find_place;
+static atomic_bool sees_all_dependences;
+static bool may_make_proxies;
+static pthread_key_t thread_end;
+static bool has_thread_end;
+
+static LT_THREAD_LOCAL int taskgroup_depth;
+static LT_THREAD_LOCAL bool has_host_tasks;   // that may be waiting for this thread to run them
+static LT_THREAD_LOCAL bool has_target_tasks; // it has ever made one
+
+// The last thread to end calls exit, after libomp has forgotten it.
+static void note_thread_end(void *unused) {
+  (void)unused;
+  has_target_tasks = false;
+}
+
+// A gate that is cancelled would block its task for ever. And a user who has turned off libomp's
+// helpers wants the tasks run at once.
+static void set_up(void) {
+  const char *helpers = lt_environment("LIBOMP_USE_HIDDEN_HELPER_TASK");
+  const char *count = lt_environment("LIBOMP_NUM_HIDDEN_HELPER_THREADS");
+  uint64_t has_helpers = true, runners = (uint64_t)LT_MAX(omp_get_num_procs(), USUAL_HELPERS);
+  if (helpers) lt_parse_switch(helpers, &has_helpers);
+  if (count) lt_parse_count(count, &runners);
+  lt_scheduler_most_runners = (int)LT_MIN(runners, INT_MAX);
+  may_make_proxies = has_helpers && runners && !omp_get_cancellation();
+  has_thread_end = pthread_key_create(&thread_end, note_thread_end) == 0;
+}
+
+// 16 or later.
+static bool is_recent_libomp(void) {
+  return __kmpc_omp_get_target_async_handle_ptr && __kmpc_omp_taskwait_deps_51;
+}
+
+// It marks a proxy, and is never called.
+static int32_t of_proxy(int32_t thread, lt_omp_task *proxy) { return (void)thread, (void)proxy, 0; }
+
+// The routines down to the table of hooks stand in for libomp's.
+
+static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int32_t flags,
+                                      size_t size, size_t shareds_size, lt_task_routine *routine,
+                                      int64_t device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up);
+  lt_task_place place;
+  if (!has_target_tasks)
+    has_target_tasks = has_thread_end && pthread_setspecific(thread_end, &thread_end) == 0;
+  if (!find_place || !find_place(device, &place) || !sees_all_dependences || !may_make_proxies ||
+      omp_in_final() || (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
+    return __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device);
+  size = lt_round_up(size, _Alignof(lt_target_task));
+  lt_omp_task *proxy = __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY,
+                                             size + sizeof(lt_target_task), shareds_size, of_proxy);
+  lt_target_task *task = proxy->priority = (char *)proxy + size;
+  *task = (lt_target_task){.proxy = proxy,
+                           .ident = ident,
+                           .routine = routine,
+                           .has_destructors = flags & LT_TASK_HAS_DESTRUCTORS,
+                           .icvs.default_device = omp_get_default_device(),
+                           .stack_room = lt_stack_room(),
+                           .place = place,
+                           .parent = lt_current_task(thread),
+                           .taskgroup_depth = taskgroup_depth};
+  lt_icvs_read_team_size(&task->icvs);
+  return proxy;
+}
+
+static int32_t task_with_deps(const lt_ident *ident, int32_t thread, lt_omp_task *task,
+                              int32_t count, lt_dependence *list, int32_t noalias_count,
+                              lt_dependence *noalias) {
+  if (task->routine != of_proxy) {
+    has_host_tasks = true;
+    lt_dependence *bridged =
+        is_recent_libomp() ? lt_host_tasks_bridge(thread, list, &count, true) : list;
+    int32_t result =
+        __kmpc_omp_task_with_deps(ident, thread, task, count, bridged, noalias_count, noalias);
+    if (bridged != list) free(bridged);
+    return result;
+  }
+  // No compiler passes a second list.
+  lt_target_task *own = task->priority;
+  bool is_gated = lt_host_tasks_may_precede(own->parent, list, (size_t)count);
+  own->blockers = is_gated;
+  lt_scheduler_submit(own, thread, list, (size_t)count);
+  if (is_gated) {
+    has_host_tasks = true;
+    lt_host_tasks_gate(own, thread, list, count);
+  }
+  return 0;
+}
+
+static int32_t omp_task(const lt_ident *ident, int32_t thread, lt_omp_task *task) {
+  if (task->routine == of_proxy) return task_with_deps(ident, thread, task, 0, NULL, 0, NULL);
+  if (!has_host_tasks) has_host_tasks = omp_get_num_threads() > 1;
+  return __kmpc_omp_task(ident, thread, task);
+}
+
+static void help(int32_t thread, lt_task_wait wait) {
+  if (!has_target_tasks || !lt_scheduler_has_tasks()) return;
+  wait.parent = lt_current_task(thread);
+  if (has_host_tasks) lt_scheduler_offer_held(thread);
+  else lt_scheduler_help(thread, &wait);
+}
+
+static void note_children_complete(int32_t thread) {
+  if (has_host_tasks && is_recent_libomp()) lt_host_tasks_note_complete(lt_current_task(thread));
+  has_host_tasks = false;
+}
+
+static int32_t taskwait(const lt_ident *ident, int32_t thread) {
+  help(thread, (lt_task_wait){0});
+  int32_t result = __kmpc_omp_taskwait(ident, thread);
+  note_children_complete(thread);
+  return result;
+}
+
+static void barrier(const lt_ident *ident, int32_t thread) {
+  help(thread, (lt_task_wait){0});
+  __kmpc_barrier(ident, thread);
+  note_children_complete(thread);
+}
+
+static void taskgroup(const lt_ident *ident, int32_t thread) {
+  taskgroup_depth++;
+  __kmpc_taskgroup(ident, thread);
+}
+
+static void end_taskgroup(const lt_ident *ident, int32_t thread) {
+  help(thread, (lt_task_wait){.least_taskgroup_depth = taskgroup_depth});
+  taskgroup_depth--;
+  __kmpc_end_taskgroup(ident, thread);
+}
+
+static void taskwait_deps(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list,
+                          int32_t noalias_count, lt_dependence *noalias, int32_t is_nowait) {
+  if (count > 0)
+    help(thread, (lt_task_wait){.dependences = list, .dependence_count = (size_t)count});
+  lt_dependence *bridged = lt_host_tasks_bridge(thread, list, &count, false);
+  __kmpc_omp_taskwait_deps_51(ident, thread, count, bridged, noalias_count, noalias, is_nowait);
+  if (bridged != list) free(bridged);
+}
+
+static void wait_deps(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list,
+                      int32_t noalias_count, lt_dependence *noalias) {
+  if (is_recent_libomp()) taskwait_deps(ident, thread, count, list, noalias_count, noalias, false);
+  else __kmpc_omp_wait_deps(ident, thread, count, list, noalias_count, noalias);
+}
+
+#define HOOK(name, replacement) {#name, (void *)name, (void *)replacement}
+
+// Any library may make a task that depends on a target task, also one with no device code.
+static void hook_everywhere(const lt_hook *hooks, size_t count, const lt_object *first_user) {
+  bool may_have_been_called = false;
+  if (!lt_hooks_install_everywhere(hooks, count, first_user, &may_have_been_called)) return;
+  // Before the program's own constructors, no task can be pending.
+  if (may_have_been_called && *first_user->path) lt_host_tasks_assume_unseen();
+  sees_all_dependences = true;
+}
+
+void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop) {
+  enum { OF_DEPENDENCES = 3 };
+  static atomic_bool has_tried;
+  const lt_hook hooks[] = {HOOK(__kmpc_omp_task_with_deps, task_with_deps),
+                           HOOK(__kmpc_omp_wait_deps, wait_deps),
+                           HOOK(__kmpc_omp_taskwait_deps_51, taskwait_deps),
+                           HOOK(__kmpc_omp_task, omp_task),
+                           HOOK(__kmpc_omp_taskwait, taskwait),
+                           HOOK(__kmpc_barrier, barrier),
+                           HOOK(__kmpc_taskgroup, taskgroup),
+                           HOOK(__kmpc_end_taskgroup, end_taskgroup),
+                           HOOK(__kmpc_omp_target_task_alloc, target_task_alloc)};
+  lt_object object;
+  lt_scheduler_stop = stop;
+  find_place = placer;
+  if (!lt_libomp_is_loaded() || !lt_object_containing((uintptr_t)address, &object)) return;
+  bool has_nowait = lt_hooks_is_imported(&object, "__kmpc_omp_target_task_alloc");
+  if (has_nowait && is_recent_libomp() && !atomic_exchange(&has_tried, true))
+    hook_everywhere(hooks, OF_DEPENDENCES, &object);
+  // A task with `in_reduction` asks its own thread for the taskgroup, so it must stay libomp's.
+  bool has_reduction =
+      has_nowait && lt_hooks_is_imported(&object, "__kmpc_task_reduction_get_th_data");
+  lt_hooks_install(&object, hooks, LT_COUNT_OF(hooks) - has_reduction);
+}
+
+typedef struct {
+  lt_omp_task task;
+  void (*run)(void *argument);
+} deferred_task;
+
+static int32_t run_task(int32_t thread, lt_omp_task *task) {
+  (void)thread;
+  ((deferred_task *)task)->run(task->shareds);
+  return 0;
+}
+
+// An omp_depend_t points at its dependences; the record before them holds their number.
+static size_t dependence_count(const lt_dependence *object) { return (size_t)object[-1].address; }
+
+static lt_status gather(const lt_deferred *work, lt_dependence **list, size_t *count) {
+  size_t total = 0;
+  if (work->depend_count < 0 || (work->depend_count && !work->depend_objects))
+    return lt_fail("the list of depend objects is invalid");
+  for (int i = 0; i < work->depend_count; i++) {
+    if (!work->depend_objects[i]) return lt_fail("depend object %d is not initialised", i);
+    total += dependence_count(work->depend_objects[i]);
+  }
+  lt_dependence *gathered = calloc(total + 1, sizeof *gathered), *next = gathered;
+  if (!gathered) return lt_out_of_memory();
+  for (int i = 0; i < work->depend_count; i++) {
+    size_t own = dependence_count(work->depend_objects[i]);
+    memcpy(next, work->depend_objects[i], own * sizeof *next);
+    next += own;
+  }
+  *list = gathered;
+  *count = total;
+  return LT_OK;
+}
+
+lt_status lt_nowait_defer(const lt_deferred *work) {
+  if (!lt_libomp_is_loaded()) {
+    work->run((void *)work->argument);
+    return LT_OK;
+  }
+  lt_dependence *list = NULL;
+  size_t count = 0;
+  LT_TRY(gather(work, &list, &count));
+  int32_t thread = __kmpc_global_thread_num(&lt_no_ident);
+  lt_omp_task *task = target_task_alloc(&lt_no_ident, thread, 0, sizeof(deferred_task),
+                                        work->argument_size, run_task, LT_NO_DEVICE);
+  ((deferred_task *)task)->run = work->run;
+  memcpy(task->shareds, work->argument, work->argument_size);
+  task_with_deps(&lt_no_ident, thread, task, (int32_t)count, list, 0, NULL);
+  free(list);
+  return LT_OK;
+}
+
+void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list) {
+  if (count > 0 && __kmpc_omp_wait_deps) wait_deps(ident, thread, count, list, 0, NULL);
+}
+
+void lt_nowait_finish(void) {
+  // Only this thread can run the host's tasks that its own target tasks wait for.
+  if (has_target_tasks && omp_get_level() == 0)
+    taskwait(&lt_no_ident, __kmpc_global_thread_num(&lt_no_ident));
+  lt_scheduler_drain();
+}
+
+void lt_nowait_forget(void) {
+  has_target_tasks = has_host_tasks = false;
+  lt_scheduler_forget();
+}

@@ -1,0 +1,35 @@
+// Target tasks and their dependences, for the rest of the runtime. task.h tells how they are run.
+#ifndef LIGHTER_HOST_NOWAIT_NOWAIT_H
+#define LIGHTER_HOST_NOWAIT_NOWAIT_H
+
+#include "base/status.h"
+#include "host/nowait/task.h"
+
+// For a task that has no single device.
+#define LT_NO_DEVICE INT64_MIN
+
+// Called as a task is made, with its device as compiled code names it. False leaves it to libomp.
+typedef bool lt_task_placer(int64_t device, lt_task_place *place);
+
+// Takes over the target tasks of the object that holds this address. Its constructors are running.
+void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop);
+
+typedef struct {
+  void (*run)(void *argument);
+  const void *argument; // the task gets a copy
+  size_t argument_size;
+  int depend_count;
+  void *const *depend_objects; // omp_depend_t values
+} lt_deferred;
+
+LT_MUST_USE lt_status lt_nowait_defer(const lt_deferred *work);
+
+void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list);
+
+// At exit: waits for the target tasks that have been made so far.
+void lt_nowait_finish(void);
+
+// In the child of a fork.
+void lt_nowait_forget(void);
+
+#endif

@@ -1,0 +1,421 @@
+#include "host/nowait/scheduler.h"
+
+#include "base/backoff.h"
+#include "base/clock.h"
+#include "base/machine.h"
+#include "base/mutex.h"
+#include "base/stack.h"
+#include "host/nowait/dependences.h"
+#include "host/root_thread.h"
+#include "host/team.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// About 20 µs, which is also what it takes to wake a runner.
+#define BRIEF_CYCLES ((uint64_t)50000)
+enum { TICK_NS = 500000, IDLE_TICKS = 200 };
+enum { CREATORS = 256, MOST_SEARCHED = 64 };
+
+// Threads may share one, since a wait goes by the parent task.
+typedef struct lt_task_creator {
+  lt_list held, offered, running;
+  bool works_meanwhile;         // instead of waiting soon after it has made its tasks
+  uint64_t made, first_made_at; // since its last wait
+  unsigned taken, taken_at_tick;
+  bool had_held_at_tick;
+  int helping;                       // threads in lt_scheduler_help
+  const lt_task_wait *idle_wait;     // of one that has nothing to run
+  atomic_uint completions, sleepers; // the former is a futex
+} creator;
+
+typedef struct {
+  lt_list offered;
+  int runners;
+} line;
+
+lt_task_stopper *_Atomic lt_scheduler_stop;
+int lt_scheduler_most_runners;
+
+static struct {
+  lt_mutex lock;
+  atomic_size_t pending, completing; // the latter have run, and libomp has yet to hear of it
+  uint64_t last_serial;
+  size_t held_count;
+  bool has_watcher, has_held_lately;
+  creator creators[CREATORS];
+  line lines[LT_TASK_LINES];
+} tasks;
+
+// What a thread gathers while it holds the lock.
+typedef struct {
+  lt_list bridges;  // whose events are due
+  lt_list starting; // running, but without a runner yet
+  bool starts_watcher;
+} agenda;
+
+static LT_THREAD_LOCAL const lt_target_task *running_here;
+
+static lt_target_task *first_of(const lt_list *of_creator) {
+  return of_creator->first ? LT_ITEM_OF(of_creator->first, lt_target_task, in_creator) : NULL;
+}
+
+// These hold the lock, down to `finish`.
+
+static void set_state(lt_target_task *task, lt_task_state state) {
+  creator *owner = task->creator;
+  lt_list *const lists[] = {NULL, &owner->held, &owner->offered, &owner->running};
+  lt_list *in_line = &tasks.lines[task->place.line].offered;
+  if (task->state) lt_list_remove(lists[task->state], &task->in_creator);
+  if (task->state == LT_TASK_OFFERED) lt_list_remove(in_line, &task->in_line);
+  tasks.held_count += (size_t)(state == LT_TASK_HELD) - (task->state == LT_TASK_HELD);
+  task->state = state;
+  if (state) lt_list_append(lists[state], &task->in_creator);
+  if (state == LT_TASK_OFFERED) lt_list_append(in_line, &task->in_line);
+}
+
+static void staff(line *own, agenda *next) {
+  while (own->offered.first && own->runners < lt_scheduler_most_runners) {
+    lt_target_task *task = LT_ITEM_OF(own->offered.first, lt_target_task, in_line);
+    own->runners++;
+    set_state(task, LT_TASK_RUNNING);
+    lt_list_append(&next->starting, &task->in_line);
+  }
+}
+
+static void offer(lt_target_task *task, agenda *next) {
+  set_state(task, LT_TASK_OFFERED);
+  staff(&tasks.lines[task->place.line], next);
+}
+
+static void offer_held(creator *owner, agenda *next) {
+  while (owner->held.first) offer(first_of(&owner->held), next);
+}
+
+static void hold(lt_target_task *task, agenda *next) {
+  set_state(task, LT_TASK_HELD);
+  tasks.has_held_lately = true;
+  next->starts_watcher |= !tasks.has_watcher;
+  tasks.has_watcher = true;
+}
+
+static bool includes(const lt_task_wait *wait, const lt_target_task *task) {
+  return task->parent == wait->parent && task->taskgroup_depth >= wait->least_taskgroup_depth &&
+         (!wait->dependences ||
+          lt_dependences_conflict(task, wait->dependences, wait->dependence_count));
+}
+
+static lt_target_task *find_included(const lt_task_wait *wait, const lt_list *list) {
+  lt_link *link = list->first;
+  for (int i = 0; link && i < MOST_SEARCHED; i++, link = link->next) {
+    lt_target_task *task = LT_ITEM_OF(link, lt_target_task, in_creator);
+    if (includes(wait, task)) return task;
+  }
+  return NULL;
+}
+
+static lt_target_task *take_included(creator *owner, const lt_task_wait *wait) {
+  lt_target_task *task = find_included(wait, &owner->offered);
+  if (!task) task = find_included(wait, &owner->held);
+  if (!task) return NULL;
+  set_state(task, LT_TASK_RUNNING);
+  owner->taken++;
+  return task;
+}
+
+// How a thread comes out of a task.
+typedef struct {
+  lt_target_task *task;
+  int32_t thread;
+  const lt_task_wait *wait; // null for a runner
+  bool left_cores_idle;
+  agenda next;
+} turn;
+
+// A runner keeps a chain going, unless the chain's creator is waiting with its own team at hand.
+static void place_successor(lt_target_task *task, turn *ended) {
+  const lt_task_wait *wait = ended->wait ? ended->wait : task->creator->idle_wait;
+  bool is_next_here = ended->wait && !task->creator->held.first;
+  if (wait && includes(wait, task) && (task->place.uses_cores || is_next_here))
+    hold(task, &ended->next);
+  else if (!ended->wait && task->place.line == ended->task->place.line)
+    set_state(task, LT_TASK_OFFERED);
+  else offer(task, &ended->next);
+}
+
+// Takes a task or a bridge out of the graph. `ended` is null for a bridge that was unblocked.
+static void release_successors(lt_target_task *first, turn *ended, agenda *next) {
+  lt_list released = {0};
+  lt_dependences_remove(first, &released);
+  while (released.first) {
+    lt_target_task *task = LT_ITEM_OF(released.first, lt_target_task, in_line);
+    lt_list_remove(&released, &task->in_line);
+    if (!task->proxy) {
+      lt_dependences_remove(task, &released);
+      lt_list_append(&next->bridges, &task->in_line);
+    } else if (ended) {
+      place_successor(task, ended);
+    } else {
+      offer(task, next);
+    }
+  }
+}
+
+static lt_target_task *take_from_line(line *own, agenda *next) {
+  lt_target_task *task =
+      own->offered.first ? LT_ITEM_OF(own->offered.first, lt_target_task, in_line) : NULL;
+  if (task) set_state(task, LT_TASK_RUNNING);
+  else own->runners--;
+  staff(own, next);
+  return task;
+}
+
+// Returns the task to run next.
+static lt_target_task *finish(turn *ended) {
+  lt_target_task *task = ended->task;
+  creator *owner = task->creator;
+  lt_mutex_lock(&tasks.lock);
+  set_state(task, LT_TASK_BLOCKED);
+  release_successors(task, ended, &ended->next);
+  lt_target_task *following = ended->wait
+                                  ? take_included(owner, ended->wait)
+                                  : take_from_line(&tasks.lines[task->place.line], &ended->next);
+  if (ended->wait && ended->left_cores_idle) offer_held(owner, &ended->next);
+  tasks.pending--;
+  tasks.completing++;
+  lt_mutex_unlock(&tasks.lock);
+  return following;
+}
+
+static int32_t do_nothing(int32_t thread, lt_omp_task *task) { return (void)thread, (void)task, 0; }
+
+// Inside a task of its own, which takes the ICVs that it sets and the tasks that it makes.
+static void execute(void *argument) {
+  const turn *current = argument;
+  const lt_target_task *task = current->task, *outer = running_here;
+  lt_omp_task *own =
+      __kmpc_omp_task_alloc(task->ident, current->thread, LT_TASK_TIED, sizeof *own, 0, do_nothing);
+  __kmpc_omp_task_begin_if0(task->ident, current->thread, own);
+  lt_task_icvs icvs = task->icvs;
+  lt_icvs_read_team_size(&icvs);
+  icvs.default_device = omp_get_default_device();
+  lt_icvs_change(&icvs, &task->icvs);
+  running_here = task;
+  task->routine(current->thread, task->proxy);
+  if (task->has_destructors) task->proxy->destructors(current->thread, task->proxy);
+  running_here = outer;
+  __kmpc_omp_task_complete_if0(task->ident, current->thread, own);
+}
+
+static void carry_out(agenda *next);
+
+static void run_from(lt_target_task *task, int32_t thread, const lt_task_wait *wait) {
+  while (task) {
+    turn current = {.task = task, .thread = thread, .wait = wait};
+    unsigned forks = lt_host_fork_count();
+    uint64_t start = lt_machine_cycles();
+    lt_stack_run(task->stack_room, execute, &current);
+    current.left_cores_idle =
+        lt_host_fork_count() == forks && lt_machine_cycles() - start > BRIEF_CYCLES / 2;
+    creator *owner = task->creator;
+    task = finish(&current);
+    carry_out(&current.next);
+    __kmpc_proxy_task_completed(thread, current.task->proxy);
+    tasks.completing--;
+    owner->completions++;
+    if (owner->sleepers)
+      syscall(SYS_futex, &owner->completions, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  }
+}
+
+static void serve_line(void *task) { run_from(task, __kmpc_global_thread_num(&lt_no_ident), NULL); }
+
+// Held tasks that no thread has come for in a whole tick are offered.
+static bool tick(agenda *next) {
+  static int idle_ticks;
+  idle_ticks = tasks.has_held_lately || tasks.held_count ? 0 : idle_ticks + 1;
+  tasks.has_held_lately = false;
+  for (creator *each = tasks.creators; tasks.held_count && each < tasks.creators + CREATORS;
+       each++) {
+    if (each->held.first && each->had_held_at_tick && each->taken == each->taken_at_tick) {
+      each->works_meanwhile |= each->helping == 0;
+      offer_held(each, next);
+    }
+    each->had_held_at_tick = each->held.first != NULL;
+    each->taken_at_tick = each->taken;
+  }
+  return tasks.has_watcher = idle_ticks < IDLE_TICKS;
+}
+
+static void *watch(void *unused) {
+  for (bool goes_on = true; goes_on;) {
+    agenda next = {0};
+    lt_sleep_ns(TICK_NS);
+    lt_mutex_lock(&tasks.lock);
+    goes_on = tick(&next);
+    lt_mutex_unlock(&tasks.lock);
+    carry_out(&next);
+  }
+  return unused;
+}
+
+static void start_watcher(agenda *next) {
+  pthread_t watcher;
+  if (pthread_create(&watcher, NULL, watch, NULL) == 0) {
+    pthread_detach(watcher);
+    return;
+  }
+  lt_mutex_lock(&tasks.lock);
+  tasks.has_watcher = false;
+  for (size_t i = 0; i < CREATORS; i++) offer_held(&tasks.creators[i], next);
+  lt_mutex_unlock(&tasks.lock);
+}
+
+static void carry_out(agenda *next) {
+  if (next->starts_watcher) start_watcher(next);
+  for (lt_link *link = next->bridges.first, *after; link; link = after) {
+    after = link->next;
+    lt_target_task *bridge = LT_ITEM_OF(link, lt_target_task, in_line);
+    omp_fulfill_event(bridge->event);
+    free(bridge);
+  }
+  for (lt_link *link = next->starting.first, *after; link; link = after) {
+    after = link->next;
+    lt_target_task *task = LT_ITEM_OF(link, lt_target_task, in_line);
+    if (!lt_root_thread_start(serve_line, task))
+      lt_scheduler_stop(
+          lt_ident_site(task->ident),
+          lt_fail("cannot start a thread for a deferred construct: %s", strerror(errno)));
+  }
+}
+
+static void make_ready(lt_target_task *task, agenda *next) {
+  if (!task->proxy) {
+    release_successors(task, NULL, next);
+    lt_list_append(&next->bridges, &task->in_line);
+  } else if (!task->creator->works_meanwhile && task->place.uses_cores) {
+    hold(task, next);
+  } else {
+    offer(task, next);
+  }
+}
+
+void lt_scheduler_submit(lt_target_task *task, int32_t thread, const lt_dependence *list,
+                         size_t count) {
+  creator *owner = task->creator = &tasks.creators[thread % CREATORS];
+  agenda next = {0};
+  lt_mutex_lock(&tasks.lock);
+  bool is_added = lt_dependences_add(task, list, count);
+  if (is_added) {
+    if (owner->made++ == 0) owner->first_made_at = lt_machine_cycles();
+    task->serial = ++tasks.last_serial;
+    tasks.pending++;
+    if (!task->blockers) make_ready(task, &next);
+  }
+  lt_mutex_unlock(&tasks.lock);
+  if (!is_added) lt_scheduler_stop(lt_ident_site(task->ident), lt_out_of_memory());
+  carry_out(&next);
+}
+
+bool lt_scheduler_submit_bridge(lt_target_task *bridge, const lt_dependence *list, size_t count) {
+  lt_mutex_lock(&tasks.lock);
+  bool is_added = lt_dependences_add(bridge, list, count);
+  bool is_needed = bridge->blockers > 0;
+  if (is_needed) bridge->blockers++;
+  else lt_dependences_remove(bridge, &(lt_list){0});
+  lt_mutex_unlock(&tasks.lock);
+  if (!is_added) lt_scheduler_stop(NULL, lt_out_of_memory());
+  return is_needed;
+}
+
+void lt_scheduler_unblock(lt_target_task *task) {
+  agenda next = {0};
+  lt_mutex_lock(&tasks.lock);
+  if (--task->blockers == 0) make_ready(task, &next);
+  lt_mutex_unlock(&tasks.lock);
+  carry_out(&next);
+}
+
+bool lt_scheduler_has_tasks(void) { return tasks.pending != 0; }
+
+static void await_completion(creator *owner, unsigned seen) {
+  for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
+    if (owner->completions != seen) return;
+  owner->sleepers++;
+  syscall(SYS_futex, &owner->completions, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+  owner->sleepers--;
+}
+
+void lt_scheduler_help(int32_t thread, const lt_task_wait *wait) {
+  creator *owner = &tasks.creators[thread % CREATORS];
+  agenda next = {0};
+  lt_mutex_lock(&tasks.lock);
+  if (owner->made)
+    owner->works_meanwhile =
+        lt_machine_cycles() - owner->first_made_at > owner->made * BRIEF_CYCLES;
+  owner->made = 0;
+  owner->helping++;
+  for (;;) {
+    lt_target_task *task = take_included(owner, wait);
+    if (!task && !find_included(wait, &owner->running)) break;
+    unsigned seen = owner->completions;
+    if (!task) owner->idle_wait = wait;
+    lt_mutex_unlock(&tasks.lock);
+    if (task) run_from(task, thread, wait);
+    else await_completion(owner, seen);
+    lt_mutex_lock(&tasks.lock);
+    if (owner->idle_wait == wait) owner->idle_wait = NULL;
+  }
+  owner->helping--;
+  offer_held(owner, &next);
+  lt_mutex_unlock(&tasks.lock);
+  carry_out(&next);
+}
+
+void lt_scheduler_offer_held(int32_t thread) {
+  creator *owner = &tasks.creators[thread % CREATORS];
+  agenda next = {0};
+  lt_mutex_lock(&tasks.lock);
+  owner->works_meanwhile = true;
+  owner->made = 0;
+  offer_held(owner, &next);
+  lt_mutex_unlock(&tasks.lock);
+  carry_out(&next);
+}
+
+static bool has_task_up_to(const lt_list *list, uint64_t serial) {
+  for (lt_link *link = list->first; link; link = link->next) {
+    const lt_target_task *task = LT_ITEM_OF(link, lt_target_task, in_creator);
+    if (task->serial <= serial && task != running_here) return true;
+  }
+  return false;
+}
+
+void lt_scheduler_drain(void) {
+  uint64_t last = 0;
+  for (lt_backoff backoff = {0}; tasks.pending || tasks.completing; lt_backoff_wait(&backoff)) {
+    agenda next = {0};
+    lt_mutex_lock(&tasks.lock);
+    bool has_more = tasks.completing && !tasks.pending;
+    if (!last) last = tasks.last_serial;
+    for (creator *each = tasks.creators; each < tasks.creators + CREATORS; each++) {
+      offer_held(each, &next);
+      has_more |= has_task_up_to(&each->running, last) || has_task_up_to(&each->offered, last);
+    }
+    lt_mutex_unlock(&tasks.lock);
+    carry_out(&next);
+    if (!has_more) return;
+  }
+}
+
+void lt_scheduler_forget(void) {
+  if (!tasks.last_serial) return;
+  memset(&tasks, 0, sizeof tasks);
+  lt_dependences_forget();
+}
