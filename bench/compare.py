@@ -1,6 +1,7 @@
-"""Times each scenario on LLVM's libomptarget and on Lighter, in turn, and prints the speed-ups."""
+"""Times kernel shapes beside host loops, and then overheads, on LLVM's libomptarget and on Lighter in turn."""
 
 import argparse
+import math
 import os
 import statistics
 import subprocess
@@ -11,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 OFFLOAD_CC = Path(__file__).resolve().parent.parent / "scripts/offload-cc"
+
+SHAPE_ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def build(name: str, llvm: str, peer: Path, folder: Path) -> Path:
     if not program.exists():
         flags = ["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu"]
         source = Path(__file__).with_name(f"{name}.c")
-        subprocess.run([OFFLOAD_CC, llvm, *flags, source, f"-L{peer}", "-o", program], check=True)
+        subprocess.run([OFFLOAD_CC, llvm, *flags, source, f"-L{peer}", "-lm", "-o", program], check=True)
     return program
 
 
@@ -76,11 +79,33 @@ def compare(program: Path, scenario: Scenario, peer: Path, lighter: Path) -> str
     return f"{statistics.median(theirs):>14,.1f}{statistics.median(ours):>14,.1f}{speed_up:>9.1f}x"
 
 
+def measure_shape(program: Path, shape: str, where: str, runtime: Path) -> tuple[float, float]:
+    done = subprocess.run([program, shape, where], env={**os.environ, "LD_LIBRARY_PATH": str(runtime)},
+                          capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{shape} failed on {runtime}: {done.stderr.strip()}")
+    spent, checksum = map(float, done.stdout.split())
+    return spent, checksum
+
+
+def compare_shape(program: Path, shape: str, peer: Path, lighter: Path) -> str:
+    """The machine's speed drifts, so only runs that are neighbours in time are compared."""
+    rounds = []
+    for _ in range(SHAPE_ROUNDS):
+        (host, wanted), (theirs, _), (ours, got) = (
+            measure_shape(program, shape, *way) for way in (("host", peer), ("device", peer), ("device", lighter)))
+        if not math.isclose(wanted, got, rel_tol=1e-9):
+            sys.exit(f"{shape}: the result differs from the host's")
+        rounds.append((host, theirs / host, ours / host))
+    host, theirs, ours = map(statistics.median, zip(*rounds))
+    return f"{host:>12,.0f}{theirs:>13.2f}x{ours:>13.2f}x"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="22", help="the version of clang and of the peer")
     parser.add_argument("runtime", type=Path, help="the folder that holds Lighter's library")
-    parser.add_argument("scenarios", nargs="*", help=f"some of: {', '.join(SCENARIOS)}")
+    parser.add_argument("scenarios", nargs="*", help=f"shapes of shapes.c, and some of: {', '.join(SCENARIOS)}")
     arguments = parser.parse_args()
     found = subprocess.run([OFFLOAD_CC.with_name("setup"), "--peer"], capture_output=True, text=True,
                            env={**os.environ, "LLVM": arguments.llvm}, check=False)
@@ -89,16 +114,24 @@ def main() -> None:
     peer = Path(found.stdout.strip())
     if not (arguments.runtime / "libomptarget.so").exists():
         parser.error(f"there is no libomptarget.so in {arguments.runtime}")
-    for name in arguments.scenarios:
-        if name not in SCENARIOS:
-            parser.error(f"there is no scenario '{name}'")
-    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; medians in ns")
-    print(f"{'scenario':<15}{'per':<8}{'LLVM ' + arguments.llvm:>14}{'Lighter':>14}{'speed-up':>10}")
+    lighter = arguments.runtime.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.scenarios or SCENARIOS:
+        program = build("shapes", arguments.llvm, peer, Path(scratch))
+        shapes = subprocess.check_output([program], env={**os.environ, "LD_LIBRARY_PATH": str(lighter)}, text=True).split()
+        chosen = arguments.scenarios or [*shapes, *SCENARIOS]
+        for name in chosen:
+            if name not in shapes and name not in SCENARIOS:
+                parser.error(f"there is no scenario '{name}'")
+        print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}; medians in ns")
+        for index, name in enumerate(name for name in chosen if name in shapes):
+            if index == 0:
+                print(f"{'shape':<17}{'host loop':>12}{'LLVM ' + arguments.llvm:>14}{'Lighter':>14}")
+            print(f"{name:<17}{compare_shape(program, name, peer, lighter)}", flush=True)
+        for index, name in enumerate(name for name in chosen if name in SCENARIOS):
+            if index == 0:
+                print(f"{'scenario':<15}{'per':<8}{'LLVM ' + arguments.llvm:>14}{'Lighter':>14}{'speed-up':>10}")
             scenario = SCENARIOS[name]
-            program = build(scenario.program, arguments.llvm, peer, Path(scratch))
-            figures = compare(program, scenario, peer, arguments.runtime.resolve())
+            figures = compare(build(scenario.program, arguments.llvm, peer, Path(scratch)), scenario, peer, lighter)
             print(f"{name:<15}{scenario.per:<8}{figures}", flush=True)
 
 

@@ -32,7 +32,7 @@ static void require_device(void) {
 }
 
 // The list ends with a null name.
-static int run_scenario(const scenario *scenarios, int argc, char **argv) {
+static inline int run_scenario(const scenario *scenarios, int argc, char **argv) {
   require_device();
   for (; argc == 2 && scenarios->name; scenarios++)
     if (strcmp(argv[1], scenarios->name) == 0) return printf("%.1f\n", scenarios->run()) < 0;

@@ -174,6 +174,20 @@ TEST(distribute_gives_each_iteration_to_one_team, .environment = THREE_THREADS) 
   }
 }
 
+TEST(chunks_go_round_the_teams_that_a_loop_is_told_of, .environment = THREE_THREADS) {
+  enum { N = 1000 };
+  for (int chunk = 1; chunk < N; chunk *= 5) {
+    int owners[N], sizes[N], chunks = (N + chunk - 1) / chunk, sum = 0;
+#pragma omp target teams distribute dist_schedule(static, chunk) map(owners, sizes)                \
+    reduction(+ : sum)
+    for (int i = 0; i < N; i++)
+      owners[i] = omp_get_team_num(), sizes[i] = omp_get_num_teams(), sum += i;
+    int teams = chunks > 48 ? 48 : chunks < 3 ? 3 : chunks;
+    CHECK_EQUAL(sum, N * (N - 1) / 2);
+    for (int i = 0; i < N; i++) CHECK(sizes[i] == teams && owners[i] == i / chunk % teams);
+  }
+}
+
 TEST(static_schedules_give_each_iteration_to_one_thread,
      .environment = "OMP_NUM_THREADS=3 OMP_DYNAMIC=false") {
   for (int count = 1; count < 40; count += 3) {

@@ -1,6 +1,6 @@
 #include "backend/cpu/body_loop.h"
 
-#include "backend/cpu/loop.h"
+#include "backend/cpu/league.h"
 #include "base/backoff.h"
 
 // Threads have their blocks in the order of their numbers, so an ordered region has its turn when

@@ -57,6 +57,7 @@ typedef struct {
   bool is_virtual;         // the initial region too
   bool limit_is_open;      // see lt_cpu_parallel_width
   bool is_in_loop;         // a loop of the initial region has begun; see reduction.c
+  bool has_seen_teams;     // so their number stands
 } lt_cpu_team;
 
 typedef struct {
@@ -157,6 +158,7 @@ static inline void lt_cpu_region_call(const lt_cpu_region *region, int32_t globa
 // The kernel's results may depend on the number of its teams, which must then not follow timing.
 static inline void lt_cpu_note_teams_seen(void) {
   lt_cpu_history *history = lt_cpu_here.history;
+  lt_cpu_here.team.has_seen_teams = true;
   if (history && !atomic_load_explicit(&history->has_seen_teams, memory_order_relaxed))
     history->has_seen_teams = true;
 }

@@ -1,6 +1,5 @@
 #include "backend/cpu/league.h"
 
-#include "backend/cpu/loop.h"
 #include "backend/cpu/width.h"
 #include "base/backoff.h"
 #include "base/sanitizers.h"
@@ -39,6 +38,7 @@ typedef struct lt_cpu_league {
   const lt_cpu_context *context;
   lt_cpu_team start;
   int team_count, part_count;
+  int most_teams; // that it may grow to; 0 if its size is settled
   size_t stack_room;
   subtree *tree;
   claims *claims; // null where no member has parts to spare
@@ -125,15 +125,28 @@ static void run_teams(void *argument) {
   }
 }
 
+static void give_teams(part *own, int team_count) {
+  lt_cpu_span span = lt_cpu_block_of(
+      (uint64_t)team_count, (uint64_t)own->member->league->part_count, (uint64_t)own->index);
+  lt_cpu_here.team_count = team_count;
+  own->next_team = (int)span.first;
+  own->end_team = (int)(span.first + span.count);
+}
+
+// Each part has one team so far, and all of those come to the same result.
+void lt_cpu_league_fit_chunks(uint64_t chunks) {
+  part *own = lt_cpu_here.part;
+  if (!own || lt_cpu_here.team.has_seen_teams) return;
+  int count = (int)LT_MIN(chunks, (uint64_t)own->member->league->most_teams);
+  if (count <= lt_cpu_here.team_count) return;
+  give_teams(own, count);
+  lt_cpu_here.team_number = own->next_team++;
+}
+
 static void run_part(member *self, int index) {
   const league *teams = self->league;
-  lt_cpu_span span =
-      lt_cpu_block_of((uint64_t)teams->team_count, (uint64_t)teams->part_count, (uint64_t)index);
-  part own = {.member = self,
-              .index = index,
-              .next_team = (int)span.first,
-              .end_team = (int)(span.first + span.count),
-              .begun = self->count > 1 ? lt_cpu_cycles() : 0};
+  part own = {.member = self, .index = index, .begun = self->count > 1 ? lt_cpu_cycles() : 0};
+  give_teams(&own, teams->team_count);
   lt_stack_run(teams->stack_room, run_teams, &own);
   if (!own.has_ended) end_part(&own);
 }
@@ -276,8 +289,8 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   // A loop that neither reduces nor asks about its teams may have any number of them.
   if (!asked && !launch->kernel->history.has_seen_teams) {
     if (share.is_short) count = 1;
-    else if (count == threads && share.pieces > 1)
-      count = (int)LT_MIN(launch->trip_count, (uint64_t)count * (uint64_t)share.pieces);
+    else if (count >= threads && share.pieces)
+      count = (int)LT_MIN(launch->trip_count, (uint64_t)threads * (uint64_t)share.pieces);
   }
   lt_cpu_here.team_count = teams.team_count = count;
   uint64_t work = 0;
@@ -287,7 +300,9 @@ void lt_cpu_teams(const lt_cpu_region *region) {
     lt_cpu_region_call(region, outer.global_thread, 0);
     lt_cpu_team_end();
   } else {
-    teams.part_count = LT_MIN(count, LT_MIN(threads * LT_CPU_PARTS_PER_THREAD, MOST_PARTS));
+    int most_parts = LT_MIN(threads * LT_CPU_PARTS_PER_THREAD, MOST_PARTS);
+    teams.part_count = LT_MIN(count, most_parts);
+    teams.most_teams = !asked && launch->trip_count ? most_parts : 0;
     work = run_league(&teams, share.members);
   }
   lt_cpu_here = outer;

@@ -10,8 +10,25 @@
 
 #include "backend/cpu/context.h"
 
+typedef struct {
+  uint64_t first, count;
+} lt_cpu_span;
+
+// One sharer's contiguous part of the iterations. The parts differ in length by at most 1.
+static inline lt_cpu_span lt_cpu_block_of(uint64_t iterations, uint64_t sharers, uint64_t own) {
+  // A wide division takes older processors as long as a short team does.
+  uint64_t each = (iterations | sharers) >> 32 ? iterations / sharers
+                                               : (uint32_t)iterations / (uint32_t)sharers;
+  uint64_t longer = iterations - each * sharers;
+  return (lt_cpu_span){own * each + LT_MIN(own, longer), each + (own < longer)};
+}
+
 // Runs the region with the pending clauses.
 void lt_cpu_teams(const lt_cpu_region *region);
+
+// For `dist_schedule` with that many chunks, as a team begins its loop. A league of the usual size
+// grows towards a team for each chunk, as on a GPU, so that neighbouring chunks share a thread.
+void lt_cpu_league_fit_chunks(uint64_t chunks);
 
 // Adds the reduction variables that one list points at to those of another.
 typedef void lt_cpu_combiner(void *into, void *from);

@@ -1,5 +1,6 @@
 #include "backend/cpu/loop.h"
 
+#include "backend/cpu/league.h"
 #include "backend/cpu/parallel.h"
 
 // Any other static schedule, such as the one for simd, is a chunked one among threads.
@@ -29,6 +30,8 @@ LT_INLINE portion divide(int32_t kind, uint64_t iterations, int64_t chunk_clause
                          uint64_t upper) {
   assert(iterations > 0);
   bool among_teams = is_among_teams(kind);
+  uint64_t chunk = chunk_clause > 1 ? LT_MIN((uint64_t)chunk_clause, iterations) : 1;
+  if (kind == DISTRIBUTE_CHUNKED) lt_cpu_league_fit_chunks((iterations - 1) / chunk + 1);
   uint64_t sharers = (uint64_t)(among_teams ? lt_cpu_team_count() : lt_cpu_thread_count());
   if (sharers == 1 && !may_step_by_stride(kind, chunk_clause, lower, upper))
     return (portion){0, iterations, iterations, true};
@@ -37,7 +40,6 @@ LT_INLINE portion divide(int32_t kind, uint64_t iterations, int64_t chunk_clause
     lt_cpu_span block = lt_cpu_block_of(iterations, sharers, own);
     return (portion){block.first, block.count, iterations, own + 1 == LT_MIN(sharers, iterations)};
   }
-  uint64_t chunk = chunk_clause > 1 ? LT_MIN((uint64_t)chunk_clause, iterations) : 1;
   uint64_t chunks = (iterations - 1) / chunk + 1;
   return (portion){own * chunk, own < chunks ? chunk : 0, chunk * LT_MIN(sharers, chunks),
                    own == (chunks - 1) % sharers};

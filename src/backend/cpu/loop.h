@@ -6,19 +6,6 @@
 
 #include "host/libomp.h"
 
-typedef struct {
-  uint64_t first, count;
-} lt_cpu_span;
-
-// One sharer's contiguous part of the iterations. The parts differ in length by at most 1.
-static inline lt_cpu_span lt_cpu_block_of(uint64_t iterations, uint64_t sharers, uint64_t own) {
-  // A wide division takes older processors as long as a short team does.
-  uint64_t each = (iterations | sharers) >> 32 ? iterations / sharers
-                                               : (uint32_t)iterations / (uint32_t)sharers;
-  uint64_t longer = iterations - each * sharers;
-  return (lt_cpu_span){own * each + LT_MIN(own, longer), each + (own < longer)};
-}
-
 // Stand-ins for __kmpc_for_static_init_*, __kmpc_dispatch_* and __kmpc_for_static_fini.
 #define LT_CPU_STATIC_INIT(suffix, Index, Step)                                                    \
   void lt_cpu_static_init_##suffix(const lt_ident *ident, int32_t thread, int32_t schedule,        \

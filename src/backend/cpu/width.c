@@ -48,7 +48,8 @@ lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wan
   int share = threads / note_crowd(atomic_fetch_add(&kernels.running, 1) + 1, now);
   return (lt_cpu_share){.members = LT_MAX(LT_MIN(share, wanted), 1),
                         .is_counted = true,
-                        .pieces = record && share >= threads ? record->pieces + 1 : 1,
+                        .pieces =
+                            record && launch->kernel->history.has_forked ? record->pieces + 1 : 0,
                         .start = now};
 }
 

@@ -14,7 +14,7 @@ enum { LT_CPU_PARTS_PER_THREAD = 16 };
 
 typedef struct {
   int members;
-  int pieces;      // for each, so that they can even out unequal work or speed; may be 0
+  int pieces;      // for each, so that they can even out unequal work or speed; 0 if unknown
   bool is_counted; // among the kernels that share the cores
   bool is_short;   // it runs alone because of its history
   uint64_t start;
