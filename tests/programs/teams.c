@@ -59,6 +59,24 @@ TEST(fewer_iterations_than_threads_leave_the_rest_to_inner_loops, .environment =
   }
 }
 
+static int threads_of_one_team(void) {
+  int threads[N];
+#pragma omp target teams distribute parallel for num_teams(1) map(threads)
+  for (int i = 0; i < N; i++) threads[i] = i % 100 ? gettid() : gettid() + usleep(500);
+  return distinct(threads, N);
+}
+
+TEST(a_team_gives_up_threads_only_while_other_kernels_run, .environment = "OMP_NUM_THREADS=2") {
+  int fewest = 2;
+  for (int launch = 0; launch < 3; launch++) CHECK_EQUAL(threads_of_one_team(), 2);
+#pragma omp parallel for num_threads(2) reduction(min : fewest)
+  for (int launch = 0; launch < 8; launch++) {
+    int got = threads_of_one_team();
+    fewest = got < fewest ? got : fewest;
+  }
+  CHECK_EQUAL(fewest, 1);
+}
+
 TEST(one_team_is_the_default_again_if_the_environment_says_so,
      .environment = "OMP_NUM_THREADS=3 OMP_NUM_TEAMS=1") {
   int teams = 0, threads = 0;

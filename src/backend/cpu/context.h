@@ -163,6 +163,13 @@ static inline void lt_cpu_note_teams_seen(void) {
     history->has_seen_teams = true;
 }
 
+// The same for the number of a team's threads.
+static inline void lt_cpu_note_threads_seen(void) {
+  lt_cpu_history *history = lt_cpu_here.history;
+  if (history && !atomic_load_explicit(&history->has_seen_threads, memory_order_relaxed))
+    history->has_seen_threads = true;
+}
+
 // A thread that no kernel started is a team of its own.
 static inline int lt_cpu_team_count(void) { return LT_MAX(lt_cpu_here.team_count, 1); }
 

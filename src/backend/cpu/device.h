@@ -46,6 +46,7 @@ typedef struct {
   } by_magnitude[16];
   atomic_int doublings;
   atomic_bool has_forked, has_seen_teams;
+  atomic_bool has_had_wide_team, has_seen_threads; // of a team of several
 } lt_cpu_history;
 
 typedef struct lt_cpu_kernel {

@@ -264,6 +264,13 @@ static lt_cpu_team plan_team(int team_count, int threads, int limit, bool is_loo
   return start;
 }
 
+static int follow_timing(int team_count, int threads, const lt_cpu_launch *launch,
+                         lt_cpu_share share) {
+  if (share.is_short) return 1;
+  if (team_count < threads || !share.pieces) return team_count;
+  return (int)LT_MIN(launch->trip_count, (uint64_t)threads * (uint64_t)share.pieces);
+}
+
 static int first_positive(int clause, int icv) { return clause > 0 ? clause : LT_MAX(icv, 0); }
 
 void lt_cpu_teams(const lt_cpu_region *region) {
@@ -286,12 +293,13 @@ void lt_cpu_teams(const lt_cpu_region *region) {
                   .start = plan_team(count, threads, limit, launch->trip_count != 0)};
 
   lt_cpu_share share = lt_cpu_share_take(launch, threads, LT_MIN(count, threads), lt_cpu_cycles());
-  // A loop that neither reduces nor asks about its teams may have any number of them.
-  if (!asked && !launch->kernel->history.has_seen_teams) {
-    if (share.is_short) count = 1;
-    else if (count >= threads && share.pieces)
-      count = (int)LT_MIN(launch->trip_count, (uint64_t)threads * (uint64_t)share.pieces);
-  }
+  const lt_cpu_history *history = &launch->kernel->history;
+  // A kernel that has neither reduced nor asked may have any number of teams, or of threads.
+  bool is_known = !(outer.needs & LT_CPU_CALLS_LIBRARIES);
+  if (is_known && !asked && !history->has_seen_teams)
+    count = follow_timing(count, threads, launch, share);
+  if (is_known && history->has_had_wide_team && !history->has_seen_threads)
+    teams.start.threads = LT_MIN(teams.start.threads, share.threads / share.members);
   lt_cpu_here.team_count = teams.team_count = count;
   uint64_t work = 0;
   if (count == 1) {

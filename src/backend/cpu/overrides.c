@@ -85,6 +85,16 @@ static int at_level(int level, int (*ask)(int), int for_one_thread) {
 
 static int ancestor_thread(int level) { return at_level(level, omp_get_ancestor_thread_num, 0); }
 static int team_size(int level) { return at_level(level, omp_get_team_size, 1); }
+static int thread_number(void) {
+  if (lt_cpu_is_serial()) return 0;
+  return lt_cpu_note_threads_seen(), omp_get_thread_num();
+}
+
+static int thread_count(void) {
+  if (lt_cpu_is_serial()) return 1;
+  return lt_cpu_note_threads_seen(), omp_get_num_threads();
+}
+
 static int team_number(void) { return lt_cpu_note_teams_seen(), lt_cpu_here.team_number; }
 static int team_count(void) { return lt_cpu_note_teams_seen(), lt_cpu_team_count(); }
 static void *team_memory(void) { return lt_cpu_here.team_memory; }
@@ -158,8 +168,8 @@ static const struct {
     {"__kmpc_ordered", (void *)lt_cpu_ordered_begin},
     {"__kmpc_end_ordered", (void *)lt_cpu_ordered_end},
     {"llvm_omp_target_dynamic_shared_alloc", (void *)team_memory},
-    {"omp_get_thread_num", (void *)lt_cpu_thread_number},
-    {"omp_get_num_threads", (void *)lt_cpu_thread_count},
+    {"omp_get_thread_num", (void *)thread_number},
+    {"omp_get_num_threads", (void *)thread_count},
     {"omp_get_max_threads", (void *)lt_cpu_max_threads},
     {"omp_get_level", (void *)lt_cpu_level},
     {"omp_get_active_level", (void *)lt_cpu_active_level},

@@ -5,7 +5,7 @@
 
 #include <stdarg.h>
 
-enum { NAMED_CAPTURES = 8 };
+enum { NAMED_CAPTURES = 3, FEW_CAPTURES = 8 };
 
 typedef struct {
   const lt_cpu_region *region;
@@ -73,6 +73,7 @@ static LT_NOINLINE void fork_team(const lt_cpu_region *region, int width, int bi
   lt_host_fork(&(lt_host_team){region->ident, width, binding, own.forks_apart, lt_stack_room(),
                                enter_team, &fork});
   lt_cpu_here = own;
+  if (own.history && !own.history->has_had_wide_team) own.history->has_had_wide_team = true;
 }
 
 int lt_cpu_parallel_width(int requested) {
@@ -153,18 +154,21 @@ typedef void short_microtask(const int32_t *, const int32_t *, uintptr_t, uintpt
 
 // The commonest case is lt_cpu_parallel once more, with the captures left in registers.
 void lt_cpu_fork_call(const lt_ident *ident, int32_t count, lt_microtask *microtask, uintptr_t a,
-                      uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g,
-                      uintptr_t h, ...) {
+                      uintptr_t b, uintptr_t c, ...) {
   static const int32_t first_thread = 0;
-  if (LT_UNLIKELY(count > NAMED_CAPTURES || !is_plainly_serial() ||
+  if (LT_UNLIKELY(count > FEW_CAPTURES || !is_plainly_serial() ||
                   lt_cpu_here.team.region.virtual_levels)) {
-    va_list rest;
-    va_start(rest, h);
-    collect((lt_cpu_region){ident, microtask, (uintptr_t[]){a, b, c, d, e, f, g, h}, (size_t)count},
-            rest);
-    va_end(rest);
+    va_list all;
+    va_start(all, c);
+    collect((lt_cpu_region){ident, microtask, (uintptr_t[]){a, b, c}, (size_t)count}, all);
+    va_end(all);
     return;
   }
+  va_list rest;
+  va_start(rest, c);
+  uintptr_t d = va_arg(rest, uintptr_t), e = va_arg(rest, uintptr_t), f = va_arg(rest, uintptr_t);
+  uintptr_t g = va_arg(rest, uintptr_t), h = va_arg(rest, uintptr_t);
+  va_end(rest);
 #define ON_STACK(index, capture) (count > index && is_on_teams_stack(capture))
   bool is_in_team = ON_STACK(0, a) || ON_STACK(1, b) || ON_STACK(2, c) || ON_STACK(3, d) ||
                     ON_STACK(4, e) || ON_STACK(5, f) || ON_STACK(6, g) || ON_STACK(7, h);

@@ -25,8 +25,7 @@ void lt_cpu_parallel(const lt_cpu_region *region);
 // Stand-in for __kmpc_fork_call. Both conventions pass fixed arguments as they do variable ones,
 // and those beyond `count` are only passed on.
 void lt_cpu_fork_call(const lt_ident *ident, int32_t count, lt_microtask *microtask, uintptr_t a,
-                      uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g,
-                      uintptr_t h, ...);
+                      uintptr_t b, uintptr_t c, ...);
 
 // Stand-in for __kmpc_barrier.
 void lt_cpu_barrier(const lt_ident *ident, int32_t thread);

@@ -67,6 +67,7 @@ static LT_NOINLINE void end_any(const lt_ident *ident, int32_t thread, void *loc
   static LT_NOINLINE int32_t form##_in_team(const lt_ident *ident, int32_t thread, int32_t count,  \
                                             size_t size, void *values, lt_cpu_combiner *combine,   \
                                             void *lock) {                                          \
+    lt_cpu_note_threads_seen();                                                                    \
     int32_t method = omp_get_num_threads() == 1 ? COMBINE                                          \
                      : is_small_team()                                                             \
                          ? reduce_in_small_team(ident, thread, values, combine)                    \

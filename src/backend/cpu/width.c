@@ -40,17 +40,19 @@ static struct lt_cpu_record *record_of(const lt_cpu_launch *launch) {
 }
 
 lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wanted, uint64_t now) {
-  if (wanted == 1 || launch->kernel->device->icvs.dynamic_is_forbidden || lt_races_are_checked())
-    return (lt_cpu_share){.members = wanted};
-  const struct lt_cpu_record *record = launch->trip_count ? record_of(launch) : NULL;
+  if (threads == 1 || launch->kernel->device->icvs.dynamic_is_forbidden || lt_races_are_checked())
+    return (lt_cpu_share){.threads = threads, .members = wanted};
+  const struct lt_cpu_record *record = launch->trip_count && wanted > 1 ? record_of(launch) : NULL;
   if (record && record->balance > 0)
-    return (lt_cpu_share){.members = 1, .is_short = true, .start = now};
-  int share = threads / note_crowd(atomic_fetch_add(&kernels.running, 1) + 1, now);
-  return (lt_cpu_share){.members = LT_MAX(LT_MIN(share, wanted), 1),
-                        .is_counted = true,
+    return (lt_cpu_share){.threads = 1, .members = 1, .is_short = true, .start = now};
+  int crowd = note_crowd(atomic_fetch_add(&kernels.running, 1) + 1, now);
+  int share = LT_MAX(threads / crowd, 1);
+  return (lt_cpu_share){.threads = share,
+                        .members = LT_MIN(share, wanted),
                         .pieces =
                             record && launch->kernel->history.has_forked ? record->pieces + 1 : 0,
-                        .start = now};
+                        .is_counted = true,
+                        .start = record ? now : 0};
 }
 
 static int64_t after_fork(lt_cpu_history *history, int64_t before, int64_t spent, int64_t work) {

@@ -13,6 +13,7 @@
 enum { LT_CPU_PARTS_PER_THREAD = 16 };
 
 typedef struct {
+  int threads; // that the kernel has to itself just now
   int members;
   int pieces;      // for each, so that they can even out unequal work or speed; 0 if unknown
   bool is_counted; // among the kernels that share the cores
