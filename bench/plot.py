@@ -1,46 +1,62 @@
 #!/usr/bin/env python3
-"""Draws docs/speed.svg from the table of overheads in docs/performance.md."""
+"""Draws docs/speed.svg from the tables of kernels and applications in docs/performance.md."""
 
 import math
 import re
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-SHOWN = {
-    "startup": "starting a program",
-    "teams": "a short parallel loop on resident data",
-    "teams-forked": "the same, made to wake a team every time",
-    "resident": "a serial kernel on resident data",
-    "transient": "map, launch and unmap",
-    "mapper": "a deep copy through a mapper, each element",
-    "strided": "a strided update, each element",
-    "bulk": "a large copy there and back, each MiB",
+SHAPES = {
+    "triad": "a combined loop",
+    "teams-loop": "teams loop",
+    "cyclic": "schedule(static, 1)",
+    "rows": "parallel for inside teams distribute",
+    "gpu-sized": "512 teams",
+    "short-chain": "a chain of short nowait kernels",
+    "long-chain": "a chain of long nowait kernels",
 }
-LEFT, DECADE, TOP, ROW, WIDTH = 310, 170, 46, 28, 860
+COLOURS = {"LLVM 22": "#a0aec0", "Lighter": "#2b6cb0"}
+LEAST, LEFT, DECADE, TOP, BAR, ROW, WIDTH = 0.25, 250, 225, 48, 12, 31, 860
+
+Rows = dict[str, tuple[float, float]]
 
 
-def position(speed_up: float) -> float:
-    return round(LEFT + DECADE * math.log10(speed_up), 1)
+def position(ratio: float) -> float:
+    return round(LEFT + DECADE * math.log10(ratio / LEAST), 1)
+
+
+def read_rows() -> Rows:
+    page = (DOCS / "performance.md").read_text()
+    shapes = {name: (float(theirs), float(ours))
+              for name, theirs, ours in re.findall(r"^\| `([\w-]+)` \|.*\| ([\d.]+) \| ([\d.]+) \|$", page, re.M)}
+    section = page.partition("## Applications")[2].partition("\n## ")[0]
+    programs = {name: (float(theirs) / float(host), float(ours) / float(host)) for name, host, theirs, ours
+                in re.findall(r"^\| (\w+) \|.*\| ([\d.]+) s \| ([\d.]+) s \| ([\d.]+) s \|$", section, re.M)}
+    return {**{label: shapes[name] for name, label in SHAPES.items()}, **programs}
 
 
 def main() -> None:
-    rows = {name: figures for name, *figures in re.findall(
-        r"^\| `([\w-]+)` \|.*\| (.+?) \| (.+?) \| ([\d.]+)×", (DOCS / "performance.md").read_text(), re.M)}
-    bottom = TOP + ROW * len(SHOWN)
+    rows = read_rows()
+    bottom = TOP + ROW * len(rows)
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" '
              'font-family="sans-serif" font-size="13" fill="#222">',
              '<rect width="100%" height="100%" fill="white"/>',
-             '<text x="12" y="24" font-weight="bold">Times faster than LLVM 22\'s runtime, on the CPU device</text>']
-    for mark in (1, 3, 10, 30, 100):
-        parts.append(f'<path d="M{position(mark)} {TOP - 6}V{bottom}" stroke="#ddd"/>'
+             '<text x="12" y="24" font-weight="bold">Time on the CPU device, as a multiple of the host version\'s; '
+             'shorter is better</text>']
+    for index, (name, colour) in enumerate(COLOURS.items()):
+        left = WIDTH - 190 + 95 * index
+        parts.append(f'<rect x="{left}" y="13" width="12" height="12" fill="{colour}"/>'
+                     f'<text x="{left + 17}" y="24">{name}</text>')
+    for mark in (0.3, 1, 3, 10, 30):
+        parts.append(f'<path d="M{position(mark)} {TOP - 6}V{bottom}" stroke="{"#666" if mark == 1 else "#ddd"}"/>'
                      f'<text x="{position(mark)}" y="{bottom + 18}" text-anchor="middle" fill="#666">{mark}×</text>')
-    for index, (name, label) in enumerate(SHOWN.items()):
-        theirs, ours, speed_up = rows[name]
-        top, end = TOP + ROW * index, position(float(speed_up))
-        parts.append(f'<text x="{LEFT - 10}" y="{top + 14}" text-anchor="end">{label}</text>'
-                     f'<rect x="{LEFT}" y="{top}" width="{end - LEFT:.1f}" height="19" fill="#2b6cb0"/>'
-                     f'<text x="{end + 6:.1f}" y="{top + 14}"><tspan font-weight="bold">{speed_up}×</tspan>'
-                     f'<tspan dx="8" fill="#666">{theirs} → {ours}</tspan></text>')
+    for index, (label, ratios) in enumerate(rows.items()):
+        top = TOP + ROW * index
+        parts.append(f'<text x="{LEFT - 10}" y="{top + BAR + 4}" text-anchor="end">{label}</text>')
+        for ratio, colour, y in zip(ratios, COLOURS.values(), (top, top + BAR)):
+            parts.append(f'<rect x="{LEFT}" y="{y}" width="{position(ratio) - LEFT:.1f}" height="{BAR - 1}" '
+                         f'fill="{colour}"/><text x="{position(ratio) + 5:.1f}" y="{y + 10}" font-size="11">'
+                         f'{ratio:.{2 if ratio < 10 else 0}f}</text>')
     (DOCS / "speed.svg").write_text("\n".join([*parts, "</svg>\n"]))
 
 
