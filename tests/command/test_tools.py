@@ -60,7 +60,8 @@ class AddressSanitizer(Case):
 class ThreadSanitizer(Case):
     def setUp(self):
         # Where libomp is only unpacked, its Archer is not beside the sanitizer.
-        omp = Path(run(*CLANG, "-fopenmp", "-M", "-x", "c", "-", input="#include <omp.h>").stdout.split()[-1])
+        headers = run(*CLANG, "-fopenmp", "-M", "-x", "c", "-", input="#include <omp.h>").stdout.split()
+        omp = next(Path(header) for header in headers if header.endswith("/omp.h"))
         self.environment = {**os.environ, "OMP_NUM_THREADS": "1"}
         if not (sanitizer_library("tsan").parents[4] / "libarcher.so").exists():
             self.environment["OMP_TOOL_LIBRARIES"] = str(omp.parents[3] / "libarcher.so")
