@@ -77,6 +77,9 @@ target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 add_library(lighter_core STATIC $<TARGET_OBJECTS:lighter_core_objects>)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
+# These change libomp's symbols, so their own calls of it must be bound before that.
+file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/nowait/*.c)
+set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
 add_library(lighter_abi_objects OBJECT ${abi_sources})
 target_link_libraries(lighter_abi_objects PUBLIC lighter_options)

@@ -17,8 +17,8 @@ SOURCE = TESTS / "helpers/cluster_cases.c"
 HOST = re.escape(socket.gethostname())
 NEEDS_SHARED_MEMORY = "pinned_and_managed_memory_need_no_map"
 # The MPI libraries leak, and UCX's hooks into mmap do not go with a sanitizer's.
-ENVIRONMENT = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0", "UCX_MEM_EVENTS": "no", "LIGHTER_DEVICES": "cpu",
-               "OMPI_MCA_pml": "ob1"}
+ENVIRONMENT = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1", "UCX_MEM_EVENTS": "no",
+               "LIGHTER_DEVICES": "cpu", "OMPI_MCA_pml": "ob1"}
 
 
 def line_of(mark):

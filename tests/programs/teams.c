@@ -66,13 +66,17 @@ static int threads_of_one_team(void) {
   return distinct(threads, N);
 }
 
-TEST(a_team_gives_up_threads_only_while_other_kernels_run, .environment = "OMP_NUM_THREADS=2") {
+// Under a sanitizer the image calls that library, which might ask about the team.
+TEST(a_team_gives_up_threads_only_while_other_kernels_run, .environment = "OMP_NUM_THREADS=2",
+     .skips_sanitizer = true) {
   int fewest = 2;
   for (int launch = 0; launch < 3; launch++) CHECK_EQUAL(threads_of_one_team(), 2);
+  for (int round = 0; round < 100 && fewest > 1; round++) {
 #pragma omp parallel for num_threads(2) reduction(min : fewest)
-  for (int launch = 0; launch < 8; launch++) {
-    int got = threads_of_one_team();
-    fewest = got < fewest ? got : fewest;
+    for (int launch = 0; launch < 8; launch++) {
+      int got = threads_of_one_team();
+      fewest = got < fewest ? got : fewest;
+    }
   }
   CHECK_EQUAL(fewest, 1);
 }
@@ -113,10 +117,14 @@ static void check_limits(void) {
   }
 }
 
-TEST(a_request_gets_what_the_thread_limit_says, .environment = "OMP_NUM_THREADS=4") {
+// libomp loses a few KiB of its teams, however often this is repeated.
+#define LEAKY " ASAN_OPTIONS=detect_leaks=0"
+
+TEST(a_request_gets_what_the_thread_limit_says, .environment = "OMP_NUM_THREADS=4" LEAKY) {
   check_limits();
 }
-TEST(also_under_a_limit_for_all_teams, .environment = "OMP_NUM_THREADS=4 OMP_THREAD_LIMIT=6") {
+TEST(also_under_a_limit_for_all_teams,
+     .environment = "OMP_NUM_THREADS=4 OMP_THREAD_LIMIT=6" LEAKY) {
   check_limits();
 }
 

@@ -49,7 +49,8 @@ typedef struct {
 // The part of the context that each team starts afresh.
 typedef struct {
   lt_cpu_innermost region;
-  lt_cpu_initial *initial; // on the team's stack, above all its frames
+  lt_cpu_initial *initial;
+  uintptr_t stack_top;     // above all the team's frames
   uint64_t only_iteration; // plus 1, if `distribute` has given the team a single one; else 0
   int threads;             // nthreads-var, as the team starts
   int thread_limit;        // the ICV
@@ -121,9 +122,10 @@ static inline void lt_cpu_materialize(void) {
 }
 
 // Starts a team's initial region, with the threads and limits of `start`.
-static inline void lt_cpu_team_begin(const lt_cpu_team *start, lt_cpu_initial *initial) {
+LT_INLINE void lt_cpu_team_begin(const lt_cpu_team *start, lt_cpu_initial *initial) {
   lt_cpu_here.team = *start;
   lt_cpu_here.team.initial = initial;
+  lt_cpu_here.team.stack_top = (uintptr_t)__builtin_frame_address(0);
   if (LT_LIKELY(lt_cpu_may_be_virtual())) return;
   lt_cpu_materialize_now();
   lt_cpu_here.team.region.flags = 0;

@@ -19,7 +19,7 @@ typedef struct {
 // A team's own copy of a variable lies on its stack, and reaches a parallel region as a capture.
 LT_INLINE bool is_on_teams_stack(uintptr_t capture) {
   uintptr_t floor = (uintptr_t)__builtin_frame_address(0);
-  return capture - floor < (uintptr_t)lt_cpu_here.team.initial - floor;
+  return capture - floor < lt_cpu_here.team.stack_top - floor;
 }
 
 static uint64_t bounds_of(const lt_cpu_region *region) {
