@@ -22,7 +22,7 @@ sanitized = $(with_tests) -DCMAKE_C_COMPILER=$(shell scripts/offload-cc --path $
 	-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1"
 strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG"
 # Many tests mostly wait, so one more than there are cores keeps those busy.
-run_tests = cd $(1) && ctest --parallel $$(($(JOBS) + 1)) --output-on-failure --no-tests=error
+run_tests = tests/run.py $(1) --parallel $$(($(JOBS) + 1))
 
 .PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-scaling bench-cluster gpu-kit test-kit install clean
 .PHONY: package test-install test-aarch64 soak coverage lint-sources need-install
@@ -45,13 +45,12 @@ test-plain: need-test
 
 test-compilers: need-compilers test-plain
 
-# `make test NOT_SANITIZED=REGEX` runs the matching tests in the plain build alone.
 test-address: SANITIZERS = address,undefined
 test-thread: SANITIZERS = thread
 test-thread: ONLY = --target test_threads test_pool test_rpc
 test-address test-thread: need-test
 	@$(call build,build/$@,$(call sanitized,$(SANITIZERS))) $(ONLY)
-	@$(call run_tests,build/$@) $(if $(value NOT_SANITIZED),-E '$(value NOT_SANITIZED)')
+	@$(call run_tests,build/$@)
 
 test-aarch64:
 	@scripts/setup build cross
@@ -60,7 +59,7 @@ test-aarch64:
 soak: SOAK_SECONDS ?= 600
 soak: need-test
 	@$(call build,build,$(with_tests))
-	@cd build && SOAK_SECONDS=$(SOAK_SECONDS) ctest -R '^soak$$' --verbose --no-tests=error
+	@SOAK_SECONDS=$(SOAK_SECONDS) $(call run_tests,build) -R '^soak$$' --verbose
 
 coverage: need-test
 	@scripts/coverage
@@ -102,7 +101,7 @@ gpu-kit: need-build
 
 test-kit: need-test gpu-kit
 	@$(call build,build,$(with_tests)) --target stand_in_cuda
-	BUILD_DIR="$(CURDIR)/build" python3 -B tests/command/test_kit.py
+	@$(call run_tests,build) -C apart -R '^kit$$'
 
 # An administrator's umask must not lock the users out.
 install: all
@@ -114,8 +113,9 @@ package: all
 	@rm -r build/packages/_CPack_Packages
 	@printf 'built %s\n' build/packages/*
 
-test-install: need-install package
-	BUILD_DIR="$(CURDIR)/build" OFFLOAD_VERSION=$(chosen) python3 -B tests/command/test_install.py
+test-install: need-test need-install package
+	@$(call configure,build,$(with_tests))
+	@$(call run_tests,build) -C apart -R '^install$$'
 
 clean:
 	rm -rf build
@@ -125,8 +125,10 @@ need-build:
 need-offload:
 	@scripts/setup build offload
 need-compilers:
-	@scripts/setup build offload compilers fortran amd browser mpi
-need-test need-peer need-mpi need-install:
+	@scripts/setup build offload compilers fortran browser mpi
+need-test:
+	@scripts/setup build offload test gpu
+need-peer need-mpi need-install:
 	@scripts/setup build offload $(@:need-%=%)
 need-lint:
 	@scripts/setup build lint offload test mpi cross

@@ -7,7 +7,13 @@ function(add_unit_test name)
   target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_HEADERS})
   target_link_libraries(test_${name} PRIVATE lighter_core ${CMOCKA})
   add_test(NAME unit.${name} COMMAND test_${name} $<TARGET_FILE:omptarget>)
-  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
+  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120 SKIP_REGULAR_EXPRESSION "^skipped: all: ")
+endfunction()
+
+# Stands for a test that cannot be built here. run.py lists the reason.
+function(add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: all: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
 set(abi ${PROJECT_SOURCE_DIR}/src/abi)
@@ -102,11 +108,14 @@ add_offload_program(probe helpers/probe.c VERSION ${LIGHTER_OFFLOAD_VERSION} COM
 set(environment BUILD_DIR=${PROJECT_BINARY_DIR} OFFLOAD_VERSION=${LIGHTER_OFFLOAD_VERSION}
   SANITIZE=${LIGHTER_SANITIZE})
 function(add_python_test name)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/command/test_${name}.py)
+  add_test(NAME ${name} ${ARGN} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/command/main.py ${name})
   # They are the longest, and so start first.
-  set_tests_properties(${name} PROPERTIES COST 10 TIMEOUT 600 ENVIRONMENT "${environment}")
+  set_tests_properties(${name} PROPERTIES COST 10 TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
 endfunction()
 add_python_test(command)
+# These have targets of their own in the Makefile, which prepare them.
+add_python_test(install CONFIGURATIONS apart)
+add_python_test(kit CONFIGURATIONS apart)
 
 # The runtime once more, with a synthetic machine in place of the real back ends.
 add_library(synthetic SHARED support/synthetic.c $<TARGET_OBJECTS:lighter_abi_objects>
@@ -129,8 +138,7 @@ if(NOT LIGHTER_SANITIZE)
     elseif(version IN_LIST ready)
       add_program_tests(${version} clang${version}/ clang${version})
     else()
-      add_test(NAME clang${version} COMMAND ${CMAKE_COMMAND} -E echo "skipped: see make test-compilers")
-      set_tests_properties(clang${version} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+      add_skipped_test(clang${version} "clang ${version} is missing")
     endif()
   endforeach()
 endif()

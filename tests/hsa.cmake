@@ -1,11 +1,11 @@
 # The unit tests of the AMD back end and of the RPC server.
 
 add_unit_test(hsa_headers)
-set_tests_properties(unit.hsa_headers PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 
 if(LIGHTER_OFFLOAD_VERSION LESS 19)
-  add_test(NAME unit.amd_kernels COMMAND ${CMAKE_COMMAND} -E echo "skipped: v6 needs clang 19")
-  set_tests_properties(unit.amd_kernels PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  foreach(name amd_kernels hsa_driver)
+    add_skipped_test(unit.${name} "code objects of version 6 need clang 19")
+  endforeach()
   return()
 endif()
 set(amd_cc ${offload_cc} ${LIGHTER_OFFLOAD_VERSION} --target=amdgcn-amd-amdhsa -nogpulib -O2 -w
@@ -30,5 +30,4 @@ add_dependencies(test_amd_kernels amd_objects)
 add_offload_program(amd_twin.so helpers/amd_twin.c VERSION ${LIGHTER_OFFLOAD_VERSION} LINK -shared)
 add_unit_test(hsa_driver)
 add_dependencies(test_hsa_driver amd_objects offload_amd_twin_so)
-set_tests_properties(unit.hsa_driver PROPERTIES SKIP_REGULAR_EXPRESSION "skipped"
-  FAIL_REGULAR_EXPRESSION "stand-in: ")
+set_tests_properties(unit.hsa_driver PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ")

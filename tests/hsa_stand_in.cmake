@@ -1,8 +1,7 @@
 # The stand-in for AMD's runtime, built against the vendor's own headers, and the tests on it.
 find_path(HSA_HEADERS hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
 if(NOT HSA_HEADERS)
-  add_test(NAME hsa COMMAND ${CMAKE_COMMAND} -E echo "skipped: libhsa-runtime-dev is missing")
-  set_tests_properties(hsa PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  add_skipped_test(hsa "libhsa-runtime-dev is missing")
   return()
 endif()
 

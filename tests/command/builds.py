@@ -13,7 +13,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support import BUILD, RUNTIME, TESTS, lighter, run
+from support import BUILD, NOT_SANITIZED, RUNTIME, TESTS, lighter, run
 
 SOURCES = TESTS / "command/sources"
 COMPILER = TESTS.parent / "scripts/offload-cc"
@@ -75,7 +75,7 @@ def check(*command, **options):
 
 def clang(*arguments, version=DEFAULT):
     if version not in VERSIONS:
-        raise unittest.SkipTest(f"clang {version} is missing")
+        raise unittest.SkipTest(NOT_SANITIZED if SANITIZER else f"clang {version} is missing")
     return run(COMPILER, str(version), "-O1", "-fPIC", "-fopenmp", f"-L{RUNTIME.parent}", *arguments)
 
 

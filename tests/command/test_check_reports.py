@@ -11,11 +11,10 @@ import signal
 import struct
 import subprocess
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
-from support import LIGHTER, RUNTIME, TESTS, Case, lighter, run
+from support import LIGHTER, RUNTIME, TESTS, Case, instructions, lighter, plain_build_only, run
 
 WORK = Path(tempfile.mkdtemp(prefix="lighter-")).resolve()
 atexit.register(shutil.rmtree, WORK)
@@ -304,13 +303,18 @@ class Merging(Case):
                    finding(line=9, count=20, id=1, process=2), *(finding(count=2**64 - 1) for _ in range(2))]
         self.assertEqual(columns(report(records), "line", "count"), [(9, 24), (8, 2117), (9, 1), (9, 1), (3, 2**63 - 1)])
 
+    def many_records(self, count):
+        (WORK / "long.c").write_text("code\n" * 2 * count)
+        bodies = [finding("long.c", line)[32:] for line in range(1, count + 1)] + [finding(frames=[frame(0)])[32:]] * count
+        return [image(), *(record(3, body, id=id) for id, body in enumerate(bodies * 5))]
+
+    @plain_build_only
+    def test_work_grows_with_the_number_of_records(self):
+        self.assert_linear(lambda count: instructions(COMMAND, "check", "--", WORK / "writer", cwd=WORK,
+                                                      input=b"".join(self.many_records(count))), 1000)
+
     def test_many_records(self):
-        (WORK / "long.c").write_text("code\n" * 20000)
-        bodies = [finding("long.c", line)[32:] for line in range(1, 10001)] + [finding(frames=[frame(0)])[32:]] * 10000
-        records = [image(), *(record(3, body, id=id) for id, body in enumerate(bodies * 5))]
-        start = time.monotonic()
-        text = check(records).stderr
-        self.assertLess(time.monotonic() - start, 20)
+        text = check(self.many_records(10000)).stderr
         self.assertEqual((text.count("(5 times)\n"), text.count(" | code\n")), (10000, 10000))
         self.assertTrue(text.endswith("lighter: 10001 errors, 0 warnings\n"))
 

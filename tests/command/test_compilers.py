@@ -76,7 +76,7 @@ class Compilers(unittest.TestCase):
 
     def require(self, *versions):
         if missing := set(versions) - set(READY):
-            self.skipTest(f"clang {min(missing)} is not ready")
+            self.skipTest(f"clang {min(missing)} is missing")
 
     def test_each_version_alone_and_then_all_in_one_process(self):
         for version in READY:

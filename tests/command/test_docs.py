@@ -59,10 +59,11 @@ class Docs(Case):
         blocks = [block for page in PAGES if page.name != "install.md"  # test_install.py runs those
                   for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
                   if not OF_THE_PROJECT.search(block)]
-        blocks = [block for block in blocks if "body.cuda" not in block or (BUILD / "tests/gpu/body.cuda").exists()]
         self.assertGreater(len(blocks), 8)
         for block, done in zip(blocks, in_parallel(lambda block: self.run_block(block, BUILD / "tests/probe"), blocks)):
             with self.subTest(block):
+                if "body.cuda" in block and not (BUILD / "tests/gpu/body.cuda").exists():
+                    self.skipTest("needs clang 19, its runtime for GPUs, and ptxas")
                 self.assertEqual(done.returncode, 0, done.stderr)
                 self.assertNotIn("lighter: warning", done.stderr)
 

@@ -5,13 +5,12 @@ import os
 import re
 import shutil
 import struct
-import time
 import unittest
 
 from builds import (CPU, NOTE_V3, PTX, SOURCES, bsd_archive, build, check, compiled, container, descriptors,
                     for_each_version, fresh, gpu_program, host_library, images_of, linked, linker, need, patched,
                     program, program_v3, report, without_sections, written)
-from support import RUNTIME, Case, lighter
+from support import LIGHTER, RUNTIME, Case, instructions, lighter, plain_build_only
 
 X86 = "x86_64-pc-linux-gnu"
 SHARED = ["unified_shared_memory"]
@@ -338,12 +337,16 @@ class Damage(Case):
 
 
 class Scale(Case):
-    def test_an_archive_of_thousands_of_members(self):
+    def archive(self, members):
         unit = compiled().read_bytes()
-        archive = written("many.a", bsd_archive(*((b"%d.o" % number, unit) for number in range(5000))))
-        start = time.monotonic()
-        self.assert_result(inspect(archive, "--select", "x86-64"), 0, "x86-64\n" * 5000)
-        self.assertLess(time.monotonic() - start, 10)
+        return written("many.a", bsd_archive(*((b"%d.o" % number, unit) for number in range(members))))
+
+    def test_an_archive_of_thousands_of_members(self):
+        self.assert_result(inspect(self.archive(5000), "--select", "x86-64"), 0, "x86-64\n" * 5000)
+
+    @plain_build_only
+    def test_work_grows_with_their_number(self):
+        self.assert_linear(lambda count: instructions(LIGHTER, "inspect", self.archive(count), "--select", "x86-64"), 1250)
 
 
 if __name__ == "__main__":

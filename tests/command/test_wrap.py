@@ -7,14 +7,13 @@ import os
 import re
 import resource
 import shutil
-import time
 import unittest
 from pathlib import Path
 
 from builds import (CPU, DEFAULT, NOTE_V3, PTX, SANITIZER, SOURCES, build, check, clang, compiled, container, descriptors,
                     for_each_version, fresh, gpu_program, images_of, linked, linker, need, need_llvm_22s_runtime,
                     patched, program, program_v3, written)
-from support import TESTS, Case, lighter, plain_build_only, run
+from support import LIGHTER, TESTS, Case, instructions, lighter, plain_build_only, run
 
 X86 = "x86_64-pc-linux-gnu"
 ON_DEVICE = "level 1, sum 12\n"
@@ -293,15 +292,25 @@ class Inputs(Case):
             self.assert_refused(wrap(*arguments), cause, status=2)
         self.assertIn("-o OUT.o", wrap("--help").stdout)
 
-    def test_fifty_thousand_kernels(self):
-        kernels = b"".join(b".weak .entry __omp_offloading_1_2_f%d_l3()\n" % number for number in range(50000))
-        start = time.monotonic()
-        output = wrapped(written("a.ptx", PTX + kernels), written("b.ptx", PTX.replace(b"sm_80", b"sm_90") + kernels))
-        library = fresh("libmany.so")
+
+class Scale(Case):
+    def images(self, count):
+        kernels = b"".join(b".weak .entry __omp_offloading_1_2_f%d_l3()\n" % number for number in range(count))
+        return written("a.ptx", PTX + kernels), written("b.ptx", PTX.replace(b"sm_80", b"sm_90") + kernels)
+
+    def library(self, count):
+        output, library = wrapped(*self.images(count)), fresh("libmany.so")
         names = re.findall(r"\.\w*\.region_id", check("nm", "-u", output))
         check("cc", "-shared", output, written("ids.s", "".join(f".comm {name},1\n" for name in names).encode()), "-o", library)
-        self.assertEqual([len(image["kernels"]) for image in descriptors(library)[0]["images"]], [50001] * 2)
-        self.assertLess(time.monotonic() - start, 20)
+        return library
+
+    def test_fifty_thousand_kernels(self):
+        self.assertEqual([len(image["kernels"]) for image in descriptors(self.library(50000))[0]["images"]], [50001] * 2)
+
+    @plain_build_only
+    def test_work_grows_with_their_number(self):
+        self.assert_linear(lambda count: instructions(LIGHTER, "wrap", *self.images(count), "-o", fresh("many.o")), 5000)
+        self.assert_linear(lambda count: instructions(LIGHTER, "inspect", "--json", self.library(count)), 5000)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,7 @@ endif()
 
 find_program(FLANG flang-22)
 if(NOT FLANG)
-  add_test(NAME fortran COMMAND ${CMAKE_COMMAND} -E echo "skipped: flang-22 is not installed")
-  set_tests_properties(fortran PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  add_skipped_test(fortran "flang-22 is missing")
   return()
 endif()
 

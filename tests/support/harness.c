@@ -108,6 +108,12 @@ static bool is_asked_to_skip(const test_case *test) {
   return names && strstr(names, word);
 }
 
+static const char *reason_to_skip(const test_case *test) {
+  if (is_sanitized && test->skips_sanitizer) return "it runs in the build without sanitizers";
+  if (test->skips_isolated && getenv("LIGHTER_ISOLATED")) return "it runs on a device in process";
+  return is_asked_to_skip(test) ? "the emulator cannot run it" : NULL;
+}
+
 int main(int argc, char **argv) {
   int passed = 0, failed = 0, skipped = 0;
   if (argc > 1 && strcmp(argv[1], "--list") == 0) {
@@ -122,9 +128,9 @@ int main(int argc, char **argv) {
     }
     if (argc > 1 && strcmp(argv[1], test->name) != 0) continue;
     fflush(stdout);
-    bool is_skipped = (is_sanitized && test->skips_sanitizer) || is_asked_to_skip(test) ||
-                      (test->skips_isolated && getenv("LIGHTER_ISOLATED"));
-    ++*(is_skipped ? &skipped : passes(test, argv[0]) ? &passed : &failed);
+    const char *reason = reason_to_skip(test);
+    if (reason) printf("skipped: %s: %s\n", test->name, reason);
+    ++*(reason ? &skipped : passes(test, argv[0]) ? &passed : &failed);
   }
   printf("%d passed, %d failed, %d skipped\n", passed, failed, skipped);
   return failed || !passed;

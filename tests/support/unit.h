@@ -12,6 +12,14 @@
 
 #define UNIT_TEST(name) static void name(__attribute__((unused)) void **state)
 
+// The line is for tests/run.py.
+#define SKIP_UNLESS(condition, reason)                                                             \
+  do {                                                                                             \
+    if (condition) break;                                                                          \
+    print_message("skipped: %s: %s\n", __func__, reason);                                          \
+    skip();                                                                                        \
+  } while (0)
+
 static inline void assert_ok(lt_status status) {
   if (status) fail_msg("%s", lt_status_text(status));
 }

@@ -4,7 +4,7 @@
 
 static void the_upper_halves_of_registers_are_left_clear(void **state) {
   (void)state;
-  if (!__builtin_cpu_supports("avx2")) skip();
+  SKIP_UNLESS(__builtin_cpu_supports("avx2"), "this processor is below x86-64-v3");
   static const char bytes[4096];
   uint64_t upper_half = 1;
   __asm__ volatile("vpcmpeqd %%ymm15, %%ymm15, %%ymm15" ::: "xmm15", "memory");

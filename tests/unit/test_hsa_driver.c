@@ -288,7 +288,7 @@ int main(void) {
   unsetenv("ROCR_VISIBLE_DEVICES");
   // Once it is loaded, the driver finds it by its name.
   if (!dlopen("drivers/libhsa-runtime64.so.1", RTLD_NOW))
-    return printf("skipped: %s\n", dlerror()) < 0;
+    return printf("skipped: all: %s\n", dlerror()) < 0;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(faults_end_the_wait_and_spare_other_gpus),
       cmocka_unit_test(traits_tell_the_gpus_apart),

@@ -102,7 +102,7 @@ UNIT_TEST(packets) {
 UNIT_TEST(signatures){LT_HSA_FUNCTIONS(SAME_SIGNATURE)}
 
 UNIT_TEST(the_vendors_library_has_every_function) {
-  if (!dlopen("libhsa-runtime64.so.1", RTLD_LAZY)) skip();
+  SKIP_UNLESS(dlopen("libhsa-runtime64.so.1", RTLD_LAZY), "libhsa-runtime-dev is missing");
   lt_hsa_library library;
   assert_true(lt_hsa_library_load(&library));
   assert_fails_with(lt_hsa_check(&library, LT_HSA_STATUS_ERROR_OUT_OF_RESOURCES, "go on"),
@@ -118,5 +118,5 @@ int main(void) {
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
 #else
-int main(void) { puts("skipped: HSA's headers are missing; install libhsa-runtime-dev"); }
+int main(void) { puts("skipped: all: libhsa-runtime-dev is missing"); }
 #endif
