@@ -82,6 +82,12 @@ bool lt_object_is_image(const lt_object *object) {
   return strstr(object->path, "/" LT_IMAGE_FILE_NAME) != NULL;
 }
 
+bool lt_object_is_constant(const lt_object *object, uintptr_t address) {
+  const ElfW(Phdr) *relro = find_segment(object, PT_GNU_RELRO);
+  return !lt_object_holds(object, address, 1, PF_W) ||
+         (relro && address - object->bias - relro->p_vaddr < relro->p_memsz);
+}
+
 uintptr_t lt_object_end(const lt_object *object) {
   uintptr_t end = 0;
   for (size_t i = 0; i < object->segment_count; i++)

@@ -2,13 +2,20 @@
 
 #include "binary/relocations.h"
 
+// The table that the loader uses. Nothing states its length, so it runs to the end of its segment.
+static lt_symbol_table dynamic_symbols(const lt_elf *elf, const lt_dynamic *dynamic) {
+  uint64_t address = lt_dynamic_value(dynamic, DT_SYMTAB);
+  return (lt_symbol_table){.symbols = address ? lt_dynamic_bytes_at(elf, address) : (lt_bytes){0},
+                           .strings = dynamic->strings};
+}
+
 lt_status lt_space_open(const lt_elf *elf, lt_budget *budget, lt_space *space) {
   lt_space opened = {.elf = *elf, .budget = budget};
   if (lt_space_is_object(&opened)) {
     LT_TRY(lt_symbols_of_section(elf, SHT_SYMTAB, &opened.symbols));
   } else {
     LT_TRY(lt_dynamic_open(elf, &opened.dynamic));
-    opened.symbols = lt_symbols_of_dynamic(elf, &opened.dynamic);
+    opened.symbols = dynamic_symbols(elf, &opened.dynamic);
   }
   *space = opened;
   return LT_OK;

@@ -7,7 +7,8 @@
 
 #include "base/vector.h"
 #include "binary/budget.h"
-#include "binary/symbols.h"
+#include "binary/dynamic.h"
+#include "image/symbols.h"
 
 // Stands for an address that the file does not hold, such as that of an undefined symbol.
 #define LT_ADDRESS_ELSEWHERE ((uint64_t)1 << 62)

@@ -3,7 +3,7 @@
 #define LIGHTER_BINARY_SYMBOL_EVIDENCE_H
 
 #include "binary/names.h"
-#include "binary/symbols.h"
+#include "image/symbols.h"
 
 enum { LT_SYMBOL_IS_CUDA_KERNEL = 0x10 }; // in a symbol's `other`
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { SMALLEST_PAGE = 4096, VERSION_INDEX_MASK = 0x7fff };
+#define LINKED_MARK UINT64_MAX // as the size of an undefined symbol, which the loader ignores
 #define LARGEST_ADDRESS ((uint64_t)1 << 46)
 
 static const struct {
@@ -103,7 +104,10 @@ static lt_status read_tags(lt_shared_object *object, const Elf64_Phdr *dynamic) 
     case DT_VERSYM: object->symbol_versions = value; break;
     case DT_VERNEED: object->needed_versions = value; break;
     case DT_VERDEF: object->defines_versions = true; break;
-    case DT_RELACOUNT: object->relative_count = value; break;
+    case DT_RELACOUNT:
+      object->relative_count = value;
+      object->relative_count_at = at + offsetof(Elf64_Dyn, d_un);
+      break;
     default: break;
     }
   }
@@ -197,6 +201,13 @@ bool lt_is_system_library(const char *file) {
                                          "ld-linux",    "libpthread.so"};
   for (size_t i = 0; i < LT_COUNT_OF(prefixes); i++)
     if (strncmp(file, prefixes[i], strlen(prefixes[i])) == 0) return true;
+  return false;
+}
+
+bool lt_is_openmp_routine(const char *name) {
+  static const char *const prefixes[] = {"__kmpc_", "omp_", "ompx_", "kmp_", "llvm_omp_"};
+  for (size_t i = 0; i < LT_COUNT_OF(prefixes); i++)
+    if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
   return false;
 }
 
@@ -316,8 +327,9 @@ void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor 
           symbol.st_shndx != SHN_UNDEF || !read_version(object, index, &version))
         continue;
       visit(&(lt_import){string_at(object, symbol.st_name), relocation.r_offset,
+                         (uint64_t)relocation.r_addend, index,
                          ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
-                         object->is_system_version[version]},
+                         object->is_system_version[version], symbol.st_size == LINKED_MARK},
             argument);
     }
   }
@@ -329,5 +341,74 @@ void lt_shared_object_needs(const lt_shared_object *object,
   for (size_t at = object->first_tag; entry.d_tag != DT_NULL; at += sizeof entry) {
     memcpy(&entry, object->elf.bytes + at, sizeof entry);
     if (entry.d_tag == DT_NEEDED) visit(string_at(object, entry.d_un.d_val), argument);
+  }
+}
+
+void lt_shared_object_own_pointers(const lt_shared_object *object,
+                                   void (*visit)(const lt_own_pointer *pointer, void *argument),
+                                   void *argument) {
+  const relocation_types *types = types_of(object);
+  size_t table = 0;
+  Elf64_Rela relocation;
+  lt_elf_locate(&object->elf, tag(object, DT_RELA), tag(object, DT_RELASZ), &table);
+  for (size_t i = 0; read_relocation(object, 0, i, &relocation); i++) {
+    size_t type = ELF64_R_TYPE(relocation.r_info), at = table + i * sizeof relocation;
+    uint64_t addend = (uint64_t)relocation.r_addend;
+    Elf64_Sym symbol;
+    if (type == types->relative)
+      visit(&(lt_own_pointer){relocation.r_offset, addend, 0, at}, argument);
+    else if ((type == types->got_slot || type == types->absolute) &&
+             read_symbol(object, ELF64_R_SYM(relocation.r_info), &symbol) &&
+             symbol.st_shndx != SHN_UNDEF)
+      visit(&(lt_own_pointer){relocation.r_offset, symbol.st_value, addend, at}, argument);
+  }
+}
+
+void lt_shared_object_mark_linked(const lt_shared_object *object, size_t index,
+                                  unsigned char *copy) {
+  Elf64_Sym symbol;
+  size_t offset;
+  if (!read_symbol(object, index, &symbol) ||
+      !lt_elf_locate(&object->elf, tag(object, DT_SYMTAB) + index * sizeof symbol, sizeof symbol,
+                     &offset))
+    return;
+  symbol.st_info = (unsigned char)ELF64_ST_INFO(STB_WEAK, ELF64_ST_TYPE(symbol.st_info));
+  symbol.st_size = LINKED_MARK;
+  memcpy(copy + offset, &symbol, sizeof symbol);
+}
+
+void lt_shared_object_keep_writable(const lt_shared_object *object, unsigned char *copy) {
+  const Elf64_Ehdr *header = &object->elf.header;
+  for (size_t i = 0; i < header->e_phnum; i++)
+    if (lt_elf_segment(&object->elf, i).p_type == PT_GNU_RELRO)
+      memset(copy + header->e_phoff + i * sizeof(Elf64_Phdr), 0, sizeof(Elf64_Phdr));
+}
+
+void lt_shared_object_fix_pointer(const lt_shared_object *object, const lt_own_pointer *pointer,
+                                  uint64_t value, unsigned char *copy) {
+  size_t slot;
+  if (!lt_elf_locate(&object->elf, pointer->slot, sizeof value, &slot)) return;
+  memcpy(copy + slot, &value, sizeof value);
+  memset(copy + pointer->relocation + offsetof(Elf64_Rela, r_info), 0, sizeof(Elf64_Xword));
+  if (object->relative_count_at) memset(copy + object->relative_count_at, 0, sizeof(Elf64_Xword));
+}
+
+static bool names_versions_of(const lt_shared_object *object, const char *library) {
+  Elf64_Verneed file;
+  for (uint64_t at = object->needed_versions;
+       at && lt_elf_read(&object->elf, at, &file, sizeof file);
+       at = file.vn_next ? at + file.vn_next : 0)
+    if (strcmp(string_at(object, file.vn_file), library) == 0) return true;
+  return false;
+}
+
+void lt_shared_object_drop_needs(const lt_shared_object *object, unsigned char *copy) {
+  static const Elf64_Dyn ignored = {.d_tag = DT_CHECKSUM};
+  Elf64_Dyn entry = {.d_tag = DT_NUM};
+  for (size_t at = object->first_tag; entry.d_tag != DT_NULL; at += sizeof entry) {
+    memcpy(&entry, object->elf.bytes + at, sizeof entry);
+    const char *name = entry.d_tag == DT_NEEDED ? string_at(object, entry.d_un.d_val) : NULL;
+    if (name && !lt_is_system_library(name) && !names_versions_of(object, name))
+      memcpy(copy + at, &ignored, sizeof ignored);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "backend/copy.h"
 #include "backend/cpu/counterparts.h"
+#include "backend/cpu/detours.h"
 #include "backend/cpu/first_touch.h"
 #include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
@@ -34,14 +35,18 @@ static lt_device_traits traits(int index) {
 }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {
-  (void)index;
   lt_cpu_device *opened = calloc(1, sizeof *opened);
   if (!opened) return lt_out_of_memory();
+  opened->index = index;
   opened->place = place;
   opened->heap_is_checked = lt_heap_is_checked();
   opened->stack_size = lt_icvs_initial_stack_size(place.number);
   *device = (lt_backend_device *)opened;
   return LT_OK;
+}
+
+static uintptr_t image_bias(const lt_backend_image *image) {
+  return lt_cpu_image_object(image)->bias;
 }
 
 static bool is_of_pages(const lt_backend_device *device, size_t size) {
@@ -107,6 +112,7 @@ static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *
 static void after_fork(void) {
   lt_copy_helpers_forget();
   lt_cpu_counterparts_unlock();
+  lt_cpu_detours_unlock();
   lt_cpu_shares_forget();
   lt_root_threads_forget();
 }
@@ -118,11 +124,13 @@ const lt_backend lt_cpu_backend = {
     .count_devices = count_devices,
     .traits = traits,
     .describe = describe,
+    .expect_host_code = lt_cpu_detours_prepare,
     .open = open_device,
     .check_image = lt_cpu_check_image,
     .load_image = lt_cpu_load_image,
     .find_global = lt_cpu_find_global,
     .find_kernel = lt_cpu_find_kernel,
+    .image_bias = image_bias,
     .start_image = lt_cpu_start_image,
     .stop_image = lt_cpu_stop_image,
     .unload_image = lt_cpu_unload_image,

@@ -98,10 +98,10 @@ static bool is_harmless(const char *name, uintptr_t target) {
 }
 
 static void bind_import(const lt_import *import, void *argument) {
-  static const char *const of_openmp[] = {"__kmpc_", "omp_", "ompx_", "kmp_", "llvm_omp_", NULL};
   binding *state = argument;
   uintptr_t slot = state->image->bias + import->slot, target = 0;
-  bool is_openmp = starts_with_any(import->name, of_openmp);
+  bool is_openmp = lt_is_openmp_routine(import->name);
+  if (import->is_linked) state->needs |= NEEDS_OF_LIBRARY | LT_CPU_NEEDS_OWN_TASK;
   if (import->is_system || (import->is_weak && !is_openmp)) return;
   bool is_writable = lt_object_holds(state->image, slot, sizeof target, PF_W);
   if (is_writable) memcpy(&target, (void *)slot, sizeof target);

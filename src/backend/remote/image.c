@@ -61,6 +61,10 @@ lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void
   return LT_OK;
 }
 
+uintptr_t lt_remote_image_bias(const lt_backend_image *image) {
+  return ((const lt_remote_image *)image)->loaded.bias;
+}
+
 static void add_routine(lt_call *call, uint64_t image, lt_wire_list list,
                         const lt_remote_kernel *routine) {
   lt_call_add(call, LT_COMMAND(ADD_EXTRAS, image, list), &routine->found.kernel,

@@ -9,6 +9,7 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
 lt_status lt_remote_find_global(lt_backend_image *loaded, const char *name, size_t size,
                                 uintptr_t *address);
 lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void **kernel);
+uintptr_t lt_remote_image_bias(const lt_backend_image *image);
 lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras *extras);
 void lt_remote_stop_image(lt_backend_image *loaded);
 void lt_remote_unload_image(lt_backend_image *loaded);

@@ -89,6 +89,7 @@ const lt_backend lt_isolated_backend = {
     .load_image = lt_remote_load_image,
     .find_global = lt_remote_find_global,
     .find_kernel = lt_remote_find_kernel,
+    .image_bias = lt_remote_image_bias,
     .start_image = lt_remote_start_image,
     .stop_image = lt_remote_stop_image,
     .unload_image = lt_remote_unload_image,

@@ -1,4 +1,4 @@
-#include "binary/symbols.h"
+#include "image/symbols.h"
 
 static bool find_section(const lt_elf *elf, uint32_t type, Elf64_Shdr *section) {
   for (size_t i = 1; i < elf->section_count; i++)
@@ -22,12 +22,6 @@ lt_status lt_symbols_of_section(const lt_elf *elf, uint32_t type, lt_symbol_tabl
   }
   *table = opened;
   return LT_OK;
-}
-
-lt_symbol_table lt_symbols_of_dynamic(const lt_elf *elf, const lt_dynamic *dynamic) {
-  uint64_t address = lt_dynamic_value(dynamic, DT_SYMTAB);
-  return (lt_symbol_table){.symbols = address ? lt_dynamic_bytes_at(elf, address) : (lt_bytes){0},
-                           .strings = dynamic->strings};
 }
 
 lt_status lt_symbols_read(const lt_symbol_table *table, size_t index, lt_elf_symbol *symbol) {

@@ -1,8 +1,8 @@
 // An ELF symbol table.
-#ifndef LIGHTER_BINARY_SYMBOLS_H
-#define LIGHTER_BINARY_SYMBOLS_H
+#ifndef LIGHTER_IMAGE_SYMBOLS_H
+#define LIGHTER_IMAGE_SYMBOLS_H
 
-#include "binary/dynamic.h"
+#include "image/elf.h"
 
 typedef struct {
   lt_bytes symbols;
@@ -21,9 +21,6 @@ typedef struct {
 // `type` is SHT_SYMTAB or SHT_DYNSYM. The table is empty if the file has no such section.
 LT_MUST_USE lt_status lt_symbols_of_section(const lt_elf *elf, uint32_t type,
                                             lt_symbol_table *table);
-
-// The table that the loader uses. Nothing states its length, so it runs to the end of its segment.
-lt_symbol_table lt_symbols_of_dynamic(const lt_elf *elf, const lt_dynamic *dynamic);
 
 static inline size_t lt_symbols_count(const lt_symbol_table *table) {
   return table->symbols.size / sizeof(Elf64_Sym);
