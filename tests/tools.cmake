@@ -4,6 +4,7 @@ string(REPLACE ";" " " sanitizer_flags "${sanitize_linking}")
 list(APPEND environment "SANITIZE_LINKING=${sanitizer_flags}")
 add_python_test(inspect)
 add_python_test(wrap)
+add_python_test(linking)
 add_python_test(check_reports)
 set_tests_properties(inspect wrap PROPERTIES FIXTURES_SETUP seeds)
 

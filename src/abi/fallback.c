@@ -40,8 +40,12 @@ static bool uses_device_data(lt_device *device, const lt_abi_maps *maps) {
 void lt_abi_fall_back_or_stop(lt_device *device, const lt_abi_call *call, uintptr_t region,
                               lt_status failure) {
   const char *site = lt_ident_site(call->ident);
-  const void *descriptor = lt_code_find_misfit(device, region);
+  lt_status hindrance = LT_OK;
+  const void *descriptor = lt_code_find_misfit(device, region, &hindrance);
   if (!descriptor || lt_host_policy() == LT_POLICY_MANDATORY) lt_abi_stop(site, failure);
+  if (hindrance)
+    lt_abi_stop(site, lt_status_wrap(failure, "%s, so the host cannot run the region instead",
+                                     lt_status_text(hindrance)));
   if (uses_device_data(device, &call->maps))
     lt_abi_stop(site, lt_status_wrap(failure, "the region's data is on the device, so the host "
                                               "cannot run it instead"));

@@ -22,12 +22,13 @@ LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, const lt_abi_ca
   const lt_abi_maps *maps = &call->maps;
   bool is_watched = LT_UNLIKELY(lt_watchers);
   lt_status status = LT_OK;
-  launch->kernel = known->kernel;
+  launch->kernel = known->found.kernel;
+  launch->turn_taker = known->found.turn_taker;
   launch->site = plan->site;
   // A construct tends to do what it did last time, so one that made entries skips the look-ups
   // that would only find them missing again.
   plan->expects_missing = known->makes_entries;
-  if (!maps->mappers && !known->makes_entries && !is_watched &&
+  if (!maps->mappers && !known->makes_entries && !is_watched && !launch->turn_taker &&
       lt_construct_resident(
           device, plan,
           &(lt_item_arrays){maps->count, maps->bases, maps->begins, maps->sizes, maps->types},

@@ -92,8 +92,8 @@ typedef struct {
   void (*describe)(int index, lt_device_info *info);
 
   // Optional: host code that kernels may come across has been registered, and has not run yet.
-  // `code.device` is 0. Comes with no lock, and whether or not a device will be opened.
-  void (*expect_host_code)(lt_counterpart code);
+  // It is given as in lt_counterpart. Comes whether or not a device will be opened.
+  void (*expect_host_code)(lt_range code);
 
   // Under the registry's lock. A device stays open to the end of the process.
   lt_status (*open)(int index, lt_device_place place, lt_backend_device **device);
@@ -110,7 +110,7 @@ typedef struct {
   lt_status (*find_global)(lt_backend_image *image, const char *name, size_t size,
                            uintptr_t *address);
   lt_status (*find_kernel)(lt_backend_image *image, const char *name, void **kernel);
-  // Optional: what was added to the addresses in a CPU image's file.
+  // What was added to the addresses in the file. Only for a CPU's image.
   uintptr_t (*image_bias)(const lt_backend_image *image);
   lt_status (*start_image)(lt_backend_image *image, const lt_image_extras *extras); // constructors
   void (*stop_image)(lt_backend_image *image); // its destructors, after a start

@@ -52,6 +52,7 @@ typedef struct {
   bool is_deferred;
   size_t stack_room; // of the thread that met the construct, if that is in another process; else 0
   const char *site;  // of the construct; may be null
+  const struct lt_load *turn_taker; // the runtime's; see lt_found_kernel
 } lt_launch;
 
 typedef struct {

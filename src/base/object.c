@@ -112,8 +112,7 @@ static const void *table_at(const lt_object *object, long tag) {
 }
 
 void lt_object_imports(const lt_object *object, const char *prefix,
-                       void (*visit)(const char *name, void **slot, void *argument),
-                       void *argument) {
+                       void (*visit)(lt_object_import import, void *argument), void *argument) {
   const ElfW(Sym) *symbols = table_at(object, DT_SYMTAB);
   const char *names = table_at(object, DT_STRTAB);
   size_t prefix_length = strlen(prefix);
@@ -132,7 +131,9 @@ void lt_object_imports(const lt_object *object, const char *prefix,
       uintptr_t slot = object->bias + relocations[i].r_offset;
       if (symbol != symbols && strncmp(names + symbol->st_name, prefix, prefix_length) == 0 &&
           slot % sizeof slot == 0 && lt_object_holds(object, slot, sizeof slot, PF_W))
-        visit(names + symbol->st_name, (void **)slot, argument);
+        visit((lt_object_import){names + symbol->st_name, (void **)slot,
+                                 symbol->st_shndx != SHN_UNDEF},
+              argument);
     }
   }
 }
@@ -167,6 +168,20 @@ bool lt_object_path_of(const void *address, char path[PATH_MAX]) {
   // The loader made its folder absolute when it loaded it. glibc's handles are its link maps.
   if (*link->l_name == '/' || dlinfo(link, RTLD_DI_ORIGIN, folder) != 0) name = link->l_name;
   return snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX;
+}
+
+static uintptr_t look_up_in(const char *path, const char *name) {
+  void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  void *symbol = handle ? dlsym(handle, name) : NULL;
+  if (handle) dlclose(handle);
+  if (!symbol) dlerror();
+  return (uintptr_t)symbol;
+}
+
+uintptr_t lt_object_look_up(const void *user, const char *name) {
+  char path[PATH_MAX];
+  uintptr_t address = look_up_in(NULL, name);
+  return address || !lt_object_path_of(user, path) ? address : look_up_in(path, name);
 }
 
 void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]) {

@@ -44,10 +44,16 @@ uintptr_t lt_object_end(const lt_object *object);
 // The value of a DT_ tag as it stands in memory, or 0.
 uintptr_t lt_object_dynamic(const lt_object *object, long tag);
 
-// Visits the places that receive the addresses of symbols whose names have that prefix.
+// A place that receives the address of a symbol.
+typedef struct {
+  const char *name;
+  void **slot;
+  bool is_own; // the object defines it too, though another's definition may win
+} lt_object_import;
+
+// Visits those whose names have that prefix.
 void lt_object_imports(const lt_object *object, const char *prefix,
-                       void (*visit)(const char *name, void **slot, void *argument),
-                       void *argument);
+                       void (*visit)(lt_object_import import, void *argument), void *argument);
 
 // Opens or closes for writing the part that the loader made read-only after relocation.
 LT_MUST_USE lt_status lt_object_unprotect(const lt_object *object);
@@ -57,8 +63,12 @@ void lt_object_protect(const lt_object *object);
 void lt_object_pin(const lt_object *object);
 
 // The file of the library that holds the address, whatever the current folder has become. False for
-// the program itself. These two take the loader's lock.
+// the program itself. These three take the loader's lock.
 bool lt_object_path_of(const void *address, char path[PATH_MAX]);
+
+// What the name means to the library that holds `user`, or 0. Unlike RTLD_DEFAULT, it does not keep
+// the library that has the symbol from being unloaded.
+uintptr_t lt_object_look_up(const void *user, const char *name);
 
 // A file in the folder of the library that this code is part of.
 void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]);

@@ -101,7 +101,8 @@ static bool decode(const search *state, const span *function, uint64_t address,
          lt_x86_decode((lt_bytes){state->elf->bytes + offset, size}, instruction);
 }
 
-// The first instruction that uses what a `lea` has loaded, if it is an access with that as its base.
+// The first instruction that uses what a `lea` has loaded, if it is an access with that as its
+// base.
 static bool find_access(const search *state, const span *function, const lt_reference *taking,
                         lt_x86_instruction *next) {
   int loaded = taking->instruction.reg;
@@ -143,6 +144,8 @@ static uintptr_t shift_of_taken(search *state, const span *function, const lt_re
   uint64_t address = lt_x86_target(&taking->instruction, taking->address);
   const span *holder = holder_of(&state->variables, address), *meant = holder;
   lt_x86_instruction access;
+  // The compiler's own variables, such as locks, are only ever passed to the runtime.
+  if (holder && holder->begin == address && *holder->name == '.') return holder->shift;
   if (find_access(state, function, taking, &access)) {
     uint64_t accessed = address + (uint64_t)(int64_t)access.displacement;
     if (access.index == LT_X86_NO_REGISTER) return shift_at(state, accessed);
@@ -193,7 +196,9 @@ static void aim(lt_reference *reference, uintptr_t shift) {
 static bool is_fixed(const lt_elf *elf, uint64_t address) {
   for (size_t i = 1; i < elf->section_count; i++) {
     Elf64_Shdr section = lt_elf_section(elf, i);
-    if ((section.sh_flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC || address - section.sh_addr >= section.sh_size) continue;
+    if ((section.sh_flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC ||
+        address - section.sh_addr >= section.sh_size)
+      continue;
     const char *name = lt_elf_section_name(elf, &section);
     return !(section.sh_flags & SHF_WRITE) || strcmp(name, ".got") == 0 ||
            strcmp(name, ".data.rel.ro") == 0;

@@ -30,8 +30,8 @@ typedef LT_VECTOR(lt_reference) lt_references;
 // Where an address inside one of the variables will be; 0 for any other.
 uintptr_t lt_moved_destination(const lt_moved_variables *moved, uint64_t address);
 
-// `*doubt` is set to the name of a variable that cannot be told from its neighbour, if there is one.
-// The caller frees `references` in any case.
+// `*doubt` is set to the name of a variable that cannot be told from its neighbour, if there is
+// one. The caller frees `references` in any case.
 LT_MUST_USE lt_status lt_references_find(const lt_elf *elf, const lt_moved_variables *moved,
                                          lt_references *references, const char **doubt);
 

@@ -27,7 +27,7 @@ static void put_access(lt_x86_writer *stub, const lt_reference *reference,
                        const unsigned char *code) {
   const lt_x86_instruction *instruction = &reference->instruction;
   int spare = spare_register(instruction);
-  LT_X86_PUT(stub, 0x48, 0x8d, 0x64, 0x24, 0x80); // lea -128(%rsp), %rsp: past the red zone
+  LT_X86_PUT(stub, 0x48, 0x8d, 0x64, 0x24, 0x80);  // lea -128(%rsp), %rsp: past the red zone
   LT_X86_PUT(stub, (unsigned char)(0x50 + spare)); // push
   load_address(stub, spare, reference->destination);
   unsigned char *modrm = stub->next + instruction->modrm_at;

@@ -87,7 +87,8 @@ static char form_of(const reader *code, const lt_x86_instruction *instruction) {
 }
 
 static int32_t read_number(reader *code, uint8_t size) {
-  int32_t number = code->bytes[code->at] < 0x80 ? code->bytes[code->at] : code->bytes[code->at] - 256;
+  int32_t number =
+      code->bytes[code->at] < 0x80 ? code->bytes[code->at] : code->bytes[code->at] - 256;
   if (size == sizeof number) memcpy(&number, code->bytes + code->at, sizeof number);
   code->at = (uint8_t)(code->at + size);
   return size ? number : 0;

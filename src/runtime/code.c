@@ -4,6 +4,11 @@
 #include "runtime/exit.h"
 #include "runtime/gate.h"
 #include "runtime/install.h"
+#include "runtime/link/host_copies.h"
+#include "runtime/link/imports.h"
+#include "runtime/link/mirror.h"
+#include "runtime/link/needs.h"
+#include "runtime/load.h"
 #include "runtime/requires.h"
 
 #include <inttypes.h>
@@ -14,27 +19,53 @@ enum { PATIENCE_MS = 100 };
 
 // The functions down to load_pending hold the registry's lock, except where they say otherwise.
 
-static void destroy_unlocked(lt_load *load) {
-  lt_device *device = load->device;
+// Any of them may call another from a destructor, so all stop before one goes.
+static void destroy_unlocked(lt_device *device, lt_load *chain) {
   device->unloaders++;
   lt_registry_unlock();
-  lt_load_destroy(load);
+  for (lt_load *load = chain; load; load = load->next) lt_load_stop(load);
+  for (lt_load *next; chain; chain = next) {
+    lt_library *library = chain->library;
+    next = chain->next;
+    lt_load_destroy(chain);
+    lt_registry_lock();
+    lt_registry_release(library);
+    lt_registry_unlock();
+  }
   lt_registry_lock();
   device->unloaders--;
 }
 
+// A thread that is starting an image may be using any of them, and comes here afterwards.
+static void destroy_unneeded(lt_device *device) {
+  for (lt_load *chain; !device->is_starting && (chain = lt_needs_take_unneeded(device));)
+    destroy_unlocked(device, chain);
+}
+
 static void start(lt_load *load) {
   lt_device *device = load->device;
-  device->is_starting = load->is_starting = true;
+  lt_batch stores = {0};
+  lt_status status = lt_imports_bind(load, &stores);
+  if (!status) status = lt_imports_check(load);
+  device->is_starting = true;
   device->starter = pthread_self();
   lt_registry_unlock();
-  lt_status status = lt_load_start(load);
+  // Some are for other images, whatever becomes of this one.
+  lt_status stored = lt_device_run(device, &stores);
+  lt_batch_destroy(&stores);
+  if (status) lt_status_free(stored);
+  else status = stored ? stored : lt_load_start(load);
   lt_registry_lock();
-  device->is_starting = load->is_starting = false;
-  load->is_started = !status;
+  device->is_starting = false;
   load->failure = status;
-  // Its library went away meanwhile, and left the rest to this thread.
-  if (load->library->registrations == 0) destroy_unlocked(load);
+  destroy_unneeded(device);
+}
+
+static void start_next(lt_device *device) {
+  const lt_library *library = lt_registry_after(device->started_through);
+  lt_load *load = library ? lt_load_on(library, device) : NULL;
+  device->started_through = load ? library->serial : device->loaded_through;
+  if (load && !load->failure) start(load);
 }
 
 static lt_status load_library(lt_device *device, lt_library *library) {
@@ -44,19 +75,19 @@ static lt_status load_library(lt_device *device, lt_library *library) {
   lt_load *load = lt_load_create(library, device);
   lt_registry_lock();
   device->loaders--;
+  if (!load) {
+    lt_registry_release(library);
+    return lt_out_of_memory();
+  }
   bool is_wanted = library->registrations > 0 && !device->is_starting &&
                    lt_registry_after(device->loaded_through) == library;
-  if (load && is_wanted) {
+  if (is_wanted) {
     lt_load_install(load);
-    load->next = library->loads;
-    library->loads = load;
-    device->loaded_through = library->serial;
-    if (!load->failure) start(load);
-  } else if (load) {
-    destroy_unlocked(load);
+  } else {
+    destroy_unlocked(device, load);
+    destroy_unneeded(device);
   }
-  lt_registry_release(library);
-  return load ? LT_OK : lt_out_of_memory();
+  return LT_OK;
 }
 
 // `*is_complete` stays false when an image's own constructor comes back into the runtime.
@@ -65,8 +96,11 @@ static lt_status load_pending(lt_device *device, bool *is_complete) {
     lt_requires_set_sharing(device);
     if (device->is_starting && pthread_equal(device->starter, pthread_self())) return LT_OK;
     lt_library *library = lt_registry_after(device->loaded_through);
-    if (device->is_starting ||
-        (library && device->loaders && !lt_backoff_exceeds(&backoff, PATIENCE_MS))) {
+    if (!device->is_starting && device->started_through < device->loaded_through &&
+        (!library || device->awaited <= device->loaded_through)) {
+      start_next(device);
+    } else if (device->is_starting ||
+               (library && device->loaders && !lt_backoff_exceeds(&backoff, PATIENCE_MS))) {
       lt_registry_unlock();
       lt_backoff_wait(&backoff);
       lt_registry_lock();
@@ -89,7 +123,19 @@ lt_status lt_code_catch_up(lt_device *device) {
   return status;
 }
 
+static void announce_host_code(const lt_library *library, const lt_backend *backend) {
+  bool has_image = false;
+  LT_FOR_EACH(const lt_image, image, library->images)
+    has_image |= image->target.machine == backend->machine;
+  if (!has_image || !backend->expect_host_code) return;
+  LT_FOR_EACH(const lt_symbol, symbol, library->symbols)
+    if (lt_symbol_is_code(symbol))
+      backend->expect_host_code((lt_range){symbol->host, lt_symbol_extent(symbol)});
+}
+
 lt_status lt_code_register(lt_library *library) {
+  for (const lt_backend *const *backend = lt_backends; *backend; backend++)
+    announce_host_code(library, *backend);
   lt_gate_enter(true);
   lt_registry_lock();
   lt_library *earlier = lt_registry_find(library->descriptor);
@@ -120,19 +166,9 @@ void lt_code_unregister(const void *descriptor) {
   if (library && --library->registrations == 0) {
     lt_registry_remove(library);
     lt_requires_withdraw(library);
-    lt_load *idle = NULL;
-    for (lt_load *load = library->loads, *next; load; load = next) {
-      next = load->next;
-      lt_load_uninstall(load);
-      if (load->is_starting) continue;
-      load->next = idle;
-      idle = load;
-    }
+    while (library->loads) lt_load_retire(library->loads);
     lt_registry_generation++;
-    for (lt_load *next; idle; idle = next) {
-      next = idle->next;
-      destroy_unlocked(idle);
-    }
+    LT_FOR_EACH_OPEN_DEVICE(device) destroy_unneeded(device);
     lt_registry_release(library);
   }
   lt_registry_unlock();
@@ -156,13 +192,16 @@ static lt_status explain_unknown(const lt_device *device, uintptr_t region) {
   return lt_fail("no registered device code has the region %#" PRIxPTR, region);
 }
 
-lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, void **kernel) {
+lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, lt_found_kernel *found) {
   lt_status status = LT_OK;
   lt_registry_lock();
   const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
   if (!symbol) status = explain_unknown(device, region);
   else if (!symbol->kernel || symbol->load->failure) status = lt_load_explain(symbol);
-  else *kernel = symbol->kernel;
+  else status = lt_imports_check(symbol->load);
+  if (!status)
+    *found =
+        (lt_found_kernel){symbol->kernel, lt_mirrors_concern(symbol->load) ? symbol->load : NULL};
   lt_registry_unlock();
   return status ? lt_status_wrap(status, "cannot launch on device %d", device->number) : LT_OK;
 }
@@ -176,33 +215,25 @@ const char *lt_code_kernel_name(lt_device *device, uintptr_t region) {
   return name;
 }
 
-const void *lt_code_find_misfit(lt_device *device, uintptr_t region) {
+const void *lt_code_find_misfit(lt_device *device, uintptr_t region, lt_status *hindrance) {
   lt_registry_lock();
   const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
-  const void *descriptor =
-      symbol && symbol->load->is_misfit ? symbol->load->library->descriptor : NULL;
+  lt_load *misfit = symbol && symbol->load->is_misfit ? symbol->load : NULL;
+  const void *descriptor = misfit ? misfit->library->descriptor : NULL;
+  if (misfit) *hindrance = lt_host_copies_check(misfit);
   lt_registry_unlock();
   return descriptor;
 }
 
 void lt_code_unload(lt_device *device) {
-  lt_load *removed = NULL; // the latest library first
   lt_registry_lock();
   LT_FOR_EACH_LIBRARY(library, 0) {
-    lt_load **link = &library->loads;
-    while (*link && (*link)->device != device) link = &(*link)->next;
-    lt_load *load = *link;
-    if (!load) continue;
-    lt_load_uninstall(load);
-    *link = load->next;
-    load->next = removed;
-    removed = load;
+    lt_load *load = lt_load_on(library, device);
+    if (load) lt_load_retire(load);
   }
-  device->loaded_through = device->ready_generation = 0;
+  device->loaded_through = device->started_through = device->awaited = 0;
+  device->ready_generation = 0;
   lt_registry_generation++;
-  for (lt_load *next; removed; removed = next) {
-    next = removed->next;
-    destroy_unlocked(removed);
-  }
+  destroy_unneeded(device);
   lt_registry_unlock();
 }

@@ -5,6 +5,7 @@
 #include "map/permanent.h"
 #include "runtime/checking.h"
 #include "runtime/gate.h"
+#include "runtime/link/mirror.h"
 #include "runtime/observed_blocks.h"
 
 // Below, `seen` is null unless there are observers. It is a constant wherever these are inlined,
@@ -98,16 +99,29 @@ LT_INLINE lt_status conclude(lt_device *device, lt_plan *plan, lt_activity *seen
   return status;
 }
 
+// The construct's own copies may be to or from a home, so the turn is for the launch alone.
+static LT_COLD lt_status run_in_turn(lt_device *device, lt_plan *plan, lt_activity *seen) {
+  const lt_load *load = plan->batch.launch->turn_taker;
+  LT_TRY(run_batch(device, plan, seen));
+  lt_batch_reset(&plan->batch);
+  LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  lt_status status = lt_mirrors_begin_turn(load);
+  if (!status) status = run_batch(device, plan, seen);
+  LT_TRY(lt_mirrors_end_turn(load, status));
+  return run_exit(device, plan, seen);
+}
+
 LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch,
                                lt_activity *seen) {
   // With no other construct in sight, keeping the new entries to itself costs no overlap, and lets
   // the whole construct go to the device as one batch.
-  plan->is_private =
-      !seen && device->backend->has_dear_calls && !launch->is_deferred && lt_gate_is_alone();
+  plan->is_private = !seen && device->backend->has_dear_calls && !launch->is_deferred &&
+                     !launch->turn_taker && lt_gate_is_alone();
   LT_TRY(plan_entry(device, plan, seen));
   launch->parameters = plan->parameters.at + 1;
   launch->parameter_count = plan->parameters.count - 1;
   plan->batch.launch = launch;
+  if (LT_UNLIKELY(launch->turn_taker)) return run_in_turn(device, plan, seen);
   LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
   if (plan->is_private) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
   LT_TRY(run_batch(device, plan, seen));

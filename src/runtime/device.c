@@ -32,6 +32,7 @@ static lt_status create_device(int number, lt_device **created) {
     return lt_status_wrap(status, "cannot open device %d", number);
   }
   device->number = number;
+  device->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   device->backend = backend;
   device->is_checked = backend != slot->backend;
   device->traits = slot->traits;

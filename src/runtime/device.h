@@ -2,6 +2,7 @@
 #ifndef LIGHTER_RUNTIME_DEVICE_H
 #define LIGHTER_RUNTIME_DEVICE_H
 
+#include "base/list.h"
 #include "runtime/observing.h"
 #include "runtime/pool.h"
 
@@ -17,11 +18,17 @@ typedef struct lt_device {
 
   // Guarded by the registry's lock.
   lt_btree kernels;        // region id -> lt_loaded_symbol
-  uint64_t loaded_through; // a library's serial number
-  int loaders;             // threads that are loading an image
-  int unloaders;           // and unloading one
-  bool is_starting;        // an image's constructors are running
+  lt_btree globals;        // host address -> the lt_global that is its home
+  lt_list linked;          // the loads that need others, or may come to
+  struct lt_load *retired; // loads whose library has gone, the latest first
+  // Serial numbers of libraries. Constructors wait until `awaited` is loaded, which they may call.
+  uint64_t loaded_through, started_through, awaited;
+  int loaders;      // threads that are loading an image
+  int unloaders;    // and unloading one
+  bool is_starting; // an image's constructors are running
   pthread_t starter;
+
+  pthread_mutex_t turn; // see link/mirror.h
 
   lt_mutex allocation_lock;
   lt_btree allocations; // the program's own, by address
@@ -57,6 +64,10 @@ lt_device *lt_device_next_open(const lt_device *previous);
 // Runs the batch and waits for it.
 static inline LT_MUST_USE lt_status lt_device_run(lt_device *device, const lt_batch *batch) {
   return batch->ops.count ? lt_backend_run(device->backend, device->handle, batch) : LT_OK;
+}
+
+static inline LT_MUST_USE lt_status lt_device_copy(lt_device *device, lt_op copy) {
+  return lt_device_run(device, &(lt_batch){.ops = {&copy, 1, 1}});
 }
 
 LT_COLD LT_MUST_USE bool lt_device_take_under_pressure(lt_device *device, lt_need need,

@@ -42,6 +42,9 @@ static void pin_all_libraries(void) {
 static void stop_images(void) {
   LT_VECTOR(lt_load *) loads = {0};
   lt_registry_lock();
+  LT_FOR_EACH_OPEN_DEVICE(device)
+    for (lt_load *load = device->retired; load && LT_VECTOR_RESERVE(loads, 1); load = load->next)
+      LT_VECTOR_NEXT(loads) = load;
   LT_FOR_EACH_LIBRARY(library, 0)
     for (lt_load *load = library->loads; load && LT_VECTOR_RESERVE(loads, 1); load = load->next)
       LT_VECTOR_NEXT(loads) = load;

@@ -56,6 +56,7 @@ static void continue_in_child(void) {
     // A reader that was about to step back for the writer will never do so.
     lt_readers_reset(&device->table.lock.readers, 0);
     device->loaders = device->unloaders = 0;
+    device->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (!pthread_equal(device->starter, pthread_self())) device->is_starting = false;
   }
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)

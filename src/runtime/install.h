@@ -2,11 +2,11 @@
 #ifndef LIGHTER_RUNTIME_INSTALL_H
 #define LIGHTER_RUNTIME_INSTALL_H
 
-#include "runtime/load.h"
+#include "runtime/loaded.h"
 
 // Makes its kernels and variables known to the device, and the reverse.
 void lt_load_install(lt_load *load);
-void lt_load_uninstall(lt_load *load);
+void lt_load_retire(lt_load *load);
 
 // Of the kernels for a region, the first that works, else the first. Null if there is none.
 const lt_loaded_symbol *lt_load_find_kernel(const lt_device *device, uintptr_t region);

@@ -16,7 +16,10 @@ void lt_library_destroy(lt_library *library) {
   LT_FOR_EACH(lt_symbol, symbol, library->symbols) free((void *)symbol->name);
   LT_VECTOR_FREE(library->symbols);
   LT_VECTOR_FREE(library->images);
-  LT_FOR_EACH(lt_image_check, check, library->checks) free(check->facts);
+  LT_FOR_EACH(lt_image_check, check, library->checks) {
+    free(check->facts);
+    LT_VECTOR_FREE(check->definitions.symbols);
+  }
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
   free(library);
@@ -67,6 +70,14 @@ lt_label lt_library_name(const lt_library *library) {
   size_t skipped = strlen(path) - LT_MIN(strlen(path), LONGEST_PATH);
   snprintf(label.text, sizeof label.text, "'%s%s'", skipped ? "..." : "", path + skipped);
   return label;
+}
+
+lt_status lt_library_definitions(lt_library *library, const lt_image *image,
+                                 const lt_definitions **definitions) {
+  lt_definitions *known = &library->checks.at[image - library->images.at].definitions;
+  LT_TRY(lt_definitions_read(image, true, known));
+  *definitions = known;
+  return LT_OK;
 }
 
 bool lt_library_is_beside(const lt_library *library, uintptr_t address) {

@@ -5,6 +5,7 @@
 #include "base/source.h"
 #include "base/vector.h"
 #include "image/choice.h"
+#include "image/definitions.h"
 
 typedef enum {
   LT_SYMBOL_KERNEL,      // `host` is the region id
@@ -25,10 +26,20 @@ typedef struct {
   uintptr_t host_value; // of a cell
 } lt_symbol;
 
-// What a back end made of an image. Guarded by the registry's lock.
+static inline bool lt_symbol_is_code(const lt_symbol *symbol) {
+  return symbol->kind == LT_SYMBOL_FUNCTION || symbol->kind == LT_SYMBOL_VTABLE;
+}
+
+// Of a function, only the address counts.
+static inline size_t lt_symbol_extent(const lt_symbol *symbol) {
+  return symbol->kind == LT_SYMBOL_FUNCTION ? 1 : symbol->size;
+}
+
+// What has been learnt of an image. Guarded by the registry's lock.
 typedef struct {
-  bool is_done;
+  bool is_done; // the back end's check, which left the facts
   void *facts;
+  lt_definitions definitions; // read when another image imports something
 } lt_image_check;
 
 // The requires directives of some compilation units, as LT_REQUIRES_ bits.
@@ -79,6 +90,10 @@ static inline bool lt_library_runs_on(const lt_library *library, lt_target devic
 
 // The file that it came from.
 lt_label lt_library_name(const lt_library *library);
+
+// What one of its images defines. It is registered.
+LT_MUST_USE lt_status lt_library_definitions(lt_library *library, const lt_image *image,
+                                             const lt_definitions **definitions);
 
 // Whether it is part of the executable or shared library that holds `address`.
 bool lt_library_is_beside(const lt_library *library, uintptr_t address);

@@ -1,6 +1,11 @@
 #include "runtime/load.h"
 
 #include "base/object.h"
+#include "image/relink.h"
+#include "runtime/link/globals.h"
+#include "runtime/link/imports.h"
+#include "runtime/link/mirror.h"
+#include "runtime/link/needs.h"
 #include "runtime/offer.h"
 #include "runtime/registry.h"
 #include "runtime/requires.h"
@@ -17,29 +22,55 @@ static lt_status check_once(const lt_backend *backend, const lt_image *image,
   return LT_OK;
 }
 
+// The image as it is handed to the back end.
+typedef struct {
+  lt_image image;
+  unsigned char *bytes;
+  lt_bytes relinked; // takes their place, if there is any
+  lt_definitions variables;
+  lt_moved_variables moved;
+} working_copy;
+
+static lt_image_check *check_of(const lt_load *load) {
+  return &load->library->checks.at[load->source - load->library->images.at];
+}
+
 // The original belongs to a library that another thread may unload at any time.
-static lt_status load_copy(lt_load *load, const lt_image *image) {
-  lt_library *library = load->library;
-  const lt_device *device = load->device;
-  lt_image_check *check = &library->checks.at[image - library->images.at];
-  unsigned char *bytes = malloc(image->bytes.size);
-  if (!bytes) return lt_out_of_memory();
+static lt_status make_copy(const lt_load *load, working_copy *copy) {
+  const lt_image *image = load->source;
+  copy->bytes = malloc(image->bytes.size);
+  if (!copy->bytes) return lt_out_of_memory();
   lt_registry_lock();
-  lt_status status = library->registrations ? check_once(device->backend, image, check)
-                                            : lt_fail("its library was unloaded");
-  if (!status) memcpy(bytes, image->bytes.at, image->bytes.size);
+  lt_status status = load->library->registrations
+                         ? check_once(load->device->backend, image, check_of(load))
+                         : lt_fail("its library was unloaded");
+  if (!status) memcpy(copy->bytes, image->bytes.at, image->bytes.size);
   lt_registry_unlock();
-  lt_image copy = lt_image_moved(*image, bytes);
-  if (!status)
-    status = device->backend->load_image(device->handle, &copy, check->facts, &load->image);
-  free(bytes);
+  copy->image = lt_image_moved(*image, copy->bytes);
   return status;
+}
+
+static lt_status link_copy(lt_load *load, working_copy *copy) {
+  lt_shared_object object;
+  LT_TRY(lt_definitions_read(&copy->image, false, &copy->variables));
+  LT_TRY(lt_globals_plan(load, &copy->image, &copy->variables, &copy->moved));
+  if (lt_machine_is_gpu(copy->image.target.machine)) {
+    if (copy->moved.count) load->why_mirrors = lt_fail("it is for a GPU");
+    return LT_OK;
+  }
+  LT_TRY(lt_shared_object_open(&copy->image.elf, &object));
+  LT_TRY(lt_imports_plan(load, &object, copy->bytes));
+  if (copy->moved.count) load->why_mirrors = lt_relink(&object, &copy->moved, &copy->relinked);
+  if (!copy->relinked.at) return LT_OK;
+  copy->image = lt_image_moved(copy->image, copy->relinked.at);
+  copy->image.bytes.size = copy->image.elf.size = copy->relinked.size;
+  return LT_OK;
 }
 
 static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loaded_symbol *loaded,
                                 lt_batch *cells) {
   const lt_device *device = load->device;
-  bool is_code = symbol->kind == LT_SYMBOL_FUNCTION || symbol->kind == LT_SYMBOL_VTABLE;
+  bool is_code = lt_symbol_is_code(symbol);
   uintptr_t address = 0;
   LT_TRY(device->backend->find_global(load->image, symbol->name,
                                       is_code ? sizeof address : symbol->size, &address));
@@ -59,29 +90,28 @@ static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loade
   return lt_batch_add(cells, (lt_op){LT_OP_STORE, 0, address, symbol->host_value, sizeof address});
 }
 
+static bool is_routine(const lt_symbol *symbol) {
+  return symbol->kind == LT_SYMBOL_CONSTRUCTOR || symbol->kind == LT_SYMBOL_DESTRUCTOR;
+}
+
 static lt_status resolve_symbol(lt_load *load, const lt_symbol *symbol, lt_loaded_symbol *loaded,
                                 lt_batch *cells) {
-  bool is_routine = symbol->kind == LT_SYMBOL_CONSTRUCTOR || symbol->kind == LT_SYMBOL_DESTRUCTOR;
-  if (symbol->kind != LT_SYMBOL_KERNEL && !is_routine)
+  if (symbol->kind != LT_SYMBOL_KERNEL && !is_routine(symbol))
     return resolve_global(load, symbol, loaded, cells);
   // An object built for other targets only may have been linked in; its kernels fail if launched.
   LT_TRY(load->device->backend->find_kernel(load->image, symbol->name, &loaded->kernel));
-  return is_routine && !loaded->kernel ? lt_fail("it lacks the routine %s", symbol->name) : LT_OK;
+  return is_routine(symbol) && !loaded->kernel ? lt_fail("it lacks the routine %s", symbol->name) : LT_OK;
 }
 
-static bool add_extra(lt_image_extras *extras, const lt_symbol *symbol,
-                      const lt_loaded_symbol *loaded) {
+static bool add_extra(lt_load *load, const lt_symbol *symbol, const lt_loaded_symbol *loaded) {
+  lt_image_extras *extras = &load->extras;
+  if (!is_routine(symbol) || lt_globals_home_has_routine(load, symbol)) return true;
   if (symbol->kind == LT_SYMBOL_CONSTRUCTOR) {
     if (!LT_VECTOR_RESERVE(extras->constructors, 1)) return false;
     LT_VECTOR_NEXT(extras->constructors) = loaded->kernel;
-  } else if (symbol->kind == LT_SYMBOL_DESTRUCTOR) {
+  } else {
     if (!LT_VECTOR_RESERVE(extras->destructors, 1)) return false;
     LT_VECTOR_NEXT(extras->destructors) = loaded->kernel;
-  } else if (symbol->kind == LT_SYMBOL_FUNCTION ||
-             (symbol->kind == LT_SYMBOL_VTABLE && loaded->device)) {
-    if (!LT_VECTOR_RESERVE(extras->counterparts, 1)) return false;
-    LT_VECTOR_NEXT(extras->counterparts) = (lt_counterpart){
-        symbol->host, loaded->device, symbol->kind == LT_SYMBOL_VTABLE ? symbol->size : 1};
   }
   return true;
 }
@@ -95,24 +125,62 @@ static lt_status resolve_symbols(lt_load *load) {
   if (!status) status = lt_device_run(load->device, &cells);
   lt_batch_destroy(&cells);
   for (size_t i = 0; !status && i < library->symbols.count; i++)
-    if (!add_extra(&load->extras, &library->symbols.at[i], &load->symbols[i]))
+    if (!add_extra(load, &library->symbols.at[i], &load->symbols[i]))
       status = lt_out_of_memory();
   return status;
 }
 
-// Reads nothing of the library, which may be gone.
+// A GPU's code cannot reach another image's.
+static lt_status list_counterparts(lt_load *load) {
+  bool is_gpu = lt_machine_is_gpu(load->source->target.machine);
+  LT_FOR_EACH(const lt_global, global, load->globals) {
+    if (!global->symbol || !lt_symbol_is_code(global->symbol) || !global->device) continue;
+    if (!LT_VECTOR_RESERVE(load->extras.counterparts, 1)) return lt_out_of_memory();
+    const lt_global *used = global->home && !is_gpu ? global->home : global;
+    LT_VECTOR_NEXT(load->extras.counterparts) =
+        (lt_counterpart){used->host, used->device, used->size};
+  }
+  return LT_OK;
+}
+
+static lt_status load_copy(lt_load *load, working_copy *copy) {
+  const lt_device *device = load->device;
+  LT_TRY(make_copy(load, copy));
+  LT_TRY(link_copy(load, copy));
+  LT_TRY(device->backend->load_image(device->handle, &copy->image, check_of(load)->facts,
+                                     &load->image));
+  LT_TRY(resolve_symbols(load));
+  LT_TRY(lt_globals_locate(load, &copy->variables));
+  LT_TRY(list_counterparts(load));
+  return load->why_mirrors ? lt_mirrors_create(load) : LT_OK;
+}
+
 static void unload_image(lt_load *load) {
   if (load->image) load->device->backend->unload_image(load->image);
   load->image = NULL;
+  lt_registry_lock();
+  lt_globals_release(load);
+  lt_needs_drop(load);
+  lt_registry_unlock();
+  LT_FOR_EACH(const lt_global, global, load->globals) free(global->mirrored);
+  LT_VECTOR_FREE(load->globals);
+  lt_imports_free(load);
+  lt_status_free(load->why_mirrors);
+  load->why_mirrors = LT_OK;
   LT_VECTOR_FREE(load->extras.constructors);
   LT_VECTOR_FREE(load->extras.destructors);
   LT_VECTOR_FREE(load->extras.counterparts);
 }
 
 static lt_status try_image(lt_load *load, const lt_image *image) {
-  lt_status status = load_copy(load, image);
-  if (!status) status = resolve_symbols(load);
+  working_copy copy = {0};
+  load->source = image;
   load->observed.bytes = image->bytes;
+  lt_status status = load_copy(load, &copy);
+  free(copy.bytes);
+  free((void *)copy.relinked.at);
+  LT_VECTOR_FREE(copy.variables.symbols);
+  LT_VECTOR_FREE(copy.moved);
   if (!status) return LT_OK;
   unload_image(load);
   memset(load->symbols, 0, load->library->symbols.count * sizeof *load->symbols);
@@ -159,11 +227,18 @@ lt_status lt_load_start(lt_load *load) {
         lt_object_containing((uintptr_t)load->observed.bytes.at, &file) ? file.path : "";
     lt_observers_module->image_loaded(&load->device->observed, &load->observed);
   }
-  return load->device->backend->start_image(load->image, &load->extras);
+  LT_TRY(lt_globals_bring_values(load));
+  lt_status status = load->why_mirrors ? lt_mirrors_begin_turn(load) : LT_OK;
+  if (!status) status = load->device->backend->start_image(load->image, &load->extras);
+  load->is_started = !status;
+  return load->why_mirrors ? lt_mirrors_end_turn(load, status) : status;
 }
 
 void lt_load_stop(lt_load *load) {
+  bool takes_turn = load->is_started && load->why_mirrors;
+  lt_status status = takes_turn ? lt_mirrors_begin_turn(load) : LT_OK;
   if (load->is_started) load->device->backend->stop_image(load->image);
+  if (takes_turn) lt_status_free(lt_mirrors_end_turn(load, status));
   if (load->observed.id)
     lt_observers_module->image_unloaded(&load->device->observed, load->observed.id);
   load->is_started = false;
@@ -171,7 +246,6 @@ void lt_load_stop(lt_load *load) {
 }
 
 void lt_load_destroy(lt_load *load) {
-  lt_load_stop(load);
   unload_image(load);
   lt_status_free(load->failure);
   free(load);

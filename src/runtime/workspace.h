@@ -8,7 +8,7 @@ typedef struct {
   uintptr_t region;
   const lt_device *device;
   uint64_t generation; // of the registry
-  void *kernel;
+  lt_found_kernel found;
   bool makes_entries; // as of its last launch
 } lt_known_kernel;
 
@@ -51,8 +51,8 @@ static inline LT_MUST_USE lt_status lt_workspace_find_kernel(lt_workspace *works
   uint64_t generation = lt_registry_generation;
   if (LT_UNLIKELY(known->region != region || known->device != device ||
                   known->generation != generation)) {
-    LT_TRY(lt_code_find_kernel(device, region, &known->kernel));
-    *known = (lt_known_kernel){region, device, generation, known->kernel, false};
+    LT_TRY(lt_code_find_kernel(device, region, &known->found));
+    *known = (lt_known_kernel){region, device, generation, known->found, false};
   }
   *found = known;
   return LT_OK;

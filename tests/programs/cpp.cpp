@@ -101,8 +101,8 @@ TEST(device_objects_are_built_in_order_and_destroyed_in_reverse, .output = "ba")
   CHECK(is_in_order);
 }
 
-// Earlier compilers make the call with no look-up.
-#if __clang_major__ >= 23
+// Earlier compilers do not list the table.
+#if __clang_major__ >= 22
 struct Shape {
   virtual int corners() const { return 0; }
   virtual int score() const { return 0; }
@@ -120,6 +120,8 @@ TEST(a_virtual_call_reaches_the_device_function) {
 #pragma omp target map(to : square) map(from : score)
   score = shape->score();
   CHECK_EQUAL(score, 5);
+  const Shape *volatile on_host = shape;
+  CHECK_EQUAL(on_host->score(), 104);
 }
 #endif
 

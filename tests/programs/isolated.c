@@ -198,18 +198,3 @@ TEST(it_works_within_a_limit_on_addresses, .environment = ISOLATED, .skips_sanit
   CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){2L << 30, 2L << 30}) == 0);
   CHECK(worker_of(0) > 0 && omp_target_alloc(64 << 20, 0) && !omp_target_alloc(4L << 30, 0));
 }
-
-#if __clang_major__ >= 18
-int where(void) { return omp_is_initial_device() ? -1 : 1; }
-#pragma omp declare target enter(where) indirect
-
-TEST(a_function_pointer_in_mapped_data_reaches_the_devices_version, .environment = ISOLATED) {
-  struct {
-    int (*function)(void);
-  } holder = {where};
-  int result = 0;
-#pragma omp target map(to : holder) map(from : result)
-  result = holder.function();
-  CHECK_EQUAL(result, 1);
-}
-#endif

@@ -70,6 +70,7 @@ typedef struct {
   struct lt_cpu_partials *shared; // by the innermost team of threads; see parallel.h
   void *owner;                    // passed on to a kernel's threads from the one that launches it
   void *team_memory;
+  _Atomic uintptr_t *detour_targets; // the device's, for as long as the thread works for a kernel
   lt_cpu_team team;
   uint32_t team_memory_size;
   unsigned needs;

@@ -1,38 +1,63 @@
 #include "backend/cpu/counterparts.h"
 
 #include "backend/cpu/context.h"
+#include "backend/cpu/detours.h"
 #include "base/rwlock.h"
+
+typedef struct offer {
+  const lt_counterpart *pair;
+  struct offer *earlier;
+} offer;
 
 static lt_rwlock lock;
 
 static uintptr_t end_of(const lt_counterpart *pair) { return pair->host + pair->size; }
 
+static lt_status add(lt_cpu_device *device, const lt_counterpart *pair) {
+  offer *added = malloc(sizeof *added);
+  if (added) *added = (offer){pair, lt_btree_find(&device->counterparts, end_of(pair)).value};
+  if (added && lt_btree_put(&device->counterparts, end_of(pair), added))
+    return lt_cpu_detours_lead(device, *pair);
+  free(added);
+  return lt_out_of_memory();
+}
+
+static void take_out(lt_cpu_device *device, const lt_counterpart *pair) {
+  offer *latest = lt_btree_find(&device->counterparts, end_of(pair)).value, **link = &latest;
+  while (*link && (*link)->pair != pair) link = &(*link)->earlier;
+  offer *removed = *link;
+  if (!removed) return;
+  *link = removed->earlier;
+  free(removed);
+  if (!latest || !lt_btree_put(&device->counterparts, end_of(pair), latest))
+    lt_btree_remove(&device->counterparts, end_of(pair));
+  lt_counterpart none = {pair->host, 0, pair->size};
+  lt_status_free(lt_cpu_detours_lead(device, latest ? *latest->pair : none));
+}
+
 lt_status lt_cpu_counterparts_add(lt_cpu_device *device, const lt_image_extras *extras) {
-  bool has_room = true;
-  LT_FOR_EACH(lt_counterpart, pair, extras->counterparts) {
+  lt_status status = LT_OK;
+  LT_FOR_EACH(const lt_counterpart, pair, extras->counterparts) {
     lt_write_lock(&lock);
-    if (!lt_btree_find(&device->counterparts, end_of(pair)).key)
-      has_room &= lt_btree_put(&device->counterparts, end_of(pair), pair);
+    if (!status) status = add(device, pair);
     lt_write_unlock(&lock);
   }
-  if (has_room) return LT_OK;
-  lt_cpu_counterparts_remove(device, extras);
-  return lt_out_of_memory();
+  if (status) lt_cpu_counterparts_remove(device, extras);
+  return status;
 }
 
 void lt_cpu_counterparts_remove(lt_cpu_device *device, const lt_image_extras *extras) {
   LT_FOR_EACH(const lt_counterpart, pair, extras->counterparts) {
     lt_write_lock(&lock);
-    if (lt_btree_find(&device->counterparts, end_of(pair)).value == pair)
-      lt_btree_remove(&device->counterparts, end_of(pair));
+    take_out(device, pair);
     lt_write_unlock(&lock);
   }
 }
 
 lt_counterpart lt_cpu_counterpart_from(lt_cpu_device *device, uintptr_t host) {
   lt_read_lock(&lock);
-  const lt_counterpart *pair = lt_btree_above(&device->counterparts, host).value;
-  lt_counterpart found = pair ? *pair : (lt_counterpart){0};
+  const offer *latest = lt_btree_above(&device->counterparts, host).value;
+  lt_counterpart found = latest ? *latest->pair : (lt_counterpart){0};
   lt_read_unlock(&lock);
   return found;
 }

@@ -4,7 +4,8 @@
 
 #include "backend/cpu/device.h"
 
-// Where two images have one, the earlier image's stands. After a failure, none has been added.
+// Where two images have one, the later's stands while it is there. After a failure, none has been
+// added.
 LT_MUST_USE lt_status lt_cpu_counterparts_add(lt_cpu_device *device, const lt_image_extras *extras);
 void lt_cpu_counterparts_remove(lt_cpu_device *device, const lt_image_extras *extras);
 

@@ -35,9 +35,9 @@ static lt_device_traits traits(int index) {
 }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {
+  (void)index;
   lt_cpu_device *opened = calloc(1, sizeof *opened);
   if (!opened) return lt_out_of_memory();
-  opened->index = index;
   opened->place = place;
   opened->heap_is_checked = lt_heap_is_checked();
   opened->stack_size = lt_icvs_initial_stack_size(place.number);

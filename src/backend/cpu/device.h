@@ -21,7 +21,9 @@ typedef struct {
   int thread_limit;                     // icvs.thread_limit, or the default where that is unset
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
   atomic_bool has_forking_image;
-  lt_btree counterparts; // by the end of the host's range
+  lt_btree counterparts;                     // by the end of the host's range
+  atomic_uint needs_of_counterparts;         // any kernel may call those
+  _Atomic uintptr_t *_Atomic detour_targets; // by the detour's number; null while there is none
 } lt_cpu_device;
 
 // What an image's imports say about the thread that its code needs. With none of these it imports

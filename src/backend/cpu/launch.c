@@ -49,8 +49,9 @@ static void run_as_initial_thread(void *argument) {
                                  .history = &launch->kernel->history,
                                  .launch = launch,
                                  .owner = outer.owner,
+                                 .detour_targets = kernel->device->detour_targets,
                                  .team_memory_size = launch->team_memory_size,
-                                 .needs = kernel->needs,
+                                 .needs = kernel->needs | kernel->device->needs_of_counterparts,
                                  .global_thread = __kmpc_global_thread_num(&lt_no_ident),
                                  .team_count = 1,
                                  // libomp would apply the clause to the league's own fork.
@@ -77,10 +78,20 @@ static LT_NOINLINE void run_initial(lt_cpu_launch *launch, const uintptr_t *argu
     run_as_initial_thread(&call);
 }
 
+// Only a detour can tell where such a kernel runs.
+static LT_NOINLINE void run_with_detours(const lt_cpu_kernel *kernel, const uintptr_t *arguments,
+                                         size_t count) {
+  _Atomic uintptr_t *outer = lt_cpu_here.detour_targets;
+  lt_cpu_here.detour_targets = kernel->device->detour_targets;
+  lt_cpu_invoke(kernel->entry, arguments, count);
+  lt_cpu_here.detour_targets = outer;
+}
+
 void lt_cpu_run(lt_cpu_launch *launch, const uintptr_t *arguments, size_t count) {
   const lt_cpu_kernel *kernel = launch->kernel;
-  if (!kernel->needs) lt_cpu_invoke(kernel->entry, arguments, count);
-  else run_initial(launch, arguments, count);
+  if (kernel->needs | kernel->device->needs_of_counterparts) run_initial(launch, arguments, count);
+  else if (LT_UNLIKELY(kernel->device->detour_targets)) run_with_detours(kernel, arguments, count);
+  else lt_cpu_invoke(kernel->entry, arguments, count);
 }
 
 static inline void call(const lt_launch *request, const uintptr_t *arguments, size_t count) {

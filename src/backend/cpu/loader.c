@@ -108,7 +108,9 @@ lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, con
 // dlsym also searches the image's libraries, where a host variable may have the same name.
 static void *find_own(cpu_image *image, const char *name, size_t size, unsigned access) {
   void *symbol = lt_cpu_own_entries_find(&image->entries, &image->object, name);
-  if (!symbol) symbol = dlsym(image->file.handle, name);
+  // The entry for a variable that lives in another image has been led there.
+  if (lt_object_holds(&image->object, (uintptr_t)symbol, size, access)) return symbol;
+  symbol = dlsym(image->file.handle, name);
   if (!symbol) dlerror();
   return lt_object_holds(&image->object, (uintptr_t)symbol, size, access) ? symbol : NULL;
 }
@@ -152,6 +154,7 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   cpu_image *image = (cpu_image *)loaded;
   LT_TRY(lt_cpu_counterparts_add(image->device, extras));
   image->extras = extras;
+  if (extras->counterparts.count) image->device->needs_of_counterparts |= needs_without_grid(image);
   if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
@@ -173,6 +176,7 @@ void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
   lt_cpu_context outer = lt_cpu_here;
   lt_cpu_here = (lt_cpu_context){.device = image->device,
+                                 .detour_targets = image->device->detour_targets,
                                  .needs = LT_CPU_CALLS_LIBRARIES,
                                  .team.thread_limit = image->device->thread_limit};
   for (size_t i = image->extras->destructors.count; i-- > 0;)

@@ -51,6 +51,11 @@ static void enter_team(void *argument, int32_t global_thread, int32_t team_threa
     lt_icvs_change(&current, &fork->icvs);
   }
   lt_cpu_region_call(fork->region, global_thread, team_thread);
+  if (LT_LIKELY(!lt_cpu_here.detour_targets)) return;
+  // A worker's next region may be the host's, so the kernel's tasks must end here.
+  if (lt_cpu_here.needs & (LT_CPU_NEEDS_OWN_TASK | LT_CPU_CALLS_LIBRARIES))
+    __kmpc_barrier(fork->region->ident, global_thread);
+  lt_cpu_here.detour_targets = NULL;
 }
 
 static LT_NOINLINE void fork_team(const lt_cpu_region *region, int width, int binding) {

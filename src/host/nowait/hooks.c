@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static void note_found(const char *name, void **slot, void *is_found) {
-  (void)name, (void)slot;
+static void note_found(lt_object_import import, void *is_found) {
+  (void)import;
   *(bool *)is_found = true;
 }
 
@@ -24,10 +24,11 @@ typedef struct {
   bool is_open, has_failed, was_bound;
 } installation;
 
-static void redirect(const char *name, void **slot, void *argument) {
+static void redirect(lt_object_import import, void *argument) {
+  void **slot = import.slot;
   installation *state = argument;
   const lt_hook *hook = state->hooks, *end = hook + state->count;
-  while (hook < end && strcmp(name, hook->name) != 0) hook++;
+  while (hook < end && strcmp(import.name, hook->name) != 0) hook++;
   if (hook == end || !hook->original || *slot == hook->replacement || state->has_failed) return;
   state->was_bound |= *slot == hook->original && state->newcomer &&
                       state->object->segments != state->newcomer->segments;
