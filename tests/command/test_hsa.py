@@ -88,19 +88,28 @@ class Hsa(BackEndChecks, unittest.TestCase):
 
 @plain_build_only
 class GenericCodeObjectOfVersion6(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
+    def run_grid(self, depth, *flags):
         clang = [TESTS.parent / "scripts/offload-cc", "22", "-O2", "-fopenmp", "-fopenmp-extensions",
                  f"-L{RUNTIME.parent}"]
         if run(*clang, "--version").returncode:
             raise unittest.SkipTest("needs clang 22, which has grids of three dimensions")
         done = run(*clang, "-fopenmp-targets=x86_64-pc-linux-gnu,amdgcn-amd-amdhsa", "-nogpulib",
-                   "-Xopenmp-target=amdgcn-amd-amdhsa", "--offload-arch=gfx11-generic",
+                   "-Xopenmp-target=amdgcn-amd-amdhsa", "--offload-arch=gfx11-generic", *flags,
                    TESTS / "command/sources/grid.c", "-o", PROGRAMS / "grid.generic")
         assert done.returncode == 0, done.stderr
-
-    def run_grid(self, depth):
         return hsa("gfx1100:recent", "generic", twins="generic").run("grid", depth)
+
+    def test_the_c_librarys_ports_have_a_lane_for_each_of_the_images(self):
+        def size_of_ports(*flags):
+            done = self.run_grid(1, "-DCLIENT=__llvm_rpc_client", *flags)
+            self.assertEqual((done.returncode, done.stderr), (0, ""))
+            return next(block["size"] for block in done.events("allocate") if block["kind"] == "pinned")
+        self.assertAlmostEqual(size_of_ports("-Xarch_amdgcn", "-mwavefrontsize64") / size_of_ports(), 2, delta=0.05)
+
+    def test_an_older_c_library_is_refused(self):
+        done = self.run_grid(1, "-DCLIENT=__llvm_libc_rpc_client")
+        self.assertEqual((done.returncode, done.events("launch")), (1, []))
+        self.assertRegex(done.stderr, r"^lighter: error: .*C library for GPUs of LLVM 18 or 19.*\n$")
 
     def test_a_bare_kernel_gets_its_three_dimensions(self):
         done = self.run_grid(7)

@@ -112,8 +112,8 @@ class Mirrors(Linking):
 
 
 class Fallback(Linking):
-    def outcome(self, used):
-        program = part("app", "stale.c", library("stale.c", f"-DUSED={used}", target=FOR_AMD, version=22))
+    def outcome(self, used, *flags):
+        program = part("app", "stale.c", library("stale.c", f"-DUSED={used}", *flags, target=FOR_AMD, version=22))
         return lighter("run", "--", program)
 
     def test_the_host_does_not_read_a_variable_that_the_device_has(self):
@@ -122,8 +122,11 @@ class Fallback(Linking):
     def test_nor_through_a_function(self):
         self.assert_refused(self.outcome("first_of_table()"), "its library uses first_of_table")
 
-    def test_a_library_that_uses_neither_runs_there(self):
-        done = self.outcome("5")
+    def test_nor_its_own_variable_while_that_is_mapped(self):
+        self.assert_refused(self.outcome("own", "-DMAPS_OWN"), "its library's variable own is mapped")
+
+    def test_a_library_that_uses_none_of_these_runs_there(self):
+        done = self.outcome("own")
         self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assertRegex(done.stderr, "^lighter: warning: target regions run on the host")
 

@@ -8,8 +8,15 @@ int first_of_table(void);
 int library_reads(void);
 
 #ifdef LIBRARY
+#pragma omp begin declare target
+int own = 5;
+#pragma omp end declare target
+
 int library_reads(void) {
   int value = 0;
+#ifdef MAPS_OWN
+#pragma omp target enter data map(to : own)
+#endif
 #pragma omp target map(from : value)
   value = USED;
   return value;

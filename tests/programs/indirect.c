@@ -1,8 +1,8 @@
-// Pointers to `indirect` functions inside mapped data, where the compiler makes no look-up for a
-// CPU.
+// Code that a kernel reaches through a pointer. For a CPU, the compiler makes no look-up.
 #include "harness.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 #pragma omp begin declare target
 int factor = 1;
@@ -18,6 +18,25 @@ TEST(a_pointer_that_the_kernel_takes_is_the_devices) {
     seen = called();
   }
   CHECK_EQUAL(seen + get_factor(), 11);
+}
+
+#pragma omp begin declare target
+static void *ask_for_device(void *answers) {
+  ((int *)answers)[0] = omp_get_device_num();
+  ((int *)answers)[1] = omp_get_num_devices();
+  return NULL;
+}
+#pragma omp end declare target
+
+TEST(a_thread_that_a_kernel_makes_knows_its_device) {
+  int answers[2] = {0};
+#pragma omp target map(answers) device(1)
+  {
+    pthread_t thread;
+    if (!pthread_create(&thread, NULL, ask_for_device, answers)) pthread_join(thread, NULL);
+  }
+  CHECK_EQUAL(answers[0], 1);
+  CHECK_EQUAL(answers[1], omp_get_num_devices());
 }
 
 #if __clang_major__ >= 18

@@ -2,7 +2,7 @@
 #ifndef LIGHTER_BACKEND_CPU_LOADER_H
 #define LIGHTER_BACKEND_CPU_LOADER_H
 
-#include "backend/backend.h"
+#include "backend/cpu/device.h"
 #include "base/object.h"
 
 lt_status lt_cpu_check_image(const lt_image *image, void **facts);
@@ -16,5 +16,11 @@ void lt_cpu_stop_image(lt_backend_image *loaded);
 void lt_cpu_unload_image(lt_backend_image *loaded);
 
 const lt_object *lt_cpu_image_object(const lt_backend_image *loaded);
+
+// The one whose image has that instruction; null if none has.
+lt_cpu_device *lt_cpu_device_of_code(const void *address);
+
+// In the child of a fork.
+void lt_cpu_images_unlock(void);
 
 #endif

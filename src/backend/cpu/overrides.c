@@ -1,6 +1,7 @@
 #include "backend/cpu/overrides.h"
 
 #include "backend/cpu/body_loop.h"
+#include "backend/cpu/loader.h"
 #include "backend/cpu/loop.h"
 #include "backend/cpu/reduction.h"
 
@@ -100,10 +101,14 @@ static int team_count(void) { return lt_cpu_note_teams_seen(), lt_cpu_team_count
 static void *team_memory(void) { return lt_cpu_here.team_memory; }
 static int is_initial_device(void) { return 0; }
 
-// A thread that the kernel made with pthread_create has no context.
-static lt_cpu_device *own_device(void) {
-  static lt_cpu_device none = {.place = {-1, NULL}};
-  return lt_cpu_here.device ? lt_cpu_here.device : &none;
+// A thread that the kernel made itself has no context, but the code that asks tells its device.
+// That is the caller of the override into which this is inlined.
+LT_INLINE lt_cpu_device *own_device(void) {
+  static const atomic_int unknown = -1;
+  static lt_cpu_device none = {.place = {-1, &unknown}};
+  lt_cpu_device *device = lt_cpu_here.device;
+  if (!device) device = lt_cpu_device_of_code(__builtin_return_address(0));
+  return device ? device : &none;
 }
 
 static int thread_limit(void) {
@@ -112,9 +117,7 @@ static int thread_limit(void) {
 }
 
 static int device_number(void) { return own_device()->place.number; }
-static int device_count(void) {
-  return lt_cpu_here.device ? *own_device()->place.device_count : -1;
-}
+static int device_count(void) { return *own_device()->place.device_count; }
 static int max_teams(void) { return own_device()->teams; }
 static int teams_thread_limit(void) { return own_device()->teams_thread_limit; }
 

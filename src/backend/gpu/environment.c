@@ -91,11 +91,17 @@ static lt_status provide_heap(lt_gpu_image *image) {
 static lt_status connect_to_host(lt_gpu_image *image) {
   const lt_gpu_device *device = image->device;
   lt_range global;
+  LT_TRY(find(image, "__llvm_libc_rpc_client", &global));
+  if (global.address)
+    return lt_fail("it is linked with the C library for GPUs of LLVM 18 or 19, whose calls to the "
+                   "host are not supported; link it with a later one");
   LT_TRY(find(image, LT_GPU_RPC_CLIENT, &global));
   if (!global.address) return LT_OK;
+  lt_gpu_limits limits = device->limits;
+  limits.warp_size = image->warp_size;
   void *client = calloc(1, global.size + 1);
   if (!client) return lt_out_of_memory();
-  lt_status status = lt_gpu_rpc_open(device->driver, device->context, &device->limits,
+  lt_status status = lt_gpu_rpc_open(device->driver, device->context, &limits,
                                      (lt_range){(uintptr_t)client, global.size}, &image->server);
   if (!status) status = lt_gpu_write_global(image, global, client, global.size);
   free(client);

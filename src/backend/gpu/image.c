@@ -3,10 +3,20 @@
 #include "backend/gpu/environment.h"
 #include "backend/gpu/memory.h"
 #include "backend/gpu/routines.h"
+#include "image/amd_kernels.h"
 
 lt_status lt_gpu_check_image(const lt_image *image, void **facts) {
   *facts = lt_gpu_list_routines(image);
   return *facts ? LT_OK : lt_out_of_memory();
+}
+
+static lt_status read_warp_size(const lt_image *image, uint32_t *warp_size) {
+  lt_amd_kernels kernels = {0};
+  lt_status status =
+      image->target.machine == EM_AMDGPU ? lt_amd_kernels_read(&image->elf, &kernels) : LT_OK;
+  if (!status && kernels.count) *warp_size = kernels.at->wave_size;
+  LT_VECTOR_FREE(kernels);
+  return status;
 }
 
 lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, const void *facts,
@@ -18,10 +28,12 @@ lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, con
   *image = (lt_gpu_image){.device = device,
                           .machine = copy->target.machine,
                           .convention = lt_convention_of(copy),
+                          .warp_size = device->limits.warp_size,
                           .routine_names = strdup(facts)};
   lt_status status = image->routine_names
                          ? device->driver->load(device->context, copy, &image->module)
                          : lt_out_of_memory();
+  if (!status) status = read_warp_size(copy, &image->warp_size);
   if (status) lt_gpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
   return status;

@@ -12,6 +12,7 @@ typedef struct lt_gpu_image {
   lt_gpu_module *module;
   uint16_t machine;
   lt_convention convention;
+  uint32_t warp_size;  // an AMD image may be built for another than the device's own
   char *routine_names; // see routines.h
   lt_mutex preparing;  // its kernels
   lt_gpu_kernel *kernels;

@@ -1,6 +1,7 @@
 #include "runtime/link/host_copies.h"
 
 #include "base/object.h"
+#include "map/permanent.h"
 #include "runtime/registry.h"
 
 typedef struct {
@@ -44,8 +45,14 @@ static lt_status check_against(const lt_object *host, const lt_load *holder) {
 }
 
 lt_status lt_host_copies_check(lt_load *misfit) {
-  const lt_device *device = misfit->device;
+  lt_device *device = misfit->device;
   lt_object host;
+  uintptr_t copy;
+  // With no image to define it, a variable is mapped like any other.
+  LT_FOR_EACH(const lt_symbol, symbol, misfit->library->symbols)
+    if (symbol->kind == LT_SYMBOL_VARIABLE && !lt_btree_find(&device->globals, symbol->host).value &&
+        lt_map_look_up(&device->table, symbol->host, &copy) && copy != symbol->host)
+      return lt_fail("its library's variable %s is mapped to the device", symbol->name);
   if (misfit->cleared_in == lt_registry_generation) return LT_OK;
   LT_FOR_EACH(const lt_symbol, symbol, misfit->library->symbols) {
     const lt_global *home = lt_btree_find(&device->globals, symbol->host).value;
