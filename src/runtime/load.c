@@ -130,19 +130,6 @@ static lt_status resolve_symbols(lt_load *load) {
   return status;
 }
 
-// A GPU's code cannot reach another image's.
-static lt_status list_counterparts(lt_load *load) {
-  bool is_gpu = lt_machine_is_gpu(load->source->target.machine);
-  LT_FOR_EACH(const lt_global, global, load->globals) {
-    if (!global->symbol || !lt_symbol_is_code(global->symbol) || !global->device) continue;
-    if (!LT_VECTOR_RESERVE(load->extras.counterparts, 1)) return lt_out_of_memory();
-    const lt_global *used = global->home && !is_gpu ? global->home : global;
-    LT_VECTOR_NEXT(load->extras.counterparts) =
-        (lt_counterpart){used->host, used->device, used->size};
-  }
-  return LT_OK;
-}
-
 static lt_status load_copy(lt_load *load, working_copy *copy) {
   const lt_device *device = load->device;
   LT_TRY(make_copy(load, copy));
@@ -151,7 +138,6 @@ static lt_status load_copy(lt_load *load, working_copy *copy) {
                                      &load->image));
   LT_TRY(resolve_symbols(load));
   LT_TRY(lt_globals_locate(load, &copy->variables));
-  LT_TRY(list_counterparts(load));
   return load->why_mirrors ? lt_mirrors_create(load) : LT_OK;
 }
 
@@ -218,6 +204,31 @@ lt_load *lt_load_create(lt_library *library, lt_device *device) {
   return load;
 }
 
+// One that another library defines is known only once the imports are bound.
+static lt_status locate_table_again(lt_global *table) {
+  lt_device *device = table->load->device;
+  uintptr_t cell = 0;
+  LT_TRY(device->backend->find_global(table->load->image, table->symbol->name, sizeof cell, &cell));
+  return lt_device_copy(device,
+                        (lt_op){LT_OP_COPY_OUT, 0, (uintptr_t)&table->device, cell, sizeof cell});
+}
+
+// A GPU's code cannot reach another image's.
+static lt_status list_counterparts(lt_load *load) {
+  bool is_gpu = lt_machine_is_gpu(load->source->target.machine);
+  LT_FOR_EACH(lt_global, global, load->globals) {
+    if (!global->symbol || !lt_symbol_is_code(global->symbol) || !global->device) continue;
+    if (global->symbol->kind == LT_SYMBOL_VTABLE && load->imports.count)
+      LT_TRY(locate_table_again(global));
+    const lt_global *used = global->home && !is_gpu ? global->home : global;
+    if (used->device == used->host) continue; // no image has it
+    if (!LT_VECTOR_RESERVE(load->extras.counterparts, 1)) return lt_out_of_memory();
+    LT_VECTOR_NEXT(load->extras.counterparts) =
+        (lt_counterpart){used->host, used->device, used->size};
+  }
+  return LT_OK;
+}
+
 lt_status lt_load_start(lt_load *load) {
   static _Atomic uint64_t observed_loads;
   lt_object file;
@@ -227,6 +238,7 @@ lt_status lt_load_start(lt_load *load) {
         lt_object_containing((uintptr_t)load->observed.bytes.at, &file) ? file.path : "";
     lt_observers_module->image_loaded(&load->device->observed, &load->observed);
   }
+  LT_TRY(list_counterparts(load));
   LT_TRY(lt_globals_bring_values(load));
   lt_status status = load->why_mirrors ? lt_mirrors_begin_turn(load) : LT_OK;
   if (!status) status = load->device->backend->start_image(load->image, &load->extras);

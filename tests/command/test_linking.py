@@ -60,6 +60,9 @@ class Calls(Linking):
     def test_from_a_constructor_to_an_image_that_comes_later(self):
         self.assert_right_everywhere(pair("constructors.cpp"))
 
+    def test_virtual_calls_on_a_mapped_object(self):
+        self.assert_right_everywhere(pair("classes.cpp", version=22))
+
     def test_through_dlopen_and_dlclose(self):
         self.assert_right_everywhere(*plugins())
 
