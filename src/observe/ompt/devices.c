@@ -109,11 +109,6 @@ void lt_ompt_image_loaded(const lt_observed_device *device, const lt_observed_im
        (void *)image->bytes.at, (void *)(intptr_t)LT_OMPT_ADDR_NONE, image->id);
 }
 
-void lt_ompt_image_unloaded(const lt_observed_device *device, uint64_t id) {
-  __auto_type unload = LT_TOOL_CALLBACK(DEVICE_UNLOAD, device_unload);
-  if (unload) unload(device->number, id);
-}
-
 void lt_ompt_finalize_devices(void) {
   for (tool_device *device = devices; device; device = device->next) {
     lt_trace_finish(&device->trace);

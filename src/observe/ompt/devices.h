@@ -7,7 +7,6 @@
 
 void lt_ompt_device_opened(const lt_observed_device *device);
 void lt_ompt_image_loaded(const lt_observed_device *device, const lt_observed_image *image);
-void lt_ompt_image_unloaded(const lt_observed_device *device, uint64_t id);
 void lt_ompt_finalize_devices(void);
 void lt_ompt_devices_continue_in_child(void);
 

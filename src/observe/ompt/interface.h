@@ -13,7 +13,6 @@ enum {
   LT_OMPT_CALLBACK_DEVICE_INITIALIZE = 12,
   LT_OMPT_CALLBACK_DEVICE_FINALIZE = 13,
   LT_OMPT_CALLBACK_DEVICE_LOAD = 14,
-  LT_OMPT_CALLBACK_DEVICE_UNLOAD = 15,
   LT_OMPT_CALLBACK_TARGET_MAP = 22,
   LT_OMPT_CALLBACK_TARGET_EMI = 33,
   LT_OMPT_CALLBACK_TARGET_DATA_OP_EMI = 34,
@@ -146,7 +145,6 @@ typedef void lt_ompt_callback_device_finalize(int device);
 typedef void lt_ompt_callback_device_load(int device, const char *file, int64_t offset_in_file,
                                           void *address_in_file, size_t size, void *on_host,
                                           void *on_device, uint64_t module);
-typedef void lt_ompt_callback_device_unload(int device, uint64_t module);
 
 typedef void lt_ompt_callback_target(unsigned kind, unsigned endpoint, int device,
                                      lt_ompt_data *task, uint64_t target, const void *caller);
@@ -161,12 +159,6 @@ typedef void lt_ompt_callback_target_data_op_emi(unsigned endpoint, lt_ompt_data
                                                  unsigned kind, void *from, int from_device,
                                                  void *to, int to_device, size_t size,
                                                  const void *caller);
-typedef void lt_ompt_callback_target_map(uint64_t target, unsigned count, void **hosts,
-                                         void **devices, size_t *sizes, unsigned *flags,
-                                         const void *caller);
-typedef void lt_ompt_callback_target_map_emi(lt_ompt_data *target, unsigned count, void **hosts,
-                                             void **devices, size_t *sizes, unsigned *flags,
-                                             const void *caller);
 typedef void lt_ompt_callback_target_submit(uint64_t target, uint64_t operation, unsigned teams);
 typedef void lt_ompt_callback_target_submit_emi(unsigned endpoint, lt_ompt_data *target,
                                                 uint64_t *operation, unsigned teams);

@@ -14,7 +14,6 @@ const lt_observer *lt_ompt_start(lt_ompt_lookup *lookup, int initial_device) {
       .wants_single_operations = true,
       .device_opened = lt_ompt_device_opened,
       .image_loaded = lt_ompt_image_loaded,
-      .image_unloaded = lt_ompt_image_unloaded,
       .begin = lt_ompt_region_begin,
       .matched = lt_ompt_region_matched,
       .end = lt_ompt_region_end,

@@ -108,20 +108,12 @@ static lt_ompt_record_target_map list_items(lt_activity *activity) {
 
 void lt_ompt_region_matched(lt_activity *activity) {
   if (activity->plan->kind == LT_CONSTRUCT_UPDATE || !activity->plan->items.count) return;
-  __auto_type emi = LT_TOOL_CALLBACK(TARGET_MAP_EMI, target_map_emi);
-  __auto_type plain = LT_TOOL_CALLBACK(TARGET_MAP, target_map);
   lt_trace *trace = lt_ompt_trace_of(activity->device);
   unsigned type =
       lt_trace_wanted_type(trace, LT_OMPT_CALLBACK_TARGET_MAP, LT_OMPT_CALLBACK_TARGET_MAP_EMI);
-  if (!emi && !plain && !type) return;
+  if (!type) return;
   lt_ompt_record_target_map map = list_items(activity);
-  if (map.nitems && emi)
-    emi(&lt_ompt_region_of(activity)->target, map.nitems, map.host_addr, map.device_addr, map.bytes,
-        map.mapping_flags, map.codeptr_ra);
-  else if (map.nitems && plain)
-    plain(map.target_id, map.nitems, map.host_addr, map.device_addr, map.bytes, map.mapping_flags,
-          map.codeptr_ra);
-  if (map.nitems && type)
+  if (map.nitems)
     lt_trace_add(trace,
                  (lt_ompt_record_ompt){type, lt_now_ns(), 0, map.target_id, {.target_map = map}});
   free(map.host_addr);

@@ -2,7 +2,6 @@
 
 #include "host/libomp.h"
 
-static lt_ompt_lookup *look_up;
 static int (*get_callback)(unsigned event, lt_ompt_function **callback); // these two from libomp 17
 static lt_ompt_data *(*get_task_data)(void);
 static atomic_bool is_connected;
@@ -25,7 +24,6 @@ static void compare_clocks(void) {
 }
 
 void lt_tool_connect(lt_ompt_lookup *lookup, int initial_device) {
-  look_up = lookup;
   get_callback = (__typeof__(get_callback))lookup("ompt_get_callback");
   get_task_data = (__typeof__(get_task_data))lookup("ompt_get_task_data");
   // libomp 23 says -1 to both the tool and Lighter. Older ones give the tool the device count.
@@ -37,10 +35,10 @@ void lt_tool_connect(lt_ompt_lookup *lookup, int initial_device) {
 void lt_tool_disconnect(void) { is_connected = false; }
 bool lt_tool_is_connected(void) { return is_connected; }
 
-lt_ompt_function *lt_tool_callback(unsigned event, const char *name) {
+lt_ompt_function *lt_tool_callback(unsigned event) {
   lt_ompt_function *callback = NULL;
-  if (!is_connected) return NULL;
-  if (!get_callback) return look_up(name);
+  // An older libomp has answered ompt_set_never for all of them.
+  if (!is_connected || !get_callback) return NULL;
   return get_callback(event, &callback) ? callback : NULL;
 }
 

@@ -12,10 +12,10 @@ void lt_tool_disconnect(void);
 bool lt_tool_is_connected(void);
 
 // Null if there is none. Asked at each event, since a tool may change its callbacks at any time.
-lt_ompt_function *lt_tool_callback(unsigned event, const char *name);
+// Not for target_map or device_unload: libomp keeps those, but has answered ompt_set_never.
+lt_ompt_function *lt_tool_callback(unsigned event);
 #define LT_TOOL_CALLBACK(EVENT, event)                                                             \
-  ((lt_ompt_callback_##event *)lt_tool_callback(LT_OMPT_CALLBACK_##EVENT, "ompt_"                  \
-                                                                          "callback_" #event))
+  ((lt_ompt_callback_##event *)lt_tool_callback(LT_OMPT_CALLBACK_##EVENT))
 
 // Of the task that this thread runs; null if libomp does not tell.
 lt_ompt_data *lt_tool_task_data(void);
