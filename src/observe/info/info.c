@@ -22,7 +22,7 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
   case LT_OPERATION_COPY_ACROSS:
   case LT_OPERATION_ATTACH:
     lt_info_say_matches(activity, operation->item);
-    if (lt_info_flags & LT_INFO_COPIES) lt_info_say_copy(activity->device, operation);
+    if (lt_info_flags & LT_INFO_COPIES) lt_info_say_copy(activity, operation);
     break;
   case LT_OPERATION_LAUNCH:
     lt_info_say_matches(activity, NULL);

@@ -3,11 +3,21 @@
 #include "observe/blocks.h"
 #include "observe/info/line.h"
 
+// A copy may start within a variable, and a pointer's new value comes from no variable at all.
+static lt_label name_global(const lt_activity *activity, const lt_operation *copy) {
+  if (activity->plan)
+    LT_FOR_EACH(const lt_touch, touch, activity->plan->touches)
+      if (touch->entry && touch->entry->kind != LT_ENTRY_COUNTED &&
+          lt_entry_holds(touch->entry, copy->device - touch->entry->offset, 1))
+        return activity->device->name_global(touch->entry->begin);
+  return activity->device->name_global(copy->host);
+}
+
 // LLVM names a copy after its mapping, not after its clause. A struct's member keeps its own.
-static lt_label name_of(const lt_observed_device *device, const lt_operation *copy) {
+static lt_label name_of(const lt_activity *activity, const lt_operation *copy) {
   lt_block_record block = {0};
-  if (!lt_blocks_find(device->record, copy->device, &block) && !copy->name) {
-    lt_label symbol = device->name_global(copy->host);
+  if (!lt_blocks_find(activity->device->record, copy->device, &block) && !copy->name) {
+    lt_label symbol = name_global(activity, copy);
     if (*symbol.text) return symbol;
   }
   bool is_member =
@@ -16,9 +26,9 @@ static lt_label name_of(const lt_observed_device *device, const lt_operation *co
   return lt_info_name(block.name && !is_member ? block.name : copy->name);
 }
 
-void lt_info_say_copy(const lt_observed_device *device, const lt_operation *copy) {
-  lt_info_voice voice = lt_info_voice_of(device->number);
-  lt_label name = name_of(device, copy);
+void lt_info_say_copy(const lt_activity *activity, const lt_operation *copy) {
+  lt_info_voice voice = lt_info_voice_of(activity->device->number);
+  lt_label name = name_of(activity, copy);
   for (size_t row = 0; row < copy->rows.count; row++) {
     size_t to = row * copy->rows.to_pitch, from = row * copy->rows.from_pitch;
     if (copy->kind == LT_OPERATION_COPY_OUT)

@@ -4,7 +4,7 @@
 
 #include "observe/event.h"
 
-void lt_info_say_copy(const lt_observed_device *device, const lt_operation *copy);
+void lt_info_say_copy(const lt_activity *activity, const lt_operation *copy);
 void lt_info_say_launch(const lt_activity *construct);
 
 #endif
