@@ -61,7 +61,18 @@ static void warn_of_lost_level(const char *path, const lt_image *image) {
                            path, level.text, level.text));
 }
 
+static bool is_earlier_image(lt_bytes old, lt_bytes fresh) {
+  if (old.size == fresh.size && memcmp(old.at, fresh.at, old.size) == 0) return true;
+  lt_image before = {0}, now = {0};
+  lt_status status = lt_image_open(old, old, &before);
+  if (!status) status = lt_image_open(fresh, fresh, &now);
+  lt_status_free(status);
+  return !status && before.format != LT_IMAGE_FOREIGN && before.format == now.format &&
+         before.target.machine == now.target.machine;
+}
+
 static lt_status write_image(const destination *to, size_t index, const lt_image *image) {
+  static const lt_product extracted = {"an earlier image", is_earlier_image, true};
   const char *stem = to->file->path + lt_path_folder_length(to->file->path);
   int length = (int)strnlen(stem, LONGEST_STEM);
   if (length && stem[length - 1] == ')') length--;
@@ -75,7 +86,7 @@ static lt_status write_image(const destination *to, size_t index, const lt_image
                   lt_survey_has_read(to->survey, (lt_file_id){existing.st_dev, existing.st_ino});
   lt_status status = is_input
                          ? lt_fail("cannot write '%s': it is one of the files being read", path)
-                         : lt_file_replace(path, image->bytes);
+                         : lt_file_replace(path, image->bytes, &extracted);
   if (!status) warn_of_lost_level(path, image);
   free(path);
   return status;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -56,31 +55,28 @@ static lt_status fill(int descriptor, lt_bytes bytes) {
   return LT_OK;
 }
 
-static lt_status write_and_rename(char *temporary, const char *path, lt_bytes bytes) {
-  int descriptor = mkostemp(temporary, O_CLOEXEC);
-  if (descriptor < 0) return system_failure();
-  mode_t mask = umask(0);
-  umask(mask);
-  fchmod(descriptor, 0666 & ~mask); // some file systems have no modes
-  lt_status status = fill(descriptor, bytes);
-  if (close(descriptor) != 0 && !status) status = system_failure();
-  if (!status && rename(temporary, path) != 0) status = system_failure();
-  if (status) unlink(temporary);
-  return status;
+static lt_status may_replace(const char *path, lt_bytes bytes, const lt_product *kind) {
+  struct stat status;
+  if (lstat(path, &status) != 0) return errno == ENOENT ? LT_OK : system_failure();
+  // Only a name is lost then, and no contents.
+  if (kind->replaces_links &&
+      (S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1)))
+    return LT_OK;
+  lt_mapped_file old = {0};
+  LT_TRY(lt_file_map(path, &old));
+  bool may = !old.bytes.size || kind->is_earlier(old.bytes, bytes);
+  lt_file_unmap(&old);
+  return may ? LT_OK : lt_fail("it is not %s; remove it, or write somewhere else", kind->name);
 }
 
-lt_status lt_file_replace(const char *path, lt_bytes bytes) {
-  char *temporary;
-  if (asprintf(&temporary, "%.*s.lighter-XXXXXX", (int)lt_path_folder_length(path), path) < 0)
-    return lt_out_of_memory();
-  // Signals wait until the temporary file is gone, and a limit on file size is an error to report.
-  sigset_t all, before;
-  sigfillset(&all);
-  signal(SIGXFSZ, SIG_IGN);
-  sigprocmask(SIG_BLOCK, &all, &before);
-  lt_status status = write_and_rename(temporary, path, bytes);
-  sigprocmask(SIG_SETMASK, &before, NULL);
-  free(temporary);
+lt_status lt_file_replace(const char *path, lt_bytes bytes, const lt_product *kind) {
+  lt_replacement replacement;
+  lt_status status = lt_replacement_start(&replacement, path);
+  if (!status) {
+    lt_status objection = may_replace(path, bytes, kind);
+    fwrite(bytes.at, 1, bytes.size, replacement.stream);
+    status = lt_replacement_finish(&replacement, objection);
+  }
   return status ? lt_status_wrap(status, "cannot write '%s'", path) : LT_OK;
 }
 

@@ -2,7 +2,7 @@
 #ifndef LIGHTER_TOOLS_FILE_H
 #define LIGHTER_TOOLS_FILE_H
 
-#include "base/status.h"
+#include "base/replacement.h"
 #include "image/bytes.h"
 
 #include <sys/types.h>
@@ -23,8 +23,16 @@ typedef struct {
 LT_MUST_USE lt_status lt_file_map(const char *path, lt_mapped_file *file);
 void lt_file_unmap(lt_mapped_file *file);
 
-// Gives `path` these bytes in one step, or changes nothing. A link there is replaced, not followed.
-LT_MUST_USE lt_status lt_file_replace(const char *path, lt_bytes bytes);
+// What a command writes, and so may replace.
+typedef struct {
+  const char *name;
+  bool (*is_earlier)(lt_bytes old, lt_bytes fresh);
+  bool replaces_links; // whatever they lead to, which stays as it is
+} lt_product;
+
+// Gives `path` these bytes in one step, or changes nothing. A file that is there must be empty or
+// of that kind.
+LT_MUST_USE lt_status lt_file_replace(const char *path, lt_bytes bytes, const lt_product *kind);
 
 // Moves a close-on-exec descriptor that took the place of a closed standard one. Passes -1 on.
 int lt_file_move_off_standard(int descriptor);
@@ -37,11 +45,5 @@ typedef struct {
 // Makes a file in memory that starts with these bytes. It can grow, but not shrink.
 LT_MUST_USE lt_status lt_file_make_unnamed(const char *label, lt_bytes bytes,
                                            lt_unnamed_file *file);
-
-// The length of the part of `path` up to and with its last slash.
-static inline size_t lt_path_folder_length(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? (size_t)(slash + 1 - path) : 0;
-}
 
 #endif

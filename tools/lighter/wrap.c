@@ -79,15 +79,26 @@ static void warn_of_twins(const lt_bundle *bundle) {
   }
 }
 
+// A link with -r keeps the images, but adds the program's own code.
+static bool is_wrapped_object(lt_bytes old, lt_bytes fresh) {
+  (void)fresh;
+  lt_elf elf;
+  lt_status damage = lt_elf_open(old.at, old.size, &elf);
+  lt_status_free(damage);
+  return !damage && elf.header.e_type == ET_REL && lt_elf_bytes_of(&elf, ".lighter.images").size &&
+         !lt_elf_bytes_of(&elf, ".text").size;
+}
+
 static lt_status write_output(const char *path, const lt_survey *survey, lt_bytes object) {
+  static const lt_product wrapped = {"an earlier output of lighter wrap", is_wrapped_object, false};
   struct stat existing;
-  if (stat(path, &existing) != 0) return lt_file_replace(path, object);
+  if (stat(path, &existing) != 0) return lt_file_replace(path, object, &wrapped);
   if (lt_survey_has_read(survey, (lt_file_id){existing.st_dev, existing.st_ino}))
     return lt_fail("cannot write '%s': it is one of the inputs", path);
   if (!S_ISREG(existing.st_mode))
     return lt_fail("cannot write '%s': it is not a regular file", path);
   char *target = realpath(path, NULL);
-  lt_status status = lt_file_replace(target ? target : path, object);
+  lt_status status = lt_file_replace(target ? target : path, object, &wrapped);
   free(target);
   return status;
 }

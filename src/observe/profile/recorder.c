@@ -283,5 +283,6 @@ const lt_observer *lt_recorder_start(void) {
                                        .finish = finish,
                                        .after_fork = after_fork};
   file_path = lt_intern(secure_getenv(LT_PROFILE_VARIABLE));
+  lt_trace_file_vet();
   return lt_trace_file_is_wanted() || file_path ? &recorder : NULL;
 }

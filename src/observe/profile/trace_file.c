@@ -1,7 +1,9 @@
 #include "observe/profile/trace_file.h"
 
 #include "base/log.h"
+#include "base/output.h"
 #include "base/parse.h"
+#include "base/rank.h"
 #include "base/settings.h"
 #include "observe/profile/trace.h"
 
@@ -10,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static char *wanted_path;
@@ -45,10 +46,7 @@ static uint64_t read_shortest_ns(void) {
 static bool choose_path(int rank, bool is_child, char path[PATH_MAX]) {
   static const char ending[] = ".json";
   char of_rank[24] = "", of_child[24] = "";
-  struct stat status;
-  // Such as /dev/stderr, beside which no file belongs.
-  bool is_stream = strncmp(wanted_path, "/dev/std", 8) == 0 ||
-                   (stat(wanted_path, &status) == 0 && !S_ISREG(status.st_mode));
+  bool is_stream = lt_output_is_stream(wanted_path);
   if (rank >= 0 && !is_stream) snprintf(of_rank, sizeof of_rank, ".rank%d", rank);
   if (is_child && !is_stream) snprintf(of_child, sizeof of_child, ".%d", getpid());
   const char *dot = strrchr(wanted_path, '.');
@@ -57,21 +55,26 @@ static bool choose_path(int rank, bool is_child, char path[PATH_MAX]) {
                   of_child, rest) < PATH_MAX;
 }
 
-static bool write_to(const char *path, const lt_profile *profile) {
-  FILE *out = fopen(path, "we");
-  if (!out) return false;
-  lt_trace_write(out, profile, read_shortest_ns());
-  bool has_failed = ferror(out);
-  return fclose(out) == 0 && !has_failed;
+static lt_status use_path(int rank, bool is_child, const lt_profile *profile) {
+  char path[PATH_MAX];
+  if (!choose_path(rank, is_child || getpid() != first_process, path))
+    return lt_fail("cannot write '%.300s': %s", path, strerror(ENAMETOOLONG));
+  if (!profile) return lt_output_vet(path);
+  uint64_t shortest_ns = read_shortest_ns();
+  lt_output output = {.path = path};
+  LT_TRY(lt_output_start(&output));
+  lt_trace_write(output.stream, profile, shortest_ns);
+  return lt_output_finish(&output, LT_OK);
+}
+
+static void warn_once(lt_status status) {
+  if (status) lt_log_warning(NULL, &first_process, lt_status_wrap(status, "LIBOMPTARGET_PROFILE"));
+}
+
+void lt_trace_file_vet(void) {
+  if (wanted_path) warn_once(use_path(lt_rank_of_program(), false, NULL));
 }
 
 void lt_trace_file_write(const lt_profile *profile, bool is_child) {
-  char path[PATH_MAX];
-  if (!wanted_path) return;
-  if (!choose_path(profile->rank, is_child || getpid() != first_process, path))
-    errno = ENAMETOOLONG;
-  else if (write_to(path, profile)) return;
-  const char *cause = strerror(errno);
-  lt_log_warning(NULL, &first_process,
-                 lt_fail("LIBOMPTARGET_PROFILE: cannot write %.300s: %s", path, cause));
+  if (wanted_path) warn_once(use_path(profile->rank, is_child, profile));
 }

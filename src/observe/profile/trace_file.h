@@ -6,6 +6,9 @@
 
 bool lt_trace_file_is_wanted(void);
 
+// Warns now, and not after a long run, if the file will be refused.
+void lt_trace_file_vet(void);
+
 // Does nothing unless it is wanted. The child of a fork gets a file of its own.
 void lt_trace_file_write(const lt_profile *profile, bool is_child);
 

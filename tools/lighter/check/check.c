@@ -47,7 +47,7 @@ static lt_status reserve_outputs(check *run) {
   LT_TRY(name_for_rank(&request->sarif, &run->sarif_path));
   LT_TRY(lt_output_reserve(&request->json));
   LT_TRY(lt_output_reserve(&request->sarif));
-  if (!request->json.stream && lt_output_is_same_file(request->json.path, request->sarif.path))
+  if (lt_output_is_same_file(request->json.path, request->sarif.path))
     return lt_fail("--json and --sarif both name '%s'", request->json.path);
   return LT_OK;
 }
@@ -83,7 +83,7 @@ static bool write_file(lt_output *output, void (*write_form)(FILE *, const lt_re
   lt_status status = lt_output_start(output);
   if (!status) {
     write_form(output->stream, results);
-    status = lt_output_finish(output);
+    status = lt_output_finish(output, LT_OK);
   }
   if (status) lt_terminal_fail(status);
   return !status;
@@ -101,13 +101,13 @@ static void write_text(const check *run) {
 static int report(check *run) {
   const lt_results *results = &run->results;
   int outcome = results->ending.outcome, failed = outcome ? outcome : W_EXITCODE(EXIT_FAILURE, 0);
+  // From here on, a symbolizer or a reader that does not read can hold this process up.
+  lt_child_allow_interrupts();
   lt_status status = gather(run);
   if (status) {
     lt_terminal_fail(status);
     return failed;
   }
-  // From here on, a reader that does not read can hold this process up.
-  lt_child_allow_interrupts();
   bool is_written = write_file(&run->request.json, lt_results_write_json, results);
   is_written &= write_file(&run->request.sarif, lt_results_write_sarif, results);
   if (results->ending.has_started) write_text(run);

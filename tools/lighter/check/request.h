@@ -2,7 +2,7 @@
 #ifndef LIGHTER_TOOLS_CHECK_REQUEST_H
 #define LIGHTER_TOOLS_CHECK_REQUEST_H
 
-#include "../output.h"
+#include "base/output.h"
 #include "base/vector.h"
 
 // Starts zeroed.

@@ -6,10 +6,6 @@
 #include "observe/profile/trace.h"
 #include "reports.h"
 
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 const char *const lt_form_options[] = {"--json", "--trace", "--html"};
 
 // What goes before a file's extension.
@@ -41,7 +37,7 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
                      tag_of_rank(lt_output_is_stream(asked) ? -1 : lt_rank_of_program()),
                      &output->path));
     LT_TRY(lt_output_reserve(output));
-    for (lt_form other = 0; other < form && !output->stream; other++)
+    for (lt_form other = 0; other < form; other++)
       if (lt_output_is_same_file(files->reserved[other].path, output->path))
         return lt_fail("%s and %s both name '%s'", lt_form_options[other], lt_form_options[form],
                        asked);
@@ -79,10 +75,15 @@ static lt_status write_output(lt_output *output, lt_form form, const lt_digest *
   lt_status status = LT_OK;
   for (size_t i = 0; i < count && !status; i++)
     status = write_form(output->stream, form, &digests[i]);
-  lt_status closed = lt_output_finish(output);
-  if (!status) return closed;
-  lt_status_free(closed);
-  return status;
+  return lt_output_finish(output, status);
+}
+
+// A name with a tag may be one that another option gave.
+static lt_status refuse_clash(const lt_profile_files *files, lt_form form, const char *path) {
+  for (lt_form other = 0; other < LT_FORM_COUNT; other++)
+    if (other != form && lt_output_is_same_file(files->reserved[other].path, path))
+      return lt_fail("cannot write '%s': %s names it too", path, lt_form_options[other]);
+  return LT_OK;
 }
 
 static lt_status write_own_file(lt_profile_files *files, lt_form form, lt_dictionary *taken,
@@ -92,38 +93,34 @@ static lt_status write_own_file(lt_profile_files *files, lt_form form, lt_dictio
   LT_TRY(choose_tag(taken, digest, &tag));
   LT_TRY(name_file(files, files->asked[form], tag, &output.path));
   if (!LT_VECTOR_RESERVE(files->written, 1)) return lt_out_of_memory();
-  if (output.path != files->reserved[form].path) LT_TRY(lt_output_reserve(&output));
+  LT_TRY(refuse_clash(files, form, output.path));
   LT_TRY(write_output(&output, form, digest, 1));
   LT_VECTOR_NEXT(files->written) = output.path;
   return LT_OK;
 }
 
-// Where every process was a rank, the plain name has gone unused.
-static void remove_if_empty(const char *path) {
-  struct stat status;
-  if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size) unlink(path);
+static bool succeeded(lt_status status) {
+  if (status) lt_terminal_fail(status);
+  return !status;
 }
 
-static lt_status write_each(lt_profile_files *files, lt_form form, const lt_digest *digests,
-                            size_t count) {
+// One file that is refused does not cost the other processes theirs.
+static bool write_each(lt_profile_files *files, lt_form form, const lt_digest *digests,
+                       size_t count) {
   lt_output *reserved = &files->reserved[form];
-  if (reserved->stream) return write_output(reserved, form, digests, count);
+  if (reserved->stream) return succeeded(write_output(reserved, form, digests, count));
   lt_dictionary taken = {0};
-  lt_status status = LT_OK;
-  for (size_t i = 0; i < count && !status; i++)
-    status = write_own_file(files, form, &taken, &digests[i]);
+  bool is_written = true;
+  for (size_t i = 0; i < count; i++)
+    is_written &= succeeded(write_own_file(files, form, &taken, &digests[i]));
   lt_dictionary_free(&taken);
-  remove_if_empty(reserved->path);
-  return status;
+  return is_written;
 }
 
 bool lt_profile_files_write(lt_profile_files *files, const lt_digest *digests, size_t count) {
   bool is_written = true;
-  for (lt_form form = 0; form < LT_FORM_COUNT; form++) {
-    lt_status status = files->asked[form] ? write_each(files, form, digests, count) : LT_OK;
-    is_written &= !status;
-    if (status) lt_terminal_fail(status);
-  }
+  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
+    if (files->asked[form]) is_written &= write_each(files, form, digests, count);
   return is_written;
 }
 

@@ -2,7 +2,7 @@
 #ifndef LIGHTER_TOOLS_PROFILE_FILES_H
 #define LIGHTER_TOOLS_PROFILE_FILES_H
 
-#include "../output.h"
+#include "base/output.h"
 #include "digest.h"
 
 typedef enum { LT_FORM_JSON, LT_FORM_TRACE, LT_FORM_PAGE, LT_FORM_COUNT } lt_form;

@@ -103,13 +103,13 @@ static int run_and_report(profiling *run) {
   uint64_t start = lt_now_ns();
   lt_ending ending = lt_launch_program(run->command);
   int failed = ending.outcome ? ending.outcome : W_EXITCODE(EXIT_FAILURE, 0);
+  // From here on, a symbolizer or a reader that does not read can hold this process up.
+  lt_child_allow_interrupts();
   lt_status status = gather(run, (lt_run){lt_now_ns() - start, ending.outcome});
   if (status) {
     lt_terminal_fail(status);
     return failed;
   }
-  // From here on, a reader that does not read can hold this process up.
-  lt_child_allow_interrupts();
   bool is_written = lt_profile_files_write(&run->files, run->digests.at, run->digests.count);
   if (ending.has_started) write_text(run);
   return is_written ? ending.outcome : failed;
