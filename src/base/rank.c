@@ -22,7 +22,7 @@ int lt_rank_in_job(void) {
 
 int lt_rank_of_program(void) {
   const char *text = lt_environment(lt_settings[LT_SETTING_CLUSTER].variable);
-  uint64_t is_cluster = 0; // a module has not loaded the settings
+  uint64_t is_cluster = 0; // asked before the settings are loaded too
   return text && lt_parse_switch(text, &is_cluster) && is_cluster ? -1 : lt_rank_in_job();
 }
 

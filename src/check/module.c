@@ -24,7 +24,9 @@ static LT_THREAD_LOCAL bool has_new_blocks; // which the construct has yet to de
 
 static LT_THREAD_LOCAL size_t next_item;
 
+// Links are reached through these alone, since their code has state that must be the runtime's.
 static const lt_backend *inner;
+static void (*close_inner_link)(lt_link *link);
 
 static lt_backend_device *inner_of(const lt_checked_device *device) {
   return (lt_backend_device *)device->remote;
@@ -38,11 +40,12 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
     free(device);
     return status;
   }
+  device->inner = inner;
   device->remote = (lt_remote_device *)remote;
   device->memory = lt_local_link_memory(device->remote->link);
   device->credit = LT_FULL_CREDIT;
   if (!lt_placement_start(device)) {
-    lt_local_link_close(device->remote->link);
+    close_inner_link(device->remote->link);
     free(remote);
     free(device->placement);
     free(device);
@@ -196,8 +199,11 @@ static void forget_parent(void) {
   lt_findings_start();
 }
 
-static const lt_backend *wrap(const lt_backend *isolated) {
+static const lt_backend *wrap(lt_process_state *process, const lt_backend *isolated,
+                              void (*close_link)(lt_link *link)) {
   static lt_backend checked;
+  lt_process = process;
+  close_inner_link = close_link;
   inner = isolated;
   checked = *isolated;
   checked.wants_exact_blocks = true;

@@ -1,6 +1,5 @@
 #include "check/placement.h"
 
-#include "backend/remote/local_link.h"
 #include "base/pages.h"
 #include "check/watch.h"
 
@@ -55,7 +54,7 @@ static lt_check_block *take_packed(lt_checked_device *device, size_t size) {
   } else {
     lt_memory chunk = {0, LT_HUGE_PAGE, LT_PAGE, LT_MEMORY_DEVICE};
     if (state->unused_cells.size < cell.size) {
-      if (!lt_local_link_allocate(device->remote->link, &chunk)) return NULL;
+      if (!device->inner->allocate((lt_backend_device *)device->remote, &chunk)) return NULL;
       state->unused_cells = (lt_range){chunk.address, chunk.size};
     }
     cell.address = state->unused_cells.address;

@@ -1,6 +1,7 @@
 #include "check/stack.h"
 
 #include "base/intern.h"
+#include "base/process.h"
 
 #include <unwind.h>
 
@@ -24,7 +25,11 @@ size_t lt_stack_bytes_within(lt_range range, const void *site) {
   uint64_t parts[] = {range.address, range.size, here, (uintptr_t)site};
   uint64_t key = lt_hash(parts, sizeof parts), *known = &found_sound[key / 2 % 256];
   search wanted = {range.address, UINTPTR_MAX};
-  if (*known != key) _Unwind_Backtrace(look_at_frame, &wanted);
+  if (*known != key) {
+    lt_mutex_lock(&lt_process->walk_lock); // before glibc 2.35, unwinding walks the loader's list
+    _Unwind_Backtrace(look_at_frame, &wanted);
+    lt_mutex_unlock(&lt_process->walk_lock);
+  }
   size_t within = LT_MIN(range.size, wanted.frame_end - range.address);
   if (within == range.size) *known = key;
   return within;

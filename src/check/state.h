@@ -53,6 +53,7 @@ typedef struct {
 } lt_check_kernel;
 
 typedef struct lt_checked_device {
+  const lt_backend *inner; // of `remote`
   lt_remote_device *remote;
   const lt_shared_memory *memory;
   struct lt_checked_device *next;

@@ -60,7 +60,8 @@ static void continue_in_child(void) {
   TELL(after_fork, )
 }
 
-static void start(lt_ompt_lookup *ompt, int initial_device) {
+static void start(lt_process_state *process, lt_ompt_lookup *ompt, int initial_device) {
+  lt_process = process;
   observers[OMPT] = ompt ? lt_ompt_start(ompt, initial_device) : NULL;
   observers[INFO] = lt_info_start();
   observers[RECORDER] = lt_recorder_start();

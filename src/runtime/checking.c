@@ -1,5 +1,6 @@
 #include "runtime/checking.h"
 
+#include "backend/remote/local_link.h"
 #include "backend/remote/remote.h"
 #include "base/module.h"
 #include "base/settings.h"
@@ -14,7 +15,7 @@ static const lt_backend *checked;
 static const lt_checker *_Atomic loaded;
 
 static void take_up(void) {
-  checked = loaded->wrap(&lt_isolated_backend);
+  checked = loaded->wrap(lt_process, &lt_isolated_backend, lt_local_link_close);
   lt_misuse_watch(loaded->misused);
   lt_checking = loaded;
   lt_watchers |= LT_WATCHED_BY_CHECKER;

@@ -1,0 +1,5 @@
+#include "base/process.h"
+
+static lt_process_state process_state;
+
+lt_process_state *lt_process = &process_state;
