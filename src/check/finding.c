@@ -38,6 +38,11 @@ void lt_findings_note_kernel(void) {
   if (!has_noted_kernel) has_noted_kernel = append(LT_RECORD_KERNEL_RAN, 0, NULL, 0);
 }
 
+// With no warning, since a daemon may well outlive the command.
+void lt_findings_note_life(lt_record_type started_or_finished) {
+  lt_journal_append(journal, (lt_journal_header){.type = started_or_finished}, NULL);
+}
+
 lt_finding lt_finding_here(lt_finding_kind kind, const char *name,
                            uintptr_t frames[LT_MOST_FRAMES]) {
   lt_place place = lt_check_plan ? lt_place_of(&lt_check_construct)

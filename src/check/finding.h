@@ -59,6 +59,7 @@ bool lt_finding_is_new(lt_check_launch *launch, lt_finding_kind kind, uintptr_t 
                        const void *subject);
 
 void lt_findings_note_kernel(void);
+void lt_findings_note_life(lt_record_type started_or_finished);
 
 // Writes the counts that have grown since they were last written.
 void lt_findings_flush(void);

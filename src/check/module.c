@@ -55,6 +55,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   device->remote->judge_argument = device;
   device->next = lt_checked_devices; // the registry's lock keeps other opens out
   lt_checked_devices = device;
+  lt_findings_note_life(LT_RECORD_STARTED);
   *opened = (lt_backend_device *)device;
   return LT_OK;
 }
@@ -246,6 +247,7 @@ static void finish(bool is_orderly) {
   for (lt_checked_device *device = lt_checked_devices; is_orderly && device; device = device->next)
     lt_results_report_leaks(device);
   lt_findings_flush();
+  lt_findings_note_life(LT_RECORD_FINISHED);
   lt_mutex_unlock(&lt_check_lock);
 }
 

@@ -3,6 +3,11 @@
 #define LIGHTER_CHECK_RECORD_H
 
 #include "base/journal.h"
+#include "base/source.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 
 // Holds the journal's path, and turns the checker on.
 #define LT_CHECK_VARIABLE "_LIGHTER_CHECK"
@@ -20,7 +25,39 @@ typedef enum {
   // hexadecimal, lies within the instruction. The file and line count if no frame gives any.
   // A later record with the same id replaces an earlier one.
   LT_RECORD_FINDING,
+  // No bytes. The process has opened a checked device, or has come to its exit handlers.
+  LT_RECORD_STARTED,
+  LT_RECORD_FINISHED,
+  // An lt_unchecked_record, the program's name and the region's file, each with a null byte.
+  LT_RECORD_UNCHECKED,
 } lt_record_type;
+
+// Why a target region ran where the checker could not see it.
+typedef enum {
+  LT_UNCHECKED_NO_DEVICE,
+  LT_UNCHECKED_NO_IMAGE,
+  LT_UNCHECKED_HOST_NAMED,
+  LT_UNCHECKED_OTHER_DEVICE,
+  LT_UNCHECKED_OF_GCC,
+  LT_UNCHECKED_CAUSE_COUNT,
+} lt_unchecked_cause;
+
+typedef struct {
+  uint32_t cause, line;
+} lt_unchecked_record;
+
+// Here, because its writers are outside the checker, which such a process may never load.
+static inline bool lt_record_unchecked(const char *journal, lt_unchecked_cause cause,
+                                       lt_position at) {
+  struct {
+    lt_unchecked_record start;
+    char texts[NAME_MAX + PATH_MAX + 2];
+  } record = {{cause, at.line}, ""};
+  int length = snprintf(record.texts, sizeof record.texts, "%.*s%c%.*s", NAME_MAX,
+                        program_invocation_name, 0, LT_MIN(at.file_length, PATH_MAX), at.file);
+  size_t size = sizeof record.start + (size_t)length + 1;
+  return lt_journal_append(journal, (lt_journal_header){0, 0, size, LT_RECORD_UNCHECKED}, &record);
+}
 
 // X(identifier, public name, is an error, summary)
 #define LT_FINDING_KINDS(X)                                                                        \

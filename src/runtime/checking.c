@@ -2,9 +2,9 @@
 
 #include "backend/remote/local_link.h"
 #include "backend/remote/remote.h"
+#include "base/log.h"
 #include "base/module.h"
 #include "base/settings.h"
-#include "check/record.h"
 #include "runtime/observing.h"
 
 #include <pthread.h>
@@ -13,6 +13,10 @@
 const lt_checker *lt_checking;
 static const lt_backend *checked;
 static const lt_checker *_Atomic loaded;
+
+static const char *find_journal(void) {
+  return getauxval(AT_SECURE) ? NULL : lt_environment(LT_CHECK_VARIABLE);
+}
 
 static void take_up(void) {
   checked = loaded->wrap(lt_process, &lt_isolated_backend, lt_local_link_close);
@@ -24,7 +28,7 @@ static void take_up(void) {
 lt_status lt_checking_start(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (!loaded) {
-    if (!lt_environment(LT_CHECK_VARIABLE) || getauxval(AT_SECURE)) return LT_OK;
+    if (!find_journal()) return LT_OK;
     if (!lt_setting_allows_kind("isolated"))
       return lt_fail("'lighter check' needs isolated CPU devices, but the program's environment "
                      "has turned them off");
@@ -37,5 +41,29 @@ lt_status lt_checking_start(void) {
 }
 
 const lt_backend *lt_checking_wrap(const lt_backend *backend) {
-  return checked && backend == &lt_isolated_backend ? checked : backend;
+  if (checked && backend == &lt_isolated_backend) return checked;
+  // A script has undone the command's choice of devices.
+  if (checked) lt_checking_note_unchecked(LT_UNCHECKED_OTHER_DEVICE, backend, NULL);
+  return backend;
+}
+
+// Also false once the record is full: by then the user has enough to read.
+static bool is_first_time(lt_unchecked_cause cause, const void *region) {
+  enum { MOST_REGIONS = 256 };
+  static const void *_Atomic told[LT_UNCHECKED_CAUSE_COUNT][MOST_REGIONS];
+  for (size_t i = 0; i < MOST_REGIONS; i++) {
+    const void *_Atomic *slot = &told[cause][((uintptr_t)region + i) % MOST_REGIONS];
+    const void *held = *slot;
+    if (!held && atomic_compare_exchange_strong(slot, &held, region)) return true;
+    if (held == region) break;
+  }
+  return false;
+}
+
+void lt_checking_note_unchecked(lt_unchecked_cause cause, const void *region, const char *site) {
+  static const char topic;
+  const char *journal = is_first_time(cause, region) ? find_journal() : NULL;
+  if (journal && !lt_record_unchecked(journal, cause, lt_source_locate(site, NULL)))
+    lt_log_warning(NULL, &topic,
+                   lt_fail("a region runs unchecked, and 'lighter check' is out of reach"));
 }

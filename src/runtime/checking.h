@@ -3,6 +3,7 @@
 #define LIGHTER_RUNTIME_CHECKING_H
 
 #include "check/checker.h"
+#include "check/record.h"
 
 // Null when nothing is checked. Set before any device is offered.
 extern const lt_checker *lt_checking;
@@ -12,5 +13,10 @@ LT_MUST_USE lt_status lt_checking_start(void);
 
 // The back end to open a device with.
 const lt_backend *lt_checking_wrap(const lt_backend *backend);
+
+// Tells `lighter check`, if it runs the program, that a target region goes unseen. It needs no
+// module, and tells of each region once.
+LT_COLD void lt_checking_note_unchecked(lt_unchecked_cause cause, const void *region,
+                                        const char *site);
 
 #endif

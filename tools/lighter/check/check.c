@@ -11,7 +11,7 @@
 
 #include <sys/wait.h>
 
-enum { EXIT_FINDINGS = 66 };
+enum { EXIT_FINDINGS = 66, EXIT_UNCHECKED = 67 };
 
 typedef struct {
   lt_check_request request;
@@ -65,6 +65,7 @@ static lt_status prepare(check *run) {
 
 static lt_status gather(check *run) {
   lt_results *results = &run->results;
+  results->is_strict = run->request.is_strict;
   LT_TRY(lt_findings_read(&results->findings, &run->journal, &run->locator));
   lt_journal_warn_of_damage(&run->journal);
   results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
@@ -111,8 +112,10 @@ static int report(check *run) {
   bool is_written = write_file(&run->request.json, lt_results_write_json, results);
   is_written &= write_file(&run->request.sarif, lt_results_write_sarif, results);
   if (results->ending.has_started) write_text(run);
-  if (results->errors || (run->request.is_strict && results->warnings))
+  if (results->errors || (results->is_strict && results->warnings))
     return W_EXITCODE(EXIT_FINDINGS, 0);
+  if (!outcome && lt_results_checked(results) != LT_CHECKED_ALL)
+    return W_EXITCODE(EXIT_UNCHECKED, 0);
   return is_written ? outcome : failed;
 }
 

@@ -90,13 +90,12 @@ static lt_status collect(lt_findings *findings, lt_journal *journal, lt_locator 
   for (lt_record record; !status && lt_journal_next(journal, &record);) {
     fields from = {.rest = record.bytes};
     switch (record.header.type) {
-    case LT_RECORD_KERNEL_RAN: findings->kernel_ran = true; break;
     case LT_RECORD_IMAGE: status = lt_locator_add_image(locator, &record); break;
     case LT_RECORD_FINDING:
       status = take_finding(&from, findings);
       if (!status && !from.is_damaged) status = keep_latest(&record, &positions, latest);
       break;
-    default: from.is_damaged = true;
+    default: status = lt_coverage_add(&findings->coverage, &record, journal);
     }
     journal->is_damaged |= from.is_damaged;
   }
@@ -117,7 +116,7 @@ static lt_status locate(lt_findings *findings, const record_list *latest, lt_loc
   LT_FOR_EACH(lt_finding, finding, findings->list)
     LT_TRY(fall_back(&locator->sources, &finding->message));
   LT_FOR_EACH(lt_remark, note, findings->notes) LT_TRY(fall_back(&locator->sources, note));
-  return LT_OK;
+  return lt_coverage_locate(&findings->coverage, &locator->sources);
 }
 
 lt_status lt_findings_read(lt_findings *findings, lt_journal *journal, lt_locator *locator) {
@@ -133,4 +132,5 @@ void lt_findings_free(lt_findings *findings) {
   LT_VECTOR_FREE(findings->list);
   LT_VECTOR_FREE(findings->notes);
   lt_dictionary_free(&findings->texts);
+  lt_coverage_free(&findings->coverage);
 }

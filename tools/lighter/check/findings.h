@@ -2,7 +2,7 @@
 #ifndef LIGHTER_TOOLS_CHECK_FINDINGS_H
 #define LIGHTER_TOOLS_CHECK_FINDINGS_H
 
-#include "../source/locator.h"
+#include "coverage.h"
 #include "kinds.h"
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
   LT_VECTOR(lt_finding) list; // in the order of their first records
   LT_VECTOR(lt_remark) notes;
-  bool kernel_ran;
+  lt_coverage coverage;
   lt_dictionary texts;
 } lt_findings;
 

@@ -21,7 +21,8 @@ static const struct {
 int lt_check_print_help(void) {
   puts("Usage: lighter check [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
        "Runs PROGRAM, and whatever it starts, on isolated CPU devices, and reports its mapping\n"
-       "bugs on stderr. Exits with 66 if there are errors, and otherwise as the program did.\n"
+       "bugs on stderr. Exits with 66 if there are errors, and otherwise as the program did;\n"
+       "but with 67 in place of 0 if nothing was checked, or a target region ran unchecked.\n"
        "Build the program with -g to get source lines.\n\n"
        "Options:\n"
        "  --strict            exit with 66 for warnings too\n"

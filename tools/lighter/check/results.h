@@ -11,7 +11,24 @@ typedef struct {
   size_t errors, warnings, suppressed;
   const char *symbolizer_trouble; // or null
   lt_ending ending;
+  bool is_strict;
 } lt_results;
+
+typedef enum { LT_CHECKED_ALL, LT_CHECKED_PART, LT_CHECKED_NOTHING } lt_checked;
+
+#define LT_NOTHING_WAS_CHECKED "no kernel ran on a checked device, so nothing was checked"
+
+// Of the target regions that ran.
+lt_checked lt_results_checked(const lt_results *results);
+
+// Whether the region makes the check a partial one.
+bool lt_results_counts_region(const lt_results *results, const lt_unchecked_region *region);
+
+// Whether the program, and each process of it that used a device, came to a normal end.
+bool lt_results_has_finished(const lt_results *results);
+
+// What happened if not.
+lt_label lt_results_describe_ending(const lt_results *results);
 
 void lt_results_write_text(FILE *out, const lt_results *results, bool has_color);
 void lt_results_write_json(FILE *out, const lt_results *results);

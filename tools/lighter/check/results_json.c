@@ -32,6 +32,24 @@ static void write_finding(FILE *out, const lt_findings *findings, const lt_findi
   fputs("]}", out);
 }
 
+static void write_coverage(FILE *out, const lt_results *results) {
+  static const char *const words[] = {
+      [LT_CHECKED_ALL] = "all", [LT_CHECKED_PART] = "part", [LT_CHECKED_NOTHING] = "nothing"};
+  const lt_coverage *coverage = &results->findings.coverage;
+  fprintf(out, "  \"checked\": \"%s\",\n  \"unchecked\": [", words[lt_results_checked(results)]);
+  for (size_t i = 0; i < coverage->regions.count; i++) {
+    const lt_unchecked_region *region = &coverage->regions.at[i];
+    lt_label message = lt_unchecked_describe(region);
+    lt_json_start_item(out, i, 2);
+    fprintf(out, "{\"cause\": \"%s\", ", lt_unchecked_cause_name(region->cause));
+    write_remark(out, &(lt_remark){.text = message.text, .place = region->place});
+    fputc('}', out);
+  }
+  fprintf(out, "\n  ],\n  \"kernel_ran\": %s,\n  \"finished\": %s,\n",
+          coverage->kernel_ran ? "true" : "false",
+          lt_results_has_finished(results) ? "true" : "false");
+}
+
 void lt_results_write_json(FILE *out, const lt_results *results) {
   const lt_findings *findings = &results->findings;
   fprintf(out, "{\n  \"version\": %d,\n  \"findings\": [", JSON_VERSION);
@@ -41,7 +59,7 @@ void lt_results_write_json(FILE *out, const lt_results *results) {
   }
   fprintf(out, "\n  ],\n  \"errors\": %zu,\n  \"warnings\": %zu,\n  \"suppressed\": %zu,\n",
           results->errors, results->warnings, results->suppressed);
-  fprintf(out, "  \"kernel_ran\": %s,\n", findings->kernel_ran ? "true" : "false");
+  write_coverage(out, results);
   int outcome = results->ending.outcome;
   if (WIFEXITED(outcome))
     fprintf(out, "  \"exit_status\": %d,\n  \"signal\": null\n}\n", WEXITSTATUS(outcome));

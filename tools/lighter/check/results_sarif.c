@@ -87,19 +87,44 @@ static void write_result(FILE *out, const lt_findings *findings, const lt_findin
   fputs("}}", out);
 }
 
+static void write_notification(FILE *out, size_t *count, const char *level, const char *text,
+                               lt_source_place place) {
+  lt_json_start_item(out, (*count)++, 3);
+  fprintf(out, "{\"level\": \"%s\", ", level);
+  write_message(out, text, "");
+  write_location(out, &(lt_finding){.message.place = place, .kernel = ""});
+  fputc('}', out);
+}
+
+static void write_invocation(FILE *out, const lt_results *results) {
+  int outcome = results->ending.outcome;
+  lt_checked checked = lt_results_checked(results);
+  bool has_finished = lt_results_has_finished(results);
+  size_t count = 0;
+  fprintf(out, "{\"executionSuccessful\": %s, \"%s\": %d, \"toolExecutionNotifications\": [",
+          checked == LT_CHECKED_ALL && has_finished ? "true" : "false",
+          WIFEXITED(outcome) ? "exitCode" : "exitSignalNumber",
+          WIFEXITED(outcome) ? WEXITSTATUS(outcome) : WTERMSIG(outcome));
+  if (checked == LT_CHECKED_NOTHING)
+    write_notification(out, &count, "error", LT_NOTHING_WAS_CHECKED, (lt_source_place){0});
+  LT_FOR_EACH(const lt_unchecked_region, region, results->findings.coverage.regions)
+    write_notification(out, &count, lt_results_counts_region(results, region) ? "error" : "note",
+                       lt_unchecked_describe(region).text, region->place);
+  if (!has_finished)
+    write_notification(out, &count, "error", lt_results_describe_ending(results).text,
+                       (lt_source_place){0});
+  fputs("]}", out);
+}
+
 void lt_results_write_sarif(FILE *out, const lt_results *results) {
   fputs("{\n  \"$schema\": \"" SCHEMA "\",\n  \"version\": \"2.1.0\",\n  \"runs\": [{\n"
         "    \"tool\": {\"driver\": {\"name\": \"Lighter\", \"version\": \"" LIGHTER_VERSION
         "\", \"rules\": [",
         out);
   write_rules(out);
-  int outcome = results->ending.outcome;
-  fprintf(out,
-          "\n    ]}},\n    \"invocations\": [{\"executionSuccessful\": %s, \"%s\": %d}],\n"
-          "    \"results\": [",
-          results->ending.has_started ? "true" : "false",
-          WIFEXITED(outcome) ? "exitCode" : "exitSignalNumber",
-          WIFEXITED(outcome) ? WEXITSTATUS(outcome) : WTERMSIG(outcome));
+  fputs("\n    ]}},\n    \"invocations\": [", out);
+  write_invocation(out, results);
+  fputs("],\n    \"results\": [", out);
   for (size_t i = 0; i < results->findings.list.count; i++) {
     lt_json_start_item(out, i, 3);
     write_result(out, &results->findings, &results->findings.list.at[i]);

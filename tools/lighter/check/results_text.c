@@ -2,6 +2,7 @@
 #include "results.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 // As clang's.
 #define BOLD "\033[1m"
@@ -81,15 +82,47 @@ static void print_finding(printer to, const lt_findings *findings, const lt_find
   print_note(to, "", 0, "", finding->suggestion);
 }
 
+static void print_count(FILE *out, const char **separator, size_t count, const char *noun,
+                        bool shows_none) {
+  if (!count && !shows_none) return;
+  fprintf(out, "%s%zu %s%s", *separator, count, noun, count == 1 ? "" : "s");
+  *separator = ", ";
+}
+
+// The checker itself stops a program at some errors, which have said so.
+static bool has_ended_early(const lt_results *results) {
+  bool was_stopped = results->errors && results->ending.outcome == W_EXITCODE(EXIT_FAILURE, 0);
+  return !lt_results_has_finished(results) && !was_stopped;
+}
+
+// "0 errors" is kept for a whole check, since people and scripts look for it.
 static void print_summary(FILE *out, const lt_results *results) {
-  if (!results->findings.kernel_ran && !results->findings.list.count && !results->suppressed) {
-    fputs("lighter: no kernel ran on a checked device, so nothing was checked\n", out);
-    return;
-  }
-  fprintf(out, "lighter: %zu error%s, %zu warning%s", results->errors,
-          results->errors == 1 ? "" : "s", results->warnings, results->warnings == 1 ? "" : "s");
-  if (results->suppressed) fprintf(out, ", %zu suppressed", results->suppressed);
+  lt_checked checked = lt_results_checked(results);
+  bool is_cut = has_ended_early(results), is_whole = checked == LT_CHECKED_ALL && !is_cut;
+  const char *separator = "";
+  fputs("lighter: ", out);
+  print_count(out, &separator, results->errors, "error", is_whole);
+  print_count(out, &separator, results->warnings, "warning", is_whole);
+  if (results->suppressed) fprintf(out, "%s%zu suppressed", separator, results->suppressed);
+  if (!is_whole && (*separator || results->suppressed)) fputs("; ", out);
+  if (is_cut)
+    fprintf(out, "%s%s", lt_results_describe_ending(results).text,
+            checked == LT_CHECKED_ALL ? ", so the check is incomplete" : "; ");
+  if (checked == LT_CHECKED_NOTHING) fputs(LT_NOTHING_WAS_CHECKED, out);
+  if (checked == LT_CHECKED_PART)
+    fputs("some target regions ran unchecked, so the check is incomplete", out);
   fputc('\n', out);
+}
+
+static void print_unchecked(printer to, const lt_coverage *coverage) {
+  enum { MOST_LISTED = 10 };
+  for (size_t i = 0; i < LT_MIN(coverage->regions.count, MOST_LISTED); i++) {
+    const lt_unchecked_region *region = &coverage->regions.at[i];
+    print_note(to, region->place.file ? region->place.file->shown : "lighter", region->place.line,
+               "", lt_unchecked_describe(region).text);
+  }
+  if (coverage->regions.count > MOST_LISTED)
+    print_note(to, "lighter", 0, "", "more regions ran unchecked; --json lists them all");
 }
 
 void lt_results_write_text(FILE *out, const lt_results *results, bool has_color) {
@@ -99,6 +132,7 @@ void lt_results_write_text(FILE *out, const lt_results *results, bool has_color)
     print_finding(to, &results->findings, finding);
     lacks_lines |= !finding->message.place.line;
   }
+  print_unchecked(to, &results->findings.coverage);
   if (results->symbolizer_trouble) print_note(to, "lighter", 0, "", results->symbolizer_trouble);
   if (lacks_lines)
     print_note(to, "lighter", 0, "",
