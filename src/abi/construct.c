@@ -4,11 +4,20 @@
 #include "abi/export.h"
 #include "abi/fallback.h"
 #include "abi/run.h"
+#include "runtime/checking.h"
 #include "runtime/gate.h"
 
 #include <inttypes.h>
 
 enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
+
+static LT_COLD int leave_to_host(const lt_device *device, const void *region, const char *site) {
+  lt_checking_note_unchecked(device             ? LT_UNCHECKED_NO_IMAGE
+                             : lt_devices.count ? LT_UNCHECKED_HOST_NAMED
+                                                : LT_UNCHECKED_NO_DEVICE,
+                             region, site);
+  return RUN_ON_HOST;
+}
 
 int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch) {
   const char *site = lt_ident_site(call->ident);
@@ -18,7 +27,7 @@ int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch
   lt_status status = device ? lt_abi_run_target(device, call, (uintptr_t)region, launch) : LT_OK;
   if (status) lt_abi_fall_back_or_stop(device, call, (uintptr_t)region, status);
   lt_gate_leave();
-  return device && !status ? RAN_ON_DEVICE : RUN_ON_HOST;
+  return device && !status ? RAN_ON_DEVICE : leave_to_host(device, region, site);
 }
 
 void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
