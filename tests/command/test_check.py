@@ -55,7 +55,8 @@ class Marked(Case):
                 for each in findings:
                     self.assertTrue(each["file"].endswith(source.name), each)
                     self.assertEqual(each["severity"], "warning" if each["kind"] in WARNINGS else "error")
-                self.assertEqual(done.returncode, 0 if all(mark[1] in WARNINGS for mark in marks) else 66)
+                passed = 67 if name == "correct_when_freed_before_its_release" else 0  # it has no kernel
+                self.assertEqual(done.returncode, passed if all(mark[1] in WARNINGS for mark in marks) else 66)
                 self.assertEqual(done.stdout, "" if name.startswith("stops_") else "went on\n")
 
     @plain_build_only

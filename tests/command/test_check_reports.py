@@ -200,9 +200,14 @@ class Running(Case):
 
     def test_says_when_nothing_was_checked(self):
         nothing = "lighter: no kernel ran on a checked device, so nothing was checked\n"
-        self.assert_result(check([]), 0, "", nothing)
+        self.assert_result(check([]), 67, "", nothing)
         self.assertRegex(run(COMMAND, "check", "true").stderr, f"^lighter: warning: 'true' never used.*\n{nothing}$")
         self.assert_refused(run(COMMAND, "check", "./absent"), "cannot run './absent'", 127)
+
+    def test_the_last_line_keeps_what_was_found_before_a_crash(self):
+        done = check([finding(kind="leak")], then=shell("kill -TERM $$"))
+        self.assertEqual(done.stderr.splitlines()[-1], "lighter: 1 warning; the program was killed by signal 15 "
+                         "(Terminated), so the check is incomplete")
 
     def test_orphans_are_reaped_but_not_waited_for_long(self):
         # The first ends while the program runs, and the second just after it.
@@ -322,6 +327,7 @@ class Merging(Case):
         good, body = finding(), finding(notes=[["note", *place("b.c", 1, [("x", 1)])]])[32:]
         cuts = [record(3, body[:length] + b"x", id=length) for length in range(len(body))]
         for tail in ([good[:20]], [good[:-1]], [b"\xff" * 99], [bytes(64)], [record(9, b"x"), record(3)], cuts,
+                     [record(6), record(6, bytes(9)), record(6, bytes(8) + b"a\0b"), record(6, b"\x63" + bytes(9))],
                      [finding(kind="other"), finding(count="many"), finding(line=-1)],
                      [record(3, good[32:-2] + b"9" * 19 + b"\0")]):
             self.assertRegex(check([good, *tail]).stderr,
@@ -379,6 +385,7 @@ class Files(Case):
     def test_json(self):
         self.assertEqual(report([RAN, image(), full_finding()], then=shell("exit 3")), {
             "version": 1, "errors": 1, "warnings": 0, "suppressed": 0, "kernel_ran": True, "exit_status": 3, "signal": None,
+            "checked": "all", "unchecked": [], "finished": True,
             "findings": [{
                 "severity": "error", "kind": "unmapped-access", "variable": "a", "item": "a[0:9]", "count": 3,
                 "message": "it broke", "file": "src/kernels.c", "line": 8, "suggestion": "add map(a[0:n])",
@@ -409,7 +416,7 @@ class Files(Case):
 
     def test_they_are_written_after_ctrl_c(self):
         folder = self.scratch()
-        done = check([], "--json", "j", "--sarif", "s", then=shell("rm j; kill -INT 0; sleep 9"), cwd=folder,
+        done = check([], "--json", "j", "--sarif", "s", then=shell("kill -INT 0; sleep 9"), cwd=folder,
                      start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         document = json.loads((folder / "j").read_text())
         self.assertEqual((done.returncode, document["findings"], document["signal"], document["kernel_ran"]),

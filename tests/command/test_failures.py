@@ -24,7 +24,9 @@ CAUSES = ("out of memory|Cannot allocate memory|Too many open files|Resource tem
           "no (pinned )?memory left|is out of reach|injected failure")
 SEQUEL = "OMP_TARGET_OFFLOAD is mandatory, and there is no device"  # after a warning that says why
 # What the command adds after a run without findings.
-VERDICTS = "lighter: (0 errors, 0 warnings|no kernel ran on a checked device|warning: '.*' never used Lighter)"
+VERDICTS = ("lighter: (0 errors, 0 warnings|no kernel ran on a checked device|a process crashed, was killed or ended|"
+            "warning: '.*' never used Lighter)")
+UNCHECKED = 67  # its status for a run whose records were lost
 # The checker keeps freed blocks to catch late uses, and a second try frees one more. Interned
 # texts are kept for good, and a construct that is first recorded on its second try may add one.
 KEPT = r"1 block .*(add_block at placement|find_or_add at intern)\.c"
@@ -55,9 +57,10 @@ def find_fault(done, usual, chatter):
     errors = [line for line in lines if not line.startswith("lighter: warning: ")]
     if done.status is None:
         return "it hangs"
-    if done.status not in (0, 1) or done.stdout:
+    status = 0 if done.status == UNCHECKED else done.status
+    if status not in (0, 1) or done.stdout:
         return f"it ends with {done.status}"
-    if len(errors) != done.status or not all(line.startswith("lighter: error: ") for line in errors):
+    if len(errors) != status or not all(line.startswith("lighter: error: ") for line in errors):
         return "it does not end with one message"
     if not all(re.search(CAUSES, line) or (place and SEQUEL in line) for place, line in enumerate(lines)):
         return "a message does not give the cause"

@@ -6,7 +6,7 @@ import re
 import unittest
 from collections import Counter, defaultdict
 
-from builds import DEFAULT, SOURCES, compiled, linked, need_llvm_22s_runtime
+from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, compiled, linked, need_llvm_22s_runtime, written
 from gpu_support import Machine
 from support import BUILD, Case, lighter, plain_build_only, run
 
@@ -70,6 +70,21 @@ class Lines(Case):
         self.assertEqual(lines[:2], ["Entering OpenMP data region with being_mapper at unknown:0:0 with 1 arguments:",
                                      "to(unknown)[40]"])
         self.assertEqual(set(re.findall(r"Name=(\w+)", "\n".join(lines))), {"unknown", "table"})
+
+    def test_a_copy_into_a_global_has_its_name(self):
+        program = build("globals", *SANITIZER, CPU, "-g", written("globals.c", b"""
+            char *cursor;
+            struct { long size; char *data; } buffer;
+            #pragma omp declare target(cursor, buffer)
+            int main(void) {
+              static char text[100], more[100];
+              cursor = text, buffer.data = more;
+            #pragma omp target enter data map(to : cursor[0:100])
+            #pragma omp target enter data map(to : buffer.data[0:100])
+            }"""))
+        for options in ([], ["--isolated"]):
+            text = lighter("run", *options, "--", program, env=settings(INFO=32)).stderr
+            self.assertEqual(re.findall(r"Size=8, Name=(.*)", text), ["cursor", "buffer"], text)
 
     def test_a_bad_value_gets_one_warning(self):
         for value in ("all", "1 2", "0x", "4294967296"):

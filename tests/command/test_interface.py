@@ -72,8 +72,9 @@ class Interface(Case):
             json.loads(lighter("inspect", "--json", "--machine=x86-64,gfx942", path).stdout), "inspect")))
 
     def test_the_fields_of_check(self):
-        self.assert_recorded("check", (field for name in ("out-of-bounds", "use-after-unmap", "leak")
-                                       for field in fields(report("check", EXAMPLES / f"bugs/{name}.c"), "check")))
+        self.assert_recorded("check", (field for name, *options in (["out-of-bounds"], ["use-after-unmap"], ["leak"],
+                                                                    ["leak", "--cpu-devices=0"])
+                                       for field in fields(report("check", EXAMPLES / f"bugs/{name}.c", *options), "check")))
 
     def test_the_fields_of_profile(self):
         self.assert_recorded("profile", fields(report("profile", TESTS / "command/sources/interface.c"), "profile"))

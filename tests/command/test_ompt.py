@@ -8,14 +8,15 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, clang, written
+from builds import CPU, DEFAULT, SANITIZER, SOURCES, VERSIONS, build, clang, written
 from gpu_support import Machine
 from support import TESTS, Case, lighter
 
 BEGIN, END, BOTH = 1, 2, 3
 ALLOC, TO, FROM, DELETE, ASSOCIATE, DISASSOCIATE = range(1, 7)
 RECORD_SIZE = 104
-needs_libomp_16 = unittest.skipIf(DEFAULT < 16, "this libomp does not tell Lighter of a tool")
+NEVER = 1
+needs_libomp_17 = unittest.skipIf(DEFAULT < 17, "this libomp refuses all callbacks for devices")
 
 # libomp leaks some of its own memory in the scene with dependent tasks. The tool counts its buffers itself.
 LEAKS = written("leaks", b"leak:libomp.so\nleak:on_request\n")
@@ -88,7 +89,20 @@ class Declarations(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
 
 
-@needs_libomp_16
+class Answers(Case):
+    def test_a_callback_is_called_unless_it_was_refused(self):
+        events = {"target_data_op": "op", "target_submit": "submit", "target_map": "map"}
+        for version in sorted({DEFAULT} if SANITIZER else {16, 19, DEFAULT} & set(VERSIONS)):
+            program = build("app", *SANITIZER, CPU, SOURCES / "info_cases.c", "-fopenmp-version=51", version=version)
+            for form in ("plain", "emi"):
+                log = parse(lighter("run", "--", program, "work", env={**os.environ, **tool_settings(callbacks=form, answers=1)}))
+                self.assertEqual(len(only(log, "answer")), 8)
+                for name, answer in pick(only(log, "answer"), "to", "answer"):
+                    event = re.sub("^device_|_emi$", "", name)
+                    self.assertEqual(bool(only(log, events.get(event, event))), answer != NEVER, (version, name))
+
+
+@needs_libomp_17
 class Callbacks(Case):
     def setUp(self):
         self.log = watch("tour", callbacks="plain emi")
@@ -96,11 +110,11 @@ class Callbacks(Case):
 
     def test_each_device_has_one_life_within_the_tools(self):
         self.assertEqual(pick(self.log[:4], "event"), [("start",), ("mark",), ("initialize",), ("load",)])
-        self.assertEqual(pick(self.log[-4:], "event"), [("unload",), ("finalize",), ("finalize",), ("end",)])
+        self.assertEqual(pick(self.log[-3:], "event"), [("finalize",), ("finalize",), ("end",)])
         for event in ("initialize", "finalize"):
             self.assertCountEqual(pick(only(self.log, event), "device"), [(0,), (1,)])
         self.assertTrue(self.log[2]["type"] and self.log[2]["processors"] > 0)
-        self.assertEqual(pick(only(self.log, "load"), "device", "id"), pick(only(self.log, "unload"), "device", "id"))
+        self.assertCountEqual(pick(only(self.log, "load"), "device"), [(0,)])
 
     def test_a_loaded_image_is_where_the_tool_is_told(self):
         load = only(self.log, "load")[0]
@@ -112,14 +126,14 @@ class Callbacks(Case):
         function, lines = part(self.log, "kernel")
         lines = only(lines, form="emi")
         self.assertEqual(pick(lines, "event", "kind", "endpoint"), [
-            ("target", 1, BEGIN), ("op", ALLOC, BEGIN), ("op", ALLOC, END), ("map", None, None),
+            ("target", 1, BEGIN), ("op", ALLOC, BEGIN), ("op", ALLOC, END),
             ("op", TO, BEGIN), ("op", TO, END), ("submit", None, BEGIN), ("submit", None, END),
             ("op", FROM, BEGIN), ("op", FROM, END), ("op", DELETE, BEGIN), ("op", DELETE, END), ("target", 1, END)])
         self.assertEqual(len(set(pick(lines, "target"))), 1)
-        original, copy = [lines[3]["host"], self.host], [lines[3]["copy"], 0]
+        original, copy = [lines[3]["source"][0], self.host], [lines[3]["dest"][0], 0]
         self.assertEqual(pick(only(lines, "op", endpoint=END), "source", "dest", "bytes"), [
             (original, copy, 4), (original, copy, 4), (copy, original, 4), (copy, [0, -1], 4)])
-        self.assertEqual((lines[4]["first_byte"], lines[6]["teams"]), (7, 1))
+        self.assertEqual((lines[3]["first_byte"], lines[5]["teams"]), (7, 1))
         for line in only(lines, "op") + only(lines, "target"):
             self.assertIn(line["caller"] - function, range(1, 1000))
 
@@ -132,19 +146,13 @@ class Callbacks(Case):
 
     def test_plain_callbacks_tell_the_same_once(self):
         plain = watch("tour", callbacks="plain")
-        for event, keys in (("target", ("kind", "endpoint")), ("map", ("bytes", "flags"))):
-            self.assertEqual(pick(only(plain, event), *keys), pick(only(self.log, event), *keys))
+        self.assertEqual(pick(only(plain, "target"), "kind", "endpoint"), pick(only(self.log, "target"), "kind", "endpoint"))
         done = [op for op in only(self.log, "op") if op["endpoint"] != BEGIN and op["bytes"] != 1 << 60]
         self.assertEqual(pick(only(plain, "op"), "kind", "bytes"), pick(done, "kind", "bytes"))
         self.assertTrue(all(op["dest"][0] for op in only(plain, "op", kind=ALLOC)))
         ids = pick(only(plain, "op") + only(plain, "submit"), "id") + pick(only(plain, endpoint=BEGIN), "target")
         self.assertEqual(len(ids), len(set(ids) - {(0,)}))
         self.assertEqual(pick(only(plain, "submit"), "teams"), [(1,), (3,), (1,)])
-
-    def test_map_flags(self):
-        self.assertCountEqual(pick(only(part(self.log, "data")[1], "map"), "bytes", "flags"),
-                              [(128, 0x41), (4, 0x4), (128, 0x83), (4, 0x8)])
-        self.assertEqual(pick(only(part(self.log, "nowait")[1], "map")[-2:], "flags"), [(0x10,), (0x10,)])
 
     def test_kinds_of_construct(self):
         self.assertEqual([line["kind"] for line in only(self.log, "target", endpoint=BEGIN)],
@@ -193,16 +201,19 @@ class TraceCase(Case):
         self.assertLessEqual(len(fills), 1)
         ended = [{**line, "source": [0, line["source"][1]]} if line.get("id") in fills else line for line in ended]
         for event, told, keys in (("target", only(log, form="emi"), ("kind", "endpoint", "device", "caller")),
-                                  ("map", only(log, form="emi"), ("host", "copy", "bytes", "flags")),
                                   ("op", ended, ("id", "kind", "source", "dest", "bytes", "caller")),
                                   ("submit", ended, ("id", "teams"))):
             self.assertTrue(only(records, event), event)
             self.assertEqual(Counter(map(str, pick(only(records, event), "target", *keys))),
                              Counter(map(str, pick(only(told, event), "target", *keys))))
+        maps = pick(only(records, "map"), "target", "host", "copy", "bytes")
+        for op in only(ended, "op", kind=ALLOC):
+            if op["target"]:
+                self.assertIn((op["target"], op["source"][0], op["dest"][0], op["bytes"]), maps)
         self.assertEqual(log[-1], {"event": "end", "lent": 0})
 
 
-@needs_libomp_16
+@needs_libomp_17
 class Tracing(TraceCase):
     def test_records_match_callbacks_whatever_the_buffer(self):
         # The smallest has room for a record and one map item, once it is aligned.
@@ -210,6 +221,11 @@ class Tracing(TraceCase):
             with self.subTest(size=size):
                 log = watch("tour", callbacks="emi", records=records, buffer=size)
                 self.assert_records_match_callbacks(log, "record " + records.split()[-1])
+
+    def test_map_flags(self):
+        maps = pick(only(watch("tour", callbacks="emi", records="plain", buffer=1 << 16), "map"), "bytes", "flags")
+        self.assertCountEqual(maps[1:5], [(128, 0x41), (4, 0x4), (128, 0x83), (4, 0x8)])
+        self.assertCountEqual(maps[-2:], [(4, 0x10), (128, 0x10)])
 
     def test_times_are_in_order_within_a_region(self):
         records = only(watch("tour", callbacks="emi", records="plain", buffer=1 << 16), form="record plain")
@@ -234,7 +250,7 @@ class Tracing(TraceCase):
         for name, events in (("before", "request"), ("after", ""), ("flush", "submit complete"), ("paused", ""),
                              ("resumed", "request"), ("stop", "submit submit complete"), ("stopped", ""),
                              ("no buffer", "request"), ("small buffer", "request complete"), ("disabled", ""),
-                             ("exit", "request unload submit complete finalize end")):
+                             ("exit", "request submit complete finalize end")):
             self.assertEqual([line["event"] for line in part(log, name)[1]], events.split(), name)
         kernel = only(log, "submit")[0]
         times = [part(log, "before")[0], kernel["start"], kernel["end"], part(log, "after")[0]]
@@ -247,8 +263,7 @@ class Tracing(TraceCase):
         for record in only(log, form="record plain"):
             regions.setdefault(record["target"], []).append(record["event"])
         self.assertEqual(Counter(map(" ".join, regions.values())), {"target op map op submit op op target": 400})
-        if DEFAULT > 16:
-            self.assertTrue(all(line["task"] for line in only(log, "target", form="emi")))
+        self.assertTrue(all(line["task"] for line in only(log, "target", form="emi")))
 
     def test_callbacks_may_use_the_device_and_flush(self):
         log = watch("threads", callbacks="emi", records="plain", buffer=300, meddles=1)
@@ -262,7 +277,7 @@ class Tracing(TraceCase):
 
 class Gpus(TraceCase):
     def check(self, machine):
-        if DEFAULT < 16 or not machine.is_built():
+        if DEFAULT < 17 or not machine.is_built():
             self.skipTest("needs clang 19 and its runtime for this kind of GPU")
         log = parse(machine.scenario("tour", **tool_settings(callbacks="emi", records="plain", buffer=1000)))
         self.assert_records_match_callbacks(log, "record plain")

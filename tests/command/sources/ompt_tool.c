@@ -2,6 +2,7 @@
 //   TOOL_CALLBACKS  holds "plain", "emi" or both
 //   TOOL_RECORDS    holds "plain", "emi" or "native"; tracing starts with the device
 //   TOOL_BUFFER     the bytes in a buffer
+//   TOOL_ANSWERS    it prints what ompt_set_callback answers
 //   TOOL_MEDDLES    its callbacks use the device and flush the trace
 #include "ompt_tool.h"
 
@@ -207,7 +208,10 @@ static int start(ompt_function_lookup_t lookup, int host, ompt_data_t *data) {
   ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
   host_lookup = lookup;
   SAY("start", "\"host\":%d", host);
-#define SET(event, callback) set(ompt_callback_##event, (ompt_callback_t)callback)
+#define SET(event, callback)                                                                       \
+  (has("TOOL_ANSWERS", "1") ? SAY("answer", "\"to\":\"%s\",\"answer\":%d", #event,                 \
+                                  set(ompt_callback_##event, (ompt_callback_t)callback))           \
+                            : (int)set(ompt_callback_##event, (ompt_callback_t)callback))
   SET(device_initialize, on_initialize), SET(device_finalize, on_finalize);
   SET(device_load, on_load), SET(device_unload, on_unload);
   if (has("TOOL_CALLBACKS", "plain")) {
