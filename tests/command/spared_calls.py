@@ -12,15 +12,15 @@ SPARED = {
         mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_self
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
-        mincore""",
+        mincore fileno""",
     "cannot fail with sound arguments": r"""
         pthread_(attr_(init|getstack|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
         posix_spawn_file_actions_init sigaction signal sigprocmask raise kill alarm \w+context uselocale
         fstat readdir siglongjmp setvbuf __fpending __fpurge f\w*lockfile""",
     "waits, and its callers look again": r"""
-        nanosleep usleep pause sched_yield waitpid""",
+        nanosleep usleep pause sched_yield sigtimedwait waitpid""",
     "gives something back, or ends the process": r"""
-        \w+_destroy freelocale closedir tdelete unlink abort exit quick_exit""",
+        \w+_destroy freelocale closedir tdelete unlink abort _Exit exit quick_exit""",
     "is called only under perf or Valgrind, and test_tools.py makes it fail": r"""
         mkdir mkostemps""",
     "is linked in, but only the command calls it": r"""

@@ -25,6 +25,7 @@ ALLOCATOR(void, aligned_alloc, (size_t alignment, size_t size), alignment, size)
 ALLOCATOR(char, strdup, (const char *text), text)
 ALLOCATOR(char, strndup, (const char *text, size_t most), text, most)
 ALLOCATOR(FILE, fopen, (const char *path, const char *mode), path, mode)
+ALLOCATOR(FILE, fdopen, (int file, const char *mode), file, mode)
 ALLOCATOR(FILE, open_memstream, (char **text, size_t *size), text, size)
 
 EXPORT void free(void *block) {
