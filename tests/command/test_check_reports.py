@@ -333,6 +333,11 @@ class Merging(Case):
             self.assertRegex(check([good, *tail]).stderr,
                              "^lighter: warning: .*damaged.*\napp.c:3: .*access]\nlighter: 1 error, 0 warnings\n$")
 
+    def test_a_run_whose_only_finding_is_cut_off_does_not_pass(self):
+        done = check([RAN, finding()[:-1]])
+        self.assertEqual((done.returncode, done.stderr.splitlines()[-1]),
+                         (67, "lighter: some of the program's records were lost, so the check is incomplete"))
+
 
 def full_finding():
     return finding(frames=[frame(0)], count=3, item="a[0:9]", suggestion="add map(a[0:n])", kernel=KERNEL,

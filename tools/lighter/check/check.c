@@ -74,6 +74,8 @@ static lt_status gather(check *run) {
   results->suppressed = lt_suppressions_apply(&results->suppressions, &results->findings);
   LT_FOR_EACH(const lt_finding, finding, results->findings.list)
     ++*(finding->kind->is_error ? &results->errors : &results->warnings);
+  // They may have held the only error.
+  results->has_lost_records = run->journal.is_damaged && !results->errors;
   return LT_OK;
 }
 

@@ -14,7 +14,7 @@ lt_checked lt_results_checked(const lt_results *results) {
     return LT_CHECKED_NOTHING;
   LT_FOR_EACH(const lt_unchecked_region, region, findings->coverage.regions)
     if (lt_results_counts_region(results, region)) return LT_CHECKED_PART;
-  return LT_CHECKED_ALL;
+  return results->has_lost_records ? LT_CHECKED_PART : LT_CHECKED_ALL;
 }
 
 bool lt_results_has_finished(const lt_results *results) {

@@ -11,12 +11,13 @@ typedef struct {
   size_t errors, warnings, suppressed;
   const char *symbolizer_trouble; // or null
   lt_ending ending;
-  bool is_strict;
+  bool is_strict, has_lost_records;
 } lt_results;
 
 typedef enum { LT_CHECKED_ALL, LT_CHECKED_PART, LT_CHECKED_NOTHING } lt_checked;
 
 #define LT_NOTHING_WAS_CHECKED "no kernel ran on a checked device, so nothing was checked"
+#define LT_RECORDS_WERE_LOST "some of the program's records were lost"
 
 // Of the target regions that ran.
 lt_checked lt_results_checked(const lt_results *results);

@@ -110,6 +110,8 @@ static void write_invocation(FILE *out, const lt_results *results) {
   LT_FOR_EACH(const lt_unchecked_region, region, results->findings.coverage.regions)
     write_notification(out, &count, lt_results_counts_region(results, region) ? "error" : "note",
                        lt_unchecked_describe(region).text, region->place);
+  if (results->has_lost_records)
+    write_notification(out, &count, "error", LT_RECORDS_WERE_LOST, (lt_source_place){0});
   if (!has_finished)
     write_notification(out, &count, "error", lt_results_describe_ending(results).text,
                        (lt_source_place){0});

@@ -110,7 +110,8 @@ static void print_summary(FILE *out, const lt_results *results) {
             checked == LT_CHECKED_ALL ? ", so the check is incomplete" : "; ");
   if (checked == LT_CHECKED_NOTHING) fputs(LT_NOTHING_WAS_CHECKED, out);
   if (checked == LT_CHECKED_PART)
-    fputs("some target regions ran unchecked, so the check is incomplete", out);
+    fprintf(out, "%s, so the check is incomplete",
+            results->has_lost_records ? LT_RECORDS_WERE_LOST : "some target regions ran unchecked");
   fputc('\n', out);
 }
 
@@ -122,7 +123,7 @@ static void print_unchecked(printer to, const lt_coverage *coverage) {
                "", lt_unchecked_describe(region).text);
   }
   if (coverage->regions.count > MOST_LISTED)
-    print_note(to, "lighter", 0, "", "more regions ran unchecked; --json lists them all");
+    print_note(to, "lighter", 0, "", "more regions ran unchecked; --json lists them");
 }
 
 void lt_results_write_text(FILE *out, const lt_results *results, bool has_color) {
