@@ -37,10 +37,11 @@ static lt_status note_process(lt_coverage *coverage, const lt_journal_header *he
 // Ranks and children tell of the same regions.
 static lt_status note_region(lt_coverage *coverage, lt_bytes bytes, lt_journal *journal) {
   lt_unchecked_record start;
-  const char *program = (const char *)lt_bytes_from(bytes, sizeof start).at, *file = NULL;
-  if (bytes.size > sizeof start && !bytes.at[bytes.size - 1]) file = strchr(program, '\0') + 1;
-  if (!file || file == (const char *)bytes.at + bytes.size ||
-      !lt_bytes_read(bytes, 0, &start, sizeof start) || start.cause >= LT_UNCHECKED_CAUSE_COUNT) {
+  lt_bytes texts = lt_bytes_from(bytes, sizeof start);
+  const char *program = (const char *)texts.at, *file = NULL;
+  if (program && texts.size && !program[texts.size - 1]) file = strchr(program, '\0') + 1;
+  if (!file || file == program + texts.size || !lt_bytes_read(bytes, 0, &start, sizeof start) ||
+      start.cause >= LT_UNCHECKED_CAUSE_COUNT) {
     journal->is_damaged = true;
     return LT_OK;
   }
