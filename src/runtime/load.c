@@ -100,7 +100,8 @@ static lt_status resolve_symbol(lt_load *load, const lt_symbol *symbol, lt_loade
     return resolve_global(load, symbol, loaded, cells);
   // An object built for other targets only may have been linked in; its kernels fail if launched.
   LT_TRY(load->device->backend->find_kernel(load->image, symbol->name, &loaded->kernel));
-  return is_routine(symbol) && !loaded->kernel ? lt_fail("it lacks the routine %s", symbol->name) : LT_OK;
+  return is_routine(symbol) && !loaded->kernel ? lt_fail("it lacks the routine %s", symbol->name)
+                                               : LT_OK;
 }
 
 static bool add_extra(lt_load *load, const lt_symbol *symbol, const lt_loaded_symbol *loaded) {
@@ -125,8 +126,7 @@ static lt_status resolve_symbols(lt_load *load) {
   if (!status) status = lt_device_run(load->device, &cells);
   lt_batch_destroy(&cells);
   for (size_t i = 0; !status && i < library->symbols.count; i++)
-    if (!add_extra(load, &library->symbols.at[i], &load->symbols[i]))
-      status = lt_out_of_memory();
+    if (!add_extra(load, &library->symbols.at[i], &load->symbols[i])) status = lt_out_of_memory();
   return status;
 }
 

@@ -37,6 +37,7 @@ class Cuda(BackEndChecks, unittest.TestCase):
     waits = {"cuStreamSynchronize", "cuEventSynchronize"}
     lasting = {"context", "stream", "event"}
 
+    @plain_build_only
     @needs("cuda16", 16)
     def test_the_body_passes_when_built_by_clang_16(self):
         # It has neither bare kernels nor indirect functions.

@@ -42,6 +42,7 @@ class Hsa(BackEndChecks, unittest.TestCase):
     waits = {"hsa_signal_wait_scacquire"}
     lasting = {"queue", "signal"}
 
+    @plain_build_only
     @needs("body.hsa16", 16)
     def test_the_body_passes_with_code_objects_of_version_4(self):
         # clang 16 has no bare kernels, indirect functions or heap.

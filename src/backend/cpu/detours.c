@@ -2,6 +2,7 @@
 
 #include "backend/cpu/thunk.h"
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/object.h"
 #include "base/pages.h"
 

@@ -165,7 +165,8 @@ static bool is_named_after(const char *routine, const char *variable) {
   sscanf(routine, "__omp_offloading%*[_]%*[0-9a-f]_%*[0-9a-f]_%n", &begin);
   const char *end = routine + begin;
   for (const char *next = end; (next = strstr(next, "_l")); next++) end = next;
-  return begin && memmem(variable, strlen(variable), routine + begin, (size_t)(end - routine - begin));
+  return begin &&
+         memmem(variable, strlen(variable), routine + begin, (size_t)(end - routine - begin));
 }
 
 bool lt_globals_home_has_routine(const lt_load *load, const lt_symbol *routine) {

@@ -50,7 +50,8 @@ lt_status lt_host_copies_check(lt_load *misfit) {
   uintptr_t copy;
   // With no image to define it, a variable is mapped like any other.
   LT_FOR_EACH(const lt_symbol, symbol, misfit->library->symbols)
-    if (symbol->kind == LT_SYMBOL_VARIABLE && !lt_btree_find(&device->globals, symbol->host).value &&
+    if (symbol->kind == LT_SYMBOL_VARIABLE &&
+        !lt_btree_find(&device->globals, symbol->host).value &&
         lt_map_look_up(&device->table, symbol->host, &copy) && copy != symbol->host)
       return lt_fail("its library's variable %s is mapped to the device", symbol->name);
   if (misfit->cleared_in == lt_registry_generation) return LT_OK;
