@@ -18,6 +18,7 @@ void lt_library_destroy(lt_library *library) {
   LT_VECTOR_FREE(library->images);
   LT_FOR_EACH(lt_image_check, check, library->checks) {
     free(check->facts);
+    free(check->object);
     LT_VECTOR_FREE(check->definitions.symbols);
   }
   LT_VECTOR_FREE(library->checks);

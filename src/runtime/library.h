@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "image/choice.h"
 #include "image/definitions.h"
+#include "image/shared_object.h"
 
 typedef enum {
   LT_SYMBOL_KERNEL,      // `host` is the region id
@@ -39,6 +40,7 @@ static inline size_t lt_symbol_extent(const lt_symbol *symbol) {
 typedef struct {
   bool is_done; // the back end's check, which left the facts
   void *facts;
+  lt_shared_object *object;   // of a CPU image; its `elf` is the original's
   lt_definitions definitions; // read when another image imports something
 } lt_image_check;
 

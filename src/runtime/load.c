@@ -1,5 +1,6 @@
 #include "runtime/load.h"
 
+#include "base/machine.h"
 #include "base/object.h"
 #include "image/relink.h"
 #include "runtime/link/globals.h"
@@ -12,8 +13,18 @@
 
 #include <string.h>
 
+static lt_status open_once(const lt_image *image, lt_image_check *check) {
+  if (check->object || image->target.machine != LT_MACHINE) return LT_OK;
+  lt_shared_object *object = malloc(sizeof *object);
+  lt_status status = object ? lt_shared_object_open(&image->elf, object) : lt_out_of_memory();
+  if (status) free(object);
+  else check->object = object;
+  return status;
+}
+
 static lt_status check_once(const lt_backend *backend, const lt_image *image,
                             lt_image_check *check) {
+  LT_TRY(open_once(image, check));
   // Such a back end leaves it to its worker, and must not answer for one that shares the image.
   if (!backend->check_image) return LT_OK;
   // A failure is not remembered, as it may be for want of memory.
@@ -51,14 +62,14 @@ static lt_status make_copy(const lt_load *load, working_copy *copy) {
 }
 
 static lt_status link_copy(lt_load *load, working_copy *copy) {
-  lt_shared_object object;
   LT_TRY(lt_definitions_read(&copy->image, false, &copy->variables));
   LT_TRY(lt_globals_plan(load, &copy->image, &copy->variables, &copy->moved));
-  if (lt_machine_is_gpu(copy->image.target.machine)) {
+  if (!check_of(load)->object) {
     if (copy->moved.count) load->why_mirrors = lt_fail("it is for a GPU");
     return LT_OK;
   }
-  LT_TRY(lt_shared_object_open(&copy->image.elf, &object));
+  lt_shared_object object = *check_of(load)->object;
+  object.elf = copy->image.elf;
   LT_TRY(lt_imports_plan(load, &object, copy->bytes));
   if (copy->moved.count) load->why_mirrors = lt_relink(&object, &copy->moved, &copy->relinked);
   if (!copy->relinked.at) return LT_OK;

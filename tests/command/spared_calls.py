@@ -9,7 +9,7 @@ SPARED = {
     "is a variable": r"""
         _*environ stdin stdout stderr __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""
-        mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf qsort bsearch tfind __ctype_\w+ __errno_location
+        mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_self
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
         mincore fileno""",

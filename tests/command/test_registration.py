@@ -84,7 +84,7 @@ class BestImage(Machine):
                            "devices launch 2 launch 0 launch 2 close")
         self.assertEqual([event for event in events if not event.startswith("launch")],
                          ["devices: gfx950 gfx950 gfx950", "check gfx9-4-generic", "load gfx9-4-generic on 2",
-                          "load gfx9-4-generic on 0", "unload gfx9-4-generic on 2", "unload gfx9-4-generic on 0"])
+                          "load gfx9-4-generic on 0", "unload gfx9-4-generic on 0", "unload gfx9-4-generic on 2"])
 
     def test_a_processors_level_comes_from_the_note_or_the_container(self):
         ways = [("-Xoffload-linker", "-z", "-Xoffload-linker", "x86-64-v2"),

@@ -110,18 +110,19 @@ static lt_bytes code_from(uintptr_t address) {
 static const char *build(detour *made, const lt_object *object, uintptr_t address, bool is_slot) {
   lt_cpu_thunk *thunk = &made->thunk;
   unsigned char code[LT_CPU_THUNK_SIZE] = {0};
-  lt_cpu_patch patch = {.address = address, .size = sizeof thunk->address};
+  lt_cpu_patch patch = {.address = address, .size = sizeof thunk->address}, relay = {0};
   if (!thunk->address) thunk->address = take_room_near(address);
   if (!thunk->address) return "no address near it is free";
   if (is_slot) {
     lt_cpu_thunk_for_slot(*thunk, *(const uintptr_t *)address, code);
     memcpy(patch.bytes, &thunk->address, sizeof thunk->address);
   } else {
-    const char *problem = lt_cpu_thunk_for_function(*thunk, code_from(address), code, &patch);
+    const char *problem =
+        lt_cpu_thunk_for_function(*thunk, code_from(address), code, &patch, &relay);
     if (problem) return problem;
   }
   if (!write_read_only(thunk->address, code, sizeof code, PROT_READ | PROT_EXEC) ||
-      !apply(object, &patch))
+      (relay.size && !apply(object, &relay)) || !apply(object, &patch))
     return "the system does not let code be changed";
   made->patch = patch;
   return NULL;

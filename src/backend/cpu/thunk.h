@@ -20,17 +20,18 @@ typedef struct {
 
 typedef struct {
   uintptr_t address;
-  unsigned char bytes[8];
+  unsigned char bytes[24];
   size_t size;
 } lt_cpu_patch;
 
 // One that leads the host to `original`.
 void lt_cpu_thunk_for_slot(lt_cpu_thunk thunk, uintptr_t original, unsigned char *code);
 
-// One that runs the instructions which `patch` displaces. `function` runs on to the end of its
-// segment. Returns null, or why it cannot be done.
+// One that runs the instructions which `patch` displaces. Where that has room for a short jump
+// only, `relay` takes it further from some padding. `function` runs on to the end of its segment.
+// Returns null, or why it cannot be done.
 const char *lt_cpu_thunk_for_function(lt_cpu_thunk thunk, lt_bytes function, unsigned char *code,
-                                      lt_cpu_patch *patch);
+                                      lt_cpu_patch *patch, lt_cpu_patch *relay);
 
 // One such reason.
 extern const char lt_cpu_thunk_meets_breakpoint[];

@@ -83,7 +83,8 @@ static bool move(writer *code, uint32_t instruction, uintptr_t address) {
 }
 
 const char *lt_cpu_thunk_for_function(lt_cpu_thunk thunk, lt_bytes function, unsigned char *code,
-                                      lt_cpu_patch *patch) {
+                                      lt_cpu_patch *patch, lt_cpu_patch *relay) {
+  (void)relay; // every function has room for a jump
   writer out = {code, thunk.address};
   uint32_t first = 0;
   size_t at = 0;

@@ -3,7 +3,7 @@
 #include "backend/cpu/context.h"
 #include "image/x86.h"
 
-enum { BREAKPOINT = 0xcc, RSP = 4, SHORT_REACH = 136, LONG_REACH = 4096 };
+enum { BREAKPOINT = 0xcc, RSP = 4, SHORT_JUMP_SIZE = 2, SHORT_REACH = 136, LONG_REACH = 4096 };
 
 const char lt_cpu_thunk_meets_breakpoint[] = "a debugger has a breakpoint at its start";
 static const char has_no_room[] =
@@ -45,18 +45,18 @@ static bool decode_at(lt_bytes function, size_t at, lt_x86_instruction *instruct
          lt_x86_decode((lt_bytes){function.at + at, function.size - at}, instruction);
 }
 
-static bool is_inside_patch(uint64_t offset) { return offset > 0 && offset < LT_X86_JUMP_SIZE; }
+static bool is_inside(uint64_t offset, size_t size) { return offset > 0 && offset < size; }
 
 // A small function may start with a loop. Its end is unknown, but such a loop is short.
-static bool has_branch_into_patch(lt_bytes function) {
+static bool has_branch_into_patch(lt_bytes function, size_t size) {
   lt_x86_instruction next;
   for (size_t at = 0; at < SHORT_REACH && decode_at(function, at, &next); at += next.length)
-    if (next.is_branch && is_inside_patch(lt_x86_target(&next, at))) return true;
+    if (next.is_branch && is_inside(lt_x86_target(&next, at), size)) return true;
   int32_t distance;
   for (size_t at = 1; at < LONG_REACH && lt_bytes_read(function, at, &distance, sizeof distance);
        at++)
     if ((function.at[at - 1] == 0xe9 || function.at[at - 1] >> 4 == 8) &&
-        is_inside_patch(at + sizeof distance + (uint64_t)(int64_t)distance))
+        is_inside(at + sizeof distance + (uint64_t)(int64_t)distance, size))
       return true;
   return false;
 }
@@ -93,25 +93,66 @@ static bool move(lt_x86_writer *code, const lt_x86_instruction *instruction, lt_
   return distance == (int32_t)distance;
 }
 
-const char *lt_cpu_thunk_for_function(lt_cpu_thunk thunk, lt_bytes function, unsigned char *code,
-                                      lt_cpu_patch *patch) {
-  if (lt_bytes_start_with(function, "\xf3\x0f\x1e\xfa")) // endbr64 stays first
-    function = (lt_bytes){function.at + 4, function.size - 4};
+// The rest of the displaced bytes becomes padding, so that what follows can still be decoded.
+static lt_cpu_patch jump_from(lt_bytes function, size_t at, size_t size, uintptr_t target) {
+  lt_cpu_patch patch = {.address = (uintptr_t)function.at + at, .size = size};
+  memset(patch.bytes, BREAKPOINT, size);
+  lt_x86_put_jump(&(lt_x86_writer){patch.bytes, patch.address}, target);
+  return patch;
+}
+
+// Makes the thunk for a jump of `size` bytes, and tells how many that displaces.
+static const char *displace(lt_cpu_thunk thunk, lt_bytes function, size_t size, unsigned char *code,
+                            size_t *displaced) {
   lt_x86_writer writer = {code, thunk.address};
   lt_x86_instruction next;
   bool has_ended = false;
   size_t at = 0;
   put_choice(&writer, thunk.number);
-  for (; at < LT_X86_JUMP_SIZE; at += next.length) {
+  for (; at < size; at += next.length) {
     if (!decode_at(function, at, &next)) return has_no_room;
     if (!has_ended && lt_x86_is(&next, BREAKPOINT)) return lt_cpu_thunk_meets_breakpoint;
     if (has_ended ? !is_padding(&next) : !move(&writer, &next, function, at)) return has_no_room;
     has_ended |= lt_x86_never_goes_on(&next);
   }
-  if (has_branch_into_patch(function)) return has_no_room;
+  if (has_branch_into_patch(function, size)) return has_no_room;
   lt_x86_put_jump(&writer, (uintptr_t)function.at + at);
-  *patch = (lt_cpu_patch){.address = (uintptr_t)function.at, .size = LT_X86_JUMP_SIZE};
-  lt_x86_put_jump(&(lt_x86_writer){patch->bytes, patch->address}, thunk.address);
+  *displaced = at;
+  return NULL;
+}
+
+// Padding that no code falls into, up to the next multiple of 16, where a function may begin.
+static bool find_relay(lt_bytes function, size_t from, uintptr_t target, lt_cpu_patch *relay) {
+  lt_x86_instruction next;
+  for (size_t at = from; at <= INT8_MAX && decode_at(function, at, &next);) {
+    at += next.length;
+    if (!lt_x86_never_goes_on(&next)) continue;
+    size_t begin = at, size = -((uintptr_t)function.at + at) % 16;
+    while (at < begin + size && decode_at(function, at, &next) && is_padding(&next))
+      at += next.length;
+    if (at != begin + size || size < LT_X86_JUMP_SIZE || begin > INT8_MAX) continue;
+    *relay = jump_from(function, begin, size, target);
+    return true;
+  }
+  return false;
+}
+
+const char *lt_cpu_thunk_for_function(lt_cpu_thunk thunk, lt_bytes function, unsigned char *code,
+                                      lt_cpu_patch *patch, lt_cpu_patch *relay) {
+  if (lt_bytes_start_with(function, "\xf3\x0f\x1e\xfa")) // endbr64 stays first
+    function = (lt_bytes){function.at + 4, function.size - 4};
+  size_t displaced = 0;
+  const char *problem = displace(thunk, function, LT_X86_JUMP_SIZE, code, &displaced);
+  if (!problem) *patch = jump_from(function, 0, displaced, thunk.address);
+  if (problem != has_no_room) return problem;
+  // clang 23 packs tiny functions four bytes apart.
+  if (displace(thunk, function, SHORT_JUMP_SIZE, code, &displaced) ||
+      !find_relay(function, displaced, thunk.address, relay))
+    return has_no_room;
+  *patch = (lt_cpu_patch){.address = (uintptr_t)function.at, .size = displaced};
+  memset(patch->bytes, BREAKPOINT, displaced);
+  patch->bytes[0] = 0xeb;
+  patch->bytes[1] = (unsigned char)(relay->address - patch->address - SHORT_JUMP_SIZE);
   return NULL;
 }
 

@@ -10,12 +10,6 @@ typedef struct {
   const char *found;
 } search;
 
-static bool holds_variable_at(const lt_load *load, uint64_t place) {
-  LT_FOR_EACH(const lt_global, global, load->globals)
-    if (global->is_variable && global->place == place) return true;
-  return false;
-}
-
 static bool holds_variables(const lt_load *load) {
   LT_FOR_EACH(const lt_global, global, load->globals)
     if (global->is_variable && global->symbol) return true;
@@ -26,8 +20,10 @@ static bool holds_variables(const lt_load *load) {
 static void look_at_import(lt_object_import import, void *argument) {
   search *state = argument;
   const lt_elf_symbol *found = lt_definitions_find(state->definitions, import.name);
-  if (found &&
-      (found->type == STT_FUNC ? !import.is_own : holds_variable_at(state->holder, found->value)))
+  if (!found) return;
+  const lt_global *home =
+      lt_btree_find(&state->holder->device->globals, (uintptr_t)*import.slot).value;
+  if (found->type == STT_FUNC ? !import.is_own : home && home->is_variable)
     state->found = import.name;
 }
 
