@@ -97,8 +97,7 @@ def compare_shape(program: Path, shape: str, peer: Path, lighter: Path) -> str:
         if not math.isclose(wanted, got, rel_tol=1e-9):
             sys.exit(f"{shape}: the result differs from the host's")
         rounds.append((host, theirs / host, ours / host))
-    host, theirs, ours = map(statistics.median, zip(*rounds))
-    return f"{host:>12,.0f}{theirs:>13.2f}x{ours:>13.2f}x"
+    return "{:>12,.0f}{:>13.2f}x{:>13.2f}x".format(*(statistics.median(column) for column in zip(*rounds)))
 
 
 def main() -> None:

@@ -162,4 +162,8 @@ LT_LIBOMP size_t kmp_get_stacksize_s(void);
 
 static inline bool lt_libomp_is_loaded(void) { return __kmpc_global_thread_num != NULL; }
 
+// For a routine that only later versions have. Where libraries have brought two copies of libomp,
+// all use the first, and calling the second would abort the process.
+bool lt_libomp_has(const void *routine);
+
 #endif

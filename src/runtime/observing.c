@@ -42,7 +42,7 @@ static void pass_on_end(void *data) {
 // libomp calls back only if a tool is active.
 static void look_for_tool(void) {
   static tool_link link = {keep_lookup, pass_on_end, 0};
-  if (!ompt_libomp_connect) return;
+  if (!lt_libomp_has((void *)ompt_libomp_connect)) return;
   ompt_libomp_connect(&link);
   has_ruled_out_tool = !ompt_lookup;
 }

@@ -26,7 +26,7 @@ static void materialize_initial(int32_t thread) {
   // A region of one thread gives the kernel a team, a task and worksharing of its own.
   initial->has_region = omp_get_level() || lt_cpu_here.forks_apart ||
                         (lt_cpu_here.needs & LT_CPU_NEEDS_OWN_TASK) ||
-                        (omp_in_explicit_task && omp_in_explicit_task());
+                        (lt_libomp_has((void *)omp_in_explicit_task) && omp_in_explicit_task());
   lt_task_icvs current = initial->outer_icvs;
   if (initial->has_region) {
     __kmpc_serialized_parallel(&lt_no_ident, thread);

@@ -46,7 +46,8 @@ static void set_up(void) {
 
 // 16 or later.
 static bool is_recent_libomp(void) {
-  return __kmpc_omp_get_target_async_handle_ptr && __kmpc_omp_taskwait_deps_51;
+  return __kmpc_omp_get_target_async_handle_ptr &&
+         lt_libomp_has((void *)__kmpc_omp_taskwait_deps_51);
 }
 
 // It marks a proxy, and is never called.
