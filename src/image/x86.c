@@ -51,7 +51,7 @@ typedef struct {
 
 static void read_prefixes(reader *code) {
   static const char legacy[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
-  for (; code->at < LONGEST; code->at++) {
+  for (; code->at < (uint8_t)LONGEST; code->at++) {
     unsigned char byte = code->bytes[code->at];
     bool is_rex = byte >> 4 == 4;
     if (!is_rex && !memchr(legacy, byte, sizeof legacy - 1)) return;

@@ -199,7 +199,7 @@ lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, lt_found_kern
   if (!symbol) status = explain_unknown(device, region);
   else if (!symbol->kernel || symbol->load->failure) status = lt_load_explain(symbol);
   else status = lt_imports_check(symbol->load);
-  if (!status)
+  if (symbol && !status)
     *found =
         (lt_found_kernel){symbol->kernel, lt_mirrors_concern(symbol->load) ? symbol->load : NULL};
   lt_registry_unlock();

@@ -36,7 +36,7 @@ static bool is_near(uintptr_t one, uintptr_t other) {
 // Below first, since the heap grows above the program.
 static uintptr_t map_near(uintptr_t address) {
   enum { STEPS = 256 };
-  for (uintptr_t step = 1; step < 2 * STEPS; step++) {
+  for (uintptr_t step = 1; step < (uintptr_t)2 * STEPS; step++) {
     uintptr_t distance = step % STEPS * (LT_CPU_THUNK_REACH / STEPS);
     uintptr_t hint =
         (step < STEPS ? address - distance : address + distance) & -(uintptr_t)AREA_SIZE;
@@ -67,6 +67,7 @@ static uintptr_t take_room_near(uintptr_t address) {
 // Other threads may be running code on the same pages.
 static bool write_read_only(uintptr_t address, const void *bytes, size_t size, int access) {
   uintptr_t first = address - address % lt_page_size();
+  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): for that reason
   if (mprotect((void *)first, address + size - first, access | PROT_WRITE) != 0) return false;
   memcpy((void *)address, bytes, size);
   __builtin___clear_cache((char *)address, (char *)address + size);

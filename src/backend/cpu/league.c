@@ -188,6 +188,7 @@ static LT_NOINLINE bool hold(part *own, sum *held) {
 bool lt_cpu_league_reduce(void *values, lt_cpu_combiner *combine) {
   part *own = lt_cpu_here.part;
   if (!own->total) {
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the part ends, and is not read again
     if (!hold(own, &(sum){values, combine, HELD})) return false;
   } else if (!own->has_ended && own->total->combine == combine) {
     combine(own->total->values, values);
@@ -231,6 +232,7 @@ static LT_NOINLINE void fork_league(league *teams, int members) {
 
 // Returns the cycles that the teams took together, if they ran side by side.
 static uint64_t run_league(league *teams, int members) {
+  assert(teams->part_count > 0);
   subtree tree[teams->part_count];
   for (int i = 0; i < teams->part_count; i++) atomic_init(&tree[i].has_ended_sibling, false);
   teams->tree = tree;

@@ -78,6 +78,7 @@ static void dequeue(lt_task_dependence *own, lt_list *released) {
 }
 
 void lt_dependences_remove(lt_target_task *task, lt_list *released) {
+  assert(task->dependences || !task->dependence_count);
   for (size_t i = 0; i < task->dependence_count; i++) dequeue(&task->dependences[i], released);
   if (task->dependences != task->first_dependences) free(task->dependences);
   task->dependences = NULL;

@@ -76,9 +76,9 @@ void lt_host_tasks_gate(lt_target_task *task, int32_t thread, lt_dependence *lis
   // A GPU must not stand idle until a thread of a busy team is free, so there a helper opens it.
   lt_omp_task *gate = task->place.uses_cores || omp_get_num_threads() == 1
                           ? __kmpc_omp_task_alloc(task->ident, thread, LT_TASK_TIED, sizeof *gate,
-                                                  sizeof task, open_gate)
+                                                  sizeof(void *), open_gate)
                           : __kmpc_omp_target_task_alloc(task->ident, thread, 0, sizeof *gate,
-                                                         sizeof task, open_gate, -1);
+                                                         sizeof(void *), open_gate, -1);
   *(lt_target_task **)gate->shareds = task;
   for (int32_t i = 0; i < count; i++)
     if (list[i].kinds == LT_MUTEXINOUTSET) list[i].kinds = LT_IN | LT_OUT;

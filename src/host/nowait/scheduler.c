@@ -69,6 +69,7 @@ static lt_target_task *first_of(const lt_list *of_creator) {
 // These hold the lock, down to `finish`.
 
 static void set_state(lt_target_task *task, lt_task_state state) {
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it takes a task's link for a whole object
   creator *owner = task->creator;
   lt_list *const lists[] = {NULL, &owner->held, &owner->offered, &owner->running};
   lt_list *in_line = &tasks.lines[task->place.line].offered;
