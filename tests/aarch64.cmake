@@ -47,12 +47,18 @@ function(add_aarch64_program_tests)
     # It lays out every process in its own way, and prints a line when one crashes.
     a_kernel_cannot_read_the_heap nor_a_global nor_the_stack nor_the_c_library
     an_overlap_that_cannot_be_helped_is_told many_threads_get_one_message
+    # It has a thread of its own, so the program's are never the last.
+    main_may_end_with_pthread_exit threads_may_end_after_their_tasks_and_so_may_main
     # It crashes itself when the child of a threaded process starts a thread.
     a_child_offloads_whatever_other_threads_were_doing)
   list(JOIN beyond_qemu " " names)
   get_property(tests DIRECTORY PROPERTY TESTS)
   list(FILTER tests INCLUDE REGEX "^(program|isolated)\\.")
   set_tests_properties(${tests} PROPERTIES ENVIRONMENT "HARNESS_SKIP= ${names} ")
+
+  # The worker has memory of its own where the host has its tables.
+  set(with_tables "HARNESS_SKIP= ${names} a_virtual_call_reaches_the_device_function ")
+  set_tests_properties(isolated.cpp PROPERTIES ENVIRONMENT "${with_tables}")
 
   # Pages as on Grace, which qemu pretends to have up to version 8. It cannot load an audit module then.
   execute_process(COMMAND ${QEMU} -h OUTPUT_VARIABLE help)
@@ -67,5 +73,5 @@ function(add_aarch64_program_tests)
   add_test(NAME large_pages.isolated COMMAND ${QEMU} ./isolated)
   add_test(NAME large_pages.isolated_cpp COMMAND ${QEMU} ./cpp)
   set_tests_properties(large_pages.isolated large_pages.isolated_cpp PROPERTIES TIMEOUT 300
-    ENVIRONMENT "${large};LIGHTER_ISOLATED=on")
+    ENVIRONMENT "${large};LIGHTER_ISOLATED=on;${with_tables}")
 endfunction()
