@@ -30,12 +30,51 @@ int lt_abi_target(const lt_abi_call *call, const void *region, lt_launch *launch
   return device && !status ? RAN_ON_DEVICE : leave_to_host(device, region, site);
 }
 
+// `target data` must end where it began, but its two calls are those of enter data and exit data,
+// and each asks anew for the default device. Nor do their arguments tell the directives apart. But
+// only the end of `target data` passes the array of addresses as its beginning left it, so the
+// device is noted there, in the unused top bits of an address. Nothing is kept that an enter data
+// could leak, or that a task could lose by changing threads.
+enum { NOTE_SHIFT = 48, NOTE_MARK = 0x9800, NOTE_DEVICE = 0x7ff, NOTED_HOST = NOTE_DEVICE };
+_Static_assert((int)LT_MOST_DEVICES <= (int)NOTED_HOST, "a note has room for every device");
+
+// A call with no position is written by hand, and may use its arrays for anything.
+static inline bool may_be_region(const lt_abi_call *call) {
+  return call->ident && !call->is_deferred;
+}
+
+static inline void note_device(const lt_abi_maps *maps, const lt_device *device) {
+  uintptr_t note = NOTE_MARK | (device ? (uintptr_t)device->number : NOTED_HOST);
+  for (size_t i = 0; i < maps->count; i++) {
+    uintptr_t address = (uintptr_t)maps->begins[i];
+    if (address >> NOTE_SHIFT) continue;
+    ((void **)maps->begins)[i] = (void *)(address | note << NOTE_SHIFT);
+    return;
+  }
+}
+
+// Leaves `*number` alone if there is no note. False if the region began on the host.
+static inline bool take_note(const lt_abi_maps *maps, int64_t *number) {
+  for (size_t i = 0; i < maps->count; i++) {
+    uintptr_t address = (uintptr_t)maps->begins[i], note = address >> NOTE_SHIFT;
+    if (!note) break;
+    if ((note & ~(uintptr_t)NOTE_DEVICE) != NOTE_MARK) continue;
+    ((void **)maps->begins)[i] = (void *)(address ^ note << NOTE_SHIFT);
+    *number = (int64_t)(note & NOTE_DEVICE);
+    return *number != NOTED_HOST;
+  }
+  return true;
+}
+
 void lt_abi_data(const lt_abi_call *call, lt_construct_kind kind) {
   const char *site = lt_ident_site(call->ident);
+  int64_t number = call->device;
+  if (kind == LT_CONSTRUCT_EXIT && may_be_region(call) && !take_note(&call->maps, &number)) return;
   lt_gate_enter(call->is_deferred);
-  lt_device *device = lt_abi_construct_device(call->device, site);
+  lt_device *device = lt_abi_construct_device(number, site);
   lt_status status = device ? lt_abi_run_data(device, call, kind) : LT_OK;
   if (status) lt_abi_stop(site, status);
+  if (kind == LT_CONSTRUCT_ENTER && may_be_region(call)) note_device(&call->maps, device);
   lt_gate_leave();
 }
 

@@ -282,3 +282,83 @@ TEST(no_memory_left,
   CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){n + n / 2, n + n / 2}));
 #pragma omp target enter data map(to : p[0 : n])
 }
+
+static void add_one_on_default_device(int *x) {
+#pragma omp target map(x[0 : 1])
+  ++*x;
+}
+
+static bool is_on_any_device(const void *host) {
+  int count = 0;
+  for (int device = 0; device < omp_get_num_devices(); device++)
+    count += omp_target_is_present(host, device);
+  return count;
+}
+
+// Each level begins on another device, and leaves yet another as the default.
+static void nest_regions(int first, int depth) {
+  int x = depth, y = 0;
+  omp_set_default_device((first + depth) % omp_get_num_devices());
+#pragma omp target data map(x) map(from : y)
+  {
+    add_one_on_default_device(&x);
+#pragma omp target map(y)
+    y = 5;
+    if (depth) nest_regions(first, depth - 1);
+    else omp_set_default_device(omp_get_initial_device());
+  }
+  CHECK(x == depth + 1 && y == 5 && !is_on_any_device(&x) && !is_on_any_device(&y));
+}
+
+TEST(target_data_ends_on_the_device_where_it_began) {
+  nest_regions(0, 5);
+#pragma omp parallel num_threads(3)
+  {
+    nest_regions(omp_get_thread_num(), 2);
+#pragma omp task
+    nest_regions(1, 2);
+  }
+}
+
+TEST(target_data_ends_where_it_began_though_its_device_clause_changes) {
+  int x = 1, device = 1;
+#pragma omp target data map(x) device(device)
+  {
+#pragma omp target map(x) device(1)
+    x = 2;
+    device--;
+  }
+  CHECK(x == 2 && !is_on_any_device(&x));
+}
+
+TEST(target_data_that_began_on_the_host_unmaps_nothing) {
+  int x = 1;
+#pragma omp target enter data map(to : x) device(0)
+  omp_set_default_device(omp_get_initial_device());
+#pragma omp target data map(x)
+  {
+    x = 2;
+    omp_set_default_device(0);
+  }
+  CHECK(x == 2 && PRESENT(&x));
+}
+
+// These two make the very calls of `target data map(alloc: ...)`, from one place on the stack.
+__attribute__((noinline)) static void allocate_one(int *x) {
+#pragma omp target enter data map(alloc : x[0 : 1])
+}
+
+__attribute__((noinline)) static void release_one(int *x) {
+#pragma omp target exit data map(release : x[0 : 1])
+}
+
+TEST(exit_data_follows_the_default_device) {
+  int x = 0;
+  for (int device = 0; device < 2; device++) {
+    omp_set_default_device(device);
+    allocate_one(&x);
+  }
+  omp_set_default_device(0);
+  release_one(&x);
+  CHECK(!PRESENT(&x) && omp_target_is_present(&x, 1));
+}
