@@ -14,6 +14,21 @@ static void add_attachment(lt_plan *plan, lt_item item) {
   lt_plan_add(plan, item);
 }
 
+// A field of a lambda's closure, and what it refers to. For `this`, clang names the field twice.
+// It does so for a copy of `*this` too, which may be smaller than a pointer.
+static void add_capture(const lt_abi_maps *maps, size_t index, lt_item item, lt_plan *plan) {
+  size_t closure = lt_map_parent(maps->types[index]) - 1;
+  item.flags = LT_ITEM_ATTACH | LT_ITEM_CAPTURE | LT_ITEM_REFRESH;
+  item.size = sizeof(void *);
+  if (item.begin == item.base) {
+    if (closure < index && !lt_fits(item.base - (uintptr_t)maps->begins[closure], item.size,
+                                    (size_t)maps->sizes[closure]))
+      return;
+    item.begin = lt_abi_read_pointer(item.base);
+  }
+  add_attachment(plan, item);
+}
+
 static inline void read_item(const lt_abi_maps *maps, size_t index, lt_item *item) {
   item->base = (uintptr_t)maps->bases[index];
   item->begin = (uintptr_t)maps->begins[index];
@@ -57,9 +72,7 @@ static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, 
   if (type & LT_ITEM_ATTACH) {
     add_attachment(plan, item);
   } else if ((type & LT_MAP_POINTER_AND_OBJECT) && (type & LT_ITEM_LITERAL)) {
-    item.flags = LT_ITEM_ATTACH | LT_ITEM_CAPTURE | LT_ITEM_REFRESH;
-    item.size = sizeof(void *);
-    add_attachment(plan, item);
+    add_capture(maps, index, item, plan);
   } else if (mapper && item.size && !(item.flags & LT_ITEM_ROLES)) {
     LT_TRY(lt_abi_add_through_mapper(plan, item, type, mapper));
     return lt_abi_make_room(plan, maps->count - index);

@@ -101,9 +101,11 @@ static bool has_been_nullified(const lt_table *table, const lt_item *item) {
 // OpenMP attaches a pointer when the construct creates either the pointer or its target.
 static bool calls_for_attachment(const lt_table *table, const lt_item *item,
                                  const lt_entry *pointer, const lt_entry *target) {
-  // With no target, a new pointer still takes the host's value rather than stay undefined.
+  // With no target, a new pointer still takes the host's value rather than stay undefined. A
+  // closure's field comes with its closure, and may be no pointer at all.
   if (!target && table->sharing == LT_SHARES_NOTHING)
-    return (item->flags & LT_ITEM_REFRESH) && (is_new(pointer) || has_been_nullified(table, item));
+    return (item->flags & LT_ITEM_REFRESH) &&
+           (is_new(pointer) ? !(item->flags & LT_ITEM_CAPTURE) : has_been_nullified(table, item));
   if (is_new(pointer) || (target && is_new(target))) return true;
   if ((item->flags & LT_ITEM_ALWAYS) || table->always_attaches) return true;
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);

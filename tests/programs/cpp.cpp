@@ -28,6 +28,72 @@ TEST(a_lambda_captures_device_addresses) {
   }
   CHECK_EQUAL(storage[5], 16);
 }
+
+namespace {
+
+struct Counter {
+  long unmapped = 0;
+  int cells[4] = {}, *extra = nullptr;
+
+  void add_through_whole_object(int *more) {
+#pragma omp target data map(this[0 : 1]) map(more[0 : 4])
+    {
+      for_each_on_device(4, [this](int i) { cells[i] += 1; });
+      for_each_on_device(4, [this, more](int i) { [&] { more[i] += cells[i] += 1; }(); });
+      CHECK(cells[3] == 0 && more[3] == 0);
+    }
+  }
+
+  void add_through_members() {
+#pragma omp target data map(cells, extra[0 : 4])
+    {
+      for_each_on_device(4, [this](int i) { extra[i] += cells[i] += 1; });
+      CHECK(cells[3] == 2 && extra[3] == 2);
+    }
+  }
+
+  void add_through_mapped_closure() {
+    auto add = [this] { cells[0] += 10; };
+#pragma omp target data map(this[0 : 1]) map(add)
+    {
+#pragma omp target map(add)
+      add();
+      CHECK_EQUAL(cells[0], 3);
+    }
+    add();
+  }
+};
+
+// clang describes a copy of the object as it does the pointer to it.
+template <typename Value> struct Copied {
+  Value value;
+  Value count_twice() {
+    Value result = 0;
+    auto next = [*this]() mutable { return ++value; };
+#pragma omp target map(next, result)
+    result = next();
+    return result + next();
+  }
+};
+
+} // namespace
+
+TEST(a_lambda_that_captured_this_reaches_the_mapped_object) {
+  Counter counter;
+  int more[4] = {};
+  counter.add_through_whole_object(more);
+  CHECK(counter.cells[3] == 2 && more[3] == 2);
+  counter.extra = more;
+  counter.add_through_members();
+  CHECK(counter.cells[3] == 3 && more[3] == 5);
+  counter.add_through_mapped_closure();
+  CHECK_EQUAL(counter.cells[0], 23);
+}
+
+TEST(a_copy_of_this_is_not_taken_for_a_pointer) {
+  CHECK_EQUAL(Copied<long>{1}.count_twice(), 5);
+  CHECK_EQUAL(Copied<short>{1}.count_twice(), 5);
+}
 #endif
 
 TEST(a_mapped_lambda_keeps_its_host_addresses) {
