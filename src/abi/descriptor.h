@@ -8,8 +8,23 @@
 // Whether flang's descriptor starts at `address`, where `room` bytes can be read.
 bool lt_descriptor_is_at(uintptr_t address, size_t room);
 
-// flang takes the data of a whole variable to be contiguous, and a deferred length to be 1. A
-// kernel would then run past its copy, so this widens `data` to all that the descriptor spans.
-void lt_descriptor_widen(uintptr_t address, size_t room, lt_item *data, bool is_entry);
+typedef struct {
+  ptrdiff_t lower_bound, extent, stride;
+} lt_array_dimension;
+
+// What a descriptor says.
+typedef struct {
+  uintptr_t data;
+  size_t element_size, element_count, rank;
+  size_t character_size; // 0 for other types
+  bool is_contiguous, is_pointer_or_allocatable;
+  lt_array_dimension dimensions[LT_MAX_RANK];
+} lt_array;
+
+// lt_descriptor_is_at is true of the address.
+void lt_descriptor_read(uintptr_t address, lt_array *array);
+
+// All of its elements.
+void lt_array_to_grid(const lt_array *array, lt_grid *grid);
 
 #endif

@@ -27,7 +27,7 @@ static void look_at_entry(const lt_entry *entry, void *argument) {
 static bool uses_device_data(lt_device *device, const lt_abi_maps *maps) {
   lt_plan plan = {0};
   lt_plan_begin(&plan, LT_CONSTRUCT_TARGET);
-  lt_status status = lt_abi_maps_read(maps, &plan);
+  lt_status status = lt_abi_maps_read(maps, &device->table, &plan);
   search wanted = {&plan, status != LT_OK};
   lt_status_free(status);
   lt_map_visit(&device->table, look_at_entry, &wanted);

@@ -24,26 +24,27 @@ static size_t descriptor_size(const lt_abi_maps *maps, size_t index) {
   return lt_descriptor_is_at(field, size) ? size : 0;
 }
 
-void lt_flang_correct_described_data(const lt_abi_maps *maps, size_t index, lt_item *data,
+bool lt_flang_correct_described_data(const lt_abi_maps *maps, size_t index, lt_item *data,
                                      lt_plan *plan) {
   size_t size = descriptor_size(maps, index);
-  if (!size) return;
+  if (!size) return false;
   uintptr_t descriptor = (uintptr_t)maps->begins[index - 1];
   data->base = descriptor; // use_device_addr has overwritten it by the region's end
   if (maps->names) data->name = maps->names[index - 2];
-  if (!maps->mappers || !maps->mappers[index])
-    lt_descriptor_widen(descriptor, size, data, lt_plan_is_entry(plan));
   // Both modifiers are about the data: a dummy argument's descriptor is new in every call.
   for (size_t i = plan->items.count; i-- > 0 && plan->items.at[i].begin - descriptor < size;) {
     lt_item *part = &plan->items.at[i];
     if (part->flags & LT_ITEM_ROLES) break;
     part->flags &= ~(uint32_t)LT_ITEM_PRESENT;
+    // The device's bounds may be those of an earlier target.
+    if (plan->kind == LT_CONSTRUCT_UPDATE) part->flags &= ~(uint32_t)LT_ITEM_FROM;
     if (part->size <= size) part->flags |= LT_ITEM_DESCRIBES;
     if ((part->flags & LT_ITEM_RETURNED) && part->size > sizeof descriptor) {
       part->flags |= LT_ITEM_TO | LT_ITEM_ALWAYS;
       plan->item_flags |= part->flags;
     }
   }
+  return true;
 }
 
 static bool is_returned_to_fortran(const lt_abi_maps *maps, size_t index) {
@@ -78,7 +79,9 @@ lt_range lt_flang_returned_descriptor(const lt_abi_maps *maps, size_t index, siz
   *first = index;
   if (is_returned_to_fortran(maps, index))
     return lt_descriptor_is_at(own.address, own.size) ? own : (lt_range){0};
-  size_t size = maps->types[index] & LT_ITEM_RETURNED ? descriptor_size(maps, index) : 0;
+  // Beside a map clause, only the bounds are marked.
+  size_t size = descriptor_size(maps, index);
+  if (size && !((maps->types[index] | maps->types[index - 2]) & LT_ITEM_RETURNED)) size = 0;
   *first = lt_map_parent(maps->types[index]);
   if (!size || *first > index || maps->begins[*first - 1] != maps->begins[index - 1])
     return (lt_range){0};

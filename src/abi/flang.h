@@ -8,8 +8,9 @@
 // them. The struct's own item has covered those, and the mapper would run off a piece's end.
 bool lt_flang_is_piece_with_parents_mapper(const lt_abi_maps *maps, size_t index);
 
-// If the item is the data behind a descriptor, mends it and the descriptor's items before it.
-void lt_flang_correct_described_data(const lt_abi_maps *maps, size_t index, lt_item *data,
+// Whether the item is the data behind a descriptor. If so, this gives it a name and the descriptor
+// as its base, and mends the descriptor's items before it.
+bool lt_flang_correct_described_data(const lt_abi_maps *maps, size_t index, lt_item *data,
                                      lt_plan *plan);
 
 // flang writes use_device_ptr of a c_ptr as it does use_device_addr of a plain variable, with the

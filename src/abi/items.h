@@ -34,6 +34,14 @@ static inline uintptr_t lt_abi_read_pointer(uintptr_t address) {
   return value;
 }
 
+LT_INLINE void lt_abi_add_attachment(lt_plan *plan, uintptr_t pointer, uintptr_t target) {
+  if (lt_plan_is_entry(plan))
+    lt_plan_add(plan, (lt_item){.base = pointer,
+                                .begin = target,
+                                .size = sizeof pointer,
+                                .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH});
+}
+
 // The older encoding names the pointer and its target in one item, whose base is the pointer.
 LT_INLINE void lt_abi_add_pointer_and_object(lt_plan *plan, lt_item item, bool pointer_is_mapped) {
   uintptr_t pointer = item.base;
@@ -45,11 +53,20 @@ LT_INLINE void lt_abi_add_pointer_and_object(lt_plan *plan, lt_item item, bool p
                                 .flags = item.flags & LT_ITEM_HOLD});
   item.base = lt_abi_read_pointer(pointer);
   lt_plan_add(plan, item);
-  if (lt_plan_is_entry(plan))
-    lt_plan_add(plan, (lt_item){.base = pointer,
-                                .begin = item.begin,
-                                .size = sizeof pointer,
-                                .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH});
+  lt_abi_add_attachment(plan, pointer, item.begin);
+}
+
+// Adds the grid's bytes in the item's place. If its base is a pointer, that is mapped already.
+static inline LT_MUST_USE lt_status lt_abi_add_grid(lt_plan *plan, lt_item item,
+                                                    const lt_grid *grid, bool has_pointer) {
+  uintptr_t pointer = item.base;
+  if (has_pointer) item.base = lt_abi_read_pointer(pointer);
+  // With a negative stride, the array's first element is not its lowest.
+  if (!(item.flags & (LT_ITEM_PARAMETER | LT_ITEM_RETURNED)))
+    item.base = LT_MIN(item.base, grid->first);
+  LT_TRY(lt_plan_add_grid(plan, item, grid));
+  if (has_pointer) lt_abi_add_attachment(plan, pointer, grid->first);
+  return LT_OK;
 }
 
 #endif

@@ -17,7 +17,8 @@ static void *lend(lt_range descriptor, lt_table *table) {
   uintptr_t data;
   memcpy(copy->bytes, (const void *)descriptor.address, descriptor.size);
   memcpy(&data, copy->bytes, sizeof data);
-  if (lt_map_look_up(table, data, &data)) memcpy(copy->bytes, &data, sizeof data);
+  data += lt_map_presence(table, data).offset;
+  memcpy(copy->bytes, &data, sizeof data);
   copy->next = newest;
   newest = copy;
   return copy->bytes;

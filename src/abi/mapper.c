@@ -2,6 +2,7 @@
 
 #include "abi/descriptor.h"
 #include "abi/export.h"
+#include "abi/fortran_section.h"
 #include "abi/items.h"
 #include "base/source.h"
 
@@ -74,18 +75,22 @@ LT_INLINE bool absorb(expansion *mapper, const lt_item *component) {
   return true;
 }
 
-// flang gives the data behind a descriptor no name.
-static LT_NOINLINE lt_item described_data(const expansion *mapper, lt_item data) {
-  size_t room = mapper->enclosing_end - data.base;
-  if (!lt_descriptor_is_at(data.base, room)) return data;
-  lt_descriptor_widen(data.base, room, &data, lt_plan_is_entry(mapper->plan));
-  data.name = mapper->whole->name;
-  return data;
-}
-
 static LT_COLD _Noreturn void give_up(expansion *mapper, lt_status failure) {
   mapper->failure = failure;
   siglongjmp(*mapper->way_out, 1);
+}
+
+// False if the pointer is no descriptor's. flang gives the data behind one no name.
+static LT_NOINLINE bool add_described_data(expansion *mapper, lt_item data) {
+  if (!lt_descriptor_is_at(data.base, mapper->enclosing_end - data.base)) return false;
+  lt_grid grid;
+  lt_grid_of_range(&grid, data.begin, data.size);
+  data.name = mapper->whole->name;
+  lt_status status =
+      lt_fortran_place_described(&(lt_fortran_item){.plan = mapper->plan, .item = &data}, &grid);
+  if (!status) status = lt_abi_add_grid(mapper->plan, data, &grid, true);
+  if (status) give_up(mapper, status);
+  return true;
 }
 
 // A stack that the program made itself, as for a coroutine, has no known end.
@@ -126,7 +131,8 @@ LT_EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *begin
   if (!(type & (LT_ITEM_TO | LT_ITEM_FROM))) item.flags |= LT_ITEM_ENCLOSES;
   if (type & LT_MAP_POINTER_AND_OBJECT) {
     bool is_member = item.base >= mapper->enclosing_begin && item.base < mapper->enclosing_end;
-    if (is_member && LT_UNLIKELY(lt_source_is_fortran(name))) item = described_data(mapper, item);
+    if (is_member && LT_UNLIKELY(lt_source_is_fortran(name)) && add_described_data(mapper, item))
+      return;
     lt_abi_add_pointer_and_object(mapper->plan, item, is_member);
     return;
   }

@@ -1,9 +1,14 @@
 #include "abi/maps.h"
 
 #include "abi/flang.h"
+#include "abi/fortran_component.h"
+#include "abi/fortran_section.h"
 #include "abi/items.h"
 #include "abi/mapper.h"
+#include "abi/open_arrays.h"
 #include "abi/strided.h"
+#include "base/source.h"
+#include "runtime/registry.h"
 
 enum { MOST_PARAMETERS = 65536 };
 
@@ -49,7 +54,121 @@ static int64_t corrected_type(const lt_abi_maps *maps, size_t index) {
   return is_attached_next ? type & ~(int64_t)LT_MAP_POINTER_AND_OBJECT : type;
 }
 
-static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, lt_plan *plan) {
+typedef struct {
+  const lt_abi_maps *maps;
+  lt_table *table;
+  lt_plan *plan;
+  bool reads_text; // of every item
+} reader;
+
+static LT_COLD bool has_telling_text(const lt_abi_maps *maps) {
+  for (size_t i = 0; i < maps->count; i++)
+    if (lt_component_may_be_extra(maps, i) ||
+        (lt_source_is_fortran(maps->names[i])
+             ? lt_fortran_may_be_misplaced(maps, i)
+             : !(maps->types[i] & LT_MAP_STRIDED) && lt_strided_is_named(maps->names[i])))
+      return true;
+  return false;
+}
+
+// Whether an item's text may show that the compiler has passed the wrong bytes. It seldom does, and
+// a construct's names are constants, so those that do not are remembered.
+static inline bool must_read_text(const lt_abi_maps *maps, const lt_plan *plan) {
+  static _Atomic uintptr_t plain[4096];
+  if (!maps->names || !maps->count) return false;
+  if (LT_UNLIKELY(lt_open_array_count) && plan->kind != LT_CONSTRUCT_TARGET) return true;
+  uintptr_t names = (uintptr_t)maps->names, key = names ^ (uintptr_t)lt_registry_generation << 48;
+  _Atomic uintptr_t *slot = &plain[names / sizeof *maps->names % LT_COUNT_OF(plain)];
+  if (LT_LIKELY(atomic_load_explicit(slot, memory_order_relaxed) == key)) return false;
+  if (has_telling_text(maps)) return true;
+  atomic_store_explicit(slot, key, memory_order_relaxed);
+  return false;
+}
+
+// Finds the bytes that the program has named. `grid` starts as those that the compiler passed.
+static lt_status place(const reader *read, size_t index, int64_t *type, lt_item *item,
+                       lt_grid *grid, lt_elements *elements) {
+  const lt_abi_maps *maps = read->maps;
+  if (*type & LT_MAP_STRIDED) {
+    if (*type & LT_MAP_POINTER_AND_OBJECT) item->base = lt_abi_read_pointer(item->base);
+    *type &= ~(LT_MAP_STRIDED | LT_MAP_POINTER_AND_OBJECT);
+    return lt_strided_place(maps, index, read->table, item, grid);
+  }
+  if (lt_flang_correct_described_data(maps, index, item, read->plan)) {
+    lt_fortran_item data = {read->table, read->plan, item, item->name, read->reads_text, {0}};
+    LT_TRY(lt_fortran_place_described(&data, grid));
+    *elements = data.elements;
+    return LT_OK;
+  }
+  if (!read->reads_text || !item->size || (item->flags & LT_ITEM_ROLES)) return LT_OK;
+  if (lt_source_is_fortran(item->name))
+    return lt_fortran_place_bare(maps, index, read->table, read->plan, item, grid);
+  // clang also gives the text to the item for a struct, and to the one for a pointer on the way.
+  bool moves = read->plan->kind == LT_CONSTRUCT_UPDATE && (*type & (LT_ITEM_TO | LT_ITEM_FROM));
+  return moves ? lt_strided_restore_step(read->table, item, grid) : LT_OK;
+}
+
+static lt_status add_piece_through_mapper(lt_plan *plan, lt_item piece, int64_t type,
+                                          lt_mapper *mapper, lt_elements elements) {
+  if (!elements.size) elements = (lt_elements){piece.size, piece.size};
+  for (uintptr_t at = piece.begin, end = at + piece.size; at < end; at += elements.size) {
+    LT_TRY(lt_abi_make_room(plan, 1 + LT_MOST_ITEMS_PER_MAP));
+    piece.base = at;
+    piece.begin = at + elements.declared_size;
+    piece.size = elements.size - elements.declared_size;
+    if (piece.size) lt_plan_add(plan, piece);
+    piece.begin = at;
+    piece.size = elements.declared_size;
+    LT_TRY(lt_abi_add_through_mapper(plan, piece, type, mapper));
+  }
+  return LT_OK;
+}
+
+// With a mapper, the whole is only for the storage.
+static LT_NOINLINE lt_status add_in_pieces(lt_plan *plan, lt_item item, const lt_grid *grid,
+                                           int64_t type, lt_mapper *mapper, lt_elements elements) {
+  enum { ONCE = LT_ITEM_PARAMETER | LT_ITEM_RETURNED };
+  lt_item whole = item;
+  if (grid->span > PTRDIFF_MAX) mapper = NULL;
+  if (mapper) whole.flags &= ~(uint32_t)(LT_ITEM_TO | LT_ITEM_FROM);
+  LT_TRY(lt_abi_add_grid(plan, whole, grid, type & LT_MAP_POINTER_AND_OBJECT));
+  type &= ~(int64_t)(ONCE | LT_MAP_POINTER_AND_OBJECT);
+  item.flags &= ~(uint32_t)ONCE;
+  item.size = grid->width;
+  lt_grid_cursor piece = {.address = grid->first};
+  for (bool has_more = mapper; has_more; has_more = lt_grid_advance(grid, 0, &piece)) {
+    item.begin = piece.address;
+    LT_TRY(add_piece_through_mapper(plan, item, type, mapper, elements));
+  }
+  return LT_OK;
+}
+
+// Mends the item's range, or if that will not do, adds it in pieces and sets `*is_done`.
+static LT_NOINLINE lt_status correct(const reader *read, size_t index, int64_t *type, lt_item *item,
+                                     bool *is_done) {
+  const lt_abi_maps *maps = read->maps;
+  *is_done = read->reads_text && lt_component_is_temporary(maps, index);
+  if (*is_done) return LT_OK;
+  lt_grid grid;
+  lt_elements elements = {0};
+  lt_grid_of_range(&grid, item->begin, item->size);
+  LT_TRY(place(read, index, type, item, &grid, &elements));
+  if (read->reads_text) LT_TRY(lt_component_correct(maps, index, read->plan, type, item, &grid));
+  lt_mapper *mapper = maps->mappers ? maps->mappers[index] : NULL;
+  if (grid.axis_count || (mapper && elements.size)) {
+    *is_done = true;
+    LT_TRY(add_in_pieces(read->plan, *item, &grid, *type, mapper, elements));
+    return lt_abi_make_room(read->plan, maps->count - index);
+  }
+  *is_done = !grid.span && (item->size || (maps->types[index] & LT_MAP_STRIDED));
+  item->begin = grid.first;
+  item->size = grid.span;
+  return LT_OK;
+}
+
+static LT_NOINLINE lt_status add_special(const reader *read, size_t index) {
+  const lt_abi_maps *maps = read->maps;
+  lt_plan *plan = read->plan;
   int64_t type = corrected_type(maps, index);
   lt_mapper *mapper = maps->mappers ? maps->mappers[index] : NULL;
   lt_item item = {0};
@@ -59,15 +178,15 @@ static LT_NOINLINE lt_status add_special(const lt_abi_maps *maps, size_t index, 
     lt_item *parent = &plan->items.at[plan->items.count - 1];
     if (parent->begin == (uintptr_t)maps->begins[index - 1]) parent->flags |= LT_ITEM_ENCLOSES;
   }
-  if (lt_abi_is_empty_member(type, item.size) ||
-      (mapper && lt_flang_is_piece_with_parents_mapper(maps, index)))
+  if (!(type & LT_MAP_STRIDED) && (lt_abi_is_empty_member(type, item.size) ||
+                                   (mapper && lt_flang_is_piece_with_parents_mapper(maps, index))))
     return LT_OK;
-  lt_flang_correct_described_data(maps, index, &item, plan);
   // Those that follow were promised one place each.
   LT_TRY(lt_abi_make_room(plan, LT_MOST_ITEMS_PER_MAP + maps->count - index));
-  if (type & LT_MAP_STRIDED) {
-    if (type & LT_MAP_POINTER_AND_OBJECT) item.base = lt_abi_read_pointer(item.base);
-    return lt_abi_add_strided(maps, index, item, plan);
+  if (read->reads_text || (type & (LT_MAP_STRIDED | LT_MAP_POINTER_AND_OBJECT))) {
+    bool is_done;
+    LT_TRY(correct(read, index, &type, &item, &is_done));
+    if (is_done) return LT_OK;
   }
   if (type & LT_ITEM_ATTACH) {
     add_attachment(plan, item);
@@ -95,7 +214,7 @@ static LT_COLD lt_status count_parameters(const lt_abi_maps *maps) {
   return lt_fail("the kernel has %zu arguments, and the limit is %d", count, MOST_PARAMETERS);
 }
 
-lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_plan *plan) {
+lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *plan) {
   enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH };
   LT_TRY(lt_abi_make_room(plan, maps->count));
   if (LT_UNLIKELY(maps->count > MOST_PARAMETERS)) LT_TRY(count_parameters(maps));
@@ -103,12 +222,17 @@ lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_plan *plan) {
   const lt_abi_maps given = *maps;
   lt_item *next = plan->items.at;
   uint32_t all_flags = 0;
+  if (LT_UNLIKELY(must_read_text(maps, plan))) {
+    for (size_t i = 0; i < given.count; i++)
+      LT_TRY(add_special(&(reader){maps, table, plan, true}, i));
+    return LT_OK;
+  }
   for (size_t i = 0; i < given.count; i++) {
     int64_t type = given.types[i];
     if (LT_UNLIKELY((type & ~(int64_t)(0xffff & ~SPECIAL)) ||
                     (given.mappers && given.mappers[i]))) {
       plan->items.count = (size_t)(next - plan->items.at);
-      LT_TRY(add_special(maps, i, plan));
+      LT_TRY(add_special(&(reader){maps, table, plan, false}, i));
       next = plan->items.at + plan->items.count;
       continue;
     }

@@ -24,7 +24,8 @@ typedef struct {
 static inline size_t lt_map_parent(int64_t type) { return (uint64_t)type >> 48; }
 
 // Adds the items to a plan that has been begun, calling user-defined mappers on the way.
-LT_MUST_USE lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_plan *plan);
+// The table is only looked at, where a compiler has left in doubt which bytes an item means.
+LT_MUST_USE lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *plan);
 
 // For use_device_ptr and use_device_addr, whose results go back into the array of bases.
 void lt_abi_maps_return(const lt_abi_maps *maps, const lt_plan *plan);

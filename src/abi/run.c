@@ -35,7 +35,7 @@ LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, const lt_abi_ca
           launch, &status))
     return status;
   lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
-  LT_TRY(lt_abi_maps_read(maps, plan));
+  LT_TRY(lt_abi_maps_read(maps, &device->table, plan));
   status = is_watched ? run_watched(device, plan, call, launch, known->region)
                       : lt_construct_target(device, plan, launch);
   known->makes_entries = plan->has_created;
@@ -72,7 +72,7 @@ lt_status lt_abi_run_data(lt_device *device, const lt_abi_call *call, lt_constru
   plan->site = lt_ident_site(call->ident);
   plan->expects_missing = false;
   lt_plan_begin(plan, kind);
-  lt_status status = lt_abi_maps_read(&call->maps, plan);
+  lt_status status = lt_abi_maps_read(&call->maps, &device->table, plan);
   if (!status)
     status =
         lt_watchers ? run_watched(device, plan, call, NULL, 0) : lt_construct_data(device, plan);

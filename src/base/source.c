@@ -82,6 +82,12 @@ lt_position lt_source_declaration(const char *name) {
   return position_in(field_at(name, !has_file_first(name)), name);
 }
 
+const char *lt_source_expression_in(const char *name, size_t *length) {
+  field expression = field_at(name, has_file_first(name));
+  *length = (size_t)expression.length;
+  return expression.text;
+}
+
 lt_label lt_source_expression(const char *name) {
   lt_label label;
   field expression = field_at(name, has_file_first(name));

@@ -33,6 +33,9 @@ lt_position lt_source_declaration(const char *name);
 // The clause's expression, such as "a[0:n]". Empty when built without -g.
 lt_label lt_source_expression(const char *name);
 
+// The same, uncopied and unterminated.
+const char *lt_source_expression_in(const char *name, size_t *length);
+
 // The same without its section: "a".
 lt_label lt_source_variable(const char *name);
 

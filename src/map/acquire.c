@@ -2,6 +2,7 @@
 #include "map/create.h"
 #include "map/map.h"
 #include "map/match.h"
+#include "map/sparse.h"
 
 #include <string.h>
 
@@ -40,22 +41,40 @@ LT_INLINE outcome record_and_count(lt_plan *plan, lt_entry *entry, lt_item *item
   return MATCHED;
 }
 
-// The item is not within an entry that it may use.
+// An implicit map makes do with the one part of its variable that is mapped. Where there are gaps
+// and the two only cross, a kernel would run past the copy, or use what was never filled.
+static bool is_only_part(const lt_table *table, const lt_entry *part, const lt_grid *grid) {
+  return (!grid->axis_count && !part->is_sparse) ||
+         (lt_sparse_is_within(table, part, grid) && !lt_sparse_overlap(table, grid, false, part));
+}
+
+// The item is not within an entry of the tree that it may use.
 static LT_NOINLINE outcome match_irregular(matcher *match, lt_item *item) {
   lt_plan *plan = match->plan;
+  const lt_table *table = match->table;
   bool is_exit = plan->kind == LT_CONSTRUCT_EXIT;
-  bool must_be_present = lt_match_must_be_present(match->table, item);
-  if (!item->size) return must_be_present ? fail(match, lt_match_not_present(item)) : MATCHED;
-  if (!lt_match_is_range(item->begin, item->size))
+  bool must_be_present = lt_match_must_be_present(table, item);
+  if (item->size && !lt_match_is_range(item->begin, item->size))
     return is_exit && !item->begin && !must_be_present ? MATCHED
                                                        : fail(match, lt_match_bad_range(item));
-  lt_entry *part = lt_match_overlap(match->table, item->begin, item->size);
+  bool has_gaps = table->parts.count || (item->flags & LT_ITEM_STRIDED);
+  lt_grid grid;
+  if (LT_UNLIKELY(has_gaps)) {
+    lt_plan_grid(plan, item, &grid);
+    lt_entry *holder =
+        item->size ? lt_sparse_holder(table, &grid) : lt_sparse_find(table, item->begin, 0);
+    if (holder && !(must_be_present && is_new(holder))) return record_and_count(plan, holder, item);
+  }
+  if (!item->size) return must_be_present ? fail(match, lt_match_not_present(item)) : MATCHED;
+  lt_entry *part = has_gaps ? lt_sparse_overlap(table, &grid, false, NULL)
+                            : lt_match_overlap(table, item->begin, item->size);
   if (!part) {
     if (must_be_present) return fail(match, lt_match_not_present(item));
     return match->may_be_absent ? MATCHED : MISSING;
   }
   if (lt_entry_state(part) & LT_STATE_BUSY) return BUSY;
-  if ((item->flags & LT_ITEM_IMPLICIT) || part->is_shared)
+  if (part->is_shared ||
+      ((item->flags & LT_ITEM_IMPLICIT) && (!has_gaps || is_only_part(table, part, &grid))))
     return record_and_count(plan, part, item);
   if (!is_exit || must_be_present) return fail(match, lt_match_extends(item, part));
   if (!(item->flags & LT_ITEM_ENCLOSES)) lt_match_warn_of_part(plan, item, part);
@@ -74,7 +93,8 @@ LT_INLINE outcome match_storage(matcher *match, lt_item *item) {
 }
 
 static outcome match_query(const matcher *match, lt_item *item) {
-  lt_entry *entry = lt_table_seek(match->table, item->begin);
+  lt_entry *entry = lt_sparse_find(match->table, item->begin, 0);
+  if (!entry) entry = lt_table_seek(match->table, item->begin);
   if (!entry || (entry->base > item->begin && entry->begin - item->begin >= item->size))
     return MATCHED;
   return record(match->plan, entry, &item->touch);
@@ -116,15 +136,19 @@ static lt_entry *find_pointer(matcher *match, const lt_item *item) {
   lt_entry *entry = match->pointers;
   if (entry && lt_entry_holds(entry, item->base, item->size)) return entry;
   entry = lt_table_seek(match->table, item->base);
-  if (!entry || entry->is_shared || !lt_entry_holds(entry, item->base, item->size)) return NULL;
-  return match->pointers = entry;
+  if (entry && lt_entry_holds(entry, item->base, item->size))
+    return entry->is_shared ? NULL : (match->pointers = entry);
+  entry = lt_sparse_find(match->table, item->base, item->size);
+  return entry && !entry->is_shared ? entry : NULL;
 }
 
 // The target is nearly always the item just before.
 static outcome match_target(const matcher *match, lt_item *item) {
   const lt_item *before = item == match->plan->items.at ? item : item - 1;
   if (before->begin == item->begin && before->touch != LT_NO_TOUCH &&
-      !(before->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT))) {
+      !(before->flags & LT_ITEM_ROLES) &&
+      ((before->flags & (LT_ITEM_IMPLICIT | LT_ITEM_STRIDED)) != LT_ITEM_IMPLICIT ||
+       match->plan->touches.at[before->touch].entry->is_sparse)) {
     item->target_touch = before->touch;
     return MATCHED;
   }

@@ -52,8 +52,8 @@ static lt_status plan_privates(lt_plan *plan) {
   return LT_OK;
 }
 
-static bool copies_in(const lt_item *item) {
-  return (item->flags & (LT_ITEM_ROLES | LT_ITEM_TO)) == LT_ITEM_TO && item->size &&
+static bool copies_in(const lt_item *item, uint32_t excluded) {
+  return (item->flags & (LT_ITEM_ROLES | LT_ITEM_TO | excluded)) == LT_ITEM_TO && item->size &&
          item->touch != LT_NO_TOUCH;
 }
 
@@ -63,7 +63,7 @@ static lt_status plan_filling(lt_plan *plan) {
   const lt_touch *touches = plan->touches.at;
   lt_op *next = plan->batch.ops.at;
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if (!copies_in(item) || !lt_touch_has_need(&touches[item->touch])) continue;
+    if (!copies_in(item, LT_ITEM_STRIDED) || !lt_touch_has_need(&touches[item->touch])) continue;
     *next++ = lt_transfer_op(touches[item->touch].entry,
                              (lt_transfer){LT_OP_COPY_IN, item->begin, item->size});
   }
@@ -71,13 +71,13 @@ static lt_status plan_filling(lt_plan *plan) {
   return LT_OK;
 }
 
-static lt_status plan_always(const lt_table *table, lt_plan *plan) {
+// Those that need the table: `always` into an older entry, and strided ones into a new one.
+static lt_status plan_other_copies(const lt_table *table, lt_plan *plan) {
   LT_FOR_EACH(const lt_item, item, plan->items) {
-    if (!copies_in(item) || !(item->flags & LT_ITEM_ALWAYS)) continue;
-    const lt_touch *touch = &plan->touches.at[item->touch];
-    if (touch->flags & LT_TOUCH_CREATED) continue;
-    LT_TRY(lt_transfer_plan(table, &plan->batch, touch->entry,
-                            (lt_transfer){LT_OP_COPY_IN, item->begin, item->size}));
+    if (!copies_in(item, 0)) continue;
+    bool is_new = plan->touches.at[item->touch].flags & LT_TOUCH_CREATED;
+    if (item->flags & (is_new ? LT_ITEM_STRIDED : LT_ITEM_ALWAYS))
+      LT_TRY(lt_transfer_plan_item(table, plan, item, LT_OP_COPY_IN));
   }
   return LT_OK;
 }
@@ -132,9 +132,9 @@ static lt_status list_parameters(lt_plan *plan) {
 lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
   lt_status status = plan->is_filling ? plan_filling(plan) : LT_OK;
   if (!status && plan->privates.count) status = plan_privates(plan);
-  if (!status && (plan->item_flags & LT_ITEM_ALWAYS)) {
+  if (!status && (plan->item_flags & (LT_ITEM_ALWAYS | LT_ITEM_STRIDED))) {
     lt_read_lock(&table->lock);
-    status = plan_always(table, plan);
+    status = plan_other_copies(table, plan);
     lt_read_unlock(&table->lock);
   }
   if (!status && plan->attaches) {

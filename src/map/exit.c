@@ -105,8 +105,7 @@ static bool copies_out(const lt_item *item) {
 }
 
 static lt_status plan_copy_out(const lt_table *table, lt_plan *plan, const lt_item *item) {
-  return lt_transfer_plan(table, &plan->batch, plan->touches.at[item->touch].entry,
-                          (lt_transfer){LT_OP_COPY_OUT, item->begin, item->size});
+  return lt_transfer_plan_item(table, plan, item, LT_OP_COPY_OUT);
 }
 
 lt_status lt_map_plan_certain_copies(lt_table *table, lt_plan *plan) {

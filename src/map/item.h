@@ -11,14 +11,12 @@
 
 // The roles. An item with none of them is an ordinary map or motion item.
 enum {
-  LT_ITEM_PRIVATE = 0x80,    // storage for one launch; with TO it is firstprivate
-  LT_ITEM_LITERAL = 0x100,   // `base` is a parameter's value
-  LT_ITEM_ATTACH = 0x4000,   // `base` is the address of a pointer of `size` bytes, and `begin` an
-                             // address in its target. With PRIVATE the pointer is copied instead
-  LT_ITEM_QUERY = 1 << 16,   // only translated: it allocates, counts and copies nothing
-  LT_ITEM_STRIDED = 1 << 17, // `begin` is an index into the plan's sections
-  LT_ITEM_ROLES =
-      LT_ITEM_PRIVATE | LT_ITEM_LITERAL | LT_ITEM_ATTACH | LT_ITEM_QUERY | LT_ITEM_STRIDED,
+  LT_ITEM_PRIVATE = 0x80,  // storage for one launch; with TO it is firstprivate
+  LT_ITEM_LITERAL = 0x100, // `base` is a parameter's value
+  LT_ITEM_ATTACH = 0x4000, // `base` is the address of a pointer of `size` bytes, and `begin` an
+                           // address in its target. With PRIVATE the pointer is copied instead
+  LT_ITEM_QUERY = 1 << 16, // only translated: it allocates, counts and copies nothing
+  LT_ITEM_ROLES = LT_ITEM_PRIVATE | LT_ITEM_LITERAL | LT_ITEM_ATTACH | LT_ITEM_QUERY,
 };
 
 enum {
@@ -33,6 +31,7 @@ enum {
   LT_ITEM_PRESENT = 0x1000,
   LT_ITEM_HOLD = 0x2000,
   LT_ITEM_NULL_IF_ABSENT = 0x8000,
+  LT_ITEM_STRIDED = 1 << 17,   // the range has gaps; lt_plan_grid says which bytes are the item's
   LT_ITEM_REFRESH = 1 << 18,   // ATTACH also acts when the device's pointer is out of date
   LT_ITEM_CAPTURE = 1 << 19,   // ATTACH of a lambda's field, perhaps in a private closure
   LT_ITEM_ENCLOSES = 1 << 20,  // a range that the compiler made up, around members that follow
@@ -56,19 +55,5 @@ typedef struct {
 static inline uintptr_t lt_item_private_begin(const lt_item *item) {
   return item->flags & LT_ITEM_ATTACH ? item->base : item->begin;
 }
-
-enum { LT_SECTION_MAX_RANK = 15 };
-
-typedef struct {
-  size_t first, count; // in elements of this dimension
-  size_t stride;       // bytes between the selected elements: the step times `unit`
-  size_t unit;         // bytes between neighbouring elements; 0 if the compiler did not tell
-} lt_dimension;
-
-// A strided array section, outermost dimension first.
-typedef struct {
-  size_t element_size, rank;
-  lt_dimension dimensions[LT_SECTION_MAX_RANK];
-} lt_section;
 
 #endif

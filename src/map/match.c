@@ -45,6 +45,12 @@ lt_status lt_match_not_present(const lt_item *item) {
 
 lt_status lt_match_extends(const lt_item *item, const lt_entry *entry) {
   tell_watcher(LT_MISUSE_EXTENDS, item, entry);
+  if ((item->flags & LT_ITEM_STRIDED) || entry->is_sparse)
+    return lt_fail("%s is only partly in the mapping of %zu bytes at %#" PRIxPTR
+                   ", and one of them is not contiguous; map the whole array first. In 'target "
+                   "enter data', name a pointer to an assumed-shape array, whose strides flang "
+                   "drops there",
+                   describe(item).text, (size_t)(entry->end - entry->begin), entry->begin);
   return lt_fail("%s extends the mapping of %zu bytes at %#" PRIxPTR
                  "; map the whole range first, or unmap the part",
                  describe(item).text, (size_t)(entry->end - entry->begin), entry->begin);

@@ -3,11 +3,14 @@
 #define LIGHTER_MAP_MATCH_H
 
 #include "map/plan.h"
+#include "map/sparse.h"
 
 // A pointer matches the entry that holds it, or the next one if it lies between that one's base
 // and its first byte: p matches map(p[4:2]).
 static inline lt_entry *lt_match_pointer(const lt_table *table, uintptr_t address) {
-  lt_entry *entry = lt_table_seek(table, address);
+  lt_entry *entry = lt_sparse_find(table, address, 0);
+  if (entry) return entry;
+  entry = lt_table_seek(table, address);
   return entry && entry->base <= address ? entry : NULL;
 }
 

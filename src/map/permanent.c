@@ -6,7 +6,9 @@
 #include <inttypes.h>
 
 static lt_status bind_locked(lt_table *table, lt_binding binding, bool *added) {
-  const lt_entry *other = lt_match_overlap(table, binding.host, binding.size);
+  lt_grid range;
+  lt_grid_of_range(&range, binding.host, binding.size);
+  const lt_entry *other = lt_sparse_overlap(table, &range, false, NULL);
   uintptr_t offset = binding.device - binding.host;
   if (other) {
     bool is_repeat =
@@ -58,21 +60,60 @@ lt_status lt_map_unbind(lt_table *table, lt_entry_kind kind, uintptr_t host) {
   return status;
 }
 
-bool lt_map_look_up(lt_table *table, uintptr_t host, uintptr_t *device) {
+lt_presence lt_map_presence(lt_table *table, uintptr_t host) {
   for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
+    lt_presence found = {0};
     lt_read_lock(&table->lock);
-    const lt_entry *entry = lt_table_seek(table, host);
-    bool is_present = entry && entry->begin <= host;
-    bool is_busy = is_present && (lt_entry_state(entry) & LT_STATE_BUSY);
-    if (is_present && !is_busy) *device = host + entry->offset;
+    const lt_entry *entry = lt_match_pointer(table, host);
+    uint64_t state = entry ? lt_entry_state(entry) : 0;
+    if (entry && !(state & LT_STATE_BUSY))
+      found = (lt_presence){entry->begin, entry->end, entry->offset, entry->is_shared,
+                            entry->kind == LT_ENTRY_COUNTED &&
+                                lt_state_references(state) + entry->holds == 1};
     lt_read_unlock(&table->lock);
-    if (!is_busy) return is_present;
+    if (!(state & LT_STATE_BUSY)) return found;
   }
+}
+
+bool lt_map_look_up(lt_table *table, uintptr_t host, uintptr_t *device) {
+  lt_presence found = lt_map_presence(table, host);
+  bool is_present = found.end && found.begin <= host;
+  if (is_present) *device = host + found.offset;
+  return is_present;
+}
+
+lt_coverage lt_map_coverage(lt_table *table, const lt_grid *grid) {
+  if (!lt_match_is_range(grid->first, grid->span)) return LT_COVERS_NOTHING;
+  lt_read_lock(&table->lock);
+  const lt_entry *entry = lt_sparse_overlap(table, grid, false, NULL);
+  lt_coverage coverage = LT_COVERS_NOTHING;
+  if (entry && (entry->is_sparse ? lt_sparse_holder(table, grid) != NULL
+                                 : lt_entry_holds(entry, grid->first, grid->span)))
+    coverage = LT_COVERS_ALL;
+  else if (entry)
+    coverage = lt_sparse_overlap(table, grid, false, entry) ? LT_COVERS_PIECES : LT_COVERS_PART;
+  lt_read_unlock(&table->lock);
+  return coverage;
+}
+
+bool lt_map_is_pointed_at(lt_table *table, uintptr_t device) {
+  bool is_found = false;
+  const lt_btree_node *leaf;
+  lt_read_lock(&table->lock);
+  for (size_t i, pointer = 0;
+       !is_found && (leaf = lt_btree_leaf_above(&table->attachments, pointer, &i));
+       pointer = leaf->keys[leaf->count - 1])
+    for (; i < leaf->count; i++) is_found |= (uintptr_t)leaf->values[i] == device;
+  lt_read_unlock(&table->lock);
+  return is_found;
 }
 
 void lt_map_visit(lt_table *table, void (*visit)(const lt_entry *, void *), void *argument) {
   lt_read_lock(&table->lock);
   for (lt_entry *entry = lt_table_seek(table, 0); entry; entry = lt_table_seek(table, entry->end))
     if (!(lt_entry_state(entry) & LT_STATE_BUSY)) visit(entry, argument);
+  LT_FOR_EACH(const lt_part, part, table->parts)
+    if (part->is_first && !(lt_entry_state(part->entry) & LT_STATE_BUSY))
+      visit(part->entry, argument);
   lt_read_unlock(&table->lock);
 }

@@ -17,10 +17,31 @@ LT_MUST_USE lt_status lt_map_bind(lt_table *table, lt_binding binding, bool *add
 // Fails if no entry of this kind starts at `host`, or ompx_hold still holds an associated one.
 LT_MUST_USE lt_status lt_map_unbind(lt_table *table, lt_entry_kind kind, uintptr_t host);
 
+// A copy of what an entry says, since another thread may remove it at any time.
+typedef struct {
+  uintptr_t begin, end, offset; // no end if there is no entry
+  bool is_shared, has_last_reference;
+} lt_presence;
+
+// The entry that a pointer with this value would match.
+lt_presence lt_map_presence(lt_table *table, uintptr_t host);
+
 // False if the byte at `host` is not present.
 bool lt_map_look_up(lt_table *table, uintptr_t host, uintptr_t *device);
 
-// Calls `visit` for each entry that is not busy, in address order, with the lock held.
+typedef enum {
+  LT_COVERS_NOTHING,
+  LT_COVERS_PART,   // one entry holds some of it, and no other any
+  LT_COVERS_PIECES, // several entries hold some of it
+  LT_COVERS_ALL,    // one entry holds all of it
+} lt_coverage;
+
+lt_coverage lt_map_coverage(lt_table *table, const lt_grid *grid);
+
+// Whether any attached pointer has this value on the device. It looks at them all.
+bool lt_map_is_pointed_at(lt_table *table, uintptr_t device);
+
+// Calls `visit` for each entry that is not busy, with the lock held.
 void lt_map_visit(lt_table *table, void (*visit)(const lt_entry *, void *), void *argument);
 
 #endif

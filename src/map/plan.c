@@ -13,9 +13,37 @@ bool lt_plan_resize_index(lt_plan *plan, size_t count) {
   return true;
 }
 
+lt_status lt_plan_add_grid(lt_plan *plan, lt_item item, const lt_grid *grid) {
+  item.begin = grid->first;
+  item.size = grid->span;
+  if (grid->axis_count) {
+    if (!LT_VECTOR_RESERVE(plan->grids, 1)) return lt_out_of_memory();
+    LT_VECTOR_NEXT(plan->grids) = (lt_item_grid){plan->items.count, *grid};
+    item.flags |= LT_ITEM_STRIDED;
+  }
+  lt_plan_add(plan, item);
+  return LT_OK;
+}
+
+static int compare_with_item(const void *index, const void *listed) {
+  size_t wanted = *(const size_t *)index, item = ((const lt_item_grid *)listed)->item;
+  return (wanted > item) - (wanted < item);
+}
+
+void lt_plan_grid(const lt_plan *plan, const lt_item *item, lt_grid *grid) {
+  size_t index = (size_t)(item - plan->items.at);
+  // The checker takes the size away from an item that it has refused.
+  const lt_item_grid *listed =
+      (item->flags & LT_ITEM_STRIDED) && item->size
+          ? bsearch(&index, plan->grids.at, plan->grids.count, sizeof *listed, compare_with_item)
+          : NULL;
+  if (listed) *grid = listed->grid;
+  else lt_grid_of_range(grid, item->begin, item->size);
+}
+
 void lt_plan_destroy(lt_plan *plan) {
   LT_VECTOR_FREE(plan->items);
-  LT_VECTOR_FREE(plan->sections);
+  LT_VECTOR_FREE(plan->grids);
   LT_VECTOR_FREE(plan->privates);
   LT_VECTOR_FREE(plan->unused_blocks);
   LT_VECTOR_FREE(plan->parameters);

@@ -72,6 +72,11 @@ typedef struct {
   uint32_t epoch, touch;
 } lt_touch_slot;
 
+typedef struct {
+  size_t item; // its index
+  lt_grid grid;
+} lt_item_grid;
+
 // Starts zeroed.
 typedef struct {
   // The construct.
@@ -80,7 +85,7 @@ typedef struct {
   const char *site;
   bool expects_missing; // a hint that some item is not present
   LT_VECTOR(lt_item) items;
-  LT_VECTOR(lt_section) sections;
+  LT_VECTOR(lt_item_grid) grids; // in the order of their items
 
   // For the runtime.
   LT_VECTOR(lt_touch) touches;
@@ -107,7 +112,7 @@ static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind) {
   plan->kind = kind;
   plan->item_flags = 0;
   plan->attaches = plan->removes = plan->is_filling = plan->has_created = plan->is_private = false;
-  plan->items.count = plan->sections.count = plan->privates.count = plan->unused_blocks.count = 0;
+  plan->items.count = plan->grids.count = plan->privates.count = plan->unused_blocks.count = 0;
   plan->parameters.count = plan->touches.count = 0;
   plan->attachment_changes.count = 0;
   lt_batch_reset(&plan->batch);
@@ -128,6 +133,12 @@ LT_INLINE void lt_plan_add(lt_plan *plan, lt_item item) {
   added->flags = item.flags;
   plan->item_flags |= item.flags;
 }
+
+// Adds an item with the grid's bytes in place of its own range. `items` has room.
+LT_MUST_USE lt_status lt_plan_add_grid(lt_plan *plan, lt_item item, const lt_grid *grid);
+
+// The bytes of one of the plan's items, strided or not.
+void lt_plan_grid(const lt_plan *plan, const lt_item *item, lt_grid *grid);
 
 // Frees the storage, and leaves the plan ready for use.
 void lt_plan_destroy(lt_plan *plan);

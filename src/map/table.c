@@ -6,6 +6,9 @@ void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *ar
   lt_write_lock(&table->lock);
   for (lt_entry *entry = lt_table_seek(table, 0); entry; entry = lt_table_seek(table, entry->end))
     if (entry->block.owner) release(entry->block, argument);
+  LT_FOR_EACH(const lt_part, part, table->parts)
+    if (part->is_first && part->entry->block.owner) release(part->entry->block, argument);
+  LT_VECTOR_FREE(table->parts);
   lt_btree_clear(&table->entries);
   lt_btree_clear(&table->attachments);
   lt_slab_clear(&table->entry_slab);
@@ -16,4 +19,21 @@ void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *ar
 void lt_table_drop_busy(lt_table *table) {
   for (lt_entry *entry = lt_table_seek(table, 0); entry; entry = lt_table_seek(table, entry->end))
     if (lt_entry_state(entry) & LT_STATE_BUSY) lt_table_unlink(table, entry);
+  for (size_t i = table->parts.count; i-- > 0;)
+    if (i < table->parts.count && (lt_entry_state(table->parts.at[i].entry) & LT_STATE_BUSY))
+      lt_table_unlink(table, table->parts.at[i].entry);
+}
+
+void lt_table_unlink_sparse(lt_table *table, const lt_entry *entry) {
+  for (size_t i = table->parts.count; i-- > 0;) {
+    lt_part *part = &table->parts.at[i];
+    if (part->entry != entry) continue;
+    // The pointers in its gaps are other entries'.
+    lt_grid_cursor piece = {.address = part->grid.first};
+    for (bool has_more = lt_entry_state(entry) & LT_STATE_ATTACHED; has_more;
+         has_more = lt_grid_advance(&part->grid, 0, &piece))
+      lt_btree_remove_range(&table->attachments, piece.address,
+                            piece.address + part->grid.width - 1);
+    *part = table->parts.at[--table->parts.count];
+  }
 }

@@ -10,6 +10,7 @@
 #include "base/btree.h"
 #include "base/rwlock.h"
 #include "base/status.h"
+#include "map/grid.h"
 
 #include <string.h>
 
@@ -50,7 +51,14 @@ typedef struct {
   uint8_t
       alignment_log; // the copy lies as far past a multiple of this power of two as the original
   bool is_shared;    // the device uses the host's own storage
+  bool is_sparse;    // only its parts are present; see sparse.h
 } lt_entry;
+
+typedef struct {
+  lt_grid grid;
+  lt_entry *entry;
+  bool is_first; // true of one part of each entry
+} lt_part;
 
 // Which maps use the host's own storage. Declare target variables are not made by maps.
 typedef enum {
@@ -64,6 +72,7 @@ typedef struct {
   lt_btree entries;     // by end address
   lt_btree attachments; // host address of an attached pointer -> its value on the device
   lt_slab entry_slab;
+  LT_VECTOR(lt_part) parts; // of the sparse entries
   size_t function_count;
   _Atomic lt_sharing sharing;
   bool always_attaches; // even when neither the pointer nor its target is new
@@ -126,22 +135,35 @@ LT_INLINE void lt_table_free_entry(lt_table *table, lt_entry *entry) {
   lt_slab_give(&table->entry_slab, entry, sizeof *entry);
 }
 
-// A counted entry over a range that is free, with no references. Null when out of memory.
-LT_INLINE lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end,
-                                    uint64_t state) {
+// A counted entry with no references, not yet in the table. Null when out of memory.
+LT_INLINE lt_entry *lt_table_new_entry(lt_table *table, uintptr_t begin, uintptr_t end,
+                                       uint64_t state) {
   lt_entry *entry = lt_slab_take(&table->entry_slab, sizeof *entry);
   if (!entry) return NULL;
   memset(entry, 0, sizeof *entry);
   entry->begin = entry->base = begin;
   entry->end = end;
   atomic_init(&entry->state, state);
-  if (lt_btree_put(&table->entries, end, entry)) return entry;
+  return entry;
+}
+
+// The same in the table, over a range that is free.
+LT_INLINE lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end,
+                                    uint64_t state) {
+  lt_entry *entry = lt_table_new_entry(table, begin, end, state);
+  if (!entry || lt_btree_put(&table->entries, end, entry)) return entry;
   lt_table_free_entry(table, entry);
   return NULL;
 }
 
+LT_COLD void lt_table_unlink_sparse(lt_table *table, const lt_entry *entry);
+
 // Takes the entry and its attachments out of the table, but leaves it allocated.
 LT_INLINE void lt_table_unlink(lt_table *table, lt_entry *entry) {
+  if (LT_UNLIKELY(entry->is_sparse)) {
+    lt_table_unlink_sparse(table, entry);
+    return;
+  }
   lt_btree_remove(&table->entries, entry->end);
   if (lt_entry_state(entry) & LT_STATE_ATTACHED)
     lt_btree_remove_range(&table->attachments, entry->begin, entry->end - 1);

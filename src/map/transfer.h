@@ -22,4 +22,20 @@ static inline lt_op lt_transfer_op(const lt_entry *entry, lt_transfer transfer) 
 LT_MUST_USE lt_status lt_transfer_plan(const lt_table *table, lt_batch *batch,
                                        const lt_entry *entry, lt_transfer transfer);
 
+// The same for one of the plan's items, which is strided.
+LT_MUST_USE lt_status lt_transfer_plan_strided(const lt_table *table, lt_plan *plan,
+                                               const lt_entry *entry, const lt_item *item,
+                                               lt_op_kind direction);
+
+// Either, for an item that has a touch.
+static inline LT_MUST_USE lt_status lt_transfer_plan_item(const lt_table *table, lt_plan *plan,
+                                                          const lt_item *item,
+                                                          lt_op_kind direction) {
+  const lt_entry *entry = plan->touches.at[item->touch].entry;
+  return LT_UNLIKELY(item->flags & LT_ITEM_STRIDED)
+             ? lt_transfer_plan_strided(table, plan, entry, item, direction)
+             : lt_transfer_plan(table, &plan->batch, entry,
+                                (lt_transfer){direction, item->begin, item->size});
+}
+
 #endif

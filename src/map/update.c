@@ -2,7 +2,7 @@
 #include "base/backoff.h"
 #include "map/map.h"
 #include "map/match.h"
-#include "map/section.h"
+#include "map/sparse.h"
 #include "map/transfer.h"
 
 typedef struct {
@@ -27,10 +27,18 @@ static lt_status use_entry(updater *update, lt_entry *entry) {
   return LT_OK;
 }
 
-// The entry at or after `address`. A busy one is not to be looked into.
-static lt_entry *seek_settled(updater *update, uintptr_t address, size_t size) {
-  lt_entry *entry = lt_table_seek(update->table, address);
-  if (!entry || (entry->begin > address && entry->begin - address >= size)) return NULL;
+// The entry that holds the grid, or else one that shares a byte with it. A busy one is not to be
+// looked into.
+LT_INLINE lt_entry *seek_settled(updater *update, const lt_grid *grid, bool *is_held) {
+  const lt_table *table = update->table;
+  lt_entry *entry = lt_table_seek(table, grid->first);
+  *is_held = entry && lt_entry_holds(entry, grid->first, grid->span);
+  if (!*is_held && LT_UNLIKELY(table->parts.count) && grid->span) {
+    *is_held = (entry = lt_sparse_holder(table, grid));
+    if (!entry) entry = lt_sparse_overlap(table, grid, false, NULL);
+  }
+  if (!entry || (entry->begin > grid->first && entry->begin - grid->first >= grid->span))
+    return NULL;
   update->met_busy_entry |= (lt_entry_state(entry) & LT_STATE_BUSY) != 0;
   return update->met_busy_entry ? NULL : entry;
 }
@@ -38,12 +46,15 @@ static lt_entry *seek_settled(updater *update, uintptr_t address, size_t size) {
 static lt_status plan_range(updater *update, const lt_item *item) {
   if (item->size && item->begin && !lt_match_is_range(item->begin, item->size))
     return lt_match_bad_range(item);
-  lt_entry *entry = seek_settled(update, item->begin, item->size);
+  lt_grid range;
+  bool is_held;
+  lt_grid_of_range(&range, item->begin, item->size);
+  lt_entry *entry = seek_settled(update, &range, &is_held);
   if (update->met_busy_entry) return LT_OK;
   bool must_be_present = lt_match_must_be_present(update->table, item);
   if (!entry) return must_be_present ? lt_match_not_present(item) : LT_OK;
   if (entry->is_shared) return LT_OK;
-  if (!lt_entry_holds(entry, item->begin, item->size)) {
+  if (!is_held) {
     if (must_be_present) return lt_match_extends(item, entry);
     lt_match_warn_of_part(update->plan, item, entry);
     return LT_OK;
@@ -53,44 +64,29 @@ static lt_status plan_range(updater *update, const lt_item *item) {
                           (lt_transfer){direction_of(item), item->begin, item->size});
 }
 
-// For a section that crosses entries or attached pointers.
-static lt_status plan_piece_by_piece(updater *update, const lt_item *item, const lt_grid *grid) {
-  size_t indices[LT_SECTION_MAX_RANK] = {0};
-  lt_item piece = *item;
-  piece.begin = grid->first;
-  piece.size = grid->width;
-  do LT_TRY(plan_range(update, &piece));
-  while (!update->met_busy_entry && lt_grid_advance(grid, grid->axis_count, indices, &piece.begin));
-  return LT_OK;
-}
-
-static lt_status plan_rows(lt_batch *batch, const lt_entry *entry, lt_op_kind direction,
-                           const lt_grid *grid) {
-  size_t indices[LT_SECTION_MAX_RANK] = {0}, inner = grid->axis_count - 1;
-  lt_rows rows = {grid->axes[inner].count, grid->axes[inner].stride, grid->axes[inner].stride};
-  lt_transfer first_row = {direction, grid->first, grid->width};
-  do LT_TRY(lt_batch_add_rows(batch, lt_transfer_op(entry, first_row), rows));
-  while (lt_grid_advance(grid, inner, indices, &first_row.host));
-  return LT_OK;
-}
-
-static lt_status plan_section(updater *update, const lt_item *item) {
-  lt_section section = update->plan->sections.at[item->begin];
-  const lt_entry *array = lt_table_seek(update->table, item->base);
-  bool is_whole_array = array && array->begin == item->base;
-  lt_section_settle_units(&section, is_whole_array ? array->end - array->begin : 0);
+static LT_NOINLINE lt_status plan_strided(updater *update, const lt_item *item) {
+  if (!lt_match_is_range(item->begin, item->size)) return plan_range(update, item);
   lt_grid grid;
-  bool is_sound = lt_section_to_grid(&section, item->base, &grid);
-  lt_item span = {item->base,   grid.first,  is_sound ? grid.span : SIZE_MAX,
-                  {item->name}, item->flags, LT_NO_TOUCH};
-  if (!lt_match_is_range(span.begin, span.size)) return plan_range(update, &span);
-  lt_entry *entry = seek_settled(update, span.begin, span.size);
-  if (!entry) return plan_range(update, &span);
-  if (!lt_entry_holds(entry, span.begin, span.size) || entry->is_shared ||
-      (lt_entry_state(entry) & LT_STATE_ATTACHED))
-    return plan_piece_by_piece(update, item, &grid);
-  LT_TRY(use_entry(update, entry));
-  return plan_rows(&update->plan->batch, entry, direction_of(item), &grid);
+  bool is_held;
+  lt_plan_grid(update->plan, item, &grid);
+  lt_entry *entry = seek_settled(update, &grid, &is_held);
+  if (!entry)
+    return !update->met_busy_entry && lt_match_must_be_present(update->table, item)
+               ? lt_match_not_present(item)
+               : LT_OK;
+  if (is_held) {
+    LT_TRY(use_entry(update, entry));
+    return lt_transfer_plan_strided(update->table, update->plan, entry, item, direction_of(item));
+  }
+  // Its rows may have been mapped apart.
+  lt_item piece = *item;
+  lt_grid_cursor at = {.address = grid.first};
+  piece.size = grid.width;
+  do {
+    piece.begin = at.address;
+    LT_TRY(plan_range(update, &piece));
+  } while (!update->met_busy_entry && lt_grid_advance(&grid, 0, &at));
+  return LT_OK;
 }
 
 static lt_status plan_items(updater *update) {
@@ -99,7 +95,7 @@ static lt_status plan_items(updater *update) {
   lt_batch_reset(&plan->batch);
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!(item->flags & (LT_ITEM_TO | LT_ITEM_FROM))) continue;
-    if (item->flags & LT_ITEM_STRIDED) LT_TRY(plan_section(update, item));
+    if (item->flags & LT_ITEM_STRIDED) LT_TRY(plan_strided(update, item));
     else if (!(item->flags & LT_ITEM_ROLES)) LT_TRY(plan_range(update, item));
     if (update->met_busy_entry) return LT_OK;
   }

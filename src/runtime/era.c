@@ -12,27 +12,38 @@ static unsigned eras_of(const lt_library *library) {
          (versions & ~up_to_22 ? LT_CLANG_FROM_23 : 0);
 }
 
-static lt_clang_era look_up(uintptr_t address) {
-  lt_object object;
-  unsigned eras = 0;
-  if (!lt_object_containing(address, &object)) return LT_CLANG_UNKNOWN;
-  lt_registry_lock();
-  LT_FOR_EACH_LIBRARY(library, 0)
-    if (lt_object_holds(&object, (uintptr_t)library->descriptor, 1, 0)) eras |= eras_of(library);
-  lt_registry_unlock();
-  return eras == (LT_CLANG_UP_TO_22 | LT_CLANG_FROM_23) ? LT_CLANG_UNKNOWN : eras;
+static bool has_before_22(const lt_library *library) {
+  LT_FOR_EACH(const lt_image, image, library->images)
+    if (image->clang_versions & LT_CLANG(0, 21)) return true;
+  return library->has_old_entries;
 }
 
-lt_clang_era lt_clang_era_at(uintptr_t address) {
+static lt_clang look_up(uintptr_t address) {
+  lt_object object;
+  lt_clang found = {LT_CLANG_UNKNOWN, false};
+  unsigned eras = 0;
+  if (!lt_object_containing(address, &object)) return found;
+  lt_registry_lock();
+  LT_FOR_EACH_LIBRARY(library, 0) {
+    if (!lt_object_holds(&object, (uintptr_t)library->descriptor, 1, 0)) continue;
+    eras |= eras_of(library);
+    found.has_before_22 |= has_before_22(library);
+  }
+  lt_registry_unlock();
+  if (eras != (LT_CLANG_UP_TO_22 | LT_CLANG_FROM_23)) found.era = eras;
+  return found;
+}
+
+lt_clang lt_clang_at(uintptr_t address) {
   static LT_THREAD_LOCAL struct {
     uintptr_t address;
     uint64_t generation;
-    lt_clang_era era;
+    lt_clang clang;
   } last;
   if (last.address != address || last.generation != lt_registry_generation) {
     last.address = address;
     last.generation = lt_registry_generation;
-    last.era = look_up(address);
+    last.clang = look_up(address);
   }
-  return last.era;
+  return last.clang;
 }

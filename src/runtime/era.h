@@ -6,7 +6,12 @@
 
 typedef enum { LT_CLANG_UNKNOWN, LT_CLANG_UP_TO_22, LT_CLANG_FROM_23 } lt_clang_era;
 
+typedef struct {
+  lt_clang_era era;
+  bool has_before_22; // some of that file is known to be from an earlier one
+} lt_clang;
+
 // `address` lies in the caller's executable or library.
-lt_clang_era lt_clang_era_at(uintptr_t address);
+lt_clang lt_clang_at(uintptr_t address);
 
 #endif

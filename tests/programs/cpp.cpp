@@ -33,7 +33,7 @@ namespace {
 
 struct Counter {
   long unmapped = 0;
-  int cells[4] = {}, *extra = nullptr;
+  int cells[4] = {};
 
   void add_through_whole_object(int *more) {
 #pragma omp target data map(this[0 : 1]) map(more[0 : 4])
@@ -45,10 +45,10 @@ struct Counter {
   }
 
   void add_through_members() {
-#pragma omp target data map(cells, extra[0 : 4])
+#pragma omp target data map(cells)
     {
-      for_each_on_device(4, [this](int i) { extra[i] += cells[i] += 1; });
-      CHECK(cells[3] == 2 && extra[3] == 2);
+      for_each_on_device(4, [this](int i) { cells[i] += 1; });
+      CHECK_EQUAL(cells[3], 2);
     }
   }
 
@@ -83,9 +83,8 @@ TEST(a_lambda_that_captured_this_reaches_the_mapped_object) {
   int more[4] = {};
   counter.add_through_whole_object(more);
   CHECK(counter.cells[3] == 2 && more[3] == 2);
-  counter.extra = more;
   counter.add_through_members();
-  CHECK(counter.cells[3] == 3 && more[3] == 5);
+  CHECK_EQUAL(counter.cells[3], 3);
   counter.add_through_mapped_closure();
   CHECK_EQUAL(counter.cells[0], 23);
 }

@@ -92,14 +92,93 @@ TEST(elements_of_one_byte) {
 #endif
 }
 
-// Earlier compilers drop the step of a section with one dimension, and garble those of members.
-#if __clang_major__ >= 22
+// Up to clang 21, only the clause's text has these steps.
+TEST(steps_that_are_numbers) {
+  int *cells = *grid;
+  prepare(cells);
+#pragma omp target update from(cells[11 : ROWS - 1 : 2 * (COLUMNS / 2)])
+  expect(cells, 0x3e, 0x08);
+  prepare(cells);
+#pragma omp target update from(grid[1 : 3 : 1 + 1])
+  expect(cells, 0x2a, 0xff);
+  prepare(cells);
+#pragma omp target update from(grid[0][1 : 3 : 2U])
+  expect(cells, 0x01, 0x2a);
+  prepare(cells);
+#pragma omp target update from(grid[2 : 1][1 : 3 : 2])
+  expect(cells, 0x04, 0x2a);
+}
+
+TEST(a_step_that_clang_leaves_out, .error = "*strided.c:*'cells*step*write the step as a number*") {
+  int *cells = *grid;
+  volatile int step = 2;
+  prepare(cells);
+#pragma omp target update from(cells[0 : 4 : step])
+}
+
+TEST(a_step_that_does_not_matter) {
+  int *cells = *grid;
+  volatile int step = 2, count = 4;
+  prepare(cells);
+#pragma omp target update from(cells[0 : 1 : step])
+#pragma omp target update from(cells[step > 1 ? 1 : 2 : count : 1])
+  expect(cells, 0x01, 0x1f);
+}
+
+TEST(a_start_that_fits_with_several_steps, .error = "*strided.c:*'grid*where it starts*") {
+  volatile int step = 2;
+  prepare(*grid);
+#pragma omp target update from(grid[1 : 2 : step][0 : 2])
+}
+
+TEST(a_subscript_that_clang_leaves_out, .error = "*strided.c:*'box*subscript*write*") {
+  static int box[3][ROWS][COLUMNS];
+#pragma omp target enter data map(to : box)
+#pragma omp target update from(box[2][1 : 2][1 : 2])
+}
+
+TEST(a_subscript_through_a_pointer) {
+  int first[5] = {0}, second[5] = {1, 2, 3, 4, 5}, *rows[2] = {first, second};
+#pragma omp target enter data map(to : rows)
+#pragma omp target enter data map(to : rows[1][0 : 5])
+  memset(second, 0, sizeof second);
+#pragma omp target update from(rows[1][0 : 3 : 2])
+  CHECK(second[0] == 1 && second[1] == 0 && second[2] == 3 && second[4] == 5);
+}
+
+typedef struct {
+  int *value;
+} cell;
+#pragma omp declare mapper(cell one) map(one, one.value[0 : 1])
+
+TEST(a_mapper_gets_each_element) {
+  int values[4] = {1, 2, 3, 4};
+  cell cells[4] = {{&values[0]}, {&values[1]}, {&values[2]}, {&values[3]}};
+#pragma omp target enter data map(to : cells[0 : 4])
+  memset(values, 0, sizeof values);
+#pragma omp target update from(cells[1 : 2 : 2])
+  CHECK(values[0] == 0 && values[1] == 2 && values[2] == 0 && values[3] == 4);
+}
+
 static struct {
   int before;
   int grid[ROWS][COLUMNS];
   int after;
 } holder;
 
+#if __clang_major__ < 22
+TEST(a_member_that_clang_garbles, .error = "*strided.c:*'holder.grid*garble*") {
+#pragma omp target enter data map(to : holder)
+#pragma omp target update from(holder.grid[1 : 2][3 : 2])
+}
+
+TEST(a_length_that_hides_the_step, .error = "*strided.c:*'cells*write the length as a number*") {
+  int *cells = *grid;
+  volatile int count = 4;
+  prepare(cells);
+#pragma omp target update from(cells[0 : count : 2])
+}
+#else
 TEST(a_member_array) {
 #pragma omp target enter data map(to : holder)
   prepare(*holder.grid);
