@@ -75,7 +75,7 @@ static LT_COLD bool has_telling_text(const lt_abi_maps *maps) {
 // a construct's names are constants, so those that do not are remembered.
 static inline bool must_read_text(const lt_abi_maps *maps, const lt_plan *plan) {
   static _Atomic uintptr_t plain[4096];
-  if (!maps->names || !maps->count) return false;
+  if (!maps->names) return false;
   if (LT_UNLIKELY(lt_open_array_count) && plan->kind != LT_CONSTRUCT_TARGET) return true;
   uintptr_t names = (uintptr_t)maps->names, key = names ^ (uintptr_t)lt_registry_generation << 48;
   _Atomic uintptr_t *slot = &plain[names / sizeof *maps->names % LT_COUNT_OF(plain)];
@@ -166,6 +166,13 @@ static LT_NOINLINE lt_status correct(const reader *read, size_t index, int64_t *
   return LT_OK;
 }
 
+// A struct's own item comes just before its first member.
+LT_INLINE void mark_struct(const lt_abi_maps *maps, size_t index, lt_item *before) {
+  if (index && lt_map_parent(maps->types[index]) == index &&
+      before->begin == (uintptr_t)maps->begins[index - 1])
+    before->flags |= LT_ITEM_ENCLOSES;
+}
+
 static LT_NOINLINE lt_status add_special(const reader *read, size_t index) {
   const lt_abi_maps *maps = read->maps;
   lt_plan *plan = read->plan;
@@ -173,11 +180,7 @@ static LT_NOINLINE lt_status add_special(const reader *read, size_t index) {
   lt_mapper *mapper = maps->mappers ? maps->mappers[index] : NULL;
   lt_item item = {0};
   read_item(maps, index, &item);
-  // A struct's own item comes just before its first member.
-  if (lt_map_parent(type) == index && index && plan->items.count) {
-    lt_item *parent = &plan->items.at[plan->items.count - 1];
-    if (parent->begin == (uintptr_t)maps->begins[index - 1]) parent->flags |= LT_ITEM_ENCLOSES;
-  }
+  if (plan->items.count) mark_struct(maps, index, &plan->items.at[plan->items.count - 1]);
   if (!(type & LT_MAP_STRIDED) && (lt_abi_is_empty_member(type, item.size) ||
                                    (mapper && lt_flang_is_piece_with_parents_mapper(maps, index))))
     return LT_OK;
@@ -214,32 +217,40 @@ static LT_COLD lt_status count_parameters(const lt_abi_maps *maps) {
   return lt_fail("the kernel has %zu arguments, and the limit is %d", count, MOST_PARAMETERS);
 }
 
+static LT_NOINLINE lt_status read_with_text(const lt_abi_maps *maps, lt_table *table,
+                                            lt_plan *plan) {
+  for (size_t i = 0; i < maps->count; i++)
+    LT_TRY(add_special(&(reader){maps, table, plan, true}, i));
+  return LT_OK;
+}
+
 lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *plan) {
-  enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH };
+  const int64_t special =
+      LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH | (int64_t)UINT32_MAX << 16;
+  if (!maps->count) return LT_OK;
   LT_TRY(lt_abi_make_room(plan, maps->count));
   if (LT_UNLIKELY(maps->count > MOST_PARAMETERS)) LT_TRY(count_parameters(maps));
+  if (LT_UNLIKELY(must_read_text(maps, plan))) return read_with_text(maps, table, plan);
   // Local copies, which the stores to items cannot be taken to change.
   const lt_abi_maps given = *maps;
   lt_item *next = plan->items.at;
   uint32_t all_flags = 0;
-  if (LT_UNLIKELY(must_read_text(maps, plan))) {
-    for (size_t i = 0; i < given.count; i++)
-      LT_TRY(add_special(&(reader){maps, table, plan, true}, i));
-    return LT_OK;
-  }
   for (size_t i = 0; i < given.count; i++) {
     int64_t type = given.types[i];
-    if (LT_UNLIKELY((type & ~(int64_t)(0xffff & ~SPECIAL)) ||
-                    (given.mappers && given.mappers[i]))) {
+    if (LT_UNLIKELY((type & special) || (given.mappers && given.mappers[i]))) {
       plan->items.count = (size_t)(next - plan->items.at);
       LT_TRY(add_special(&(reader){maps, table, plan, false}, i));
       next = plan->items.at + plan->items.count;
       continue;
     }
+    if (lt_map_parent(type)) {
+      if (next != plan->items.at) mark_struct(&given, i, next - 1);
+      if (lt_abi_is_empty_member(type, (size_t)given.sizes[i])) continue;
+    }
     read_item(&given, i, next++);
     all_flags |= (uint32_t)type;
   }
-  if (given.count) plan->items.count = (size_t)(next - plan->items.at);
+  plan->items.count = (size_t)(next - plan->items.at);
   plan->item_flags |= all_flags;
   return LT_OK;
 }

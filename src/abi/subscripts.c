@@ -58,20 +58,23 @@ static bool read_sum(text *rest, int depth, int64_t *sum) {
   return true;
 }
 
-static lt_term read_term(text all) {
+static inline lt_term read_term(text all) {
   int64_t number;
   if (all.at == all.end) return (lt_term){LT_TERM_ABSENT, 0};
-  return read_sum(&all, 0, &number) && all.at == all.end ? (lt_term){LT_TERM_NUMBER, number}
-                                                         : (lt_term){LT_TERM_VARIABLE, 0};
+  if (all.at + 1 == all.end && is_digit(*all.at)) return (lt_term){LT_TERM_NUMBER, *all.at - '0'};
+  return *all.at < 'A' && read_sum(&all, 0, &number) && all.at == all.end
+             ? (lt_term){LT_TERM_NUMBER, number}
+             : (lt_term){LT_TERM_VARIABLE, 0};
 }
 
 static int nesting(char letter) {
-  return (letter == '(' || letter == '[') - (letter == ')' || letter == ']');
+  static const int8_t changes[256] = {['('] = 1, ['['] = 1, [')'] = -1, [']'] = -1};
+  return changes[(unsigned char)letter];
 }
 
 // Takes what comes before the next separator, if any, and that too. It passes over brackets, the
 // colon of a conditional, and with `has_scopes` over "::".
-static text take_until(text *rest, char separator, bool has_scopes, bool *is_found) {
+LT_INLINE text take_until(text *rest, char separator, bool has_scopes, bool *is_found) {
   text taken = *rest;
   int depth = 0, conditionals = 0;
   for (; rest->at < rest->end; rest->at++) {
@@ -89,19 +92,22 @@ static text take_until(text *rest, char separator, bool has_scopes, bool *is_fou
 }
 
 static lt_subscript read_subscript(text all) {
-  // "::" is two separators only if there is no third, and certainly so beside a number.
-  const char *pair = memmem(all.at, (size_t)(all.end - all.at), "::", 2);
-  bool has_scopes = pair && read_term((text){all.at, pair}).kind != LT_TERM_NUMBER &&
-                    read_term((text){pair + 2, all.end}).kind != LT_TERM_NUMBER;
   bool is_range, has_step;
-  text start = take_until(&all, ':', has_scopes, &is_range);
-  text extent = take_until(&all, ':', has_scopes, &has_step);
+  text whole = all, start = take_until(&all, ':', false, &is_range);
+  // "::" is certainly two separators only beside a number.
+  bool has_scopes = all.at < all.end && *all.at == ':' && read_term(start).kind != LT_TERM_NUMBER &&
+                    read_term((text){all.at + 1, all.end}).kind != LT_TERM_NUMBER;
+  if (has_scopes) {
+    all = whole;
+    start = take_until(&all, ':', true, &is_range);
+  }
+  text extent = take_until(&all, ':', all.at < all.end && *all.at != ':', &has_step);
   size_t length = (size_t)(start.end - start.at);
   return (lt_subscript){read_term(start),
                         read_term(extent),
                         read_term(all),
                         is_range,
-                        length && length == (size_t)(extent.end - extent.at) &&
+                        length && length == (size_t)(extent.end - extent.at) && *start.at == *extent.at &&
                             !memcmp(start.at, extent.at, length),
                         has_scopes && !is_range};
 }

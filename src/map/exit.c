@@ -104,7 +104,7 @@ static bool copies_out(const lt_item *item) {
          item->touch != LT_NO_TOUCH;
 }
 
-static lt_status plan_copy_out(const lt_table *table, lt_plan *plan, const lt_item *item) {
+LT_INLINE lt_status plan_copy_out(const lt_table *table, lt_plan *plan, const lt_item *item) {
   return lt_transfer_plan_item(table, plan, item, LT_OP_COPY_OUT);
 }
 

@@ -25,6 +25,13 @@ static inline void lt_grid_of_range(lt_grid *grid, uintptr_t begin, size_t size)
   grid->axis_count = 0;
 }
 
+static inline void lt_grid_copy(lt_grid *to, const lt_grid *from) {
+  lt_grid_of_range(to, from->first, from->width);
+  to->span = from->span;
+  for (; to->axis_count < from->axis_count; to->axis_count++)
+    to->axes[to->axis_count] = from->axes[to->axis_count];
+}
+
 // Repeats all that the grid has so far along one more axis, whose count and stride are not zero.
 // If the addresses overflow, the span becomes SIZE_MAX.
 void lt_grid_repeat(lt_grid *grid, lt_axis axis);

@@ -18,7 +18,9 @@ lt_status lt_plan_add_grid(lt_plan *plan, lt_item item, const lt_grid *grid) {
   item.size = grid->span;
   if (grid->axis_count) {
     if (!LT_VECTOR_RESERVE(plan->grids, 1)) return lt_out_of_memory();
-    LT_VECTOR_NEXT(plan->grids) = (lt_item_grid){plan->items.count, *grid};
+    lt_item_grid *listed = &LT_VECTOR_NEXT(plan->grids);
+    listed->item = plan->items.count;
+    lt_grid_copy(&listed->grid, grid);
     item.flags |= LT_ITEM_STRIDED;
   }
   lt_plan_add(plan, item);
@@ -37,7 +39,7 @@ void lt_plan_grid(const lt_plan *plan, const lt_item *item, lt_grid *grid) {
       (item->flags & LT_ITEM_STRIDED) && item->size
           ? bsearch(&index, plan->grids.at, plan->grids.count, sizeof *listed, compare_with_item)
           : NULL;
-  if (listed) *grid = listed->grid;
+  if (listed) lt_grid_copy(grid, &listed->grid);
   else lt_grid_of_range(grid, item->begin, item->size);
 }
 

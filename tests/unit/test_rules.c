@@ -3,6 +3,7 @@
 #include "map/permanent.h"
 #include "model.h"
 #include "random.h"
+#include "runtime/construct.h"
 #include "stand_in.h"
 #include "unit.h"
 
@@ -223,8 +224,81 @@ UNIT_TEST(on_a_gpu_each_is_one_batch) {
   play_all();
 }
 
+// Sections of a small array, as sets of its elements.
+enum { SIDE = 4, CELLS = SIDE * SIDE * SIDE };
+static uint64_t cube[CELLS];
+
+static uint64_t choose_section(lt_grid *grid) {
+  uint64_t cells = 1;
+  lt_grid_of_range(grid, (uintptr_t)cube, sizeof *cube);
+  for (int unit = 1; unit < CELLS; unit *= SIDE) {
+    int first = below(SIDE), step = 1 + below(2), count = 1 + below((SIDE - 1 - first) / step + 1);
+    int sign = one_in(&dice, 3) ? -1 : 1, start = sign < 0 ? first + (count - 1) * step : first;
+    uint64_t inner = cells;
+    cells = 0;
+    for (int i = 0; i < count; i++) cells |= inner << (first + i * step) * unit;
+    grid->first += sizeof *cube * (size_t)(start * unit);
+    lt_grid_repeat(grid, (lt_axis){(size_t)count, (ptrdiff_t)sizeof *cube * sign * step * unit});
+  }
+  return cells;
+}
+
+UNIT_TEST(grids_are_sets_of_bytes) {
+  dice = test_seed();
+  for (int round = 0; round < 20000; round++) {
+    lt_grid one, other;
+    uint64_t cells = choose_section(&one), others = choose_section(&other);
+    assert_int_equal(lt_grids_overlap(&one, &other), (cells & others) != 0);
+    assert_int_equal(lt_grid_includes(&one, &other), (others & ~cells) == 0);
+  }
+}
+
+static lt_status move_section(lt_construct_kind kind, const lt_grid *grid) {
+  lt_plan plan = {0};
+  lt_item item = {.base = (uintptr_t)cube};
+  item.flags = kind == LT_CONSTRUCT_ENTER ? LT_ITEM_TO : LT_ITEM_FROM;
+  lt_plan_begin(&plan, kind);
+  assert_true(LT_VECTOR_RESERVE(plan.items, 1));
+  assert_ok(lt_plan_add_grid(&plan, item, grid));
+  lt_status status = lt_construct_data(stand_in_device(), &plan);
+  lt_plan_destroy(&plan);
+  return status;
+}
+
+UNIT_TEST(sections_interleave_and_move_only_their_elements) {
+  enum { TRIES = 12 };
+  dice = test_seed();
+  for (int round = 0; round < 1000; round++) {
+    lt_grid grids[TRIES];
+    uint64_t sections[TRIES], mapped = 0, back = 0;
+    for (int i = 0; i < TRIES; i++) {
+      uint64_t cells = choose_section(&grids[i]);
+      bool is_inside = false;
+      for (int j = 0; j < i; j++) is_inside |= !(cells & ~sections[j]);
+      for (int at = 0; at < CELLS; at++) cube[at] = (uint64_t)(i * CELLS + at + 1);
+      sections[i] = cells & mapped ? 0 : cells;
+      mapped |= sections[i];
+      if (sections[i]) assert_ok(move_section(LT_CONSTRUCT_ENTER, &grids[i]));
+      else if (!is_inside) assert_fails_with(move_section(LT_CONSTRUCT_ENTER, &grids[i]), "mapping");
+    }
+    for (int i = 0; i < TRIES; i++) {
+      memset(cube, 0, sizeof cube);
+      if (sections[i]) assert_ok(move_section(LT_CONSTRUCT_EXIT, &grids[i]));
+      back |= sections[i];
+      for (int at = 0; at < CELLS; at++) {
+        uintptr_t device;
+        assert_int_equal(cube[at], sections[i] >> at & 1 ? i * CELLS + at + 1 : 0);
+        assert_int_equal(lt_map_look_up(&stand_in_device()->table, (uintptr_t)&cube[at], &device),
+                         (mapped & ~back) >> at & 1);
+      }
+    }
+    assert_int_equal(stand_in_device()->table.entry_slab.live, 0);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(random_constructs_follow_the_model),
-                                     cmocka_unit_test(on_a_gpu_each_is_one_batch)};
+                                     cmocka_unit_test(on_a_gpu_each_is_one_batch),
+cmocka_unit_test(grids_are_sets_of_bytes), cmocka_unit_test(sections_interleave_and_move_only_their_elements)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
