@@ -11,6 +11,7 @@
 #include "runtime/registry.h"
 
 enum { MOST_PARAMETERS = 65536 };
+enum { SPECIAL = LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH };
 
 static void add_attachment(lt_plan *plan, lt_item item) {
   if (!lt_plan_is_entry(plan)) return;
@@ -71,17 +72,32 @@ static LT_COLD bool has_telling_text(const lt_abi_maps *maps) {
   return false;
 }
 
-// Whether an item's text may show that the compiler has passed the wrong bytes. It seldom does, and
-// a construct's names are constants, so those that do not are remembered.
+// An item's text may show that the compiler has passed the wrong bytes. It seldom does, and a
+// construct's names are constants, so the arrays of names that do not are remembered.
+static _Atomic uintptr_t plain_names[4096];
+
+static inline _Atomic uintptr_t *slot_for(const lt_abi_maps *maps) {
+  return &plain_names[(uintptr_t)maps->names / sizeof *maps->names % LT_COUNT_OF(plain_names)];
+}
+
+// Another library may come to lie at the same address.
+static inline uintptr_t key_for(const lt_abi_maps *maps) {
+  return (uintptr_t)maps->names ^ (uintptr_t)lt_registry_generation << 48;
+}
+
+static inline bool may_mean_open_array(const lt_plan *plan) {
+  return LT_UNLIKELY(lt_open_array_count) && plan->kind != LT_CONSTRUCT_TARGET;
+}
+
+static inline bool is_known_plain(const lt_abi_maps *maps, const lt_plan *plan) {
+  return !maps->names || (atomic_load_explicit(slot_for(maps), memory_order_relaxed) ==
+                              key_for(maps) && !may_mean_open_array(plan));
+}
+
 static inline bool must_read_text(const lt_abi_maps *maps, const lt_plan *plan) {
-  static _Atomic uintptr_t plain[4096];
-  if (!maps->names) return false;
-  if (LT_UNLIKELY(lt_open_array_count) && plan->kind != LT_CONSTRUCT_TARGET) return true;
-  uintptr_t names = (uintptr_t)maps->names, key = names ^ (uintptr_t)lt_registry_generation << 48;
-  _Atomic uintptr_t *slot = &plain[names / sizeof *maps->names % LT_COUNT_OF(plain)];
-  if (LT_LIKELY(atomic_load_explicit(slot, memory_order_relaxed) == key)) return false;
-  if (has_telling_text(maps)) return true;
-  atomic_store_explicit(slot, key, memory_order_relaxed);
+  if (is_known_plain(maps, plan)) return false;
+  if (may_mean_open_array(plan) || has_telling_text(maps)) return true;
+  atomic_store_explicit(slot_for(maps), key_for(maps), memory_order_relaxed);
   return false;
 }
 
@@ -217,29 +233,22 @@ static LT_COLD lt_status count_parameters(const lt_abi_maps *maps) {
   return lt_fail("the kernel has %zu arguments, and the limit is %d", count, MOST_PARAMETERS);
 }
 
-static LT_NOINLINE lt_status read_with_text(const lt_abi_maps *maps, lt_table *table,
-                                            lt_plan *plan) {
-  for (size_t i = 0; i < maps->count; i++)
-    LT_TRY(add_special(&(reader){maps, table, plan, true}, i));
-  return LT_OK;
-}
-
-lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *plan) {
-  const int64_t special =
-      LT_MAP_POINTER_AND_OBJECT | LT_ITEM_RETURNED | LT_ITEM_ATTACH | (int64_t)UINT32_MAX << 16;
-  if (!maps->count) return LT_OK;
-  LT_TRY(lt_abi_make_room(plan, maps->count));
+// Adds the maps from `first` on, of any kind.
+static LT_NOINLINE lt_status read_rest(const lt_abi_maps *maps, lt_table *table, lt_plan *plan,
+                                       size_t first) {
+  LT_TRY(lt_abi_make_room(plan, maps->count - first));
   if (LT_UNLIKELY(maps->count > MOST_PARAMETERS)) LT_TRY(count_parameters(maps));
-  if (LT_UNLIKELY(must_read_text(maps, plan))) return read_with_text(maps, table, plan);
+  const reader read = {maps, table, plan, !first && must_read_text(maps, plan)};
   // Local copies, which the stores to items cannot be taken to change.
   const lt_abi_maps given = *maps;
-  lt_item *next = plan->items.at;
+  lt_item *next = plan->items.at + plan->items.count;
   uint32_t all_flags = 0;
-  for (size_t i = 0; i < given.count; i++) {
+  for (size_t i = first; i < given.count; i++) {
     int64_t type = given.types[i];
-    if (LT_UNLIKELY((type & special) || (given.mappers && given.mappers[i]))) {
+    if (read.reads_text || (type & (SPECIAL | LT_MAP_STRIDED)) ||
+        (given.mappers && given.mappers[i])) {
       plan->items.count = (size_t)(next - plan->items.at);
-      LT_TRY(add_special(&(reader){maps, table, plan, false}, i));
+      LT_TRY(add_special(&read, i));
       next = plan->items.at + plan->items.count;
       continue;
     }
@@ -248,11 +257,30 @@ lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *pl
       if (lt_abi_is_empty_member(type, (size_t)given.sizes[i])) continue;
     }
     read_item(&given, i, next++);
-    all_flags |= (uint32_t)type;
+    all_flags |= (uint32_t)type & 0xffff;
   }
   plan->items.count = (size_t)(next - plan->items.at);
   plan->item_flags |= all_flags;
   return LT_OK;
+}
+
+// Most constructs have only maps that become items as they stand, and this makes no call for those.
+lt_status lt_abi_maps_read(const lt_abi_maps *maps, lt_table *table, lt_plan *plan) {
+  const size_t count = maps->count;
+  if (!count) return LT_OK;
+  if (LT_UNLIKELY(count > plan->items.capacity || count > MOST_PARAMETERS || maps->mappers ||
+                  !is_known_plain(maps, plan)))
+    return read_rest(maps, table, plan, 0);
+  lt_item *items = plan->items.at;
+  uint32_t all_flags = 0;
+  size_t i = 0;
+  for (; i < count && !(maps->types[i] & ~(int64_t)(0xffff & ~SPECIAL)); i++) {
+    all_flags |= (uint32_t)maps->types[i];
+    read_item(maps, i, &items[i]);
+  }
+  plan->items.count = i;
+  plan->item_flags |= all_flags;
+  return i == count ? LT_OK : read_rest(maps, table, plan, i);
 }
 
 void lt_abi_maps_return(const lt_abi_maps *maps, const lt_plan *plan) {
