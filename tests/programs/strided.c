@@ -96,7 +96,7 @@ TEST(elements_of_one_byte) {
 TEST(steps_that_are_numbers) {
   int *cells = *grid;
   prepare(cells);
-#pragma omp target update from(cells[11 : ROWS - 1 : 2 * (COLUMNS / 2)])
+#pragma omp target update from(cells[11 : 6 - 1 : 2 * (8 / 2)])
   expect(cells, 0x3e, 0x08);
   prepare(cells);
 #pragma omp target update from(grid[1 : 3 : 1 + 1])
