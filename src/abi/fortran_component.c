@@ -13,16 +13,14 @@ static bool is_behind_pointer(const lt_abi_maps *maps, size_t index) {
          lt_map_parent(maps->types[index]) - 1 < index;
 }
 
-static const char *text_of(const lt_abi_maps *maps, size_t index, size_t *length) {
-  return lt_source_expression_in(maps->names[is_behind_pointer(maps, index) ? index - 2 : index],
-                                 length);
+static const char *name_of(const lt_abi_maps *maps, size_t index) {
+  return maps->names[is_behind_pointer(maps, index) ? index - 2 : index];
 }
 
 static bool is_component(const lt_abi_maps *maps, size_t index) {
   size_t length;
-  const char *text = text_of(maps, index, &length);
-  return lt_source_is_fortran(maps->names[index - 2 * is_behind_pointer(maps, index)]) &&
-         memchr(text, '%', length);
+  const char *name = name_of(maps, index), *text = lt_source_expression_in(name, &length);
+  return lt_source_is_fortran(name) && memchr(text, '%', length);
 }
 
 // Reads the descriptor of a component's data. False for other items.
@@ -59,7 +57,7 @@ static bool may_lead_to_component(const lt_abi_maps *maps, size_t index) {
   if (!lt_map_parent(type) || !(type & DIRECTIONS) || (type & LT_ITEM_IMPLICIT) ||
       (is_behind_pointer(maps, index + 1) && !is_behind_pointer(maps, index)))
     return false;
-  text_of(maps, index, &length);
+  lt_source_expression_in(name_of(maps, index), &length);
   return !length;
 }
 

@@ -90,8 +90,9 @@ static inline bool may_mean_open_array(const lt_plan *plan) {
 }
 
 static inline bool is_known_plain(const lt_abi_maps *maps, const lt_plan *plan) {
-  return !maps->names || (atomic_load_explicit(slot_for(maps), memory_order_relaxed) ==
-                              key_for(maps) && !may_mean_open_array(plan));
+  return !maps->names ||
+         (atomic_load_explicit(slot_for(maps), memory_order_relaxed) == key_for(maps) &&
+          !may_mean_open_array(plan));
 }
 
 static inline bool must_read_text(const lt_abi_maps *maps, const lt_plan *plan) {

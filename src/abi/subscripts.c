@@ -107,8 +107,8 @@ static lt_subscript read_subscript(text all) {
                         read_term(extent),
                         read_term(all),
                         is_range,
-                        length && length == (size_t)(extent.end - extent.at) && *start.at == *extent.at &&
-                            !memcmp(start.at, extent.at, length),
+                        length && length == (size_t)(extent.end - extent.at) &&
+                            *start.at == *extent.at && !memcmp(start.at, extent.at, length),
                         has_scopes && !is_range};
 }
 

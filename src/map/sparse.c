@@ -43,6 +43,7 @@ lt_entry *lt_sparse_insert(lt_table *table, const lt_grid *grid) {
 }
 
 bool lt_sparse_take_over(lt_table *table, lt_entry *entry, const lt_entry *other) {
+  assert(entry->is_sparse);
   if (other->is_sparse) {
     LT_FOR_EACH(lt_part, part, table->parts)
       if (part->entry == other) part->entry = entry, part->is_first = false;

@@ -51,8 +51,9 @@ lt_status lt_transfer_plan(const lt_table *table, lt_batch *batch, const lt_entr
                                        : plan_held(table, batch, entry, held);
 }
 
-LT_NOINLINE lt_status lt_transfer_plan_strided(const lt_table *table, lt_plan *plan, const lt_entry *entry,
-                                   const lt_item *item, lt_op_kind direction) {
+LT_NOINLINE lt_status lt_transfer_plan_strided(const lt_table *table, lt_plan *plan,
+                                               const lt_entry *entry, const lt_item *item,
+                                               lt_op_kind direction) {
   if (entry->is_shared) return LT_OK;
   lt_grid grid;
   lt_plan_grid(plan, item, &grid);

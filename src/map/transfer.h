@@ -29,8 +29,7 @@ LT_MUST_USE lt_status lt_transfer_plan_strided(const lt_table *table, lt_plan *p
 
 // Either, for an item that has a touch.
 LT_INLINE LT_MUST_USE lt_status lt_transfer_plan_item(const lt_table *table, lt_plan *plan,
-                                                          const lt_item *item,
-                                                          lt_op_kind direction) {
+                                                      const lt_item *item, lt_op_kind direction) {
   const lt_entry *entry = plan->touches.at[item->touch].entry;
   return LT_UNLIKELY(item->flags & LT_ITEM_STRIDED)
              ? lt_transfer_plan_strided(table, plan, entry, item, direction)

@@ -275,11 +275,12 @@ UNIT_TEST(sections_interleave_and_move_only_their_elements) {
       uint64_t cells = choose_section(&grids[i]);
       bool is_inside = false;
       for (int j = 0; j < i; j++) is_inside |= !(cells & ~sections[j]);
-      for (int at = 0; at < CELLS; at++) cube[at] = (uint64_t)(i * CELLS + at + 1);
+      for (int at = 0; at < CELLS; at++) cube[at] = (uint64_t)i * CELLS + (uint64_t)at + 1;
       sections[i] = cells & mapped ? 0 : cells;
       mapped |= sections[i];
       if (sections[i]) assert_ok(move_section(LT_CONSTRUCT_ENTER, &grids[i]));
-      else if (!is_inside) assert_fails_with(move_section(LT_CONSTRUCT_ENTER, &grids[i]), "mapping");
+      else if (!is_inside)
+        assert_fails_with(move_section(LT_CONSTRUCT_ENTER, &grids[i]), "mapping");
     }
     for (int i = 0; i < TRIES; i++) {
       memset(cube, 0, sizeof cube);
@@ -297,8 +298,9 @@ UNIT_TEST(sections_interleave_and_move_only_their_elements) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(random_constructs_follow_the_model),
-                                     cmocka_unit_test(on_a_gpu_each_is_one_batch),
-cmocka_unit_test(grids_are_sets_of_bytes), cmocka_unit_test(sections_interleave_and_move_only_their_elements)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(random_constructs_follow_the_model),
+      cmocka_unit_test(on_a_gpu_each_is_one_batch), cmocka_unit_test(grids_are_sets_of_bytes),
+      cmocka_unit_test(sections_interleave_and_move_only_their_elements)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
