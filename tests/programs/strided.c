@@ -109,11 +109,19 @@ TEST(steps_that_are_numbers) {
   expect(cells, 0x04, 0x2a);
 }
 
-TEST(a_step_that_clang_leaves_out, .error = "*strided.c:*'cells*step*write the step as a number*") {
+#if __clang_major__ < 23
+#define ERROR_BEFORE_23(pattern) .error = pattern
+#else
+#define ERROR_BEFORE_23(pattern) .error = NULL
+#endif
+
+TEST(a_step_that_clang_leaves_out,
+     ERROR_BEFORE_23("*strided.c:*'cells*step*write the step as a number*")) {
   int *cells = *grid;
   volatile int step = 2;
   prepare(cells);
 #pragma omp target update from(cells[0 : 4 : step])
+  expect(cells, 0x01, 0x55);
 }
 
 TEST(a_step_that_does_not_matter) {
@@ -125,10 +133,11 @@ TEST(a_step_that_does_not_matter) {
   expect(cells, 0x01, 0x1f);
 }
 
-TEST(a_start_that_fits_with_several_steps, .error = "*strided.c:*'grid*where it starts*") {
+TEST(a_start_that_fits_with_several_steps, ERROR_BEFORE_23("*strided.c:*'grid*where it starts*")) {
   volatile int step = 2;
   prepare(*grid);
 #pragma omp target update from(grid[1 : 2 : step][0 : 2])
+  expect(*grid, 0x0a, 0x03);
 }
 
 TEST(a_subscript_that_clang_leaves_out, .error = "*strided.c:*'box*subscript*write*") {
