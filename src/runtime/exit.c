@@ -51,9 +51,7 @@ static void stop_images(void) {
 }
 
 // Not when a kernel is ending the process, since the others may be waiting for it.
-static void finish_deferred_work(void) {
-  if (lt_gate_depth == 0) lt_nowait_finish();
-}
+static bool finish_deferred_work(void) { return lt_gate_depth == 0 && lt_nowait_finish(); }
 
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
 // decide. Coming second, libomp is left standing unless a tool may be waiting for its end: its
@@ -61,8 +59,7 @@ static void finish_deferred_work(void) {
 static bool settle(void) {
   static bool is_idle;
   if (atomic_exchange(&has_settled, true)) return is_idle && lt_observing_may_have_tool();
-  finish_deferred_work();
-  is_idle = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
+  is_idle = finish_deferred_work() && lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
   if (lt_checking) lt_checking->finish(is_idle);
   if (lt_observing()) lt_observers_module->finish();

@@ -6,6 +6,7 @@
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -174,6 +175,98 @@ TEST(exit_with_nowait_regions_queued, .repeats = 5) {
     usleep(5000), *cell = 1;
   }
   usleep(8000);
+}
+
+// The first lasts longer than exit waits for a blocking construct.
+static void queue_chain(int first_us) {
+  static int order;
+  for (int i = 0; i < 3; i++) {
+#pragma omp target nowait depend(inout : order)
+    usleep(i ? 1000 : first_us), printf("%d", i);
+  }
+}
+
+TEST(deferred_regions_finish_before_exit, .output = "012") { queue_chain(1200000); }
+
+TEST(and_never_hang_it, .output = "012", .repeats = 20) { queue_chain(2000); }
+
+static pthread_barrier_t has_queued;
+
+static void *queue_and_idle(void *unused) {
+  queue_chain(1200000);
+  pthread_barrier_wait(&has_queued);
+  for (;;) pause();
+  return unused;
+}
+
+static void queue_on_another_thread(void) {
+  pthread_t thread;
+  pthread_barrier_init(&has_queued, NULL, 2);
+  CHECK(!pthread_create(&thread, NULL, queue_and_idle, NULL));
+  pthread_barrier_wait(&has_queued);
+}
+
+TEST(so_do_another_threads, .output = "012") { queue_on_another_thread(); }
+
+TEST(also_if_libomp_runs_them, .output = "012", .environment = "OMP_CANCELLATION=true") {
+  queue_on_another_thread();
+}
+
+static void *queue_and_end(void *unused) {
+  queue_chain(20000);
+  return unused;
+}
+
+TEST(a_thread_may_end_with_some_queued, .output = "012", .repeats = 5) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, queue_and_end, NULL) && !pthread_join(thread, NULL));
+}
+
+TEST(even_the_main_one, .output = "012", .skips_sanitizer = true) {
+  pthread_exit(queue_and_end(NULL));
+}
+
+static void queue_short_chain(void) { queue_chain(20000); }
+
+TEST(and_those_of_an_exit_handler, .output = "012012") {
+  atexit(queue_short_chain);
+  queue_short_chain();
+}
+
+static void *defer_for_ever(void *waits) {
+  static int order;
+  for (;; launches++) {
+#pragma omp target nowait depend(inout : order)
+    usleep(waits ? 100 : 20000);
+    if (!waits) continue;
+#pragma omp taskwait
+  }
+}
+
+static void leave_a_thread_deferring(bool waits) {
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, defer_for_ever, waits ? &stop : NULL));
+  while (launches < (waits ? 10 : 10000)) usleep(100);
+  queue_chain(2000);
+}
+
+TEST(exit_while_a_thread_defers, .output = "012", .repeats = 15) { leave_a_thread_deferring(true); }
+
+TEST(or_queues_far_ahead, .output = "012") { leave_a_thread_deferring(false); }
+
+TEST(what_can_never_run_is_told, .skips_sanitizer = true,
+     .warning = "the program ends with 1 deferred construct unfinished*") {
+  static int order;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+#pragma omp task depend(out : order)
+    for (launches = 1; !stop;) usleep(100);
+#pragma omp target nowait depend(in : order)
+    puts("too early");
+    while (!launches) usleep(100);
+    exit(0);
+  }
 }
 
 static void *never_end(void *unused) {

@@ -1,9 +1,11 @@
 #include "host/nowait/nowait.h"
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/parse.h"
 #include "base/settings.h"
 #include "base/stack.h"
-#include "host/nowait/hooks.h"
+#include "host/hooks.h"
 #include "host/nowait/host_tasks.h"
 #include "host/nowait/scheduler.h"
 
@@ -12,23 +14,51 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { USUAL_HELPERS = 8 };
 
+// A thread that goes on making tasks during exit, and is this far ahead, may never stop.
+enum { MOST_AWAITED_OF_BUSY = 256, BUSY_PAUSE_NS = 1000000 };
+
 static lt_task_placer *_Atomic find_place;
 static atomic_bool sees_all_dependences;
-static bool may_make_proxies;
+static atomic_bool is_exiting, has_busy_thread;
+static bool may_make_proxies, may_cancel;
 static pthread_key_t thread_end;
 static bool has_thread_end;
 
 static LT_THREAD_LOCAL int taskgroup_depth;
+static LT_THREAD_LOCAL bool is_exiting_here;
 static LT_THREAD_LOCAL bool has_host_tasks;   // that may be waiting for this thread to run them
 static LT_THREAD_LOCAL bool has_target_tasks; // it has ever made one
 
-// The last thread to end calls exit, after libomp has forgotten it.
+extern int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *owner);
+
+static void await_own_tasks(void);
+
+// When an initial thread ends, libomp waits for its tasks with a lock that their runners need. And
+// the last thread to end calls exit, after libomp has forgotten it.
 static void note_thread_end(void *unused) {
   (void)unused;
+  if (lt_scheduler_backlog()) await_own_tasks();
   has_target_tasks = false;
+}
+
+// Destructors run in the order in which their keys were made, and libomp makes its own on first
+// use.
+__attribute__((constructor)) static void make_thread_end(void) {
+  has_thread_end = pthread_key_create(&thread_end, note_thread_end) == 0;
+}
+
+// libomp's key, which holds the thread's number and 1, is the older one if Lighter was loaded late.
+// The other way to come first takes the loader's lock, so it is kept for that case.
+static LT_COLD bool watch_thread_end(int32_t thread) {
+  for (pthread_key_t key = 0; key < thread_end; key++)
+    if ((intptr_t)pthread_getspecific(key) == thread + 1 && omp_get_level() == 0 &&
+        gettid() != getpid())
+      __cxa_thread_atexit_impl(note_thread_end, NULL, &thread_end);
+  return has_thread_end && pthread_setspecific(thread_end, &thread_end) == 0;
 }
 
 // A gate that is cancelled would block its task for ever. And a user who has turned off libomp's
@@ -40,8 +70,8 @@ static void set_up(void) {
   if (helpers) lt_parse_switch(helpers, &has_helpers);
   if (count) lt_parse_count(count, &runners);
   lt_scheduler_most_runners = (int)LT_MIN(runners, INT_MAX);
-  may_make_proxies = has_helpers && runners && !omp_get_cancellation();
-  has_thread_end = pthread_key_create(&thread_end, note_thread_end) == 0;
+  may_cancel = omp_get_cancellation();
+  may_make_proxies = has_helpers && runners && !may_cancel;
 }
 
 // 16 or later.
@@ -52,19 +82,51 @@ static bool is_recent_libomp(void) {
 // It marks a proxy, and is never called.
 static int32_t of_proxy(int32_t thread, lt_omp_task *proxy) { return (void)thread, (void)proxy, 0; }
 
+static int32_t of_libomp(int32_t thread, lt_omp_task *task) {
+  return lt_scheduler_run_libomp_task((lt_task_routine *)task->priority, thread, task);
+}
+
+static LT_COLD void note_task_during_exit(void) {
+  if (is_exiting_here) return;
+  has_busy_thread = true;
+  if (lt_scheduler_backlog() > MOST_AWAITED_OF_BUSY) lt_sleep_ns(BUSY_PAUSE_NS);
+}
+
+// False if the task must be left to libomp.
+static bool prepare_task(int32_t thread, int64_t device, lt_task_place *place) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up);
+  if (LT_UNLIKELY(is_exiting)) note_task_during_exit();
+  if (!has_target_tasks) has_target_tasks = watch_thread_end(thread);
+  return find_place && find_place(device, place) && sees_all_dependences && may_make_proxies;
+}
+
+// No compiler gives a target task a priority.
+static lt_omp_task *count_in(lt_omp_task *task) {
+  task->priority = (void *)task->routine;
+  task->routine = of_libomp;
+  lt_scheduler_note_libomp_task();
+  return task;
+}
+
 // The routines down to the table of hooks stand in for libomp's.
+
+static lt_omp_task *libomp_task_alloc(const lt_ident *ident, int32_t thread, int32_t flags,
+                                      size_t size, size_t shareds_size, lt_task_routine *routine,
+                                      int64_t device) {
+  prepare_task(thread, device, &(lt_task_place){0});
+  return count_in(
+      __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device));
+}
 
 static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int32_t flags,
                                       size_t size, size_t shareds_size, lt_task_routine *routine,
                                       int64_t device) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, set_up);
   lt_task_place place;
-  if (!has_target_tasks)
-    has_target_tasks = has_thread_end && pthread_setspecific(thread_end, &thread_end) == 0;
-  if (!find_place || !find_place(device, &place) || !sees_all_dependences || !may_make_proxies ||
-      omp_in_final() || (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
-    return __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device);
+  if (!prepare_task(thread, device, &place) || omp_in_final() ||
+      (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
+    return count_in(
+        __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device));
   size = lt_round_up(size, _Alignof(lt_target_task));
   lt_omp_task *proxy = __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY,
                                              size + sizeof(lt_target_task), shareds_size, of_proxy);
@@ -163,8 +225,6 @@ static void wait_deps(const lt_ident *ident, int32_t thread, int32_t count, lt_d
   else __kmpc_omp_wait_deps(ident, thread, count, list, noalias_count, noalias);
 }
 
-#define HOOK(name, replacement) {#name, (void *)name, (void *)replacement}
-
 // Any library may make a task that depends on a target task, also one with no device code.
 static void hook_everywhere(const lt_hook *hooks, size_t count, const lt_object *first_user) {
   bool may_have_been_called = false;
@@ -177,15 +237,15 @@ static void hook_everywhere(const lt_hook *hooks, size_t count, const lt_object 
 void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop) {
   enum { OF_DEPENDENCES = 3 };
   static atomic_bool has_tried;
-  const lt_hook hooks[] = {HOOK(__kmpc_omp_task_with_deps, task_with_deps),
-                           HOOK(__kmpc_omp_wait_deps, wait_deps),
-                           HOOK(__kmpc_omp_taskwait_deps_51, taskwait_deps),
-                           HOOK(__kmpc_omp_task, omp_task),
-                           HOOK(__kmpc_omp_taskwait, taskwait),
-                           HOOK(__kmpc_barrier, barrier),
-                           HOOK(__kmpc_taskgroup, taskgroup),
-                           HOOK(__kmpc_end_taskgroup, end_taskgroup),
-                           HOOK(__kmpc_omp_target_task_alloc, target_task_alloc)};
+  lt_hook hooks[] = {LT_HOOK(__kmpc_omp_task_with_deps, task_with_deps),
+                     LT_HOOK(__kmpc_omp_wait_deps, wait_deps),
+                     LT_HOOK(__kmpc_omp_taskwait_deps_51, taskwait_deps),
+                     LT_HOOK(__kmpc_omp_task, omp_task),
+                     LT_HOOK(__kmpc_omp_taskwait, taskwait),
+                     LT_HOOK(__kmpc_barrier, barrier),
+                     LT_HOOK(__kmpc_taskgroup, taskgroup),
+                     LT_HOOK(__kmpc_end_taskgroup, end_taskgroup),
+                     LT_HOOK(__kmpc_omp_target_task_alloc, target_task_alloc)};
   lt_object object;
   lt_scheduler_stop = stop;
   find_place = placer;
@@ -196,7 +256,8 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
   // A task with `in_reduction` asks its own thread for the taskgroup, so it must stay libomp's.
   bool has_reduction =
       has_nowait && lt_hooks_is_imported(&object, "__kmpc_task_reduction_get_th_data");
-  lt_hooks_install(&object, hooks, LT_COUNT_OF(hooks) - has_reduction);
+  if (has_reduction) hooks[LT_COUNT_OF(hooks) - 1].replacement = (void *)libomp_task_alloc;
+  lt_hooks_install(&object, hooks, LT_COUNT_OF(hooks));
 }
 
 typedef struct {
@@ -255,14 +316,40 @@ void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt
   if (count > 0 && __kmpc_omp_wait_deps) wait_deps(ident, thread, count, list, 0, NULL);
 }
 
-void lt_nowait_finish(void) {
-  // Only this thread can run the host's tasks that its own target tasks wait for.
+// Only this thread can run the host's tasks that its own target tasks wait for.
+static void await_own_tasks(void) {
   if (has_target_tasks && omp_get_level() == 0)
     taskwait(&lt_no_ident, __kmpc_global_thread_num(&lt_no_ident));
-  lt_scheduler_drain();
+}
+
+// Such a thread may be working for the very task that it would wait for.
+static bool is_team_worker(void) {
+  for (int level = omp_get_level(); level > 0; level--)
+    if (omp_get_ancestor_thread_num(level) != 0) return true;
+  return false;
+}
+
+bool lt_nowait_finish(void) {
+  enum { TEAM_WORKERS_PATIENCE_MS = 2000 };
+  static bool has_given_up;
+  bool is_first = !atomic_exchange(&is_exiting, true);
+  is_exiting_here = true;
+  await_own_tasks();
+  size_t left = lt_scheduler_backlog() && !has_given_up
+                    ? lt_scheduler_drain(is_first ? MOST_AWAITED_OF_BUSY : 0,
+                                         is_team_worker() ? TEAM_WORKERS_PATIENCE_MS : 0)
+                    : 0;
+  has_given_up |= left != 0;
+  if (left && !may_cancel) // a task that was cancelled looks the same
+    lt_log_warning(NULL, &has_given_up,
+                   lt_fail("the program ends with %zu deferred construct%s unfinished, since exit "
+                           "was called inside a parallel region or before a task that they depend "
+                           "on had finished; put 'taskwait' before it",
+                           left, left == 1 ? "" : "s"));
+  return !has_busy_thread && (may_cancel || !lt_scheduler_backlog());
 }
 
 void lt_nowait_forget(void) {
-  has_target_tasks = has_host_tasks = false;
+  has_target_tasks = has_host_tasks = has_busy_thread = false;
   lt_scheduler_forget();
 }

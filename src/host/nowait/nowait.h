@@ -26,8 +26,9 @@ LT_MUST_USE lt_status lt_nowait_defer(const lt_deferred *work);
 
 void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list);
 
-// At exit: waits for the target tasks that have been made so far.
-void lt_nowait_finish(void);
+// At exit: waits for the target tasks that have been made so far, and warns of those that it gives
+// up on. False if some are left, or another thread is still making them.
+bool lt_nowait_finish(void);
 
 // In the child of a fork.
 void lt_nowait_forget(void);

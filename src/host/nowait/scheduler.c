@@ -26,6 +26,8 @@ enum { CREATORS = 256, MOST_SEARCHED = 64 };
 // Threads may share one, since a wait goes by the parent task.
 typedef struct lt_task_creator {
   lt_list held, offered, running;
+  size_t pending; // those, and the blocked ones
+  uint64_t last_serial;
   bool works_meanwhile;         // instead of waiting soon after it has made its tasks
   uint64_t made, first_made_at; // since its last wait
   unsigned taken, taken_at_tick;
@@ -49,6 +51,9 @@ static struct {
   uint64_t last_serial;
   size_t held_count;
   bool has_watcher, has_held_lately;
+  struct {
+    _Atomic uint64_t made, started, finished;
+  } of_libomp;
   creator creators[CREATORS];
   line lines[LT_TASK_LINES];
 } tasks;
@@ -60,7 +65,7 @@ typedef struct {
   bool starts_watcher;
 } agenda;
 
-static LT_THREAD_LOCAL const lt_target_task *running_here;
+static LT_THREAD_LOCAL bool is_in_task;
 
 static lt_target_task *first_of(const lt_list *of_creator) {
   return of_creator->first ? LT_ITEM_OF(of_creator->first, lt_target_task, in_creator) : NULL;
@@ -187,6 +192,7 @@ static lt_target_task *finish(turn *ended) {
                                   ? take_included(owner, ended->wait)
                                   : take_from_line(&tasks.lines[task->place.line], &ended->next);
   if (ended->wait && ended->left_cores_idle) offer_held(owner, &ended->next);
+  owner->pending--;
   tasks.pending--;
   tasks.completing++;
   lt_mutex_unlock(&tasks.lock);
@@ -198,7 +204,8 @@ static int32_t do_nothing(int32_t thread, lt_omp_task *task) { return (void)thre
 // Inside a task of its own, which takes the ICVs that it sets and the tasks that it makes.
 static void execute(void *argument) {
   const turn *current = argument;
-  const lt_target_task *task = current->task, *outer = running_here;
+  const lt_target_task *task = current->task;
+  bool was_in_task = is_in_task;
   lt_omp_task *own =
       __kmpc_omp_task_alloc(task->ident, current->thread, LT_TASK_TIED, sizeof *own, 0, do_nothing);
   __kmpc_omp_task_begin_if0(task->ident, current->thread, own);
@@ -206,10 +213,10 @@ static void execute(void *argument) {
   lt_icvs_read_team_size(&icvs);
   icvs.default_device = omp_get_default_device();
   lt_icvs_change(&icvs, &task->icvs);
-  running_here = task;
+  is_in_task = true;
   task->routine(current->thread, task->proxy);
   if (task->has_destructors) task->proxy->destructors(current->thread, task->proxy);
-  running_here = outer;
+  is_in_task = was_in_task;
   __kmpc_omp_task_complete_if0(task->ident, current->thread, own);
 }
 
@@ -314,7 +321,8 @@ void lt_scheduler_submit(lt_target_task *task, int32_t thread, const lt_dependen
   bool is_added = lt_dependences_add(task, list, count);
   if (is_added) {
     if (owner->made++ == 0) owner->first_made_at = lt_machine_cycles();
-    task->serial = ++tasks.last_serial;
+    task->serial = owner->last_serial = ++tasks.last_serial;
+    owner->pending++;
     tasks.pending++;
     if (!task->blockers) make_ready(task, &next);
   }
@@ -389,33 +397,84 @@ void lt_scheduler_offer_held(int32_t thread) {
   carry_out(&next);
 }
 
-static bool has_task_up_to(const lt_list *list, uint64_t serial) {
-  for (lt_link *link = list->first; link; link = link->next) {
-    const lt_target_task *task = LT_ITEM_OF(link, lt_target_task, in_creator);
-    if (task->serial <= serial && task != running_here) return true;
-  }
-  return false;
+void lt_scheduler_note_libomp_task(void) { tasks.of_libomp.made++; }
+
+int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task) {
+  bool was_in_task = is_in_task;
+  is_in_task = true;
+  tasks.of_libomp.started++;
+  int32_t result = routine(thread, task);
+  tasks.of_libomp.finished++;
+  is_in_task = was_in_task;
+  return result;
 }
 
-void lt_scheduler_drain(void) {
-  uint64_t last = 0;
-  for (lt_backoff backoff = {0}; tasks.pending || tasks.completing; lt_backoff_wait(&backoff)) {
+size_t lt_scheduler_backlog(void) {
+  uint64_t finished = tasks.of_libomp.finished;
+  return tasks.pending + tasks.completing + (tasks.of_libomp.made - finished);
+}
+
+// The tasks that had been made when a drain began.
+typedef struct {
+  uint64_t last_serial, of_libomp;
+  size_t most_of_busy;
+} horizon;
+
+typedef struct {
+  size_t awaited;
+  bool is_moving; // else all that are awaited are blocked
+} drain_state;
+
+static size_t count_up_to(const lt_list *list, uint64_t serial) {
+  size_t count = 0;
+  for (lt_link *link = list->first; link; link = link->next)
+    count += LT_ITEM_OF(link, lt_target_task, in_creator)->serial <= serial;
+  return count;
+}
+
+static drain_state survey(const horizon *end, agenda *next) {
+  drain_state state = {tasks.pending ? 0 : tasks.completing, tasks.completing};
+  for (creator *each = tasks.creators; each < tasks.creators + CREATORS; each++) {
+    offer_held(each, next);
+    size_t ready = each->running.first || each->offered.first;
+    if (each->last_serial <= end->last_serial) state.awaited += each->pending;
+    else if (each->pending > end->most_of_busy) continue;
+    else
+      state.awaited += ready = count_up_to(&each->running, end->last_serial) +
+                               count_up_to(&each->offered, end->last_serial);
+    state.is_moving |= ready != 0;
+  }
+  uint64_t finished = tasks.of_libomp.finished, made = tasks.of_libomp.made;
+  if (finished < end->of_libomp &&
+      (made == end->of_libomp || made - finished <= end->most_of_busy)) {
+    state.awaited += end->of_libomp - finished;
+    state.is_moving |= tasks.of_libomp.started > finished;
+  }
+  return state;
+}
+
+size_t lt_scheduler_drain(size_t most_of_busy, unsigned most_ms) {
+  enum { MOST_BLOCKED_MS = 1000 };
+  if (is_in_task) return 0;
+  lt_mutex_lock(&tasks.lock);
+  horizon end = {tasks.last_serial, tasks.of_libomp.made, most_of_busy};
+  lt_mutex_unlock(&tasks.lock);
+  uint64_t moved_at_us = 0;
+  for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
     agenda next = {0};
     lt_mutex_lock(&tasks.lock);
-    bool has_more = tasks.completing && !tasks.pending;
-    if (!last) last = tasks.last_serial;
-    for (creator *each = tasks.creators; each < tasks.creators + CREATORS; each++) {
-      offer_held(each, &next);
-      has_more |= has_task_up_to(&each->running, last) || has_task_up_to(&each->offered, last);
-    }
+    drain_state state = survey(&end, &next);
     lt_mutex_unlock(&tasks.lock);
     carry_out(&next);
-    if (!has_more) return;
+    if (state.is_moving) moved_at_us = backoff.slept_us;
+    if (!state.awaited || backoff.slept_us - moved_at_us > MOST_BLOCKED_MS * UINT64_C(1000) ||
+        (most_ms && lt_backoff_exceeds(&backoff, most_ms)))
+      return state.awaited;
   }
 }
 
 void lt_scheduler_forget(void) {
-  if (!tasks.last_serial) return;
+  if (!tasks.last_serial && !tasks.of_libomp.made) return;
   memset(&tasks, 0, sizeof tasks);
   lt_dependences_forget();
 }

@@ -27,8 +27,17 @@ void lt_scheduler_help(int32_t thread, const lt_task_wait *wait);
 // Before a wait in which this thread has the host's tasks to run instead.
 void lt_scheduler_offer_held(int32_t thread);
 
-// Waits for the tasks made so far, but for the caller's own and those that stay blocked.
-void lt_scheduler_drain(void);
+// Target tasks that are left to libomp are only counted: when they are made, and as they run.
+void lt_scheduler_note_libomp_task(void);
+int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task);
+
+// How many tasks of either kind have not finished.
+size_t lt_scheduler_backlog(void);
+
+// Waits for the tasks made so far, unless the caller is in one. Those of a thread that goes on
+// making them count only while it has at most `most_of_busy`. Gives up when all stay blocked for a
+// second, or after `most_ms` if that is not 0, and returns how many it has given up on.
+size_t lt_scheduler_drain(size_t most_of_busy, unsigned most_ms);
 
 // In the child of a fork, where the tasks are gone.
 void lt_scheduler_forget(void);

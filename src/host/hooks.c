@@ -1,4 +1,4 @@
-#include "host/nowait/hooks.h"
+#include "host/hooks.h"
 
 #include "base/pages.h"
 
@@ -43,7 +43,9 @@ static void redirect(const char *name, void **slot, void *argument) {
 static void install(const lt_object *object, installation *state) {
   state->object = object;
   state->is_open = false;
-  lt_object_imports(object, "__kmpc_", redirect, state);
+  // Most imports of a large program are ruled out by their first letters.
+  bool is_of_libomp = strncmp(state->hooks->name, "__kmpc_", strlen("__kmpc_")) == 0;
+  lt_object_imports(object, is_of_libomp ? "__kmpc_" : "", redirect, state);
   if (state->is_open) lt_object_protect(object);
 }
 

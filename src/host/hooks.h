@@ -1,7 +1,8 @@
-// Seeing the program's calls of libomp. That precedes Lighter in the search for names, so Lighter
-// cannot just define them. The caller is in a constructor, where no other library is being loaded.
-#ifndef LIGHTER_HOST_NOWAIT_HOOKS_H
-#define LIGHTER_HOST_NOWAIT_HOOKS_H
+// Seeing the program's calls of libomp or the C library. Those may precede Lighter in the search
+// for names, so Lighter cannot just define them. The caller is in a constructor, where no other
+// library is being loaded, or has the object to itself.
+#ifndef LIGHTER_HOST_HOOKS_H
+#define LIGHTER_HOST_HOOKS_H
 
 #include "base/object.h"
 
@@ -9,6 +10,8 @@ typedef struct {
   const char *name;
   void *original, *replacement; // the former is null if this libomp lacks it
 } lt_hook;
+
+#define LT_HOOK(name, replacement) {#name, (void *)name, (void *)replacement}
 
 bool lt_hooks_is_imported(const lt_object *object, const char *name);
 
