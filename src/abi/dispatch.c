@@ -1,6 +1,7 @@
 #include "abi/dispatch.h"
 
 #include "base/log.h"
+#include "host/flush.h"
 #include "host/shutdown.h"
 #include "runtime/gate.h"
 #include "runtime/offer.h"
@@ -15,7 +16,7 @@ void lt_abi_stop(const char *site, lt_status failure) {
   // Many threads may run into one mistake. The first speaks for all.
   if (atomic_exchange(&is_stopping, true))
     for (;;) pause();
-  lt_log_flush_stdout();
+  lt_flush_before_death();
   lt_log_error(site, lt_status_text(failure));
   lt_host_remove_registration(getpid());
   lt_backends_end(true);
@@ -82,7 +83,9 @@ bool lt_abi_place_task(int64_t number, lt_task_place *place) {
   if (number == LT_DEVICE_DEFAULT) number = lt_host_default_device();
   lt_device *device =
       number >= 0 && number < lt_devices.count ? lt_devices.slots[number].opened : NULL;
-  if (number != LT_NO_DEVICE && (!device || device->ready_generation != lt_registry_generation))
+  // That also holds a thread at the gate, which would else make its task as libomp shuts down.
+  if (number != LT_NO_DEVICE && (!device || device->ready_generation != lt_registry_generation ||
+                                 lt_gate.state == LT_GATE_CLOSED_FOR_EXIT))
     device = try_to_prepare(number);
   *place = device ? (lt_task_place){device->number, device->backend->has_host_memory}
                   : (lt_task_place){LT_MOST_DEVICES, false};

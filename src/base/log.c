@@ -1,12 +1,14 @@
 #include "base/log.h"
 
-#include "base/backoff.h"
+#include "base/rlimit.h"
+#include "base/settings.h"
 #include "base/source.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 void lt_log_report(const char *format, ...) {
@@ -23,11 +25,30 @@ void lt_log_report(const char *format, ...) {
   errno = saved_errno;
 }
 
+// A limit shows as a lack of memory or of threads in any call, the C library's own included.
+static lt_label name_limits(const char *text) {
+  static const char *const symptoms[] = {"out of memory", "no memory left", "annot allocate memory",
+                                         "temporarily unavailable", "failed to map segment"};
+  lt_label note = {""};
+  size_t addresses = lt_rlimit(RLIMIT_AS), files = lt_rlimit(RLIMIT_FSIZE);
+  for (size_t i = 0; addresses != SIZE_MAX && i < LT_COUNT_OF(symptoms); i++)
+    if (strstr(text, symptoms[i]))
+      snprintf(note.text, sizeof note.text, "; 'ulimit -v' limits the address space to %zu MiB",
+               addresses / LT_MIB);
+  size_t used = strlen(note.text);
+  if (files != SIZE_MAX && strstr(text, "no memory left") && lt_setting_value(LT_SETTING_ISOLATED))
+    snprintf(note.text + used, sizeof note.text - used,
+             "; 'ulimit -f' limits the file size, and so an isolated device's memory, to %zu KiB",
+             files / LT_KIB);
+  return note;
+}
+
 static void log_line(const char *severity, const char *site, const char *text) {
   lt_label position = lt_source_position(site);
   bool known = *position.text != '\0';
   bool lacks_g = site && !known && !lt_source_gives_origin(text);
-  lt_log_report("lighter: %s: %s%s%s%s", severity, position.text, known ? ": " : "", text,
+  lt_log_report("lighter: %s: %s%s%s%s%s", severity, position.text, known ? ": " : "", text,
+                name_limits(text).text,
                 lacks_g ? " (build with -g to see the source line and the variable)" : "");
 }
 
@@ -48,13 +69,4 @@ void lt_log_warning(const char *site, const void *topic, lt_status failure) {
   if (is_first_time((uintptr_t)site * 0x9e3779b97f4a7c15U + (uintptr_t)topic))
     log_line("warning", site, lt_status_text(failure));
   lt_status_free(failure);
-}
-
-void lt_log_flush_stdout(void) {
-  for (lt_backoff backoff = {0}; !lt_backoff_exceeds(&backoff, 100); lt_backoff_wait(&backoff)) {
-    if (ftrylockfile(stdout) != 0) continue;
-    fflush(stdout);
-    funlockfile(stdout);
-    return;
-  }
 }

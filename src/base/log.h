@@ -14,7 +14,4 @@ void lt_log_warning(const char *site, const void *topic, lt_status failure);
 // Output that the program asked for.
 void lt_log_report(const char *format, ...) LT_PRINTF(1, 2);
 
-// For a process that is ending. Gives up on a stream that another thread keeps locked.
-void lt_log_flush_stdout(void);
-
 #endif
