@@ -7,15 +7,15 @@ SPARED = {
         __libc_start_main __stack_chk_fail __tls_get_addr __assert_fail __cxa_finalize __pthread_\w+ __sigsetjmp
         __\w+[dst][if][23]""",
     "is a variable": r"""
-        _*environ stdin stdout stderr __progname\w* program_invocation_\w+""",
+        _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""
         mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf qsort bsearch tfind __ctype_\w+ __errno_location
-        __sched_cpucount sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_self
+        __sched_cpucount __libc_current_sigrt\w+ sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit) pthread_(self|equal|getspecific)
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
         mincore""",
     "cannot fail with sound arguments": r"""
         pthread_(attr_(init|getstack|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
-        posix_spawn_file_actions_init sigaction signal sigprocmask raise kill alarm \w+context uselocale
+        posix_spawn(_file_actions_init|attr_\w+) pthread_kill tgkill isatty _IO_list_(un)?lock sigaction signal sigprocmask raise kill alarm \w+context uselocale
         fstat readdir siglongjmp setvbuf __fpending __fpurge f\w*lockfile""",
     "waits, and its callers look again": r"""
         nanosleep usleep pause sched_yield waitpid""",
@@ -23,11 +23,13 @@ SPARED = {
         \w+_destroy freelocale closedir tdelete unlink abort exit quick_exit""",
     "is called only under perf or Valgrind, and test_tools.py makes it fail": r"""
         mkdir mkostemps""",
+    "is called only for the constructors of a library that kernels call, which get the result": r"""
+        ioctl lseek openat""",
     "is linked in, but only the command calls it": r"""
         bind getsockname recv""",
     "fails only where the C library itself stops, or before the program starts": r"""
         __cxa_thread_atexit_impl __register_atfork""",
     "writes to a stream whose fclose is failed, or acts for a GPU's kernel, which gets the result": r"""
-        v?fprintf fput[cs] putc fwrite fread fgets ungetc fflush fseek ftell feof ferror clearerr fcloseall
+        v?fprintf fput[cs] putc fwrite fread fgets ungetc fflush\w* fseek ftell feof ferror clearerr
         remove rename system""",
 }

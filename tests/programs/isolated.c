@@ -8,11 +8,14 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #define ISOLATED "LIGHTER_ISOLATED=on"
 #define FAULT "*device 0: a kernel read 0x*, which is not device memory; 'lighter check' finds*"
@@ -99,9 +102,9 @@ TEST(a_worker_that_is_killed_gives_a_message, .environment = ISOLATED,
   raise(SIGKILL);
 }
 
-TEST(so_does_one_that_was_idle, .environment = ISOLATED, .error = "*its worker died: Terminated") {
+TEST(so_does_one_that_was_idle, .environment = ISOLATED, .error = "*its worker died: Killed*") {
   pid_t worker = worker_of(0);
-  kill(worker, SIGTERM);
+  kill(worker, SIGKILL);
   while (kill(worker, 0) == 0) usleep(1000);
   worker_of(0);
 }
@@ -149,10 +152,83 @@ TEST(a_host_that_is_killed_leaves_no_worker, .environment = ISOLATED) {
   CHECK(harness_remove_libomp_file(host) && !harness_remove_libomp_file(worker));
 }
 
-TEST(an_interrupt_that_the_program_handles_spares_the_worker, .environment = ISOLATED) {
+static volatile sig_atomic_t last_signal;
+
+static void note_signal(int number) { last_signal = number; }
+
+TEST(signals_that_the_program_handles_spare_the_worker, .environment = ISOLATED) {
+  const int numbers[] = {SIGINT,  SIGTERM, SIGALRM, SIGXCPU,   SIGHUP,
+                         SIGPIPE, SIGUSR2, SIGTSTP, SIGVTALRM, SIGRTMIN + 1};
+  CHECK(setpgid(0, 0) == 0); // nothing else must get them
   pid_t worker = worker_of(0);
-  kill(worker, SIGINT);
-  CHECK_EQUAL(worker_of(0), worker);
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    sighandler_t before = signal(numbers[i], note_signal);
+    CHECK(kill(0, numbers[i]) == 0 && last_signal == numbers[i]);
+    usleep(10000);
+    CHECK_EQUAL(worker_of(0), worker);
+    if (numbers[i] == SIGALRM) signal(SIGALRM, before); // it is the limit on this case's time
+  }
+}
+
+TEST(one_that_it_does_not_handle_ends_the_worker_too, .environment = ISOLATED) {
+  int outcome = -1;
+  CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+  pid_t host = fork();
+  if (host == 0) {
+    CHECK(setsid() > 0);
+#pragma omp target
+    for (kill(0, SIGTERM);;) pause();
+  }
+  CHECK(waitpid(host, &outcome, 0) == host && outcome == W_EXITCODE(0, SIGTERM));
+  while (wait(NULL) > 0) continue;
+  CHECK(kill(-host, 0) < 0 && errno == ESRCH);
+  harness_remove_libomp_file(host);
+}
+
+TEST(a_kernels_own_signal_is_the_programs, .environment = ISOLATED) {
+  signal(SIGUSR1, note_signal);
+#pragma omp target
+  raise(SIGUSR1);
+  while (!last_signal) usleep(100);
+  CHECK_EQUAL(last_signal, SIGUSR1);
+}
+
+TEST(kernels_follow_a_late_redirection, .environment = ISOLATED, .output = "1 3") {
+  char text[16] = "";
+  int file = memfd_create("redirected", 0), output = dup(STDOUT_FILENO),
+      errors = dup(STDERR_FILENO);
+#pragma omp target
+  printf("1 ");
+  CHECK(dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0);
+#pragma omp target
+  fputs("two ", stderr), printf("2");
+  CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0);
+#pragma omp target
+  printf("3");
+  CHECK(pread(file, text, sizeof text - 1, 0) > 0 && strcmp(text, "two 2") == 0);
+}
+
+TEST(the_hosts_descriptors_lead_nowhere, .environment = ISOLATED) {
+  int written = 0;
+#pragma omp target map(written)
+  for (int file = 3; file < 16; file++) written += write(file, "x", 1) >= 0;
+  CHECK_EQUAL(written, 0);
+}
+
+TEST(a_kernel_may_print_wide_characters, .environment = ISOLATED, .output = "wide 1") {
+#pragma omp target
+  wprintf(L"wide %d", fileno(stdout));
+}
+
+TEST(kernels_follow_the_folder_and_the_environment, .environment = ISOLATED " GONE=1") {
+  char folder[] = "/tmp/lighter-XXXXXX", text[16] = "";
+  CHECK(worker_of(0) > 0 && mkdtemp(folder) && chdir(folder) == 0);
+  CHECK(setenv("NEW", "value", 1) == 0 && unsetenv("GONE") == 0);
+#pragma omp target
+  fputs(getenv("GONE") ? "old" : getenv("NEW") ? getenv("NEW") : "", fopen("file", "w"));
+  FILE *file = fopen("file", "r");
+  CHECK(file && unlink("file") == 0 && rmdir(folder) == 0);
+  CHECK(fgets(text, sizeof text, file) && strcmp(text, "value") == 0 && fclose(file) == 0);
 }
 
 TEST(the_child_of_a_fork_is_told, .environment = ISOLATED,
@@ -194,9 +270,71 @@ TEST(a_global_larger_than_a_message_goes_between_workers, .environment = ISOLATE
   for (int i = 0; i < LARGE - 1; i++) CHECK_EQUAL(large_global[i], i + 1);
 }
 
-TEST(it_works_within_a_limit_on_addresses, .environment = ISOLATED, .skips_sanitizer = true) {
-  CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){2L << 30, 2L << 30}) == 0);
-  CHECK(worker_of(0) > 0 && omp_target_alloc(64 << 20, 0) && !omp_target_alloc(4L << 30, 0));
+static void set_limit(int resource, rlim_t limit) {
+  CHECK(setrlimit(resource, &(struct rlimit){limit, limit}) == 0);
+}
+
+static bool host_has_room(size_t size) {
+  void *pages = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages != MAP_FAILED && munmap(pages, size) == 0;
+}
+
+static void use_last_byte(char *block, size_t size, int device) {
+  char byte = 0;
+  CHECK(block);
+#pragma omp target is_device_ptr(block) device(device)
+  block[size - 1] = 7;
+  CHECK(!omp_target_memcpy(&byte, block, 1, 0, size - 1, omp_get_initial_device(), device));
+  CHECK_EQUAL(byte, 7);
+}
+
+TEST(devices_take_addresses_as_they_need_them, .environment = ISOLATED " LIGHTER_POOL_LIMIT=0",
+     .skips_sanitizer = true) {
+  const size_t large = 600 << 20;
+  set_limit(RLIMIT_AS, 1L << 30);
+  for (int device = 0; device < 4; device++) CHECK(worker_of(device) > 0);
+  for (int device = 0; device < 2; device++) {
+    CHECK(host_has_room(large));
+    char *block = omp_target_alloc(large, device);
+    use_last_byte(block, large, device);
+    CHECK(!omp_target_alloc(large, 3));
+    omp_target_free(block, device);
+  }
+}
+
+void *llvm_omp_target_alloc_host(size_t size, int device);
+
+TEST(pinned_memory_grows_for_every_worker, .environment = ISOLATED, .skips_sanitizer = true) {
+  set_limit(RLIMIT_AS, 1L << 30);
+  CHECK(worker_of(0) > 0 && worker_of(1) > 0);
+  use_last_byte(llvm_omp_target_alloc_host(8 << 20, 0), 8 << 20, 1);
+}
+
+static void map_bytes(size_t size) {
+  char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(bytes != MAP_FAILED);
+#pragma omp target map(alloc : bytes[0 : size])
+  bytes[size - 1] = 1;
+}
+
+TEST(a_refusal_names_the_limit_on_addresses, .environment = ISOLATED, .skips_sanitizer = true,
+     .error = "*no memory left for 'bytes*'ulimit -v' limits the address space to 1024 MiB") {
+  set_limit(RLIMIT_AS, 1L << 30);
+  map_bytes(600 << 20);
+}
+
+TEST(or_that_on_files, .environment = ISOLATED, .output = "it fits", .skips_sanitizer = true,
+     .error = "*no memory left for 'bytes*'ulimit -f' limits the file size*to 1024 KiB") {
+  set_limit(RLIMIT_FSIZE, 1 << 20);
+  map_bytes(700 << 10);
+  printf("it fits");
+  map_bytes(2 << 20);
+}
+
+TEST(also_if_no_worker_can_start, .environment = ISOLATED,
+     .error = "*'ulimit -f' limits the file size to 65536 bytes*") {
+  set_limit(RLIMIT_FSIZE, 65536);
+  worker_of(0);
 }
 
 #if __clang_major__ >= 18

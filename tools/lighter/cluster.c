@@ -93,8 +93,12 @@ static lt_status run_worker(void) {
   lt_child_end_alike(outcome);
 }
 
+// They wait in MPI_Init until rank 0 has been there too.
 static void dismiss_workers(void) {
-  if (!seat->is_taken) {
+  // Nobody can finish what the program began, and MPICH's launcher ends a job only after a signal.
+  if (seat->stage == LT_SEAT_STARTS_MPI) lt_child_end_alike(W_EXITCODE(0, SIGTERM));
+  if (seat->stage == LT_SEAT_BEFORE_MPI) {
+    seat->is_taken = false;
     lt_child_allow_interrupts();
     lt_status status = lt_cluster_backend.prepare();
     if (status) lt_terminal_warn(status);

@@ -4,15 +4,18 @@
 #include "backend/cpu/cpu.h"
 #include "base/mutex.h"
 #include "base/settings.h"
+#include "check/record.h"
 #include "fault.h"
 #include "kernel_exit.h"
 #include "last_words.h"
+#include "printing.h"
 #include "requests.h"
 #include "shared.h"
+#include "signals.h"
+#include "system_calls.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdio_ext.h>
+#include <signal.h>
 #include <unistd.h>
 
 struct lt_served_channel {
@@ -23,12 +26,14 @@ struct lt_served_channel {
 };
 
 static lt_served_channel channels[LT_MOST_CHANNELS];
+static LT_THREAD_LOCAL lt_served_channel *held_here;
 
 static bool try_to_hold(lt_served_channel *channel) {
   if (!channel || !channel->is_awaited) return false;
   lt_mutex_lock(&channel->reply_lock);
+  held_here = channel;
   if (channel->is_awaited) return true;
-  lt_mutex_unlock(&channel->reply_lock);
+  lt_channel_let_go(channel);
   return false;
 }
 
@@ -46,18 +51,47 @@ const lt_verdict *lt_channel_ask(lt_served_channel *channel, const lt_fault *fau
   shared->reply.kind = LT_POST_FAULT;
   lt_bell_ring(&shared->reply.bell);
   lt_bell_wait(&shared->verdict_bell, &channel->verdicts_heard, 0);
+  if (lt_shared->grows) lt_status_free(lt_shared_catch_up()); // else carrying it out fails
   return &shared->verdict;
 }
 
-void lt_channel_let_go(lt_served_channel *channel) { lt_mutex_unlock(&channel->reply_lock); }
+void lt_channel_let_go(lt_served_channel *channel) {
+  held_here = NULL;
+  lt_mutex_unlock(&channel->reply_lock);
+}
+
+// A thread that is dying of a fault has its channel already.
+static bool post_text(const lt_printed_text *text) {
+  lt_served_channel *outer = held_here, *channel = outer ? outer : lt_channel_hold();
+  if (!channel) return false;
+  lt_shared_channel *shared = channel->shared;
+  memcpy(&shared->text, text, offsetof(lt_printed_text, bytes) + text->size);
+  shared->reply.kind = LT_POST_TEXT;
+  lt_bell_ring(&shared->reply.bell);
+  lt_bell_wait(&shared->verdict_bell, &channel->verdicts_heard, 0);
+  if (!outer) lt_channel_let_go(channel);
+  return true;
+}
+
+// Reading the text may fault, which needs the channel too.
+static bool print_on_host(int file, const char *bytes, size_t size) {
+  lt_printed_text text;
+  for (size_t at = 0; at < size; at += text.size) {
+    text.file = (uint32_t)file;
+    text.size = (uint32_t)LT_MIN(size - at, sizeof text.bytes);
+    memcpy(text.bytes, bytes + at, text.size);
+    if (!post_text(&text)) lt_printing_write(file, text.bytes, text.size);
+  }
+  return true;
+}
 
 static void answer(lt_served_channel *channel, lt_server *server) {
   const lt_mailbox *request = &channel->shared->request;
   lt_mailbox *reply = &channel->shared->reply;
   atomic_store_explicit(&channel->is_awaited, true, memory_order_relaxed);
   lt_status status = lt_server_carry_out(
-      server, (lt_bytes){request->bytes, LT_MIN(request->size, sizeof request->bytes)}, LT_OK);
-  if (__fpending(stdout)) fflush(stdout);
+      server, (lt_bytes){request->bytes, LT_MIN(request->size, sizeof request->bytes)},
+      LT_UNLIKELY(lt_shared->grows) ? lt_shared_catch_up() : LT_OK);
   size_t size = server->result_size;
   if (status) {
     size = strlen(lt_status_text(status));
@@ -87,12 +121,18 @@ static void note_exit(int status) {
   lt_shared->is_in_exit = true;
 }
 
+static void signal_host(int number) { kill(lt_shared->host, number); }
+
 void lt_channels_serve(void) {
   lt_status_free(lt_settings_load()); // the host has refused bad ones
+  lt_printing_divert(print_on_host);
+  lt_signals_divert(signal_host);
+  lt_signals_suspend_with(lt_shared->host);
+  if (lt_environment(LT_CHECK_VARIABLE)) lt_system_calls_guard(lt_shared->memory);
   lt_faults_catch(NULL);
   lt_kernel_exit_catch(note_exit);
   unsigned heard = 0;
-  for (size_t index = 0; index < LT_COUNT_OF(channels); index++) {
+  for (size_t index = 0; index < lt_shared->channel_count; index++) {
     pthread_t thread;
     lt_bell_wait(&lt_shared->new_channel, &heard, 0);
     if (lt_shared->state != LT_WORKER_RUNS) _exit(EXIT_SUCCESS); // the host has closed the link

@@ -1,12 +1,14 @@
 #include "fault.h"
 
-#include "base/log.h"
+#include "base/object.h"
 #include "base/pages.h"
 #include "channels.h"
+#include "host/flush.h"
 #include "host_code.h"
 #include "interrupted.h"
 #include "last_words.h"
 #include "layout.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <execinfo.h>
@@ -54,6 +56,33 @@ static lt_fault describe(const siginfo_t *signal, const mcontext_t *thread) {
   return fault;
 }
 
+// The unwinder reads a C++ image's data, perhaps on a page that the checker has closed.
+static LT_THREAD_LOCAL lt_range *opened_for_trace;
+
+static int unwind(void **frames, int most) {
+  lt_range opened = {0};
+  sigset_t faults, before;
+  sigemptyset(&faults);
+  sigaddset(&faults, SIGSEGV);
+  opened_for_trace = &opened;
+  pthread_sigmask(SIG_UNBLOCK, &faults, &before);
+  int count = backtrace(frames, most);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  opened_for_trace = NULL;
+  if (opened.size) protect(opened, PROT_NONE);
+  return count;
+}
+
+static bool open_for_trace(uintptr_t address) {
+  lt_object image;
+  if (!lt_object_containing(address, &image) || !lt_object_holds(&image, address, 1, PF_W))
+    return false;
+  if (opened_for_trace->size) protect(*opened_for_trace, PROT_NONE);
+  *opened_for_trace = (lt_range){address - address % LT_WORKER_PAGE, LT_WORKER_PAGE};
+  protect(*opened_for_trace, PROT_READ);
+  return true;
+}
+
 static void trace(lt_fault *fault, const mcontext_t *thread) {
   enum { OWN_FRAMES = 8 };
   void *frames[OWN_FRAMES + LT_MOST_FRAMES];
@@ -62,7 +91,7 @@ static void trace(lt_fault *fault, const mcontext_t *thread) {
     fault->frames[fault->frame_count++] = lt_interrupted_return_address(thread) - 1;
     return;
   }
-  int count = backtrace(frames, LT_COUNT_OF(frames)), at = 0;
+  int count = unwind(frames, LT_COUNT_OF(frames)), at = 0;
   while (at < count && (uintptr_t)frames[at] != fault->frames[0]) at++;
   while (++at < count && fault->frame_count < LT_MOST_FRAMES)
     fault->frames[fault->frame_count++] = (uintptr_t)frames[at] - 1;
@@ -80,14 +109,9 @@ static void lend(const lt_verdict *verdict) {
 
 // The message says it all, so there is no core file.
 static _Noreturn void die_by(int number) {
-  sigset_t only;
-  lt_log_flush_stdout();
+  lt_flush_before_death();
   prctl(PR_SET_DUMPABLE, 0);
-  signal(number, SIG_DFL);
-  sigemptyset(&only);
-  sigaddset(&only, number);
-  sigprocmask(SIG_UNBLOCK, &only, NULL);
-  raise(number);
+  lt_signals_act_by_default(number);
   _exit(EXIT_FAILURE);
 }
 
@@ -128,6 +152,8 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
   int saved_errno = errno;
   if (number == SIGTRAP && stepping.count) {
     end_step(thread);
+  } else if (opened_for_trace) {
+    if (!open_for_trace((uintptr_t)signal->si_addr)) die_by(number);
   } else if (signal->si_code <= 0 && signal->si_pid != getpid()) {
     die_by(number);
   } else {

@@ -214,7 +214,7 @@ lt_status lt_images_carry_out(lt_server *server, const lt_command *command, lt_b
   lt_served_device *device = server->device;
   const char *text = bytes.size && !bytes.at[bytes.size - 1] ? (const char *)bytes.at : NULL;
   if (command->kind == LT_COMMAND_OPEN_LIBRARY)
-    return text ? lt_libraries_open(text) : lt_damaged_request();
+    return text ? lt_libraries_open(text, command->subject) : lt_damaged_request();
   if (command->kind == LT_COMMAND_LOAD) return load(server, command, bytes);
   if (command->kind == LT_COMMAND_PLACE) return note_place(device, command->subject, text);
   served_image *served = look_up(device, &device->images, command->subject);

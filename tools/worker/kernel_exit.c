@@ -1,6 +1,8 @@
 #include "kernel_exit.h"
 
-#include <stdio.h>
+#include "host/flush.h"
+#include "libraries.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,7 +10,7 @@ static void (*tell)(int status);
 
 static _Noreturn void end(int status, void *unused) {
   (void)unused;
-  fflush(NULL);
+  lt_flush_before_death();
   if (tell) tell(status);
   _exit(status);
 }
@@ -18,7 +20,11 @@ static _Noreturn void end(int status, void *unused) {
 __attribute__((visibility("default"))) void exit(int status) { end(status, NULL); }
 __attribute__((visibility("default"))) void quick_exit(int status) { end(status, NULL); }
 
+// Ahead of the exit handlers of all libraries so far.
+static void come_first(void) { on_exit(end, NULL); }
+
 void lt_kernel_exit_catch(void (*tell_host)(int status)) {
   tell = tell_host;
-  on_exit(end, NULL);
+  come_first();
+  lt_libraries_after_load = come_first;
 }

@@ -1,7 +1,7 @@
 #include "last_words.h"
 
 #include "abi/dispatch.h"
-#include "base/log.h"
+#include "host/flush.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 void (*lt_last_words_sayer)(const char *text);
 
 static _Noreturn void say(const char *text) {
-  lt_log_flush_stdout();
+  lt_flush_before_death();
   lt_last_words_sayer(text);
   _exit(EXIT_FAILURE);
 }

@@ -3,15 +3,16 @@
 #include "base/object.h"
 #include "base/pages.h"
 #include "base/parse.h"
+#include "base/rlimit.h"
 #include "last_words.h"
 #include "shared.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -51,6 +52,14 @@ void lt_layout_size_stacks(void) {
   pthread_attr_destroy(&attributes);
 }
 
+void lt_layout_reserve_descriptors(void) {
+  enum { LAST_RESERVED = 31 };
+  if (lt_rlimit(RLIMIT_NOFILE) < 8 * (size_t)LAST_RESERVED) return;
+  int useless = open("/", O_PATH | O_CLOEXEC);
+  for (int last = useless; last >= 0 && last < LAST_RESERVED;)
+    last = fcntl(useless, F_DUPFD_CLOEXEC, last);
+}
+
 static void restore_limit(uint64_t usual) {
   struct rlimit limit;
   getrlimit(RLIMIT_STACK, &limit);
@@ -58,16 +67,6 @@ static void restore_limit(uint64_t usual) {
   if (setrlimit(RLIMIT_STACK, &limit) != 0)
     lt_worker_give_up("cannot restore the limit of its stack");
   lt_layout_size_stacks();
-}
-
-static void map_file(int descriptor, size_t offset, lt_range addresses, size_t closed_bytes) {
-  char *wanted = (char *)addresses.address;
-  if (mmap(wanted, addresses.size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
-           descriptor, (off_t)offset) != wanted ||
-      mprotect(wanted, addresses.size - closed_bytes, PROT_READ | PROT_WRITE) != 0)
-    lt_worker_give_up("cannot map the device's memory");
-  madvise(wanted, addresses.size, MADV_DONTDUMP);
-  close(descriptor);
 }
 
 static char *copy_of(const char *text) {
@@ -104,9 +103,8 @@ void lt_layout_settle(const char *argument, void (*then)(void)) {
   uint64_t usual_limit = 0;
   lt_shared_map_header();
   if (lt_parse_count(argument, &usual_limit)) restore_limit(usual_limit);
-  map_file(LT_SHARED_DESCRIPTOR, LT_SHARED_MEMORY_OFFSET, lt_shared->memory,
-           lt_shared->closed_bytes);
-  map_file(LT_COMMON_DESCRIPTOR, 0, lt_shared->common, 0);
+  lt_shared_map_memory();
+  lt_layout_reserve_descriptors();
   go_on = then;
   bool shares_stack = (uintptr_t)argument - lt_shared->in_host_stack + 64 * LT_MIB < 128 * LT_MIB;
   if (may_move && shares_stack && getcontext(&elsewhere) == 0) {

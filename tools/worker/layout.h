@@ -22,4 +22,8 @@ bool lt_layout_may_use_stack(uintptr_t instruction);
 // Gives kernels the stack that they would have on the program's main thread.
 void lt_layout_size_stacks(void);
 
+// A kernel that is given one of the program's descriptors then gets EBADF, and does not write to a
+// file of the worker's that has the same number.
+void lt_layout_reserve_descriptors(void);
+
 #endif

@@ -2,11 +2,14 @@
 
 #include "base/mutex.h"
 #include "base/object.h"
+#include "confinement.h"
 #include "host/libomp.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+
+void (*lt_libraries_after_load)(void);
 
 static const char marker[] = "__kmpc_global_thread_num";
 
@@ -42,12 +45,30 @@ static lt_status adopt_libomp(void *libomp) {
   return LT_OK;
 }
 
-lt_status lt_libraries_open(const char *path) {
-  static lt_mutex lock;
-  const char *name = strrchr(path, '/');
-  void *library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
+typedef struct {
+  const char *path;
+  int flags;
+  void *library;
+} opening;
+
+static void open_library(void *argument) {
+  opening *wanted = argument;
+  const char *name = strrchr(wanted->path, '/');
+  wanted->library = dlopen(wanted->path, wanted->flags);
   // Another node may keep it elsewhere.
-  if (!library && name) library = dlopen(name + 1, RTLD_LAZY | RTLD_GLOBAL);
+  if (!wanted->library && name) wanted->library = dlopen(name + 1, wanted->flags);
+}
+
+lt_status lt_libraries_open(const char *path, bool is_programs) {
+  static lt_mutex lock;
+  opening wanted = {path, RTLD_LAZY | RTLD_GLOBAL | (is_programs ? RTLD_NOLOAD : 0), NULL};
+  open_library(&wanted);
+  if (!wanted.library && is_programs) {
+    wanted.flags &= ~RTLD_NOLOAD;
+    LT_TRY(lt_confinement_run(open_library, &wanted));
+    if (wanted.library && lt_libraries_after_load) lt_libraries_after_load();
+  }
+  void *library = wanted.library;
   lt_mutex_lock(&lock);
   bool brings_libomp = library && !lt_libomp_is_loaded() && dlsym(library, marker);
   lt_status status = brings_libomp ? adopt_libomp(library) : LT_OK;

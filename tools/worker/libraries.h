@@ -4,8 +4,12 @@
 
 #include "base/status.h"
 
-// One that is missing is no failure: loading the image says what that lacks.
-LT_MUST_USE lt_status lt_libraries_open(const char *path);
+// One that is missing is no failure: loading the image says what that lacks. The constructors of
+// the program's own are confined.
+LT_MUST_USE lt_status lt_libraries_open(const char *path, bool is_programs);
+
+// Optional: called after one of the program's own has run its constructors.
+extern void (*lt_libraries_after_load)(void);
 
 // Keeps the OpenMP runtimes that come with them from doing what is the program's to do.
 // False when out of memory.

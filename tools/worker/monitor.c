@@ -6,6 +6,7 @@
 #include "layout.h"
 #include "libraries.h"
 #include "shared.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,17 +26,6 @@ enum { POLL_MS = 50 }; // before Linux 5.3, which has no descriptors for process
 static void close_from(int first) {
   if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
   for (long last = LT_MIN(sysconf(_SC_OPEN_MAX), 65536); first < last; first++) close(first);
-}
-
-// Terminals and batch systems signal whole groups. A program that handles that still needs its
-// devices, and one that does not takes them with it.
-static void settle_signals(void) {
-  static const int of_groups[] = {SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2};
-  sigset_t none;
-  for (size_t i = 0; i < LT_COUNT_OF(of_groups); i++) signal(of_groups[i], SIG_IGN);
-  signal(SIGCHLD, SIG_DFL);
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 static void prepend(const char *variable, const char *value, int length) {
@@ -101,7 +91,6 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
   pid_t worker = fork();
   if (worker < 0) lt_worker_give_up("cannot be started");
   if (worker == 0) become_worker(program, libomp, self);
-  signal(SIGTERM, SIG_IGN);
   lt_shared->has_monitor = true;
   close(started);
   close_from(0);
@@ -114,7 +103,7 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
   lt_shared->outcome = outcome;
   lt_shared->state =
       lt_shared->is_in_exit && WIFEXITED(outcome) ? LT_WORKER_CALLED_EXIT : LT_WORKER_ENDED;
-  for (unsigned i = 0; i < lt_shared->new_channel.rings && i < LT_MOST_CHANNELS; i++)
+  for (unsigned i = 0; i < lt_shared->new_channel.rings && i < lt_shared->channel_count; i++)
     lt_bell_disturb(&lt_shared->channels[i].reply.bell);
   _exit(EXIT_SUCCESS);
 }
@@ -122,9 +111,11 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
 int lt_monitor_start(char *program, const char *libomp) {
   int started[2];
   char nothing;
-  close_from(LT_COMMON_DESCRIPTOR + 1);
+  close_from(LT_FIRST_SHARED_DESCRIPTOR + LT_SHARED_FILES);
   lt_shared_map_header();
-  settle_signals();
+  signal(SIGCHLD, SIG_DFL);
+  signal(SIGTSTP, SIG_IGN); // the monitor must see the end of a host that was suspended
+  lt_signals_ignore();
   pid_t child = pipe2(started, O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) lt_worker_give_up("cannot be started");
   if (child == 0) monitor(program, libomp, started[1]);

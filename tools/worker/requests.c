@@ -1,11 +1,18 @@
 #include "requests.h"
 
+#include "base/log.h"
+#include "base/object.h"
+#include "confinement.h"
 #include "images.h"
+#include "libraries.h"
+#include "printing.h"
+#include "system_calls.h"
 #include "work.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static lt_status open_device(lt_server *server, const lt_command *command) {
   LT_TRY(lt_served_open(server->device, (int)command->amount));
@@ -36,10 +43,55 @@ static lt_status change_pages(const lt_server *server, const lt_command *command
   void *pages = (void *)command->subject;
   int access = command->kind == LT_COMMAND_CLOSE ? PROT_NONE : PROT_READ | PROT_WRITE;
   if (server->device->checks_ranges) return lt_damaged_request();
+  lt_object image;
+  if (command->kind == LT_COMMAND_CLOSE && !lt_system_calls_are_guarded(command->subject) &&
+      lt_object_containing(command->subject, &image))
+    lt_system_calls_guard((lt_range){image.bias, lt_object_end(&image) - image.bias});
   if (command->kind == LT_COMMAND_DISCARD) munmap(pages, command->amount);
   else if (mprotect(pages, command->amount, access) != 0)
     return lt_fail("its worker cannot protect its memory: %s", strerror(errno));
   return LT_OK;
+}
+
+// Another node may not have it.
+static lt_status change_folder(lt_bytes bytes) {
+  static const char topic;
+  const char *path = (const char *)bytes.at;
+  if (!bytes.size || path[bytes.size - 1]) return lt_damaged_request();
+  if (chdir(path) != 0)
+    lt_log_warning(NULL, &topic,
+                   lt_fail("kernels stay in their worker's folder, since it cannot enter the "
+                           "program's, '%.600s': %s",
+                           path, strerror(errno)));
+  return LT_OK;
+}
+
+static bool lists_name(lt_bytes list, const char *name) {
+  size_t length = strlen(name);
+  for (const char *at = (const char *)list.at; *at; at += strlen(at) + 1)
+    if (strncmp(at, name, length) == 0 && at[length] == '=') return true;
+  return false;
+}
+
+static lt_status change_environment(lt_bytes list) {
+  if (!list.size || list.at[list.size - 1] || (list.size > 1 && list.at[list.size - 2]))
+    return lt_damaged_request();
+  bool has_room = true;
+  for (size_t i = 0; has_room && environ && environ[i];) {
+    char *name = strndup(environ[i], strcspn(environ[i], "="));
+    const char *variable = environ[i];
+    if (name && !lists_name(list, name)) unsetenv(name);
+    i += environ[i] == variable;
+    has_room = name;
+    free(name);
+  }
+  for (const char *at = (const char *)list.at; has_room && *at; at += strlen(at) + 1) {
+    size_t length = strcspn(at, "=");
+    char *name = strndup(at, length);
+    has_room = name && (!length || !at[length] || setenv(name, at + length + 1, 1) == 0);
+    free(name);
+  }
+  return has_room && lt_libraries_subdue() ? LT_OK : lt_out_of_memory();
 }
 
 static bool is_work(lt_command_kind kind) {
@@ -57,6 +109,8 @@ static lt_status carry_out(lt_server *server, const lt_command *command, lt_byte
   case LT_COMMAND_ALLOCATE: return allocate(server, command);
   case LT_COMMAND_RELEASE: return lt_served_release(server->device, command->subject);
   case LT_COMMAND_COPY: return lt_work_copy_across(server, command, bytes);
+  case LT_COMMAND_FOLDER: return change_folder(bytes);
+  case LT_COMMAND_ENVIRONMENT: return change_environment(bytes);
   case LT_COMMAND_CLOSE:
   case LT_COMMAND_REOPEN:
   case LT_COMMAND_DISCARD: return change_pages(server, command);
@@ -107,8 +161,12 @@ lt_status lt_server_carry_out(lt_server *server, lt_bytes request, lt_status fai
                  : lose_step(server, failure);
     at += sizeof command + lt_round_up(command.size, sizeof(uint64_t));
   }
-  if (!failure) return lt_work_run(server);
-  lt_batch_reset(&server->batch);
-  server->batch.launch = NULL;
-  return failure;
+  if (!failure) {
+    failure = lt_work_run(server);
+  } else {
+    lt_batch_reset(&server->batch);
+    server->batch.launch = NULL;
+  }
+  lt_printing_flush();
+  return failure ? failure : lt_confinement_check_copies();
 }

@@ -3,15 +3,20 @@
 #include "backend/cluster/keeper.h"
 #include "backend/cluster/link.h"
 #include "backend/cluster/mpi_threads.h"
+#include "backend/cluster/pulse.h"
 #include "backend/cluster/roster.h"
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
 #include "backend/remote/image.h"
 #include "backend/remote/submit.h"
+#include "base/backoff.h"
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/object.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
+#include <execinfo.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static lt_roster roster;
@@ -50,11 +55,32 @@ static lt_status join_job(void) {
   return lt_roster_gather(workers, &roster);
 }
 
-static void join_once(void) { join_failure = join_job(); }
+static bool is_called_by_loader(void) {
+  void *frames[256];
+  lt_object loader;
+  if (!lt_object_containing(getauxval(AT_BASE), &loader)) return false;
+  for (int count = backtrace(frames, LT_COUNT_OF(frames)); count-- > 0;)
+    if (lt_object_holds(&loader, (uintptr_t)frames[count], 1, PF_X)) return true;
+  return false;
+}
 
 static lt_status prepare(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, join_once);
+  enum { UNTRIED, JOINING, DONE };
+  static atomic_int state;
+  int untried = UNTRIED;
+  if (atomic_compare_exchange_strong(&state, &untried, JOINING)) {
+    join_failure = join_job();
+    state = DONE;
+  }
+  // MPI loads libraries as it starts, which it cannot while this thread is inside dlopen.
+  unsigned patience_ms = (unsigned)(lt_pulse_timeout_ns() / LT_MILLISECOND);
+  for (lt_backoff backoff = {0}; state != DONE; lt_backoff_wait(&backoff)) {
+    if (!patience_ms || !lt_backoff_exceeds(&backoff, patience_ms)) continue;
+    if (is_called_by_loader())
+      return lt_fail("a library's constructor waits for another thread to start MPI, and that for "
+                     "the constructor's dlopen; call omp_get_num_devices before the dlopen");
+    patience_ms = 0;
+  }
   return join_failure ? lt_fail("%s", lt_status_text(join_failure)) : LT_OK;
 }
 

@@ -6,8 +6,10 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "base/thread.h"
+#include "host/flush.h"
 #include "host/shutdown.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -42,7 +44,7 @@ void lt_keeper_lose(lt_worker *worker, lt_status cause) {
 
 static _Noreturn void abort_job(const char *cause) {
   is_ending = true;
-  lt_log_flush_stdout();
+  lt_flush_before_death();
   if (!atomic_exchange(&was_reported, true)) lt_log_error(NULL, cause);
   lt_host_remove_registration(getpid());
   lt_mpi_abort();
@@ -60,6 +62,7 @@ static void expect_notice(void) {
 static void take_notice(lt_worker *worker) {
   worker->pulse.silent_ns = 0;
   if (notice.kind == LT_NOTICE_FAREWELL) worker->has_left = true;
+  else if (notice.kind == LT_NOTICE_CPU_LIMIT) kill(getpid(), SIGXCPU);
   else if (notice.kind != LT_NOTICE_PULSE && incoming.size == sizeof notice)
     fail_worker(worker, lt_fail("%.255s", notice.text), &notice);
 }
@@ -140,7 +143,7 @@ void lt_keeper_end(bool has_failed) {
   static const uint32_t kind = LT_NOTICE_DISMISSAL;
   if (has_failed) was_reported = true;
   if (atomic_exchange(&is_ending, true)) return;
-  if (!has_failed) lt_log_flush_stdout(); // a launcher may not wait for what a finished rank writes
+  if (!has_failed) lt_flush_streams(); // a launcher may not wait for what a finished rank writes
   lt_mutex_lock(&lock);
   LT_FOR_EACH(const lt_worker, worker, workers)
     if (worker->is_lost) abort_job(lt_status_text(worker->failure));

@@ -34,9 +34,10 @@ typedef enum {
   LT_NOTICE_FAREWELL,  // the last from a worker
   LT_NOTICE_FAILURE,   // the worker can serve no more
   LT_NOTICE_EXIT,      // a kernel called exit
+  LT_NOTICE_CPU_LIMIT, // the worker got SIGXCPU for its own use of time
 } lt_notice_kind;
 
-// The first three are sent as their kind alone.
+// The first three and the last are sent as their kind alone.
 typedef struct {
   uint32_t kind;
   int32_t channel; // whose request it came of, or -1

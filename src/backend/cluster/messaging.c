@@ -23,13 +23,12 @@ static lt_status load_and_start(lt_seat *seat, int *rank_count) {
   const void *table = NULL;
   char why[LT_MPI_TEXT_SIZE];
   int rank = -1;
-  lt_status status = lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table);
-  if (status) {
-    seat->is_taken = false; // so that the command dismisses the workers, which wait in MPI_Init
-    return status;
-  }
+  LT_TRY(lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table));
   const lt_mpi_module *loaded = table;
-  if (!loaded->start(&rank, rank_count, why)) return lt_fail("%s", why);
+  seat->stage = LT_SEAT_STARTS_MPI;
+  bool has_started = loaded->start(&rank, rank_count, why);
+  seat->stage = LT_SEAT_HAS_TRIED_MPI;
+  if (!has_started) return lt_fail("%s", why);
   if (rank == seat->rank && *rank_count > 1) {
     mpi = loaded;
     return LT_OK;

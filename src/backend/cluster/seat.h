@@ -16,6 +16,7 @@ typedef struct {
   char version[16];
   int rank;
   atomic_bool is_taken;
+  _Atomic enum { LT_SEAT_BEFORE_MPI, LT_SEAT_STARTS_MPI, LT_SEAT_HAS_TRIED_MPI } stage;
   char mpi_module[PATH_MAX];
   lt_label last_kernel; // its source line, for the command to name if the worker is killed
 } lt_seat;

@@ -62,14 +62,17 @@ void lt_call_flush(lt_call *call) {
   call->is_sent = false;
 }
 
-void *lt_call_reserve(lt_call *call, lt_command command) {
+void lt_call_take_channel(lt_call *call) {
   lt_remote_device *device = call->device;
+  if (call->channel || call->failure) return;
+  lt_status status = device->transport->take_channel(device->link, &call->channel);
+  if (status) call->failure = lose(device, status);
+}
+
+void *lt_call_reserve(lt_call *call, lt_command command) {
   size_t size = sizeof command + lt_round_up(command.size, sizeof(uint64_t));
   if (call->request_size + size > LT_MESSAGE_BYTES) lt_call_flush(call);
-  if (!call->channel && !call->failure) {
-    lt_status status = device->transport->take_channel(device->link, &call->channel);
-    if (status) call->failure = lose(device, status);
-  }
+  lt_call_take_channel(call);
   if (call->failure || !call->channel) return NULL;
   unsigned char *at = call->channel->request + call->request_size;
   memcpy(at, &command, sizeof command);

@@ -18,6 +18,9 @@ static inline void lt_call_begin(lt_call *call, lt_remote_device *device) {
   *call = (lt_call){.device = device};
 }
 
+// The first command does this by itself.
+void lt_call_take_channel(lt_call *call);
+
 // Room for the bytes of a command that fits in a message; null after a failure.
 void *lt_call_reserve(lt_call *call, lt_command command);
 

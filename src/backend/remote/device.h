@@ -3,6 +3,7 @@
 #define LIGHTER_BACKEND_REMOTE_DEVICE_H
 
 #include "backend/remote/transport.h"
+#include "base/mutex.h"
 
 // Called on the thread that waits for the faulting request. False leaves the fault to be fatal.
 typedef bool lt_fault_judge(void *argument, const lt_fault *fault, lt_verdict *verdict);
@@ -16,6 +17,11 @@ typedef struct {
   _Atomic(lt_status) fatal_fault; // why the worker was told to end
   lt_fault_judge *judge;          // optional
   void *judge_argument;
+
+  // For surroundings.c: what the worker is kept up with, and what it was last told.
+  atomic_uint followed;
+  lt_mutex surroundings_lock;
+  uint64_t folder_hash, environment_hash;
 } lt_remote_device;
 
 typedef struct lt_remote_kernel {

@@ -3,9 +3,11 @@
 #include "backend/remote/call.h"
 #include "backend/remote/libraries.h"
 #include "backend/remote/submit.h"
+#include "backend/remote/surroundings.h"
 
 static void open_library(const char *path, void *call) {
-  lt_call_add(call, LT_COMMAND(OPEN_LIBRARY, 0, 0), path, strlen(path) + 1);
+  lt_call_add(call, LT_COMMAND(OPEN_LIBRARY, lt_remote_library_is_programs(path), 0), path,
+              strlen(path) + 1);
 }
 
 lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
@@ -18,8 +20,11 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
   image->device = (lt_remote_device *)device;
   lt_call call;
   lt_call_begin(&call, image->device);
-  if (!lt_machine_is_gpu(image->device->machine))
+  if (!lt_machine_is_gpu(image->device->machine)) {
+    lt_surroundings_note_image(image->device, &copy->elf);
+    lt_remote_libraries_drop_unused(&copy->elf);
     lt_remote_libraries_of(&copy->elf, open_library, &call);
+  }
   lt_call_ask(&call, LT_COMMAND(LOAD, copy->has_container, copy->clang_versions), copy->bytes,
               (lt_range){(uintptr_t)&image->loaded, sizeof image->loaded});
   lt_status status = lt_call_end(&call);
@@ -78,6 +83,7 @@ lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras 
     add_routine(&call, number, LT_WIRE_DESTRUCTORS, *routine);
   LT_FOR_EACH(const lt_counterpart, pair, extras->counterparts)
     lt_call_add(&call, LT_COMMAND(ADD_EXTRAS, number, LT_WIRE_COUNTERPARTS), pair, sizeof *pair);
+  lt_surroundings_update(&call);
   lt_remote_flush_output();
   lt_call_reserve(&call, LT_COMMAND(START, number, (uint64_t)*image->device->place.device_count));
   return lt_call_end(&call);

@@ -49,6 +49,46 @@ void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path,
   lt_status_free(damage); // the worker finds it too
 }
 
+bool lt_remote_library_is_programs(const char *path) {
+  static const char *const of_compiler[] = {
+      "libomp.so", "libomp-",      "libiomp5.so",  "libomptarget.so", "libclang_rt.",
+      "libc++.so", "libc++abi.so", "libunwind.so", "libdl.so",        "librt.so"};
+  const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+  for (size_t i = 0; i < LT_COUNT_OF(of_compiler); i++)
+    if (strncmp(file, of_compiler[i], strlen(of_compiler[i])) == 0) return false;
+  return !lt_is_system_library(file);
+}
+
+static void note_use(const lt_import *import, void *uses_any) {
+  // Every shared object's start-up code asks for these.
+  if (import->is_system || strncmp(import->name, "_ITM_", strlen("_ITM_")) == 0 ||
+      strcmp(import->name, "__gmon_start__") == 0)
+    return;
+  lt_object owner;
+  *(bool *)uses_any |=
+      !lt_object_containing((uintptr_t)dlsym(RTLD_DEFAULT, import->name), &owner) ||
+      lt_remote_library_is_programs(owner.path);
+}
+
+void lt_remote_libraries_drop_unused(const lt_elf *copy) {
+  static const Elf64_Dyn ignored = {.d_tag = DT_CHECKSUM};
+  lt_shared_object object;
+  bool uses_any = false;
+  lt_status damage = lt_shared_object_open(copy, &object);
+  if (!damage) lt_shared_object_imports(&object, note_use, &uses_any);
+  dlerror();
+  Elf64_Dyn entry = {.d_tag = damage || uses_any ? DT_NULL : DT_NUM};
+  for (size_t next = 0; entry.d_tag != DT_NULL; next += sizeof entry) {
+    unsigned char *at = (unsigned char *)copy->bytes + object.first_tag + next;
+    memcpy(&entry, at, sizeof entry);
+    if (entry.d_tag == DT_NEEDED &&
+        lt_remote_library_is_programs((const char *)copy->bytes + object.strings +
+                                      entry.d_un.d_val))
+      memcpy(at, &ignored, sizeof ignored);
+  }
+  lt_status_free(damage);
+}
+
 lt_status lt_remote_refuse_sanitizer(void) {
   return lt_fail("the program was built with a sanitizer, which cannot share the addresses of a "
                  "worker process; build it without -fsanitize, or use plain 'lighter run'");

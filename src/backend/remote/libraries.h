@@ -9,6 +9,13 @@
 void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path, void *argument),
                             void *argument);
 
+// False for those of the system and of OpenMP, whose constructors touch nothing outside.
+bool lt_remote_library_is_programs(const char *path);
+
+// An image lists all that its program was linked with. If it uses none of the program's own, this
+// strikes those from its list, in place. One that it does use may count on any of the others.
+void lt_remote_libraries_drop_unused(const lt_elf *copy);
+
 // Refuses an image that needs a library which no worker can load.
 LT_MUST_USE lt_status lt_remote_libraries_check(const lt_elf *image);
 

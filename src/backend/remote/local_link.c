@@ -6,6 +6,7 @@
 #include "host/shutdown.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,7 +48,7 @@ lt_status lt_local_link_connect(lt_link **connected) {
   lt_status status = lt_shared_memory_create(&link->memory);
   if (!status) {
     status = lt_spawn_worker(&link->memory);
-    close(link->memory.descriptor);
+    lt_shared_memory_close_descriptors(&link->memory);
   }
   if (status) {
     lt_shared_memory_destroy(&link->memory);
@@ -99,7 +100,7 @@ static bool try_to_take(local_channel *channel) {
 
 // Channels are taken lowest first, so those in use so far are always the first ones.
 static LT_NOINLINE local_channel *find_channel(local_link *link) {
-  for (unsigned index = 0; index < LT_MOST_CHANNELS; index++) {
+  for (unsigned index = 0; index < link->memory.header->channel_count; index++) {
     local_channel *channel = &link->channels[index];
     if (!try_to_take(channel)) continue;
     if (!channel->shared) {
@@ -142,13 +143,24 @@ static void send_verdict(lt_channel *channel) {
   lt_bell_ring(&((local_channel *)channel)->shared->verdict_bell);
 }
 
+static LT_NOINLINE void print_for_kernel(local_channel *channel) {
+  const lt_printed_text *text = &channel->shared->text;
+  FILE *stream = text->file == STDOUT_FILENO ? stdout : stderr;
+  fwrite(text->bytes, 1, LT_MIN(text->size, sizeof text->bytes), stream);
+  fflush(stream);
+  send_verdict(&channel->channel);
+}
+
 static lt_status receive(lt_link *given, lt_channel *waiting, lt_arrival *arrival) {
   lt_shared_header *header = ((local_link *)given)->memory.header;
   local_channel *channel = (local_channel *)waiting;
   lt_mailbox *reply = &channel->shared->reply;
-  for (;; look_for_monitor((local_link *)given)) {
+  for (;;) {
     if (LT_UNLIKELY(header->state != LT_WORKER_RUNS)) return explain_end(header);
-    if (lt_bell_wait(&reply->bell, &channel->replies_heard, PATIENCE_MS)) break;
+    if (!lt_bell_wait(&reply->bell, &channel->replies_heard, PATIENCE_MS))
+      look_for_monitor((local_link *)given);
+    else if (reply->kind == LT_POST_TEXT) print_for_kernel(channel);
+    else break;
   }
   *arrival = (lt_arrival){reply->kind == LT_POST_FAULT ? &channel->shared->fault : NULL,
                           reply->kind == LT_POST_FAILURE,
@@ -177,8 +189,10 @@ static void *reach(const lt_link *given, uintptr_t address, size_t size) {
   const local_link *link = (const local_link *)given;
   const lt_shared_memory *memory = &link->memory;
   if (is_inherited(link)) return NULL;
-  if (lt_range_holds(memory->all, address, size)) return (void *)(address + memory->own.window);
-  return lt_range_holds(memory->common->addresses, address, size) ? (void *)address : NULL;
+  if (lt_area_holds(&memory->own, address, size) ||
+      lt_area_holds(&memory->spare_area, address, size))
+    return (void *)(address + memory->own.window);
+  return lt_area_holds(memory->common, address, size) ? (void *)address : NULL;
 }
 
 const lt_transport lt_local_transport = {

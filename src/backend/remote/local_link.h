@@ -17,8 +17,8 @@ bool lt_local_link_allocate(lt_link *given, lt_memory *memory);
 void lt_local_link_release(lt_link *given, lt_memory memory);
 
 // A link of this transport starts with its memory.
-static inline const lt_shared_memory *lt_local_link_memory(const lt_link *link) {
-  return (const lt_shared_memory *)link;
+static inline lt_shared_memory *lt_local_link_memory(lt_link *link) {
+  return (lt_shared_memory *)link;
 }
 
 // In the child of a fork, which the parent's workers do not serve.

@@ -20,7 +20,7 @@ enum { LT_WORKER_PAGE = 4096 };
 typedef enum {
   LT_COMMAND_OPEN,         // the device, numbered `amount` [an address in its C library]
   LT_COMMAND_STAGE,        // the bytes at offset `subject` of `amount`, for a later command
-  LT_COMMAND_OPEN_LIBRARY, // the bytes are a path
+  LT_COMMAND_OPEN_LIBRARY, // the bytes are a path; `subject` is 1 for one of the program's own
   LT_COMMAND_LOAD,         // the bytes, with `subject` containers and `amount` as their compilers'
                            // versions [lt_wire_image]
   LT_COMMAND_FIND_GLOBAL,  // in image `subject`, of `amount` bytes; the bytes name it [an address]
@@ -41,6 +41,8 @@ typedef enum {
   LT_COMMAND_COPY,     // rows of `amount` bytes to `subject`: lt_wire_copy
   LT_COMMAND_NOTIFY,   // streams one byte, which tells that the commands before it are complete
   LT_COMMAND_PLACE,    // the bytes are the source line of kernel `subject`
+  LT_COMMAND_FOLDER,   // the bytes are the path of the program's current one
+  LT_COMMAND_ENVIRONMENT, // the bytes are all its variables, each ended by a null byte
 } lt_command_kind;
 
 // How a command's bytes travel.

@@ -1,5 +1,5 @@
-// The memory file that the host shares with a worker on the same machine: a header, the channels,
-// and then device memory.
+// The memory files that the host shares with a worker on the same machine, and the layout of the
+// first: a header and the channels. Each is a file of its own, since `ulimit -f` limits each.
 #ifndef LIGHTER_BACKEND_REMOTE_SHARED_FILE_H
 #define LIGHTER_BACKEND_REMOTE_SHARED_FILE_H
 
@@ -9,7 +9,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-enum { LT_MOST_CHANNELS = 1024, LT_SHARED_DESCRIPTOR = 3, LT_COMMON_DESCRIPTOR = 4 };
+enum { LT_MOST_CHANNELS = 1024, LT_FIRST_SHARED_DESCRIPTOR = 3 };
+
+// In the order of their descriptors in the worker.
+enum { LT_SHARED_HEADER, LT_SHARED_OWN, LT_SHARED_SPARE, LT_SHARED_COMMON, LT_SHARED_FILES };
 
 // One side rings, and one thread of the other waits.
 typedef struct {
@@ -24,7 +27,7 @@ bool lt_bell_wait(lt_bell *bell, unsigned *heard, int patience_ms);
 
 void lt_bell_disturb(lt_bell *bell);
 
-typedef enum { LT_POST_RESULTS, LT_POST_FAILURE, LT_POST_FAULT } lt_post_kind;
+typedef enum { LT_POST_RESULTS, LT_POST_FAILURE, LT_POST_FAULT, LT_POST_TEXT } lt_post_kind;
 
 // A short message shares the bell's cache line.
 typedef struct {
@@ -33,9 +36,17 @@ typedef struct {
   unsigned char bytes[LT_MESSAGE_BYTES];
 } lt_mailbox;
 
+// A piece of what a kernel has printed.
+typedef struct {
+  uint32_t file, size;
+  char bytes[4096];
+} lt_printed_text;
+
 typedef struct {
   lt_mailbox request, reply;
-  lt_fault fault; // announced by the reply's bell
+  // The reply's bell announces either, and the worker then waits for the verdict's.
+  lt_fault fault;
+  lt_printed_text text;
   lt_bell verdict_bell;
   lt_verdict verdict;
 } lt_shared_channel;
@@ -47,11 +58,13 @@ typedef struct {
   char version[16];
   pid_t host;
   cpu_set_t processors;
-  lt_range memory;     // the device's addresses for the rest of the file
-  size_t closed_bytes; // at its end, which start closed
-  lt_range common;     // for all of the other file
+  lt_range memory;  // the device's addresses: half for its own file, and half for the spare one
+  uintptr_t common; // the address of that file, whose first word says how much of it is mapped
+  bool grows;       // that may change, or the next two
+  unsigned channel_count;
   uintptr_t in_host_stack;
 
+  _Atomic size_t own_bytes, spare_bytes;
   lt_bell new_channel;
 
   // A monitor stands between them, and holds this robust mutex for as long as it lives.
@@ -61,10 +74,11 @@ typedef struct {
   char last_words[256];
   _Atomic lt_worker_state state;
 
-  _Alignas(LT_WORKER_PAGE) lt_shared_channel channels[LT_MOST_CHANNELS];
+  _Alignas(LT_WORKER_PAGE) lt_shared_channel channels[];
 } lt_shared_header;
 
-// Where device memory starts in the file.
-#define LT_SHARED_MEMORY_OFFSET lt_round_up(sizeof(lt_shared_header), 2 * LT_MIB)
+static inline size_t lt_shared_header_size(size_t channels) {
+  return sizeof(lt_shared_header) + channels * sizeof(lt_shared_channel);
+}
 
 #endif

@@ -42,8 +42,8 @@ static void introduce_host(const lt_shared_memory *memory) {
   header->host = getpid();
   header->processors = *lt_starting_processors();
   header->memory = memory->all;
-  header->closed_bytes = memory->spare.size;
-  header->common = memory->common->addresses;
+  header->common = memory->common->addresses.address;
+  header->grows = memory->own.grows || memory->common->grows;
   header->in_host_stack = (uintptr_t)program_invocation_name;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -52,15 +52,23 @@ static void introduce_host(const lt_shared_memory *memory) {
   pthread_mutexattr_destroy(&attributes);
 }
 
+// It starts with all signals blocked, so that one for the whole group cannot catch it unprepared.
 static int start(char **command, const lt_shared_memory *memory, pid_t *starter) {
   posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  sigset_t all;
+  int error = 0;
+  sigfillset(&all);
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &all);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   posix_spawn_file_actions_init(&actions);
-  int error = posix_spawn_file_actions_adddup2(&actions, memory->descriptor, LT_SHARED_DESCRIPTOR);
-  if (!error)
-    error =
-        posix_spawn_file_actions_adddup2(&actions, memory->common_descriptor, LT_COMMON_DESCRIPTOR);
-  if (!error) error = posix_spawn(starter, command[0], &actions, NULL, command, environ);
+  for (int i = 0; !error && i < LT_SHARED_FILES; i++)
+    error = posix_spawn_file_actions_adddup2(&actions, memory->descriptors[i],
+                                             LT_FIRST_SHARED_DESCRIPTOR + i);
+  if (!error) error = posix_spawn(starter, command[0], &actions, &attributes, command, environ);
   posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   return error;
 }
 

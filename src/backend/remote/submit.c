@@ -2,6 +2,7 @@
 
 #include "backend/copy.h"
 #include "backend/remote/call.h"
+#include "backend/remote/surroundings.h"
 #include "base/source.h"
 #include "base/stack.h"
 #include "host/libomp.h"
@@ -128,6 +129,7 @@ static void launch(lt_call *call, const lt_launch *given) {
   memcpy(bytes, &sent, sizeof sent);
   if (grid_bytes) memcpy(bytes + sizeof sent, given->bare_grid, grid_bytes);
   memcpy(bytes + sizeof sent + grid_bytes, given->parameters, parameter_bytes);
+  lt_surroundings_update(call);
   lt_remote_flush_output();
   lt_call_add(call,
               LT_COMMAND(LAUNCH, kernel->found.kernel, (uint64_t)*call->device->place.device_count),

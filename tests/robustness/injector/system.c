@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,6 +56,10 @@ SETS_ERRNO(int, poll, (struct pollfd *files, nfds_t count, int patience), files,
 SETS_ERRNO(pid_t, fork, (void))
 SETS_ERRNO(int, execv, (const char *path, char *const *command), path, command)
 SETS_ERRNO(int, setenv, (const char *name, const char *value, int replaces), name, value, replaces)
+SETS_ERRNO(int, chdir, (const char *path), path)
+SETS_ERRNO(int, dup3, (int from, int to, int flags), from, to, flags)
+SETS_ERRNO(int, fstatat, (int folder, const char *path, struct stat *facts, int flags),
+           folder, path, facts, flags)
 SETS_ERRNO(int, gethostname, (char *room, size_t size), room, size)
 SETS_ERRNO(int, sysinfo, (struct sysinfo *facts), facts)
 SETS_ERRNO(int, sigaltstack, (const stack_t *stack, stack_t *before), stack, before)
@@ -67,6 +72,8 @@ SETS_ERRNO(int, __cxa_atexit, (void (*handler)(void *), void *argument, void *ow
            handler, argument, owner)
 SETS_ERRNO(int, __cxa_at_quick_exit, (void (*handler)(void *), void *owner), handler, owner)
 WRAP(char *, getcwd, NULL, ENOMEM, (char *room, size_t size), room, size)
+WRAP(FILE *, fopencookie, NULL, ENOMEM, (void *cookie, const char *mode,
+     cookie_io_functions_t routines), cookie, mode, routines)
 WRAP(DIR *, opendir, NULL, ENOMEM, (const char *path), path)
 WRAP(locale_t, newlocale, NULL, ENOMEM, (int parts, const char *name, locale_t base),
      parts, name, base)

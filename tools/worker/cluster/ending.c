@@ -8,7 +8,9 @@
 #include "backend/remote/fault_text.h"
 #include "base/log.h"
 #include "base/rank.h"
+#include "host/flush.h"
 #include "host/shutdown.h"
+#include "output.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -29,7 +31,8 @@ static _Noreturn void abort_job(const char *text) {
 static _Noreturn void end(lt_notice_kind kind, int exit_status, const char *text) {
   const lt_request_head *head = lt_cpu_here.owner;
   if (gettid() == getpid()) abort_job(text);
-  lt_log_flush_stdout();
+  lt_flush_before_death();
+  lt_output_release();
   if (!atomic_exchange(&is_claimed, true)) {
     notice = (lt_notice){kind, head ? head->channel : -1, exit_status, ""};
     snprintf(notice.text, sizeof notice.text, "%s", text);
@@ -45,12 +48,17 @@ void lt_ending_fail(lt_status failure) { end(LT_NOTICE_FAILURE, 0, lt_status_tex
 // After a fault inside MPI nothing can be sent, so the process dies and the command reports that.
 static void report_fault(const lt_fault *fault) {
   char text[LT_FAULT_TEXT_SIZE];
-  if (!lt_cpu_here.owner || lt_mpi_is_in_call()) return;
+  if (!lt_cpu_here.owner || lt_mpi_is_in_call()) {
+    lt_flush_before_death();
+    lt_output_release();
+    return;
+  }
   lt_fault_explain(fault, false, text);
   end(LT_NOTICE_FAILURE, 0, text);
 }
 
 static void report_exit(int status) {
+  lt_output_release();
   if (gettid() != getpid() && !lt_mpi_is_in_call())
     end(LT_NOTICE_EXIT, status, "a kernel called exit");
 }

@@ -2,11 +2,13 @@
 
 #include "../layout.h"
 #include "../libraries.h"
+#include "../signals.h"
 #include "backend/cluster/pulse.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "ending.h"
+#include "host/flush.h"
 #include "host/shutdown.h"
 #include "output.h"
 #include "servers.h"
@@ -20,7 +22,14 @@ enum { TICKS_PER_NOTICE = 4 };
 
 static const lt_route to_rank_0 = {0, LT_TAG_NOTICE};
 static lt_pulse pulse;
-static lt_message greeting, last_words;
+static lt_message greeting, last_words, time_warning;
+static atomic_bool has_reached_cpu_limit;
+
+// The program may want to save its state, and its own process may have used next to no time.
+static void on_own_signal(int number) {
+  if (number == SIGXCPU) has_reached_cpu_limit = true;
+  else if (number != SIGPIPE) lt_signals_act_by_default(number); // MPI sees to a broken socket
+}
 
 // True once rank 0 has dismissed this rank.
 static bool read_notices(void) {
@@ -45,6 +54,12 @@ static void keep_in_touch(void) {
     has_told = true;
   }
   lt_ending_check(lt_mpi_poll(&greeting));
+  lt_ending_check(lt_mpi_poll(&time_warning));
+  if (!time_warning.is_pending && atomic_exchange(&has_reached_cpu_limit, false)) {
+    static const uint32_t kind = LT_NOTICE_CPU_LIMIT;
+    lt_ending_check(lt_mpi_send(to_rank_0, &kind, sizeof kind, &time_warning));
+  }
+  lt_output_release_stale();
   lt_status status = lt_pulse_beat(&pulse, 0, lt_pulse_elapsed(&last_ns));
   // Later than rank 0 would, whose message has the source line.
   if (status && pulse.silent_ns > lt_pulse_timeout_ns() + 3000 * LT_MILLISECOND)
@@ -56,12 +71,15 @@ static void keep_in_touch(void) {
 static _Noreturn void leave(void) {
   static const uint32_t farewell = LT_NOTICE_FAREWELL;
   lt_patience patience = {0};
+  signal(SIGALRM, SIG_DFL);
   alarm(2 * (unsigned)lt_setting_value(LT_SETTING_CLUSTER_TIMEOUT));
   lt_servers_stop_listening();
-  lt_log_flush_stdout();
+  lt_flush_streams();
+  lt_output_release();
   lt_ending_check(lt_mpi_await(&greeting, &patience));
   lt_ending_check(lt_mpi_await(&pulse.sent, &patience));
   lt_ending_check(lt_mpi_await(&last_words, &patience));
+  lt_ending_check(lt_mpi_await(&time_warning, &patience));
   lt_ending_check(lt_mpi_deliver(to_rank_0, &farewell, sizeof farewell, &patience));
   lt_mpi_finish();
   lt_host_remove_registration(getpid());
@@ -72,11 +90,11 @@ int lt_rank_serve(void) {
   static lt_rank_offer offer;
   lt_seat *seat = NULL;
   int rank_count = 0;
-  // Batch systems send these to every rank, to have the program save its state.
-  signal(SIGUSR1, SIG_IGN);
-  signal(SIGUSR2, SIG_IGN);
+  lt_signals_divert(on_own_signal);
+  lt_output_hold();
   lt_status status = lt_libraries_subdue() ? LT_OK : lt_out_of_memory();
   lt_layout_size_stacks();
+  lt_layout_reserve_descriptors();
   // Drivers start while rank 0's program does.
   size_t greeting_size = lt_rank_offer_make(&offer);
   if (!status) status = lt_seat_take(&seat);
@@ -86,10 +104,9 @@ int lt_rank_serve(void) {
                   lt_status_text(status));
     lt_status_free(status);
     // The other ranks wait in MPI_Init, and MPICH's launcher ends them only after a signal.
-    raise(SIGTERM);
+    lt_signals_act_by_default(SIGTERM);
     return EXIT_FAILURE;
   }
-  lt_output_hold();
   lt_ending_prepare();
   lt_streams_prepare(rank_count);
   lt_servers_prepare(&offer, seat);
