@@ -1,6 +1,7 @@
 // The calls with which each executable and shared library hands over its device code.
 #include "abi/dispatch.h"
 #include "abi/export.h"
+#include "abi/output.h"
 #include "base/usage.h"
 #include "image/entries.h"
 #include "runtime/gate.h"
@@ -81,6 +82,7 @@ LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   lt_usage_report();
   lt_library *library = lt_library_create(given);
   lt_status status = library ? read_descriptor(given, library) : lt_out_of_memory();
+  if (!status) lt_abi_prepare_output(library);
   if (!status) status = lt_code_register(library);
   if (status)
     lt_abi_stop(NULL, lt_status_wrap(status, "cannot register the program's device code"));

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <signal.h>
-#include <sys/mman.h>
 
 enum { ERROR_WRITES = 0x2, MOST_OPEN_RANGES = 4096 };
 
@@ -16,7 +15,7 @@ static struct sigaction before;
 
 void lt_host_use_close(lt_checked_device *device) {
   if (!device->open_host_ranges) return;
-  mprotect((void *)device->memory->all.address, device->memory->all.size, PROT_NONE);
+  lt_shared_memory_shut_host_out(device->memory);
   device->open_host_ranges = 0;
 }
 
@@ -52,7 +51,7 @@ static bool let_host_in(lt_checked_device *device, uintptr_t address, const greg
   }
   if (device->open_host_ranges == MOST_OPEN_RANGES) lt_host_use_close(device);
   device->open_host_ranges++;
-  bool is_open = mprotect((void *)pages.address, pages.size, PROT_READ | PROT_WRITE) == 0;
+  bool is_open = lt_shared_memory_let_host_in(device->memory, pages);
   lt_mutex_unlock(&lt_check_lock);
   return is_open;
 }

@@ -152,6 +152,19 @@ static void recycle(lt_checked_device *device, lt_check_block *block) {
   }
 }
 
+// Under a limit on addresses there is little room at first, and freed blocks may keep only so much.
+static bool make_room(lt_checked_device *device, size_t size) {
+  placement *state = device->placement;
+  if (!state->quarantined || device->memory->spare.size < 64 * LT_MIB) {
+    lt_range added =
+        lt_shared_memory_widen_spare(lt_local_link_memory(device->remote->link), size / 8 + 1);
+    if (added.size) return lt_extents_give(&state->free_slots, added);
+  }
+  if (!state->quarantined) return false;
+  forget_oldest_freed(device);
+  return true;
+}
+
 // In a loop that is too quick to watch, fresh pages would be most of the cost.
 static bool is_hurried(const lt_checked_device *device) {
   return device->launches && device->last_unseen == device->launches && device->is_saving;
@@ -163,8 +176,8 @@ lt_check_block *lt_placement_take(lt_checked_device *device, size_t size, size_t
   bool may_pack = size <= LARGEST_PACKED && alignment <= CELL_STEP;
   if (may_pack && state->guarded >= MOST_SMALL_GUARDED) return take_packed(device, size);
   lt_check_block *block = is_hurried(device) ? take_recycled(device, size, alignment) : NULL;
-  while (!block && !(block = take_guarded(device, size, alignment)) && state->quarantined)
-    forget_oldest_freed(device);
+  while (!block && !(block = take_guarded(device, size, alignment)) && make_room(device, size))
+    continue;
   state->guarded += block != NULL;
   return block || !may_pack ? block : take_packed(device, size);
 }

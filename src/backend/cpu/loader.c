@@ -6,6 +6,7 @@
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/own_entries.h"
 #include "base/object.h"
+#include "host/language_io.h"
 #include "image/shared_object.h"
 
 #include <dlfcn.h>
@@ -66,6 +67,7 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   LT_TRY(lt_object_unprotect(&image->object));
   image->needs = lt_cpu_imports_bind(shared, &image->object);
   lt_object_protect(&image->object);
+  lt_language_io_adopt_image(&image->object);
   return LT_OK;
 }
 

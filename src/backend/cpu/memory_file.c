@@ -3,6 +3,7 @@
 #include "backend/cpu/profilers.h"
 #include "base/log.h"
 #include "base/object.h"
+#include "base/rlimit.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -106,6 +107,10 @@ static LT_NOINLINE bool load_for_profiler(const void *bytes, size_t size, lt_mem
 }
 
 lt_status lt_memory_file_load(const void *bytes, size_t size, lt_memory_file *file) {
+  if (size > lt_rlimit(RLIMIT_FSIZE))
+    return lt_fail(
+        "it needs a memory file of %zu bytes, and 'ulimit -f' limits the file size to %zu", size,
+        lt_rlimit(RLIMIT_FSIZE));
   if (load_for_profiler(bytes, size, file)) return LT_OK;
   lt_memory_file loaded = {.descriptor = create_file()};
   if (loaded.descriptor < 0) return lt_fail("cannot make a memory file: %s", strerror(errno));

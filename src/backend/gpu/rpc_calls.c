@@ -2,6 +2,7 @@
 
 #include "backend/gpu/rpc_stdio.h"
 #include "base/log.h"
+#include "host/flush.h"
 #include "host/shutdown.h"
 
 #include <unistd.h>
@@ -15,7 +16,7 @@ static void end_process(lt_rpc_port *port, bool aborts) {
   lt_rpc_port_send(port);
   lt_rpc_port_receive(port);
   LT_RPC_FOR_EACH_LANE(lane, port) {
-    fcloseall();
+    lt_flush_before_death();
     lt_host_remove_registration(getpid());
     if (aborts) abort();
     quick_exit((int)port->packets[lane].words[0]);
