@@ -77,6 +77,9 @@ target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 add_library(lighter_core STATIC $<TARGET_OBJECTS:lighter_core_objects>)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
+# These change libomp's symbols, so their own calls of it must be bound before that.
+file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/nowait/*.c)
+set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
 add_library(lighter_abi_objects OBJECT ${abi_sources})
 target_link_libraries(lighter_abi_objects PUBLIC lighter_options)
@@ -114,8 +117,9 @@ endforeach()
 
 if(TARGET lighter-check)
   # It is preloaded into every program, so it cannot use a sanitizer.
-  add_library(lighter-heap MODULE tools/heap/heap.c src/base/backoff.c src/base/btree.c
-    src/base/mutex.c src/base/pages.c src/base/slab.c)
+  add_library(lighter-heap MODULE tools/heap/heap.c tools/heap/gomp.c src/base/backoff.c
+    src/base/btree.c src/base/journal.c src/base/mutex.c src/base/pages.c src/base/process.c
+    src/base/slab.c)
   target_include_directories(lighter-heap PRIVATE src)
   target_compile_options(lighter-heap PRIVATE -fno-builtin)
   target_link_libraries(lighter-heap PRIVATE ${CMAKE_DL_LIBS})

@@ -22,19 +22,20 @@ LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, const lt_abi_ca
   const lt_abi_maps *maps = &call->maps;
   bool is_watched = LT_UNLIKELY(lt_watchers);
   lt_status status = LT_OK;
-  launch->kernel = known->kernel;
+  launch->kernel = known->found.kernel;
+  launch->turn_taker = known->found.turn_taker;
   launch->site = plan->site;
   // A construct tends to do what it did last time, so one that made entries skips the look-ups
   // that would only find them missing again.
   plan->expects_missing = known->makes_entries;
-  if (!maps->mappers && !known->makes_entries && !is_watched &&
+  if (!maps->mappers && !known->makes_entries && !is_watched && !launch->turn_taker &&
       lt_construct_resident(
           device, plan,
           &(lt_item_arrays){maps->count, maps->bases, maps->begins, maps->sizes, maps->types},
           launch, &status))
     return status;
   lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
-  LT_TRY(lt_abi_maps_read(maps, plan));
+  LT_TRY(lt_abi_maps_read(maps, &device->table, plan));
   status = is_watched ? run_watched(device, plan, call, launch, known->region)
                       : lt_construct_target(device, plan, launch);
   known->makes_entries = plan->has_created;
@@ -71,7 +72,7 @@ lt_status lt_abi_run_data(lt_device *device, const lt_abi_call *call, lt_constru
   plan->site = lt_ident_site(call->ident);
   plan->expects_missing = false;
   lt_plan_begin(plan, kind);
-  lt_status status = lt_abi_maps_read(&call->maps, plan);
+  lt_status status = lt_abi_maps_read(&call->maps, &device->table, plan);
   if (!status)
     status =
         lt_watchers ? run_watched(device, plan, call, NULL, 0) : lt_construct_data(device, plan);

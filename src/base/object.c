@@ -1,6 +1,7 @@
 #include "base/object.h"
 
 #include "base/pages.h"
+#include "base/process.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,8 +13,6 @@ typedef struct {
   uintptr_t address;
   lt_object *found;
 } search;
-
-lt_mutex lt_object_walk_lock;
 
 const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,
                                     unsigned flags) {
@@ -69,9 +68,9 @@ static bool find_without_a_walk(uintptr_t address, lt_object *object) {
 
 bool lt_object_containing(uintptr_t address, lt_object *object) {
   if (find_without_a_walk(address, object)) return true;
-  lt_mutex_lock(&lt_object_walk_lock);
+  lt_mutex_lock(&lt_process->walk_lock);
   bool is_found = dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
-  lt_mutex_unlock(&lt_object_walk_lock);
+  lt_mutex_unlock(&lt_process->walk_lock);
   return is_found;
 }
 
@@ -80,6 +79,12 @@ bool lt_object_is_image(const lt_object *object) {
   if (strncmp(object->path, "/proc/", strlen("/proc/")) == 0)
     return object->path[strlen("/proc/")] != 's';
   return strstr(object->path, "/" LT_IMAGE_FILE_NAME) != NULL;
+}
+
+bool lt_object_is_constant(const lt_object *object, uintptr_t address) {
+  const ElfW(Phdr) *relro = find_segment(object, PT_GNU_RELRO);
+  return !lt_object_holds(object, address, 1, PF_W) ||
+         (relro && address - object->bias - relro->p_vaddr < relro->p_memsz);
 }
 
 uintptr_t lt_object_end(const lt_object *object) {
@@ -106,8 +111,7 @@ static const void *table_at(const lt_object *object, long tag) {
 }
 
 void lt_object_imports(const lt_object *object, const char *prefix,
-                       void (*visit)(const char *name, void **slot, void *argument),
-                       void *argument) {
+                       void (*visit)(lt_object_import import, void *argument), void *argument) {
   const ElfW(Sym) *symbols = table_at(object, DT_SYMTAB);
   const char *names = table_at(object, DT_STRTAB);
   size_t prefix_length = strlen(prefix);
@@ -126,7 +130,9 @@ void lt_object_imports(const lt_object *object, const char *prefix,
       uintptr_t slot = object->bias + relocations[i].r_offset;
       if (symbol != symbols && strncmp(names + symbol->st_name, prefix, prefix_length) == 0 &&
           slot % sizeof slot == 0 && lt_object_holds(object, slot, sizeof slot, PF_W))
-        visit(names + symbol->st_name, (void **)slot, argument);
+        visit((lt_object_import){names + symbol->st_name, (void **)slot,
+                                 symbol->st_shndx != SHN_UNDEF},
+              argument);
     }
   }
 }
@@ -161,6 +167,20 @@ bool lt_object_path_of(const void *address, char path[PATH_MAX]) {
   // The loader made its folder absolute when it loaded it. glibc's handles are its link maps.
   if (*link->l_name == '/' || dlinfo(link, RTLD_DI_ORIGIN, folder) != 0) name = link->l_name;
   return snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX;
+}
+
+static uintptr_t look_up_in(const char *path, const char *name) {
+  void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  void *symbol = handle ? dlsym(handle, name) : NULL;
+  if (handle) dlclose(handle);
+  if (!symbol) dlerror();
+  return (uintptr_t)symbol;
+}
+
+uintptr_t lt_object_look_up(const void *user, const char *name) {
+  char path[PATH_MAX];
+  uintptr_t address = look_up_in(NULL, name);
+  return address || !lt_object_path_of(user, path) ? address : look_up_in(path, name);
 }
 
 void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]) {

@@ -1,13 +1,14 @@
 #include "host/hooks.h"
 
 #include "base/pages.h"
+#include "base/process.h"
 
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 
-static void note_found(const char *name, void **slot, void *is_found) {
-  (void)name, (void)slot;
+static void note_found(lt_object_import import, void *is_found) {
+  (void)import;
   *(bool *)is_found = true;
 }
 
@@ -24,10 +25,11 @@ typedef struct {
   bool is_open, has_failed, was_bound;
 } installation;
 
-static void redirect(const char *name, void **slot, void *argument) {
+static void redirect(lt_object_import import, void *argument) {
+  void **slot = import.slot;
   installation *state = argument;
   const lt_hook *hook = state->hooks, *end = hook + state->count;
-  while (hook < end && strcmp(name, hook->name) != 0) hook++;
+  while (hook < end && strcmp(import.name, hook->name) != 0) hook++;
   if (hook == end || !hook->original || *slot == hook->replacement || state->has_failed) return;
   state->was_bound |= *slot == hook->original && state->newcomer &&
                       state->object->segments != state->newcomer->segments;
@@ -87,9 +89,9 @@ bool lt_hooks_install_everywhere(const lt_hook *hooks, size_t count, const lt_ob
   for (size_t i = 0; i < count; i++)
     if (hooks[i].original && !rename_symbol(&hooks[i])) return false;
   installation state = {.hooks = hooks, .count = count, .newcomer = newcomer};
-  lt_mutex_lock(&lt_object_walk_lock);
+  lt_mutex_lock(&lt_process->walk_lock);
   dl_iterate_phdr(install_in, &state);
-  lt_mutex_unlock(&lt_object_walk_lock);
+  lt_mutex_unlock(&lt_process->walk_lock);
   *was_bound = state.was_bound;
   return !state.has_failed;
 }

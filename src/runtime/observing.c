@@ -42,7 +42,7 @@ static void pass_on_end(void *data) {
 // libomp calls back only if a tool is active.
 static void look_for_tool(void) {
   static tool_link link = {keep_lookup, pass_on_end, 0};
-  if (!ompt_libomp_connect) return;
+  if (!lt_libomp_has((void *)ompt_libomp_connect)) return;
   ompt_libomp_connect(&link);
   has_ruled_out_tool = !ompt_lookup;
 }
@@ -70,7 +70,7 @@ static bool is_wanted(void) {
 
 static void take_up(void) {
   lt_observers_module = loaded;
-  lt_observers_module->start(ompt_lookup, ompt_initial_device);
+  lt_observers_module->start(lt_process, ompt_lookup, ompt_initial_device);
   lt_watchers |= LT_WATCHED_BY_OBSERVERS;
 }
 

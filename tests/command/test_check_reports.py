@@ -11,11 +11,10 @@ import signal
 import struct
 import subprocess
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
-from support import LIGHTER, RUNTIME, TESTS, Case, lighter, run
+from support import LIGHTER, RUNTIME, TESTS, Case, instructions, lighter, plain_build_only, run
 
 WORK = Path(tempfile.mkdtemp(prefix="lighter-")).resolve()
 atexit.register(shutil.rmtree, WORK)
@@ -201,9 +200,14 @@ class Running(Case):
 
     def test_says_when_nothing_was_checked(self):
         nothing = "lighter: no kernel ran on a checked device, so nothing was checked\n"
-        self.assert_result(check([]), 0, "", nothing)
+        self.assert_result(check([]), 67, "", nothing)
         self.assertRegex(run(COMMAND, "check", "true").stderr, f"^lighter: warning: 'true' never used.*\n{nothing}$")
         self.assert_refused(run(COMMAND, "check", "./absent"), "cannot run './absent'", 127)
+
+    def test_the_last_line_keeps_what_was_found_before_a_crash(self):
+        done = check([finding(kind="leak")], then=shell("kill -TERM $$"))
+        self.assertEqual(done.stderr.splitlines()[-1], "lighter: 1 warning; the program was killed by signal 15 "
+                         "(Terminated), so the check is incomplete")
 
     def test_orphans_are_reaped_but_not_waited_for_long(self):
         # The first ends while the program runs, and the second just after it.
@@ -304,13 +308,18 @@ class Merging(Case):
                    finding(line=9, count=20, id=1, process=2), *(finding(count=2**64 - 1) for _ in range(2))]
         self.assertEqual(columns(report(records), "line", "count"), [(9, 24), (8, 2117), (9, 1), (9, 1), (3, 2**63 - 1)])
 
+    def many_records(self, count):
+        (WORK / "long.c").write_text("code\n" * 2 * count)
+        bodies = [finding("long.c", line)[32:] for line in range(1, count + 1)] + [finding(frames=[frame(0)])[32:]] * count
+        return [image(), *(record(3, body, id=id) for id, body in enumerate(bodies * 5))]
+
+    @plain_build_only
+    def test_work_grows_with_the_number_of_records(self):
+        self.assert_linear(lambda count: instructions(COMMAND, "check", "--", WORK / "writer", cwd=WORK,
+                                                      input=b"".join(self.many_records(count))), 1000)
+
     def test_many_records(self):
-        (WORK / "long.c").write_text("code\n" * 20000)
-        bodies = [finding("long.c", line)[32:] for line in range(1, 10001)] + [finding(frames=[frame(0)])[32:]] * 10000
-        records = [image(), *(record(3, body, id=id) for id, body in enumerate(bodies * 5))]
-        start = time.monotonic()
-        text = check(records).stderr
-        self.assertLess(time.monotonic() - start, 20)
+        text = check(self.many_records(10000)).stderr
         self.assertEqual((text.count("(5 times)\n"), text.count(" | code\n")), (10000, 10000))
         self.assertTrue(text.endswith("lighter: 10001 errors, 0 warnings\n"))
 
@@ -318,10 +327,16 @@ class Merging(Case):
         good, body = finding(), finding(notes=[["note", *place("b.c", 1, [("x", 1)])]])[32:]
         cuts = [record(3, body[:length] + b"x", id=length) for length in range(len(body))]
         for tail in ([good[:20]], [good[:-1]], [b"\xff" * 99], [bytes(64)], [record(9, b"x"), record(3)], cuts,
+                     [record(6), record(6, bytes(9)), record(6, bytes(8) + b"a\0b"), record(6, b"\x63" + bytes(9))],
                      [finding(kind="other"), finding(count="many"), finding(line=-1)],
                      [record(3, good[32:-2] + b"9" * 19 + b"\0")]):
             self.assertRegex(check([good, *tail]).stderr,
                              "^lighter: warning: .*damaged.*\napp.c:3: .*access]\nlighter: 1 error, 0 warnings\n$")
+
+    def test_a_run_whose_only_finding_is_cut_off_does_not_pass(self):
+        done = check([RAN, finding()[:-1]])
+        self.assertEqual((done.returncode, done.stderr.splitlines()[-1]),
+                         (67, "lighter: some of the program's records were lost, so the check is incomplete"))
 
 
 def full_finding():
@@ -375,6 +390,7 @@ class Files(Case):
     def test_json(self):
         self.assertEqual(report([RAN, image(), full_finding()], then=shell("exit 3")), {
             "version": 1, "errors": 1, "warnings": 0, "suppressed": 0, "kernel_ran": True, "exit_status": 3, "signal": None,
+            "checked": "all", "unchecked": [], "finished": True,
             "findings": [{
                 "severity": "error", "kind": "unmapped-access", "variable": "a", "item": "a[0:9]", "count": 3,
                 "message": "it broke", "file": "src/kernels.c", "line": 8, "suggestion": "add map(a[0:n])",
@@ -405,7 +421,7 @@ class Files(Case):
 
     def test_they_are_written_after_ctrl_c(self):
         folder = self.scratch()
-        done = check([], "--json", "j", "--sarif", "s", then=shell("rm j; kill -INT 0; sleep 9"), cwd=folder,
+        done = check([], "--json", "j", "--sarif", "s", then=shell("kill -INT 0; sleep 9"), cwd=folder,
                      start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         document = json.loads((folder / "j").read_text())
         self.assertEqual((done.returncode, document["findings"], document["signal"], document["kernel_ran"]),

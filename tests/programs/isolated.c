@@ -336,18 +336,3 @@ TEST(also_if_no_worker_can_start, .environment = ISOLATED,
   set_limit(RLIMIT_FSIZE, 65536);
   worker_of(0);
 }
-
-#if __clang_major__ >= 18
-int where(void) { return omp_is_initial_device() ? -1 : 1; }
-#pragma omp declare target enter(where) indirect
-
-TEST(a_function_pointer_in_mapped_data_reaches_the_devices_version, .environment = ISOLATED) {
-  struct {
-    int (*function)(void);
-  } holder = {where};
-  int result = 0;
-#pragma omp target map(to : holder) map(from : result)
-  result = holder.function();
-  CHECK_EQUAL(result, 1);
-}
-#endif

@@ -11,7 +11,7 @@
 
 #include <sys/wait.h>
 
-enum { EXIT_FINDINGS = 66 };
+enum { EXIT_FINDINGS = 66, EXIT_UNCHECKED = 67 };
 
 typedef struct {
   lt_check_request request;
@@ -47,7 +47,7 @@ static lt_status reserve_outputs(check *run) {
   LT_TRY(name_for_rank(&request->sarif, &run->sarif_path));
   LT_TRY(lt_output_reserve(&request->json));
   LT_TRY(lt_output_reserve(&request->sarif));
-  if (!request->json.stream && lt_output_is_same_file(request->json.path, request->sarif.path))
+  if (lt_output_is_same_file(request->json.path, request->sarif.path))
     return lt_fail("--json and --sarif both name '%s'", request->json.path);
   return LT_OK;
 }
@@ -65,6 +65,7 @@ static lt_status prepare(check *run) {
 
 static lt_status gather(check *run) {
   lt_results *results = &run->results;
+  results->is_strict = run->request.is_strict;
   LT_TRY(lt_findings_read(&results->findings, &run->journal, &run->locator));
   lt_journal_warn_of_damage(&run->journal);
   results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
@@ -73,6 +74,8 @@ static lt_status gather(check *run) {
   results->suppressed = lt_suppressions_apply(&results->suppressions, &results->findings);
   LT_FOR_EACH(const lt_finding, finding, results->findings.list)
     ++*(finding->kind->is_error ? &results->errors : &results->warnings);
+  // They may have held the only error.
+  results->has_lost_records = run->journal.is_damaged && !results->errors;
   return LT_OK;
 }
 
@@ -83,7 +86,7 @@ static bool write_file(lt_output *output, void (*write_form)(FILE *, const lt_re
   lt_status status = lt_output_start(output);
   if (!status) {
     write_form(output->stream, results);
-    status = lt_output_finish(output);
+    status = lt_output_finish(output, LT_OK);
   }
   if (status) lt_terminal_fail(status);
   return !status;
@@ -101,18 +104,20 @@ static void write_text(const check *run) {
 static int report(check *run) {
   const lt_results *results = &run->results;
   int outcome = results->ending.outcome, failed = outcome ? outcome : W_EXITCODE(EXIT_FAILURE, 0);
+  // From here on, a symbolizer or a reader that does not read can hold this process up.
+  lt_child_allow_interrupts();
   lt_status status = gather(run);
   if (status) {
     lt_terminal_fail(status);
     return failed;
   }
-  // From here on, a reader that does not read can hold this process up.
-  lt_child_allow_interrupts();
   bool is_written = write_file(&run->request.json, lt_results_write_json, results);
   is_written &= write_file(&run->request.sarif, lt_results_write_sarif, results);
   if (results->ending.has_started) write_text(run);
-  if (results->errors || (run->request.is_strict && results->warnings))
+  if (results->errors || (results->is_strict && results->warnings))
     return W_EXITCODE(EXIT_FINDINGS, 0);
+  if (!outcome && lt_results_checked(results) != LT_CHECKED_ALL)
+    return W_EXITCODE(EXIT_UNCHECKED, 0);
   return is_written ? outcome : failed;
 }
 
