@@ -60,8 +60,9 @@ bool lt_remote_library_is_programs(const char *path) {
 }
 
 static void note_use(const lt_import *import, void *uses_any) {
-  // Every shared object's start-up code asks for these.
-  if (import->is_system || strncmp(import->name, "_ITM_", strlen("_ITM_")) == 0 ||
+  // Every shared object's start-up code asks for the last two.
+  if (import->is_system || import->is_linked ||
+      strncmp(import->name, "_ITM_", strlen("_ITM_")) == 0 ||
       strcmp(import->name, "__gmon_start__") == 0)
     return;
   lt_object owner;
@@ -71,21 +72,12 @@ static void note_use(const lt_import *import, void *uses_any) {
 }
 
 void lt_remote_libraries_drop_unused(const lt_elf *copy) {
-  static const Elf64_Dyn ignored = {.d_tag = DT_CHECKSUM};
   lt_shared_object object;
   bool uses_any = false;
   lt_status damage = lt_shared_object_open(copy, &object);
   if (!damage) lt_shared_object_imports(&object, note_use, &uses_any);
   dlerror();
-  Elf64_Dyn entry = {.d_tag = damage || uses_any ? DT_NULL : DT_NUM};
-  for (size_t next = 0; entry.d_tag != DT_NULL; next += sizeof entry) {
-    unsigned char *at = (unsigned char *)copy->bytes + object.first_tag + next;
-    memcpy(&entry, at, sizeof entry);
-    if (entry.d_tag == DT_NEEDED &&
-        lt_remote_library_is_programs((const char *)copy->bytes + object.strings +
-                                      entry.d_un.d_val))
-      memcpy(at, &ignored, sizeof ignored);
-  }
+  if (!damage && !uses_any) lt_shared_object_drop_needs(&object, (unsigned char *)copy->bytes);
   lt_status_free(damage);
 }
 
