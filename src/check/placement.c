@@ -155,8 +155,7 @@ static void recycle(lt_checked_device *device, lt_check_block *block) {
 static bool make_room(lt_checked_device *device, size_t size) {
   placement *state = device->placement;
   if (!state->quarantined || device->memory->spare.size < 64 * LT_MIB) {
-    lt_range added =
-        lt_shared_memory_widen_spare(lt_local_link_memory(device->remote->link), size / 8 + 1);
+    lt_range added = lt_shared_memory_widen_spare(device->memory, size / 8 + 1);
     if (added.size) return lt_extents_give(&state->free_slots, added);
   }
   if (!state->quarantined) return false;

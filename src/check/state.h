@@ -55,7 +55,7 @@ typedef struct {
 typedef struct lt_checked_device {
   const lt_backend *inner; // of `remote`
   lt_remote_device *remote;
-  const lt_shared_memory *memory;
+  lt_shared_memory *memory;
   struct lt_checked_device *next;
   bool is_inherited; // from the parent of a fork, and so of no use
   bool is_lost;
