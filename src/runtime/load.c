@@ -220,6 +220,7 @@ static lt_status locate_table_again(lt_global *table) {
   lt_device *device = table->load->device;
   uintptr_t cell = 0;
   LT_TRY(device->backend->find_global(table->load->image, table->symbol->name, sizeof cell, &cell));
+  if (!cell) return LT_OK;
   return lt_device_copy(device,
                         (lt_op){LT_OP_COPY_OUT, 0, (uintptr_t)&table->device, cell, sizeof cell});
 }
@@ -228,9 +229,10 @@ static lt_status locate_table_again(lt_global *table) {
 static lt_status list_counterparts(lt_load *load) {
   bool is_gpu = lt_machine_is_gpu(load->source->target.machine);
   LT_FOR_EACH(lt_global, global, load->globals) {
-    if (!global->symbol || !lt_symbol_is_code(global->symbol) || !global->device) continue;
+    if (!global->symbol || !lt_symbol_is_code(global->symbol)) continue;
     if (global->symbol->kind == LT_SYMBOL_VTABLE && load->imports.count)
       LT_TRY(locate_table_again(global));
+    if (!global->device) continue;
     const lt_global *used = global->home && !is_gpu ? global->home : global;
     if (used->device == used->host) continue; // no image has it
     if (!LT_VECTOR_RESERVE(load->extras.counterparts, 1)) return lt_out_of_memory();
