@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/mutex.h"
 #include "base/object.h"
+#include "host/language_io.h"
 #include "image/shared_object.h"
 
 #include <dlfcn.h>
@@ -72,6 +73,7 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   LT_TRY(lt_object_unprotect(&image->object));
   image->needs = lt_cpu_imports_bind(shared, &image->object);
   lt_object_protect(&image->object);
+  lt_language_io_adopt_image(&image->object);
   return LT_OK;
 }
 
