@@ -78,9 +78,11 @@ static bool rename_symbol(const lt_hook *hook) {
   unsigned flags = lt_object_segment(&libomp, (uintptr_t)symbol, 1, 0)->p_flags;
   int access = PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
   void *page = (void *)((uintptr_t)&symbol->st_value & -lt_page_size());
+  // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): an old linker puts symbols beside the code
   if (mprotect(page, lt_page_size(), access | PROT_WRITE) != 0) return false;
   symbol->st_value = (uintptr_t)hook->replacement - libomp.bias;
   mprotect(page, lt_page_size(), access);
+  // NOLINTEND(clang-analyzer-security.MmapWriteExec)
   return true;
 }
 

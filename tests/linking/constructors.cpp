@@ -12,8 +12,10 @@ int seen = where_program_runs();
 #pragma omp end declare target
 
 int library_saw() {
-#pragma omp target update from(seen)
-  return seen;
+  int value = 0;
+#pragma omp target map(from : value)
+  value = seen;
+  return value;
 }
 #else
 #pragma omp begin declare target
