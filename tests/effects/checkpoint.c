@@ -11,7 +11,7 @@ static volatile sig_atomic_t is_told;
 static void note(int number) { is_told = number; }
 
 int main(int argc, char **argv) {
-  int number = atoi(argv[1]), state = 0;
+  int number = (int)strtol(argv[1], NULL, 10), state = 0;
   signal(number, note);
 #pragma omp target data map(state)
   {

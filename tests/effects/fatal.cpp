@@ -7,7 +7,7 @@
 #include <thread>
 #include <unistd.h>
 
-static std::ofstream static_file;
+static std::ofstream static_file; // NOLINT(bugprone-throwing-static-initialization)
 
 static void hold_stream(FILE *stream) {
   flockfile(stream);
@@ -19,11 +19,13 @@ int main(int, char **argv) {
   std::ios::sync_with_stdio(false);
   std::atexit([] { std::puts("an exit handler ran"); });
   FILE *file = std::fopen("c.txt", "w");
+  if (!file) std::abort();
   std::fputs("from C", file);
   static_file.open("cpp.txt");
   static_file << "from C++";
   std::cout << "printed\n";
 #pragma omp target
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): it stays open on purpose
   std::fputs("from a kernel", std::fopen("kernel.txt", "w"));
   if (how == "held") {
     std::thread(hold_stream, file).detach();

@@ -13,6 +13,7 @@ static char first_input;
 
 static void *start_helper(void *unused) {
   FILE *file = fopen("once.txt", "a");
+  if (!file) abort();
   fputs("thread ", file);
   fclose(file);
   return unused;
@@ -41,7 +42,7 @@ __attribute__((constructor)) static void start(void) {
   fputs("opened ", journal);
   pthread_create(&helper, NULL, start_helper, NULL);
   pthread_join(helper, NULL);
-  system("printf 'child ' >>once.txt");
+  system("printf 'child ' >>once.txt"); // NOLINT(bugprone-command-processor)
   signal(SIGUSR1, save_state);
   atexit(say_goodbye);
 }

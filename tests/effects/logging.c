@@ -8,8 +8,10 @@ int square(int number);
 void write_log(int appends, const char *text);
 
 int main(int argc, char **argv) {
-  int result = 0, worker = 0, appends = argc > 1 ? atoi(argv[1]) : 1;
-  fclose(fopen("result.txt", "w"));
+  int result = 0, worker = 0, appends = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1;
+  FILE *results = fopen("result.txt", "w");
+  if (!results) abort();
+  fclose(results);
   write_log(0, "before ");
   write_log(1, "before ");
 #pragma omp target map(result, worker)

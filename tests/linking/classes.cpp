@@ -21,7 +21,8 @@ int Square::area() const { return side * side * scale; }
 int Square::corners() const { return 4; }
 #pragma omp end declare target
 #else
-template <class T> static int describe(T shape) {
+template <class T> static int describe() {
+  T shape;
   int answer = 0;
 #pragma omp target map(shape, answer)
   {
@@ -35,7 +36,7 @@ template <class T> static int describe(T shape) {
 }
 
 int main() {
-  EXPECT(describe(Square()), 44);
-  EXPECT(describe(Cube()), 48);
+  EXPECT(describe<Square>(), 44);
+  EXPECT(describe<Cube>(), 48);
 }
 #endif

@@ -162,7 +162,7 @@ TEST(so_they_do_in_teams_of_the_host) {
   for (unsigned seed = 0; seed < 6; seed++) play_a_random_graph(cells, seed, seed % 3 * 20);
 #pragma omp parallel for num_threads(3)
   for (unsigned seed = 0; seed < 6; seed++)
-    play_a_random_graph(cells + seed * CELLS, seed, seed % 2 * 30);
+    play_a_random_graph(cells + (size_t)seed * CELLS, seed, seed % 2 * 30);
 }
 
 TEST(exclusive_tasks_never_overlap_and_all_memory_follows_everything) {

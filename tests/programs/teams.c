@@ -94,7 +94,7 @@ static void check_limits(void) {
   static const int sizes[] = {1, 2, 3, 8, 100}, requests[] = {1, 2, 4, 5, 16, 64, 1024};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
     for (size_t j = 0; j < 2 * sizeof requests / sizeof *requests; j++) {
-      int request = requests[j / 2], asks_first = j % 2, wrong = 0;
+      int request = requests[j / 2], asks_first = j % 2 != 0, wrong = 0;
 #pragma omp target teams num_teams(sizes[i]) thread_limit(128) reduction(+ : wrong)
       {
         int before = 0, usual = 0, promised = 0;
@@ -202,6 +202,7 @@ TEST(a_reduction_that_names_only_the_inner_loop_loses_nothing, .environment = FO
 TEST(teams_with_large_reduction_variables_fit_the_stack, .environment = FOUR_THREADS) {
   enum { LARGE = 3 << 20 };
   static char counts[LARGE];
+  // NOLINTNEXTLINE(bugprone-narrowing-conversions): in the compiler's own combiner
 #pragma omp target teams distribute num_teams(40) reduction(+ : counts)
   for (int i = 0; i < 80; i++) counts[i % 2 ? LARGE - 1 : 0]++;
   CHECK(counts[0] == 40 && counts[LARGE - 1] == 40 && counts[1] == 0);
