@@ -69,7 +69,7 @@ else()
 endif()
 
 find_sources(core_sources src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "^src/(abi|binary|check|observe|wrap)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|observe|wrap)/")
 add_library(lighter_core_objects OBJECT ${core_sources})
 target_link_libraries(lighter_core_objects PUBLIC lighter_options)
 
@@ -80,17 +80,17 @@ target_link_libraries(lighter_core PUBLIC lighter_options)
 # These change libomp's symbols, so their own calls of it must be bound before that.
 file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/nowait/*.c)
 set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
-file(GLOB abi_sources CONFIGURE_DEPENDS src/abi/*.c)
-add_library(lighter_abi_objects OBJECT ${abi_sources})
-target_link_libraries(lighter_abi_objects PUBLIC lighter_options)
-add_library(omptarget SHARED $<TARGET_OBJECTS:lighter_abi_objects> $<TARGET_OBJECTS:lighter_core_objects>)
+find_sources(entry_sources src/api/*.c src/front/*.c)
+add_library(lighter_entry_objects OBJECT ${entry_sources})
+target_link_libraries(lighter_entry_objects PUBLIC lighter_options)
+add_library(omptarget SHARED $<TARGET_OBJECTS:lighter_entry_objects> $<TARGET_OBJECTS:lighter_core_objects>)
 target_link_libraries(omptarget PRIVATE lighter_options)
 # It is never unloaded, because its threads and exit handlers outlive any dlclose.
 target_link_options(omptarget PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/abi/exports.map"
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map"
   LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete,-z,relro)
 set_target_properties(omptarget PROPERTIES VERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
-  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/abi/exports.map)
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 set(LIGHTER_OTHER_SONAMES 15 16 17 18.1 19.1 20.1 21.1 23.1)
 foreach(version ${LIGHTER_OTHER_SONAMES})
   add_custom_command(TARGET omptarget POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
@@ -132,8 +132,8 @@ set_target_properties(${modules} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY $
 # back end. For its address, see tools/worker/layout.h.
 find_sources(worker_sources tools/worker/*.c)
 add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
-  "$<FILTER:$<TARGET_OBJECTS:lighter_abi_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
-add_dependencies(${LIGHTER_WORKER_FILE} lighter_abi_objects)
+  "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
+add_dependencies(${LIGHTER_WORKER_FILE} lighter_entry_objects)
 target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
 target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie)
 if(LIGHTER_SANITIZE MATCHES "address")
@@ -176,11 +176,11 @@ if(LIGHTER_LTO AND NOT LIGHTER_SANITIZE)
   check_ipo_supported(RESULT has_lto LANGUAGES C)
 endif()
 if(has_lto)
-  set(whole lighter_core_objects lighter_abi_objects lighter_core omptarget ${LIGHTER_WORKER_FILE})
+  set(whole lighter_core_objects lighter_entry_objects lighter_core omptarget ${LIGHTER_WORKER_FILE})
   set_target_properties(${whole} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     target_compile_options(lighter_core_objects PRIVATE -ffat-lto-objects)
-    target_compile_options(lighter_abi_objects PRIVATE -ffat-lto-objects)
+    target_compile_options(lighter_entry_objects PRIVATE -ffat-lto-objects)
     set(others $<NOT:$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>>)
     target_link_options(lighter_options INTERFACE $<${others}:-fno-lto>)
   else()

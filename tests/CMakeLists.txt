@@ -16,11 +16,10 @@ function(add_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
-set(abi ${PROJECT_SOURCE_DIR}/src/abi)
-add_library(lighter_abi STATIC $<TARGET_OBJECTS:lighter_abi_objects>)
-target_link_libraries(lighter_abi PUBLIC lighter_core)
+add_library(lighter_entry STATIC $<TARGET_OBJECTS:lighter_entry_objects>)
+target_link_libraries(lighter_entry PUBLIC lighter_core)
 add_library(stand_in OBJECT support/stand_in.c)
-target_link_libraries(stand_in PUBLIC lighter_abi)
+target_link_libraries(stand_in PUBLIC lighter_entry)
 foreach(name threads pool)
   add_unit_test(${name})
   target_link_libraries(test_${name} PRIVATE stand_in)
@@ -122,10 +121,10 @@ add_python_test(install CONFIGURATIONS apart)
 add_python_test(kit CONFIGURATIONS apart)
 
 # The runtime once more, with a synthetic machine in place of the real back ends.
-add_library(synthetic SHARED support/synthetic.c $<TARGET_OBJECTS:lighter_abi_objects>
+add_library(synthetic SHARED support/synthetic.c $<TARGET_OBJECTS:lighter_entry_objects>
   $<FILTER:$<TARGET_OBJECTS:lighter_core_objects>,EXCLUDE,/backends\\.c>)
 target_link_libraries(synthetic PRIVATE lighter_options)
-target_link_options(synthetic PRIVATE LINKER:--version-script=${abi}/exports.map,-Bsymbolic-functions,-z,nodelete)
+target_link_options(synthetic PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map,-Bsymbolic-functions,-z,nodelete)
 set_target_properties(synthetic PROPERTIES OUTPUT_NAME omptarget VERSION 22.1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/synthetic)
 add_dependencies(synthetic lighter_core_objects)

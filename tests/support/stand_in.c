@@ -1,6 +1,6 @@
 #include "stand_in.h"
 
-#include "abi/run.h"
+#include "front/llvm/run.h"
 #include "runtime/offer.h"
 
 #include <elf.h>
@@ -142,9 +142,9 @@ lt_device *stand_in_device(void) {
   return device;
 }
 
-lt_status stand_in_construct(lt_construct_kind kind, const lt_abi_maps *maps) {
+lt_status stand_in_construct(lt_construct_kind kind, const lt_llvm_maps *maps) {
   lt_device *device = stand_in_device();
-  lt_abi_call call = {.maps = *maps};
-  if (kind != LT_CONSTRUCT_TARGET) return lt_abi_run_data(device, &call, kind);
-  return lt_abi_run_target(device, &call, (uintptr_t)&region, &(lt_launch){0});
+  lt_llvm_call call = {.maps = *maps};
+  if (kind != LT_CONSTRUCT_TARGET) return lt_llvm_run_data(device, &call, kind);
+  return lt_llvm_run_target(device, &call, (uintptr_t)&region, &(lt_launch){0});
 }

@@ -4,7 +4,7 @@
 #ifndef LIGHTER_TESTS_STAND_IN_H
 #define LIGHTER_TESTS_STAND_IN_H
 
-#include "abi/maps.h"
+#include "front/llvm/maps.h"
 #include "runtime/device.h"
 
 extern struct stand_in {
@@ -25,6 +25,6 @@ void *stand_in_memory(uintptr_t address);
 lt_device *stand_in_device(void);
 
 // Runs a construct as the entry points do, but returns its failure.
-lt_status stand_in_construct(lt_construct_kind kind, const lt_abi_maps *maps);
+lt_status stand_in_construct(lt_construct_kind kind, const lt_llvm_maps *maps);
 
 #endif

@@ -95,7 +95,7 @@ UNIT_TEST(pressure_empties_the_pool) {
   stand_in.capacity = 1000000;
   const int64_t sizes[] = {600000, 500000, 600000};
   for (size_t i = 0; i < LT_COUNT_OF(sizes); i++) {
-    lt_abi_maps maps = {1, &address, &address, &sizes[i], (int64_t[]){0}, NULL, NULL};
+    lt_llvm_maps maps = {1, &address, &address, &sizes[i], (int64_t[]){0}, NULL, NULL};
     assert_ok(stand_in_construct(LT_CONSTRUCT_ENTER, &maps));
     assert_ok(stand_in_construct(LT_CONSTRUCT_EXIT, &maps));
     assert_true(stand_in.bytes_held >= (size_t)sizes[i]);

@@ -84,7 +84,7 @@ static lt_status run_on_runtime(lt_construct_kind kind) {
     types[i] = type_of(clause, kind);
   }
   return stand_in_construct(
-      kind, &(lt_abi_maps){(size_t)construct.count, bases, begins, sizes, types, NULL, NULL});
+      kind, &(lt_llvm_maps){(size_t)construct.count, bases, begins, sizes, types, NULL, NULL});
 }
 
 // Checks the device, and gives each word that has no defined value yet the one it happens to hold.

@@ -30,8 +30,8 @@ static void run_threads(void *(*work)(void *)) {
 static void map_two(lt_construct_kind kind, void *first, void *second, int64_t type) {
   void *addresses[] = {first, second};
   lt_status status =
-      stand_in_construct(kind, &(lt_abi_maps){2, addresses, addresses, (int64_t[]){8, 8},
-                                              (int64_t[]){type, type}, NULL, NULL});
+      stand_in_construct(kind, &(lt_llvm_maps){2, addresses, addresses, (int64_t[]){8, 8},
+                                               (int64_t[]){type, type}, NULL, NULL});
   failures += status != NULL;
   lt_status_free(status);
 }

@@ -1,7 +1,7 @@
 #include "last_words.h"
 
-#include "abi/dispatch.h"
 #include "host/flush.h"
+#include "runtime/dispatch.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -23,7 +23,7 @@ void lt_worker_give_up(const char *reason) {
 }
 
 // For the device runtime's routines. The host prints it, with the construct's line.
-void lt_abi_stop(const char *site, lt_status failure) {
+void lt_stop(const char *site, lt_status failure) {
   (void)site;
   say(lt_status_text(failure));
 }

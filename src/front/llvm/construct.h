@@ -1,0 +1,21 @@
+// The one way in for every form of the target and data entry points.
+#ifndef LIGHTER_FRONT_LLVM_CONSTRUCT_H
+#define LIGHTER_FRONT_LLVM_CONSTRUCT_H
+
+#include "front/llvm/maps.h"
+#include "host/libomp.h"
+
+typedef struct {
+  const lt_ident *ident; // may be null
+  int64_t device;
+  // libomp runs a nowait construct as a task once its dependences are met, so it may block.
+  bool is_deferred;
+  lt_llvm_maps maps;
+} lt_llvm_call;
+
+// Nonzero makes the program run the region on the host.
+int lt_llvm_target(const lt_llvm_call *call, const void *region, lt_launch *launch);
+
+void lt_llvm_data(const lt_llvm_call *call, lt_construct_kind kind);
+
+#endif

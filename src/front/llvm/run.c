@@ -1,0 +1,82 @@
+#include "front/llvm/run.h"
+
+#include "front/llvm/lent_descriptor.h"
+
+// Watchers want to see every item, so there is no short way.
+static LT_NOINLINE lt_status run_watched(lt_device *device, lt_plan *plan, const lt_llvm_call *call,
+                                         lt_launch *launch, uintptr_t region) {
+  const lt_llvm_maps *maps = &call->maps;
+  lt_activity activity = {
+      .device = &device->observed,
+      .caller = lt_caller,
+      .is_deferred = call->is_deferred,
+      .plan = plan,
+      .given = {maps->count, maps->bases, maps->begins, maps->sizes, maps->types, maps->names},
+      .launch = launch,
+      .kernel_name = launch ? lt_code_kernel_name(device, region) : NULL};
+  return lt_construct_watched(device, plan, launch, &activity);
+}
+
+LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, const lt_llvm_call *call,
+                               lt_known_kernel *known, lt_launch *launch) {
+  const lt_llvm_maps *maps = &call->maps;
+  bool is_watched = LT_UNLIKELY(lt_watchers);
+  lt_status status = LT_OK;
+  launch->kernel = known->found.kernel;
+  launch->turn_taker = known->found.turn_taker;
+  launch->site = plan->site;
+  // A construct tends to do what it did last time, so one that made entries skips the look-ups
+  // that would only find them missing again.
+  plan->expects_missing = known->makes_entries;
+  if (!maps->mappers && !known->makes_entries && !is_watched && !launch->turn_taker &&
+      lt_construct_resident(
+          device, plan,
+          &(lt_item_arrays){maps->count, maps->bases, maps->begins, maps->sizes, maps->types},
+          launch, &status))
+    return status;
+  lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
+  LT_TRY(lt_llvm_maps_read(maps, &device->table, plan));
+  status = is_watched ? run_watched(device, plan, call, launch, known->region)
+                      : lt_construct_target(device, plan, launch);
+  known->makes_entries = plan->has_created;
+  return status;
+}
+
+// Inlined as a whole, the launch path runs a tenth fewer instructions.
+__attribute__((flatten)) lt_status lt_llvm_run_target(lt_device *device, const lt_llvm_call *call,
+                                                      uintptr_t region, lt_launch *launch) {
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) return lt_out_of_memory();
+  workspace->plan.site = lt_ident_site(call->ident);
+  lt_known_kernel *known;
+  lt_status status = lt_workspace_find_kernel(workspace, device, region, &known);
+  if (!status) status = run_target(device, &workspace->plan, call, known, launch);
+  lt_workspace_return(workspace);
+  return status;
+}
+
+static LT_NOINLINE lt_status use_device(lt_device *device, const lt_llvm_call *call,
+                                        const lt_plan *plan) {
+  if (plan->kind != LT_CONSTRUCT_ENTER) {
+    lt_descriptors_take_back(&call->maps);
+    return LT_OK;
+  }
+  lt_llvm_maps_return(&call->maps, plan);
+  return lt_descriptors_lend(&call->maps, &device->table);
+}
+
+lt_status lt_llvm_run_data(lt_device *device, const lt_llvm_call *call, lt_construct_kind kind) {
+  lt_workspace *workspace = lt_workspace_take();
+  if (!workspace) return lt_out_of_memory();
+  lt_plan *plan = &workspace->plan;
+  plan->site = lt_ident_site(call->ident);
+  plan->expects_missing = false;
+  lt_plan_begin(plan, kind);
+  lt_status status = lt_llvm_maps_read(&call->maps, &device->table, plan);
+  if (!status)
+    status =
+        lt_watchers ? run_watched(device, plan, call, NULL, 0) : lt_construct_data(device, plan);
+  if (!status && (plan->item_flags & LT_ITEM_RETURNED)) status = use_device(device, call, plan);
+  lt_workspace_return(workspace);
+  return status;
+}
