@@ -29,4 +29,9 @@ static inline void lt_mutex_unlock(lt_mutex *mutex) {
     lt_mutex_wake(mutex);
 }
 
+// By any thread, so this only serves assertions.
+static inline bool lt_mutex_is_locked(const lt_mutex *mutex) {
+  return mutex->state != LT_MUTEX_FREE;
+}
+
 #endif

@@ -29,4 +29,9 @@ static inline void lt_write_lock(lt_rwlock *lock) {
 
 static inline void lt_write_unlock(lt_rwlock *lock) { lt_mutex_unlock(&lock->writer); }
 
+// By any thread, so this only serves assertions.
+static inline bool lt_write_is_locked(const lt_rwlock *lock) {
+  return lt_mutex_is_locked(&lock->writer);
+}
+
 #endif

@@ -82,11 +82,9 @@ static LT_NOINLINE outcome match_irregular(matcher *match, lt_item *item) {
 }
 
 LT_INLINE outcome match_storage(matcher *match, lt_item *item) {
-  lt_entry *entry = lt_table_seek(match->table, item->begin);
-  bool found = entry && (item->size ? lt_entry_holds(entry, item->begin, item->size)
-                                    : entry->base <= item->begin);
+  lt_entry *entry = lt_match_plainly(match->table, item->begin, item->size);
   // `present` asks about the table as it was before this construct.
-  if (LT_UNLIKELY(!found || (lt_match_must_be_present(match->table, item) && is_new(entry))))
+  if (LT_UNLIKELY(!entry || (lt_match_must_be_present(match->table, item) && is_new(entry))))
     return match_irregular(match, item);
 
   return record_and_count(match->plan, entry, item);
@@ -118,16 +116,15 @@ static bool has_been_nullified(const lt_table *table, const lt_item *item) {
   return !item->begin && lt_btree_find(&table->attachments, item->base).value;
 }
 
-// OpenMP attaches a pointer when the construct creates either the pointer or its target.
 static bool calls_for_attachment(const lt_table *table, const lt_item *item,
                                  const lt_entry *pointer, const lt_entry *target) {
   // With no target, a new pointer still takes the host's value rather than stay undefined. A
   // closure's field comes with its closure, and may be no pointer at all.
-  if (!target && table->sharing == LT_SHARES_NOTHING)
+  if (!target && !lt_match_attaches_old(table, false))
     return (item->flags & LT_ITEM_REFRESH) &&
            (is_new(pointer) ? !(item->flags & LT_ITEM_CAPTURE) : has_been_nullified(table, item));
   if (is_new(pointer) || (target && is_new(target))) return true;
-  if ((item->flags & LT_ITEM_ALWAYS) || table->always_attaches) return true;
+  if ((item->flags & LT_ITEM_ALWAYS) || lt_match_attaches_old(table, true)) return true;
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);
 }
 
@@ -175,8 +172,7 @@ static outcome match_attachment(matcher *match, lt_item *item) {
 static LT_NOINLINE outcome match_role(matcher *match, lt_item *item) {
   if (item->flags & LT_ITEM_ATTACH) return match_attachment(match, item);
   if (item->flags & LT_ITEM_QUERY) return match_query(match, item);
-  // clang gives a firstprivate pointer no size, unlike other values.
-  if ((item->flags & LT_ITEM_LITERAL) && !item->size && match->table->function_count)
+  if ((item->flags & LT_ITEM_LITERAL) && lt_match_may_be_function(match->table, item->size))
     return match_function(match, item);
   return MATCHED;
 }
@@ -204,6 +200,7 @@ static void pin_and_count(const lt_table *table, lt_plan *plan) {
     lt_entry *entry = touch->entry;
     bool counts = touch->flags & counted, holds = counts && (touch->flags & LT_ITEM_HOLD);
     if (touch->flags & LT_TOUCH_CREATED) {
+      assert(is_new(entry) && lt_write_is_locked(&table->lock));
       entry->holds = holds;
       if (lt_sharing_copies(sharing, touch->flags & LT_ITEM_CLOSE))
         touch->flags |= LT_TOUCH_OWN_STORAGE;
@@ -212,8 +209,9 @@ static void pin_and_count(const lt_table *table, lt_plan *plan) {
                             LT_STATE_BUSY + LT_STATE_PIN + (holds ? 0 : LT_STATE_REFERENCE),
                             memory_order_relaxed);
     } else if (entry) {
-      if (LT_UNLIKELY(holds)) entry->holds++;
+      assert(!holds || lt_write_is_locked(&table->lock));
       lt_entry_pin(entry, counts && !holds);
+      if (LT_UNLIKELY(holds)) entry->holds++;
     }
   }
 }

@@ -108,10 +108,12 @@ static lt_status plan_attachments(lt_table *table, lt_plan *plan) {
 // Other threads may use the new entries as soon as the data is in place, before the kernel ends.
 static void publish(void *argument) {
   lt_plan *plan = argument;
-  LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    if (touch->flags & LT_TOUCH_CREATED)
-      atomic_store_explicit(&touch->entry->state, lt_entry_state(touch->entry) & ~LT_STATE_BUSY,
-                            memory_order_release);
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) {
+    if (!(touch->flags & LT_TOUCH_CREATED)) continue;
+    uint64_t state = lt_entry_state(touch->entry);
+    assert((state & LT_STATE_BUSY) && lt_state_pins(state) == 1);
+    atomic_store_explicit(&touch->entry->state, state & ~LT_STATE_BUSY, memory_order_release);
+  }
   plan->is_filling = false;
 }
 
@@ -130,6 +132,7 @@ static lt_status list_parameters(lt_plan *plan) {
 }
 
 lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
+  assert(lt_plan_is_entry(plan) && !plan->batch.ops.count);
   lt_status status = plan->is_filling ? plan_filling(plan) : LT_OK;
   if (!status && plan->privates.count) status = plan_privates(plan);
   if (!status && (plan->item_flags & (LT_ITEM_ALWAYS | LT_ITEM_STRIDED))) {

@@ -37,6 +37,7 @@ static LT_NOINLINE void drop_locked(lt_plan *plan, lt_touch *touch) {
   // Busy from this construct's own filling, failed or private, is not another's removal.
   uint64_t leaving = plan->is_filling && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
   uint64_t state = lt_entry_state(entry), next;
+  assert(lt_state_pins(state));
   touch->flags |= LT_TOUCH_DROPPED;
   if (state & leaving) {
     touch->flags |= LT_TOUCH_LOST;
@@ -81,11 +82,13 @@ static void drop_all_locked(lt_plan *plan) {
 
 // Last first: entries tend to be made in address order, and a leaf loses its last key most cheaply.
 static void let_go_locked(lt_table *table, lt_plan *plan) {
+  assert(lt_write_is_locked(&table->lock));
   while (plan->touches.count) {
     const lt_touch *touch = &plan->touches.at[--plan->touches.count];
     lt_entry *entry = touch->entry;
     if (!entry) continue;
     if (touch->flags & LT_TOUCH_DYING) {
+      assert((lt_entry_state(entry) & LEAVING) == LT_STATE_BUSY && !entry->holds);
       lt_table_unlink(table, entry);
       // Nobody can add a pin now, so a single one is this construct's.
       if (lt_state_pins(lt_entry_state(entry)) == 1) {
@@ -144,6 +147,7 @@ static bool drop_all_unless_last(lt_plan *plan, bool forces_copies) {
 }
 
 lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
+  assert(plan->kind == LT_CONSTRUCT_TARGET || plan->kind == LT_CONSTRUCT_EXIT);
   lt_batch_reset(&plan->batch);
   plan->attachment_changes.count = 0;
   bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS;

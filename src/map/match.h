@@ -5,13 +5,32 @@
 #include "map/plan.h"
 #include "map/sparse.h"
 
-// A pointer matches the entry that holds it, or the next one if it lies between that one's base
-// and its first byte: p matches map(p[4:2]).
+// The first three rules serve both the short way (resident.h) and the long one.
+
+// An item lies within its entry. One of no size, which is a pointer, may also lie between the
+// entry's base and its first byte: p matches map(p[4:2]). Sparse entries are not looked at.
+LT_INLINE lt_entry *lt_match_plainly(const lt_table *table, uintptr_t begin, size_t size) {
+  lt_entry *entry = lt_table_seek(table, begin);
+  return LT_LIKELY(entry && (size ? entry->begin <= begin && size <= entry->end - begin
+                                  : entry->base <= begin))
+             ? entry
+             : NULL;
+}
+
+// clang gives a firstprivate pointer no size, unlike other values.
+static inline bool lt_match_may_be_function(const lt_table *table, size_t size_of_literal) {
+  return !size_of_literal && table->function_count;
+}
+
+// OpenMP attaches a pointer when the construct makes either it or its target. This tells whether a
+// plain attachment may also act on older data: a shared target has no entry that could be new.
+static inline bool lt_match_attaches_old(const lt_table *table, bool has_target) {
+  return has_target ? table->always_attaches : table->sharing != LT_SHARES_NOTHING;
+}
+
 static inline lt_entry *lt_match_pointer(const lt_table *table, uintptr_t address) {
   lt_entry *entry = lt_sparse_find(table, address, 0);
-  if (entry) return entry;
-  entry = lt_table_seek(table, address);
-  return entry && entry->base <= address ? entry : NULL;
+  return entry ? entry : lt_match_plainly(table, address, 0);
 }
 
 // The lowest entry that shares a byte with the range and was there before this construct.

@@ -1,5 +1,7 @@
 #include "map/resident.h"
 
+#include "map/match.h"
+
 enum { NO_ENTRY = UINT8_MAX };
 
 // On data that is present, these change nothing. Nor does the index of a member's struct.
@@ -10,8 +12,9 @@ enum { NO_ENTRY = UINT8_MAX };
 
 // Whether an item needs no entry here, because it is a value, or an attachment with nothing new.
 static bool needs_no_entry(const lt_table *table, int64_t role, int64_t size) {
-  if (role == LT_ITEM_LITERAL) return size || !table->function_count;
-  return role == LT_ITEM_ATTACH && table->sharing == LT_SHARES_NOTHING && !table->always_attaches;
+  if (role == LT_ITEM_LITERAL) return !lt_match_may_be_function(table, (size_t)size);
+  return role == LT_ITEM_ATTACH && !lt_match_attaches_old(table, false) &&
+         !lt_match_attaches_old(table, true);
 }
 
 // `seen` has a bit for each entry so far, which spares most items the search for a repeat.
@@ -35,9 +38,8 @@ LT_INLINE bool match_all(const lt_table *table, lt_item_arrays items, lt_residen
     if (type & ~INERT_BITS) {
       if (!needs_no_entry(table, type & ~INERT_BITS, items.sizes[i])) return false;
     } else {
-      lt_entry *entry = lt_table_seek(table, begin);
-      if (LT_LIKELY(entry && (size ? entry->begin <= begin && size <= entry->end - begin
-                                   : entry->base <= begin))) {
+      lt_entry *entry = lt_match_plainly(table, begin, size);
+      if (LT_LIKELY(entry)) {
         if (LT_UNLIKELY(lt_entry_state(entry) & LT_STATE_BUSY)) return false;
         place = place_of(held->entries, &count, &seen, entry);
         value += entry->offset;

@@ -1,9 +1,38 @@
 // The present table of one device: which host ranges have device storage, and who uses them.
 //
-// An entry's counts are atomic, so constructs on data that is already present share the lock.
-// Only making and removing entries takes it exclusively. Copies run outside the lock, with the
-// entry marked busy; a construct that meets a busy entry lets go of everything and starts again,
-// so waits cannot form a cycle.
+// An entry is in one of five states. A construct *pins* each entry that it touches, from the moment
+// that it has matched all its items until it ends.
+//
+//   NEW      made by a construct that still holds the lock exclusively. No other sees it
+//   FILLING  busy: its maker is giving it memory and contents, outside the lock
+//   PRESENT  any construct may count it, pin it, and copy to and from it
+//   DYING    busy: its counts are zero, and the construct that lowered them is copying it back
+//   GONE     out of the table, but still pinned. Whoever drops the last pin frees it
+//
+//   from     to       when                                               lock
+//   -        NEW      an item finds no entry (create.c)                  exclusive
+//   NEW      -        the construct fails or meets a busy entry          exclusive
+//   NEW      FILLING  all its items are matched (acquire.c)              exclusive
+//   FILLING  PRESENT  the copies in are complete (entry.c)               none
+//   FILLING  DYING    its maker fails, or has kept it to itself          exclusive
+//   PRESENT  DYING    both counts reach zero (exit.c)                    exclusive
+//   DYING    PRESENT  the copies back of an exit data fail               exclusive
+//   DYING    GONE     the copies back are complete                       exclusive
+//
+// An entry with an infinite count is PRESENT from its binding, and GONE from its unbinding.
+//
+// These always hold, and debug builds assert them:
+//
+//   1. No two entries in the table share a byte.
+//   2. A NEW entry has no count and no pin, and none is left when the lock is released.
+//   3. A busy entry is pinned by its owner, and no other construct adds a pin or a count to it.
+//   4. A PRESENT entry with a finite count has a reference or a hold. Others have no references.
+//   5. Pins and counts are added under the lock, shared or not. They may fall without it, but the
+//      last reference goes only under the exclusive lock.
+//   6. An entry is freed only when it is out of the table and has no other pin.
+//
+// A construct that meets a busy entry holds no pin and no lock while it waits, and then starts
+// again. An owner never waits for the table once it has made an entry busy. So waits form no cycle.
 #ifndef LIGHTER_MAP_TABLE_H
 #define LIGHTER_MAP_TABLE_H
 
@@ -105,17 +134,29 @@ static inline bool lt_entry_holds(const lt_entry *entry, uintptr_t begin, size_t
   return begin >= entry->begin && begin < entry->end && size <= entry->end - begin;
 }
 
-static inline uint64_t lt_entry_state(const lt_entry *entry) {
-  return atomic_load_explicit(&entry->state, memory_order_acquire);
-}
-
 static inline uint64_t lt_state_references(uint64_t state) { return state / LT_STATE_REFERENCE; }
 static inline uint64_t lt_state_pins(uint64_t state) {
   return state % LT_STATE_REFERENCE / LT_STATE_PIN;
 }
 
+static inline uint64_t lt_entry_state(const lt_entry *entry) {
+  uint64_t state = atomic_load_explicit(&entry->state, memory_order_acquire);
+  assert(!(state & LT_STATE_NEW) || state == LT_STATE_NEW);
+  assert(!(state & LT_STATE_BUSY) || lt_state_pins(state));
+  assert(entry->kind == LT_ENTRY_COUNTED || !lt_state_references(state));
+  return state;
+}
+
+// Whether a construct may start to use it.
+static inline bool lt_entry_is_present(const lt_entry *entry) {
+  uint64_t state = lt_entry_state(entry);
+  return !(state & (LT_STATE_NEW | LT_STATE_BUSY | LT_STATE_GONE)) &&
+         (entry->kind != LT_ENTRY_COUNTED || lt_state_references(state) || entry->holds);
+}
+
 // `counts` also adds a reference, where the count is finite.
 LT_INLINE void lt_entry_pin(lt_entry *entry, bool counts) {
+  assert(lt_entry_is_present(entry));
   uint64_t reference = counts && entry->kind == LT_ENTRY_COUNTED ? LT_STATE_REFERENCE : 0;
   atomic_fetch_add_explicit(&entry->state, LT_STATE_PIN + reference, memory_order_acquire);
 }
@@ -132,12 +173,16 @@ LT_INLINE bool lt_entry_drop_unless_last(lt_entry *entry, uint64_t also) {
 }
 
 LT_INLINE void lt_table_free_entry(lt_table *table, lt_entry *entry) {
+  assert(lt_write_is_locked(&table->lock));
+  assert(lt_state_pins(entry->state) <= 1 &&
+         lt_btree_find(&table->entries, entry->end).value != entry);
   lt_slab_give(&table->entry_slab, entry, sizeof *entry);
 }
 
 // A counted entry with no references, not yet in the table. Null when out of memory.
 LT_INLINE lt_entry *lt_table_new_entry(lt_table *table, uintptr_t begin, uintptr_t end,
                                        uint64_t state) {
+  assert(lt_write_is_locked(&table->lock) && begin < end);
   lt_entry *entry = lt_slab_take(&table->entry_slab, sizeof *entry);
   if (!entry) return NULL;
   memset(entry, 0, sizeof *entry);
@@ -150,6 +195,7 @@ LT_INLINE lt_entry *lt_table_new_entry(lt_table *table, uintptr_t begin, uintptr
 // The same in the table, over a range that is free.
 LT_INLINE lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t end,
                                     uint64_t state) {
+  assert(!lt_table_seek(table, begin) || lt_table_seek(table, begin)->begin >= end);
   lt_entry *entry = lt_table_new_entry(table, begin, end, state);
   if (!entry || lt_btree_put(&table->entries, end, entry)) return entry;
   lt_table_free_entry(table, entry);
@@ -164,6 +210,7 @@ LT_INLINE void lt_table_unlink(lt_table *table, lt_entry *entry) {
     lt_table_unlink_sparse(table, entry);
     return;
   }
+  assert(lt_btree_find(&table->entries, entry->end).value == entry);
   lt_btree_remove(&table->entries, entry->end);
   if (lt_entry_state(entry) & LT_STATE_ATTACHED)
     lt_btree_remove_range(&table->attachments, entry->begin, entry->end - 1);

@@ -99,8 +99,7 @@ static lt_status plan_items(updater *update) {
     else if (!(item->flags & LT_ITEM_ROLES)) LT_TRY(plan_range(update, item));
     if (update->met_busy_entry) return LT_OK;
   }
-  LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    atomic_fetch_add(&touch->entry->state, LT_STATE_PIN);
+  LT_FOR_EACH(const lt_touch, touch, plan->touches) lt_entry_pin(touch->entry, false);
   return LT_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "runtime/link/globals.h"
+#include "runtime/registry.h"
 
 // Libraries share the region id of an inline function's kernel, and so do two sets of images that
 // were wrapped for one source file.
@@ -38,6 +39,7 @@ void lt_load_install(lt_load *load) {
   lt_library *library = load->library;
   lt_device *device = load->device;
   bool has_globals = false;
+  assert(lt_registry_is_held() && !load->is_installed && !lt_load_on(library, device));
   for (size_t i = 0; i < library->symbols.count; i++) {
     const lt_symbol *symbol = &library->symbols.at[i];
     bool is_kernel = symbol->kind == LT_SYMBOL_KERNEL;
@@ -65,6 +67,7 @@ void lt_load_install(lt_load *load) {
 void lt_load_retire(lt_load *load) {
   lt_library *library = load->library;
   lt_device *device = load->device;
+  assert(lt_registry_is_held() && load->is_installed);
   for (size_t i = 0; i < library->symbols.count; i++)
     if (load->symbols[i].next_twin)
       uninstall_kernel(&device->kernels, &library->symbols.at[i], &load->symbols[i]);

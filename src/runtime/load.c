@@ -201,6 +201,7 @@ static lt_status load_best_image(lt_load *load) {
 }
 
 lt_load *lt_load_create(lt_library *library, lt_device *device) {
+  assert(!lt_registry_is_held());
   lt_load *load = calloc(1, sizeof *load + library->symbols.count * sizeof *load->symbols);
   if (!load) return NULL;
   load->library = library;
@@ -245,6 +246,7 @@ static lt_status list_counterparts(lt_load *load) {
 lt_status lt_load_start(lt_load *load) {
   static _Atomic uint64_t observed_loads;
   lt_object file;
+  assert(!lt_registry_is_held() && !load->failure && !load->is_started);
   if (lt_observing()) {
     load->observed.id = ++observed_loads;
     load->observed.file =
@@ -271,6 +273,7 @@ void lt_load_stop(lt_load *load) {
 }
 
 void lt_load_destroy(lt_load *load) {
+  assert(!load->is_installed && !load->is_started);
   unload_image(load);
   lt_status_free(load->failure);
   free(load);

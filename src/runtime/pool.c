@@ -123,6 +123,7 @@ static LT_COLD lt_span *grow_class(lt_pool *pool, uint32_t size_class, size_t bl
 }
 
 LT_INLINE uintptr_t take_block(lt_pool *pool, lt_span *span) {
+  assert(span->used < span->capacity);
   size_t offset =
       span->freed_count ? span->freed[--span->freed_count] : span->untouched++ * span->block_size;
   if (span->used++ == 0) unlink_idle(pool, span);
@@ -157,6 +158,7 @@ static LT_NOINLINE bool take_any(lt_pool *pool, lt_need need, lt_block *block) {
 }
 
 bool lt_pool_take(lt_pool *pool, lt_need need, lt_block *block) {
+  assert(lt_mutex_is_locked(&pool->lock) && !(need.alignment & (need.alignment - 1)));
   size_t size = lt_round_up(need.size, need.alignment);
   lt_span *span = size - 1 < FINE_LIMIT ? pool->classes[classify(&size)].with_room : NULL;
   if (!span) return take_any(pool, need, block);
@@ -177,6 +179,8 @@ static void condemn(lt_pool *pool, lt_span *span, lt_span **condemned) {
 
 static void give_block(lt_pool *pool, lt_block block, lt_span **condemned) {
   lt_span *span = block.owner;
+  assert(block.address - span->memory.address < span->memory.size);
+  assert(span->used || span->size_class == NO_CLASS);
   if (span->size_class == NO_CLASS) {
     condemn(pool, span, condemned);
     return;

@@ -11,6 +11,7 @@
 
 void lt_registry_lock(void);
 void lt_registry_unlock(void);
+bool lt_registry_is_held(void); // by this thread
 
 // Changes whenever code comes or goes, so that what was derived from it can be checked cheaply.
 extern _Atomic uint64_t lt_registry_generation;
