@@ -1,8 +1,8 @@
 #include "check/blame.h"
 
 #include "check/host_memory.h"
-#include "check/launch.h"
 #include "check/names.h"
+#include "check/trial.h"
 #include "check/watch.h"
 
 #define MOST_SCANNED (8 * LT_MIB)

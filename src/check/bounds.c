@@ -2,8 +2,8 @@
 
 #include "check/canaries.h"
 #include "check/host_memory.h"
-#include "check/launch.h"
 #include "check/placement.h"
+#include "check/trial.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef LIGHTER_CHECK_BOUNDS_H
 #define LIGHTER_CHECK_BOUNDS_H
 
-#include "check/judge.h"
+#include "check/trial.h"
 
 // For an access that is not wholly within the block. Leaves the verdict open, unless for a trace.
 void lt_bounds_report(const lt_trial *trial, const lt_check_block *block);

@@ -3,7 +3,7 @@
 #ifndef LIGHTER_CHECK_CONTENTS_H
 #define LIGHTER_CHECK_CONTENTS_H
 
-#include "check/judge.h"
+#include "check/trial.h"
 
 // Without `is_within`, the access itself has been dealt with.
 void lt_contents_judge(const lt_trial *trial, lt_check_block *block, bool is_within);

@@ -4,7 +4,7 @@
 #ifndef LIGHTER_CHECK_GLOBALS_H
 #define LIGHTER_CHECK_GLOBALS_H
 
-#include "check/judge.h"
+#include "check/trial.h"
 
 void lt_globals_add(lt_checked_device *device, const char *symbol, uintptr_t host, lt_range copy);
 

@@ -7,40 +7,6 @@
 
 #include <signal.h>
 
-// Each open range takes two of the 65,530 mappings that Linux allows a process.
-enum { MOST_OPEN_RANGES = 24000 };
-
-bool lt_trial_reports(const lt_trial *trial, lt_finding_kind kind, uintptr_t pc,
-                      const void *subject) {
-  if (trial->fault->is_traced) return lt_finding_is_new(trial->launch, kind, pc, subject);
-  if (!lt_finding_is_known(trial->launch, kind, pc, subject))
-    trial->verdict->action = LT_VERDICT_TRACE;
-  return false;
-}
-
-bool lt_trial_is_in_image(const lt_trial *trial) {
-  return lt_check_image_at(trial->launch->device, trial->fault->frames[0]) != NULL;
-}
-
-void lt_trial_step(const lt_trial *trial) {
-  trial->launch->steps++;
-  trial->launch->device->credit--;
-  trial->verdict->action = LT_VERDICT_STEP;
-  trial->verdict->pages = (lt_range){lt_page_of(trial->fault->address), LT_PAGE};
-  trial->verdict->allows_writes = trial->fault->writes;
-}
-
-void lt_trial_open(const lt_trial *trial, lt_range pages, bool allows_writes) {
-  lt_checked_device *device = trial->launch->device;
-  if (++device->open_ranges > MOST_OPEN_RANGES) {
-    trial->verdict->close_first = device->memory->spare;
-    device->open_ranges = 0;
-  }
-  trial->verdict->action = LT_VERDICT_OPEN;
-  trial->verdict->pages = pages;
-  trial->verdict->allows_writes = allows_writes;
-}
-
 // These return false if the kernel cannot go on.
 
 static bool judge_crash(const lt_trial *trial) {

@@ -11,27 +11,11 @@
 enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
 enum { CREDIT_FOR_A_RUN = 500 };
 
-static lt_check_block *item_block(const lt_check_launch *launch, const lt_item *item) {
-  const lt_plan *plan = launch->plan;
-  if (item->flags & LT_ITEM_ATTACH) return NULL;
-  if (item->flags & LT_ITEM_PRIVATE) {
-    LT_FOR_EACH(const lt_private, storage, plan->privates)
-      if (storage->item == item) return lt_check_block_at(launch->device, storage->block.address);
-    return NULL;
-  }
-  const lt_entry *entry = item->touch == LT_NO_TOUCH ? NULL : plan->touches.at[item->touch].entry;
-  return lt_check_block_at(launch->device, entry ? entry->begin + entry->offset : item->base);
-}
-
-lt_check_block *lt_launch_item_block(const lt_check_launch *launch, size_t index) {
-  lt_check_block *block = item_block(launch, &launch->plan->items.at[index]);
-  return block && !block->is_freed ? block : NULL;
-}
-
 // What a routine allocated has no name until a construct passes it on.
 static void name_allocations(const lt_check_launch *launch) {
   LT_FOR_EACH(const lt_item, item, launch->plan->items) {
-    lt_check_block *block = item->flags & LT_ITEM_PARAMETER ? item_block(launch, item) : NULL;
+    lt_check_block *block =
+        item->flags & LT_ITEM_PARAMETER ? lt_launch_block_of(launch, item) : NULL;
     if (block && block->kind == LT_BLOCK_ALLOCATED && !block->name)
       block->name = lt_intern(item->name);
   }

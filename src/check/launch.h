@@ -14,11 +14,4 @@ LT_MUST_USE lt_status lt_launch_begin(lt_checked_device *device, const lt_remote
                                       lt_check_launch *launch);
 void lt_launch_end(lt_check_launch *launch);
 
-static inline size_t lt_launch_item_count(const lt_check_launch *launch) {
-  return launch->plan ? launch->plan->items.count : 0;
-}
-
-// The live block that an item leads the kernel to, or null. Under the lock.
-lt_check_block *lt_launch_item_block(const lt_check_launch *launch, size_t index);
-
 #endif

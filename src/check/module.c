@@ -9,6 +9,7 @@
 #include "check/globals.h"
 #include "check/host_memory.h"
 #include "check/host_use.h"
+#include "check/judge.h"
 #include "check/launch.h"
 #include "check/placement.h"
 #include "check/results.h"

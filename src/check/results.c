@@ -1,7 +1,7 @@
 #include "check/results.h"
 
 #include "check/bounds.h"
-#include "check/launch.h"
+#include "check/trial.h"
 #include "check/watch.h"
 
 enum { REMEMBERED_ITEMS = 64 };

@@ -5,7 +5,7 @@
 #ifndef LIGHTER_CHECK_UNMAPPED_H
 #define LIGHTER_CHECK_UNMAPPED_H
 
-#include "check/judge.h"
+#include "check/trial.h"
 
 // Whether the address is the host's, another device's, or null.
 bool lt_unmapped_is_hosts(const lt_trial *trial);

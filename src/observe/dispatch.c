@@ -1,161 +1,18 @@
 #include "observe/dispatch.h"
 
-#include "base/backoff.h"
-#include "base/intern.h"
-#include "observe/batch.h"
-#include "observe/blocks.h"
-
-#include <pthread.h>
-
-enum { OMPT, INFO, RECORDER, OBSERVER_COUNT };
-
-static const lt_observer *_Atomic observers[OBSERVER_COUNT];
-static lt_device_record *_Atomic devices;
-
-#define TELL(event, ...)                                                                           \
-  for (size_t each = 0; each < OBSERVER_COUNT; each++) {                                           \
-    const lt_observer *observer = atomic_load_explicit(&observers[each], memory_order_acquire);    \
-    if (observer && observer->event) observer->event(__VA_ARGS__);                                 \
-  }
-
-// A callback may use the device, and must not wait for itself.
-static LT_THREAD_LOCAL bool is_announcing;
-
-// Other threads wait, so that no observer hears of a device before it has heard that it is open.
-static LT_COLD lt_device_record *announce(lt_observed_device *device) {
-  static lt_device_record for_want_of_memory = {.is_announced = true};
-  lt_device_record *record = device->record ? NULL : calloc(1, sizeof *record), *none = NULL;
-  if (record && atomic_compare_exchange_strong(&device->record, &none, record)) {
-    record->device = device;
-    record->next = devices;
-    while (!atomic_compare_exchange_weak(&devices, &record->next, record)) continue;
-    bool was_announcing = is_announcing; // a tool may open further devices from here
-    is_announcing = true;
-    TELL(device_opened, device)
-    is_announcing = was_announcing;
-    record->is_announced = true;
-    return record;
-  }
-  free(record);
-  if (!device->record) atomic_compare_exchange_strong(&device->record, &none, &for_want_of_memory);
-  record = device->record;
-  for (lt_backoff backoff = {0}; !record->is_announced && !is_announcing;)
-    lt_backoff_wait(&backoff);
-  return record;
-}
-
-static lt_device_record *record_of(lt_observed_device *device) {
-  lt_device_record *record = device->record;
-  return record && record->is_announced ? record : announce(device);
-}
-
-// Where another thread held a device's lock, its blocks are unknown from here on.
-static void continue_in_child(void) {
-  lt_intern_forget();
-  for (lt_device_record *record = devices; record; record = record->next) {
-    if (record->lock.state != LT_MUTEX_FREE)
-      *record = (lt_device_record){.next = record->next, .device = record->device};
-    record->is_announced = true;
-  }
-  TELL(after_fork, )
-}
-
-static void start(lt_process_state *process, lt_ompt_lookup *ompt, int initial_device) {
-  lt_process = process;
-  observers[OMPT] = ompt ? lt_ompt_start(ompt, initial_device) : NULL;
-  observers[INFO] = lt_info_start();
-  observers[RECORDER] = lt_recorder_start();
-  pthread_atfork(NULL, NULL, continue_in_child);
-}
-
-static void set_info(uint32_t flags) { observers[INFO] = lt_info_set(flags); }
-
-static void dump_table(int number, lt_observed_device *device) {
-  if (device) record_of(device);
-  lt_info_dump_on_request(number, device);
-}
-
-static void image_loaded(lt_observed_device *device, const lt_observed_image *image) {
-  record_of(device);
-  TELL(image_loaded, device, image)
-}
-
-static void image_unloaded(lt_observed_device *device, uint64_t id) {
-  record_of(device);
-  TELL(image_unloaded, device, id)
-}
-
-static void begin(lt_activity *activity) {
-  record_of(activity->device);
-  activity->start_ns = lt_now_ns();
-  TELL(begin, activity)
-}
-
-static void matched(lt_activity *activity) { TELL(matched, activity) }
-static void leaving(lt_activity *activity) { TELL(leaving, activity) }
-
-static void end(lt_activity *activity, bool has_failed) {
-  activity->end_ns = lt_now_ns();
-  TELL(end, activity, has_failed)
-}
+const lt_observer *_Atomic lt_wanted_observers[LT_OBSERVER_COUNT];
 
 void lt_dispatch_begin_operation(lt_activity *activity, lt_operation *operation) {
-  TELL(begin_operation, activity, operation)
+  LT_TELL(begin_operation, activity, operation)
 }
 
 void lt_dispatch_end_operation(lt_activity *activity, lt_operation *operation) {
-  TELL(end_operation, activity, operation)
+  LT_TELL(end_operation, activity, operation)
 }
 
 bool lt_dispatch_wants_single_operations(void) {
-  for (size_t each = 0; each < OBSERVER_COUNT; each++)
-    if (observers[each] && observers[each]->wants_single_operations) return true;
+  for (size_t each = 0; each < LT_OBSERVER_COUNT; each++)
+    if (lt_wanted_observers[each] && lt_wanted_observers[each]->wants_single_operations)
+      return true;
   return false;
 }
-
-static void begin_operation(lt_activity *activity, lt_operation *operation) {
-  operation->rows.count = 1;
-  if (operation->kind == LT_OPERATION_FREE) lt_blocks_take(activity->device->record, operation);
-  lt_dispatch_begin_operation(activity, operation);
-  operation->start_ns = lt_now_ns();
-}
-
-static void end_operation(lt_activity *activity, lt_operation *operation) {
-  operation->end_ns = lt_now_ns();
-  if (operation->kind == LT_OPERATION_ALLOCATE && !operation->has_failed)
-    lt_blocks_add(activity->device->record, operation);
-  lt_dispatch_end_operation(activity, operation);
-  if (operation->kind == LT_OPERATION_FREE) lt_blocks_discard(activity->device->record, operation);
-}
-
-static void device_emptied(lt_observed_device *device) {
-  lt_activity pause = {.device = device};
-  begin(&pause);
-  for (uintptr_t block; (block = lt_blocks_first(device->record));) {
-    lt_operation release = {.kind = LT_OPERATION_FREE, .block = block};
-    begin_operation(&pause, &release);
-    end_operation(&pause, &release);
-  }
-  end(&pause, false);
-}
-
-static void finish(void) { TELL(finish, ) }
-
-__attribute__((visibility("default"))) const lt_observers lighter_observers = {
-    .version = LIGHTER_VERSION,
-    .start = start,
-    .set_info = set_info,
-    .dump_table = dump_table,
-    .image_loaded = image_loaded,
-    .image_unloaded = image_unloaded,
-    .device_emptied = device_emptied,
-    .begin = begin,
-    .matched = matched,
-    .leaving = leaving,
-    .end = end,
-    .begin_operation = begin_operation,
-    .end_operation = end_operation,
-    .run = lt_observe_batch,
-    .finish = finish,
-    .tool_ended = lt_ompt_tool_ended,
-};

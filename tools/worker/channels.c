@@ -5,7 +5,6 @@
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "check/record.h"
-#include "fault.h"
 #include "kernel_exit.h"
 #include "last_words.h"
 #include "printing.h"
@@ -123,14 +122,16 @@ static void note_exit(int status) {
 
 static void signal_host(int number) { kill(lt_shared->host, number); }
 
-void lt_channels_serve(void) {
+void lt_channels_prepare(void) {
   lt_status_free(lt_settings_load()); // the host has refused bad ones
   lt_printing_divert(print_on_host);
   lt_signals_divert(signal_host);
   lt_signals_suspend_with(lt_shared->host);
   if (lt_environment(LT_CHECK_VARIABLE)) lt_system_calls_guard(lt_shared->memory);
-  lt_faults_catch(NULL);
   lt_kernel_exit_catch(note_exit);
+}
+
+void lt_channels_serve(void) {
   unsigned heard = 0;
   for (size_t index = 0; index < lt_shared->channel_count; index++) {
     pthread_t thread;

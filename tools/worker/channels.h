@@ -4,6 +4,9 @@
 
 #include "backend/remote/protocol.h"
 
+// Sends this process's output, signals and exit to the host.
+void lt_channels_prepare(void);
+
 _Noreturn void lt_channels_serve(void);
 
 typedef struct lt_served_channel lt_served_channel;

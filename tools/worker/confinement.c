@@ -146,9 +146,16 @@ static bool is_input(pid_t caller, uint64_t file) {
   return examine(caller, file, &facts) && is_standard(&facts, STDIN_FILENO);
 }
 
+static bool holds_caller(void) {
+  int saved_errno = errno;
+  bool is_held = is_in_use && write(-1, "", 0) == 0;
+  errno = saved_errno;
+  return is_held;
+}
+
 static bool drops_writes(pid_t caller, uint64_t file) {
   struct stat facts;
-  if (!examine(caller, file, &facts)) return (int)file == -1; // see lt_confinement_holds_caller
+  if (!examine(caller, file, &facts)) return (int)file == -1; // see holds_caller
   bool drops = is_standard(&facts, STDOUT_FILENO) || is_standard(&facts, STDERR_FILENO) ||
                (S_ISREG(facts.st_mode) && facts.st_nlink);
   lt_mutex_lock(&copies_lock);
@@ -314,6 +321,7 @@ lt_status lt_confinement_run(void (*load)(void *), void *argument) {
   lt_status status = loader.has_thread ? LT_OK : start_threads();
   if (!status) {
     for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &actions[number]);
+    lt_printing_mute(holds_caller);
     lt_printing_set_buffered(false);
     loader.load = load;
     loader.argument = argument;
@@ -333,13 +341,6 @@ lt_status lt_confinement_run(void (*load)(void *), void *argument) {
                            strerror(loader.error)));
   lt_mutex_unlock(&lock);
   return status;
-}
-
-bool lt_confinement_holds_caller(void) {
-  int saved_errno = errno;
-  bool is_held = is_in_use && write(-1, "", 0) == 0;
-  errno = saved_errno;
-  return is_held;
 }
 
 lt_status lt_confinement_check_copies(void) {

@@ -12,8 +12,6 @@
 // Calls `load` on that thread, and waits for it. Where Linux has no way to confine it, this warns.
 LT_MUST_USE lt_status lt_confinement_run(void (*load)(void *), void *argument);
 
-bool lt_confinement_holds_caller(void);
-
 // Fails if a kernel has written to a private copy, where that would be lost.
 LT_MUST_USE lt_status lt_confinement_check_copies(void);
 

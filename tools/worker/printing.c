@@ -1,6 +1,5 @@
 #include "printing.h"
 
-#include "confinement.h"
 #include "host/flush.h"
 
 #include <errno.h>
@@ -11,6 +10,7 @@
 extern FILE *_IO_list_all; // glibc's latest open stream
 
 static lt_printing_sink *sink;
+static bool (*_Atomic is_muted)(void);
 static pid_t worker;
 static FILE *originals[STDERR_FILENO + 1], *latest_own;
 
@@ -27,7 +27,7 @@ bool lt_printing_write(int file, const char *text, size_t size) {
 
 static ssize_t pass_on(void *cookie, const char *text, size_t size) {
   int file = (int)(intptr_t)cookie;
-  if (lt_confinement_holds_caller()) return (ssize_t)size;
+  if (is_muted && is_muted()) return (ssize_t)size;
   bool is_taken = getpid() == worker && sink(file, text, size); // not in a kernel's child
   return is_taken || lt_printing_write(file, text, size) ? (ssize_t)size : 0;
 }
@@ -58,6 +58,8 @@ void lt_printing_divert(lt_printing_sink *given) {
   lt_printing_divert_again();
   latest_own = _IO_list_all;
 }
+
+void lt_printing_mute(bool (*test)(void)) { is_muted = test; }
 
 void lt_printing_divert_again(void) {
   if (originals[STDOUT_FILENO]) lt_printing_set_buffered(false); // the buffer goes to the new one

@@ -12,6 +12,9 @@ typedef bool lt_printing_sink(int file, const char *text, size_t size);
 // Replaces stdout and stderr. It comes before C++'s library is loaded, which keeps the two.
 void lt_printing_divert(lt_printing_sink *sink);
 
+// From now on, drops the text of each thread for which `test` is true.
+void lt_printing_mute(bool (*test)(void));
+
 // After freopen, which makes ordinary streams of them.
 void lt_printing_divert_again(void);
 

@@ -14,15 +14,6 @@ lt_status lt_work_run(lt_server *server) {
   return status;
 }
 
-void lt_work_prepare_for_code(lt_server *server, uint64_t device_count) {
-  // Every thread reads this line, so a steady state must not write to it.
-  if (lt_served_device_count != (int)device_count) lt_served_device_count = (int)device_count;
-  if (server->has_set_blocktime || !lt_libomp_is_loaded()) return;
-  // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
-  if (!getenv("KMP_BLOCKTIME")) kmp_set_blocktime(1);
-  server->has_set_blocktime = true;
-}
-
 static void pass_on_thread_limit(int limit) {
   if (limit > 0 && lt_libomp_is_loaded() && __kmpc_set_thread_limit &&
       limit != omp_get_thread_limit())
@@ -60,7 +51,7 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
                                .is_deferred = given.is_deferred,
                                .stack_room = given.stack_kib * LT_KIB};
   LT_TRY(read_parameters(server, bytes, sizeof given + (given.has_grid ? sizeof server->grid : 0)));
-  lt_work_prepare_for_code(server, command->amount);
+  lt_images_prepare_for_code(server, command->amount);
   pass_on_thread_limit(given.thread_limit);
   server->batch.launch = &server->launch;
   return lt_batch_add(&server->batch, (lt_op){.kind = LT_OP_LAUNCH});

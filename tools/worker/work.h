@@ -13,7 +13,4 @@ LT_MUST_USE lt_status lt_work_run(lt_server *server);
 LT_MUST_USE lt_status lt_work_copy_across(lt_server *server, const lt_command *command,
                                           lt_bytes bytes);
 
-// Before this thread runs any of the program's code.
-void lt_work_prepare_for_code(lt_server *server, uint64_t device_count);
-
 #endif

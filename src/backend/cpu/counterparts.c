@@ -10,6 +10,7 @@ typedef struct offer {
 } offer;
 
 static lt_rwlock lock;
+static lt_list started;
 
 static uintptr_t end_of(const lt_counterpart *pair) { return pair->host + pair->size; }
 
@@ -69,3 +70,26 @@ uintptr_t lt_cpu_counterpart_of(uintptr_t host) {
 }
 
 void lt_cpu_counterparts_unlock(void) { lock = (lt_rwlock){0}; }
+
+void lt_cpu_code_add(lt_cpu_code *code) {
+  lt_write_lock(&lock);
+  lt_list_append(&started, &code->link);
+  lt_write_unlock(&lock);
+}
+
+void lt_cpu_code_remove(lt_cpu_code *code) {
+  lt_write_lock(&lock);
+  lt_list_remove(&started, &code->link);
+  lt_write_unlock(&lock);
+}
+
+lt_cpu_device *lt_cpu_device_of_code(const void *address) {
+  lt_cpu_device *device = NULL;
+  lt_read_lock(&lock);
+  for (lt_link *link = started.first; link && !device; link = link->next) {
+    const lt_cpu_code *code = LT_ITEM_OF(link, lt_cpu_code, link);
+    if (lt_object_holds(code->object, (uintptr_t)address, 1, PF_X)) device = code->device;
+  }
+  lt_read_unlock(&lock);
+  return device;
+}

@@ -3,6 +3,8 @@
 #define LIGHTER_BACKEND_CPU_COUNTERPARTS_H
 
 #include "backend/cpu/device.h"
+#include "base/list.h"
+#include "base/object.h"
 
 // Where two images have one, the later's stands while it is there. After a failure, none has been
 // added.
@@ -17,5 +19,18 @@ uintptr_t lt_cpu_counterpart_of(uintptr_t host);
 
 // In the child of a fork, where a thread that was looking one up is gone.
 void lt_cpu_counterparts_unlock(void);
+
+// An image that has started.
+typedef struct {
+  const lt_object *object;
+  lt_cpu_device *device;
+  lt_link link;
+} lt_cpu_code;
+
+void lt_cpu_code_add(lt_cpu_code *code);
+void lt_cpu_code_remove(lt_cpu_code *code);
+
+// The one whose image has that instruction; null if none has.
+lt_cpu_device *lt_cpu_device_of_code(const void *address);
 
 #endif

@@ -113,7 +113,6 @@ static void after_fork(void) {
   lt_copy_helpers_forget();
   lt_cpu_counterparts_unlock();
   lt_cpu_detours_unlock();
-  lt_cpu_images_unlock();
   lt_cpu_shares_forget();
   lt_root_threads_forget();
 }

@@ -5,8 +5,6 @@
 #include "backend/cpu/launch.h"
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/own_entries.h"
-#include "base/list.h"
-#include "base/mutex.h"
 #include "base/object.h"
 #include "host/language_io.h"
 #include "image/shared_object.h"
@@ -31,11 +29,8 @@ typedef struct {
   lt_cpu_own_entries entries;
   lt_convention convention;
   lt_cpu_kernel *kernels;
-  lt_link in_started;
+  lt_cpu_code code;
 } cpu_image;
-
-static lt_list started;
-static lt_mutex started_lock;
 
 typedef struct {
   lt_shared_object shared;
@@ -162,9 +157,8 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   cpu_image *image = (cpu_image *)loaded;
   LT_TRY(lt_cpu_counterparts_add(image->device, extras));
   image->extras = extras;
-  lt_mutex_lock(&started_lock);
-  lt_list_append(&started, &image->in_started);
-  lt_mutex_unlock(&started_lock);
+  image->code = (lt_cpu_code){.object = &image->object, .device = image->device};
+  lt_cpu_code_add(&image->code);
   if (extras->counterparts.count) image->device->needs_of_counterparts |= needs_without_grid(image);
   if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
@@ -200,11 +194,7 @@ void lt_cpu_stop_image(lt_backend_image *loaded) {
 
 void lt_cpu_unload_image(lt_backend_image *loaded) {
   cpu_image *image = (cpu_image *)loaded;
-  if (image->extras) {
-    lt_mutex_lock(&started_lock);
-    lt_list_remove(&started, &image->in_started);
-    lt_mutex_unlock(&started_lock);
-  }
+  if (image->code.device) lt_cpu_code_remove(&image->code);
   if (image->file.handle) lt_memory_file_unload(&image->file);
   for (lt_cpu_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
     next = kernel->next;
@@ -216,16 +206,3 @@ void lt_cpu_unload_image(lt_backend_image *loaded) {
 const lt_object *lt_cpu_image_object(const lt_backend_image *loaded) {
   return &((const cpu_image *)loaded)->object;
 }
-
-lt_cpu_device *lt_cpu_device_of_code(const void *address) {
-  lt_cpu_device *device = NULL;
-  lt_mutex_lock(&started_lock);
-  for (lt_link *link = started.first; link && !device; link = link->next) {
-    const cpu_image *image = LT_ITEM_OF(link, cpu_image, in_started);
-    if (lt_object_holds(&image->object, (uintptr_t)address, 1, PF_X)) device = image->device;
-  }
-  lt_mutex_unlock(&started_lock);
-  return device;
-}
-
-void lt_cpu_images_unlock(void) { started_lock = (lt_mutex){0}; }

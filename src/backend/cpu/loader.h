@@ -17,10 +17,4 @@ void lt_cpu_unload_image(lt_backend_image *loaded);
 
 const lt_object *lt_cpu_image_object(const lt_backend_image *loaded);
 
-// The one whose image has that instruction; null if none has.
-lt_cpu_device *lt_cpu_device_of_code(const void *address);
-
-// In the child of a fork.
-void lt_cpu_images_unlock(void);
-
 #endif

@@ -1,7 +1,7 @@
 #include "backend/cpu/overrides.h"
 
 #include "backend/cpu/body_loop.h"
-#include "backend/cpu/loader.h"
+#include "backend/cpu/counterparts.h"
 #include "backend/cpu/loop.h"
 #include "backend/cpu/reduction.h"
 
