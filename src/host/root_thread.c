@@ -26,6 +26,7 @@ typedef struct root {
 static lt_mutex idle_lock;
 static root *idle; // the most recent first, since its team is the likeliest to be awake
 
+static LT_THREAD_LOCAL bool is_awaited;
 static atomic_int unawaited; // jobs whose threads are not yet idle again
 
 // libomp numbers them from 1, ahead of all but the first thread; in any other team the gap between
@@ -55,6 +56,7 @@ static void *serve(void *argument) {
   // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
   kmp_set_blocktime(1);
   for (await(&self->start); self->job; await(&self->start)) {
+    is_awaited = self->is_awaited;
     lt_stack_run(self->stack_room, self->job, self->argument);
     if (self->is_awaited) {
       sem_post(&self->done);
@@ -84,7 +86,7 @@ static root *start_root(void) {
   return NULL;
 }
 
-static root *give_job(void (*job)(void *), void *argument, bool is_awaited) {
+static root *give_job(void (*job)(void *), void *argument, bool waits) {
   lt_mutex_lock(&idle_lock);
   root *chosen = idle;
   if (chosen) idle = chosen->next_idle;
@@ -93,9 +95,9 @@ static root *give_job(void (*job)(void *), void *argument, bool is_awaited) {
   if (!chosen) return NULL;
   chosen->job = job;
   chosen->argument = argument;
-  chosen->is_awaited = is_awaited;
-  chosen->stack_room = is_awaited ? lt_stack_room() : 0;
-  unawaited += !is_awaited;
+  chosen->is_awaited = waits;
+  chosen->stack_room = waits ? lt_stack_room() : 0;
+  unawaited += !waits;
   sem_post(&chosen->start);
   return chosen;
 }
@@ -107,6 +109,8 @@ bool lt_root_thread_run(void (*job)(void *), void *argument) {
   make_idle(chosen);
   return true;
 }
+
+bool lt_root_thread_is_awaited(void) { return is_awaited; }
 
 bool lt_root_thread_start(void (*job)(void *), void *argument) {
   return give_job(job, argument, false) != NULL;

@@ -14,7 +14,10 @@ bool lt_host_is_helper_thread(void);
 // could be started.
 bool lt_root_thread_run(void (*job)(void *), void *argument);
 
-// The same, without waiting.
+// Whether the caller runs such a job, and so a part of a kernel.
+bool lt_root_thread_is_awaited(void);
+
+// As lt_root_thread_run, without waiting.
 bool lt_root_thread_start(void (*job)(void *), void *argument);
 
 // Before a hard pause of the host, which libomp cannot complete while other initial threads live.

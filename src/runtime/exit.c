@@ -2,6 +2,7 @@
 
 #include "base/object.h"
 #include "host/nowait/nowait.h"
+#include "host/root_thread.h"
 #include "host/shutdown.h"
 #include "runtime/checking.h"
 #include "runtime/gate.h"
@@ -54,7 +55,9 @@ static void stop_images(void) {
 }
 
 // Not when a kernel is ending the process, since the others may be waiting for it.
-static bool finish_deferred_work(void) { return lt_gate_depth == 0 && lt_nowait_finish(); }
+static bool finish_deferred_work(void) {
+  return lt_gate_depth == 0 && !lt_root_thread_is_awaited() && lt_nowait_finish();
+}
 
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
 // decide. Coming second, libomp is left standing unless a tool may be waiting for its end: its

@@ -193,6 +193,11 @@ TEST(a_kernels_own_signal_is_the_programs, .environment = ISOLATED) {
   CHECK_EQUAL(last_signal, SIGUSR1);
 }
 
+// Before 22, clang passes the host's stream to a region that names one.
+#pragma omp begin declare target
+static FILE *own_stream(int file) { return file == STDOUT_FILENO ? stdout : stderr; }
+#pragma omp end declare target
+
 TEST(kernels_follow_a_late_redirection, .environment = ISOLATED, .output = "1 3") {
   char text[16] = "";
   int file = memfd_create("redirected", 0), output = dup(STDOUT_FILENO),
@@ -201,7 +206,7 @@ TEST(kernels_follow_a_late_redirection, .environment = ISOLATED, .output = "1 3"
   printf("1 ");
   CHECK(dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0);
 #pragma omp target
-  fputs("two ", stderr), printf("2");
+  fputs("two ", own_stream(STDERR_FILENO)), printf("2");
   CHECK(dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0);
 #pragma omp target
   printf("3");
@@ -217,7 +222,7 @@ TEST(the_hosts_descriptors_lead_nowhere, .environment = ISOLATED) {
 
 TEST(a_kernel_may_print_wide_characters, .environment = ISOLATED, .output = "wide 1") {
 #pragma omp target
-  wprintf(L"wide %d", fileno(stdout));
+  wprintf(L"wide %d", fileno(own_stream(STDOUT_FILENO)));
 }
 
 TEST(kernels_follow_the_folder_and_the_environment, .environment = ISOLATED " GONE=1") {

@@ -222,9 +222,12 @@ TEST(a_thread_may_end_with_some_queued, .output = "012", .repeats = 5) {
   CHECK(!pthread_create(&thread, NULL, queue_and_end, NULL) && !pthread_join(thread, NULL));
 }
 
+// Before 16, libomp runs them, and its helpers keep the process alive.
+#if __clang_major__ >= 16
 TEST(even_the_main_one, .output = "012", .skips_sanitizer = true) {
   pthread_exit(queue_and_end(NULL));
 }
+#endif
 
 static void queue_short_chain(void) { queue_chain(20000); }
 
@@ -286,6 +289,10 @@ TEST(exit_from_inside_a_kernel) {
   exit(0);
 #pragma omp taskwait
   CHECK(!"the process went on");
+}
+
+TEST(also_if_libomp_runs_that, .environment = "OMP_CANCELLATION=true") {
+  exit_from_inside_a_kernel();
 }
 
 static plugin closed_at_exit;
