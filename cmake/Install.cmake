@@ -13,7 +13,7 @@ endforeach()
 # They keep their places, so that the links between them hold.
 file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.*
   examples/*.c examples/*/*.c examples/*/CMakeLists.txt)
-foreach(document README.md LICENSE ${documents})
+foreach(document README.md CHANGELOG.md LICENSE ${documents})
   get_filename_component(folder share/doc/lighter/${document} DIRECTORY)
   install(FILES ${document} DESTINATION ${folder})
 endforeach()

@@ -295,6 +295,8 @@ UNIT_TEST(sections_interleave_and_move_only_their_elements) {
     }
     assert_int_equal(stand_in_device()->table.entry_slab.live, 0);
   }
+  lt_devices_trim_pools();
+  assert_int_equal(stand_in.bytes_held, 0);
 }
 
 int main(void) {

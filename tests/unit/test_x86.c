@@ -20,6 +20,10 @@ static bool check_line(char *line) {
   while (size < sizeof bytes && next[strspn(next, " \t")])
     bytes[size++] = (unsigned char)strtoul(next, &next, 16);
   if (bytes[0] == 0x9b) return false; // objdump joins `fwait` to what follows
+  // It lists a prefix alone where a symbol follows, as after the data that UBSan puts into code.
+  if (size == 1 &&
+      (bytes[0] >> 4 == 4 || strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", bytes[0])))
+    return false;
   lt_x86_instruction found;
   if (!lt_x86_decode((lt_bytes){bytes, sizeof bytes}, &found)) {
     // AMD's XOP is left out.
