@@ -114,6 +114,7 @@ void lt_object_imports(const lt_object *object, const char *prefix,
                        void (*visit)(lt_object_import import, void *argument), void *argument) {
   const ElfW(Sym) *symbols = table_at(object, DT_SYMTAB);
   const char *names = table_at(object, DT_STRTAB);
+  const ElfW(Half) *versions = table_at(object, DT_VERSYM);
   size_t prefix_length = strlen(prefix);
   // Relocations with no symbol come first, and are most.
   const struct {
@@ -131,7 +132,9 @@ void lt_object_imports(const lt_object *object, const char *prefix,
       if (symbol != symbols && strncmp(names + symbol->st_name, prefix, prefix_length) == 0 &&
           slot % sizeof slot == 0 && lt_object_holds(object, slot, sizeof slot, PF_W))
         visit((lt_object_import){names + symbol->st_name, (void **)slot,
-                                 symbol->st_shndx != SHN_UNDEF},
+                                 symbol->st_shndx != SHN_UNDEF,
+                                 versions && symbol->st_shndx == SHN_UNDEF &&
+                                     versions[symbol - symbols] > VER_NDX_GLOBAL},
               argument);
     }
   }

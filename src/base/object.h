@@ -43,7 +43,8 @@ uintptr_t lt_object_dynamic(const lt_object *object, long tag);
 typedef struct {
   const char *name;
   void **slot;
-  bool is_own; // the object defines it too, though another's definition may win
+  bool is_own;       // the object defines it too, though another's definition may win
+  bool is_versioned; // as what the linker found in the C library is
 } lt_object_import;
 
 // Visits those whose names have that prefix.

@@ -65,6 +65,9 @@ class Calls(Linking):
     def test_virtual_calls_on_a_mapped_object(self):
         self.assert_right_everywhere(pair("classes.cpp", version=22))
 
+    def test_a_host_librarys_names_come_before_the_c_librarys(self):
+        self.assert_right_everywhere(part("app", "names.c", library("names.c", "-O0", target=())))
+
     def test_through_dlopen_and_dlclose(self):
         self.assert_right_everywhere(*plugins())
 

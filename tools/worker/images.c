@@ -120,6 +120,7 @@ static lt_status load(lt_server *server, const lt_command *command, lt_bytes byt
   if (!served) return lt_out_of_memory();
   lt_wire_image loaded = {.image = (uintptr_t)served};
   lt_status status = load_copy(device, command, bytes, served);
+  if (!status && is_cpu(device)) status = lt_libraries_rebind(lt_cpu_image_object(served->image));
   if (!status && is_cpu(device)) status = add_segments(device, served, &loaded);
   if (!status) status = lt_server_add_result(server, &loaded, sizeof loaded);
   if (!status) status = enlist(device, &device->images, served);
