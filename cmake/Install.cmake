@@ -11,7 +11,7 @@ foreach(version ${LIGHTER_OTHER_SONAMES})
 endforeach()
 
 # They keep their places, so that the links between them hold.
-file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.*
+file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/*.* docs/*/*.md
   examples/*.c examples/*/*.c examples/*/CMakeLists.txt)
 foreach(document README.md LICENSE ${documents})
   get_filename_component(folder share/doc/lighter/${document} DIRECTORY)

@@ -1,5 +1,6 @@
 // The data of an object from `lighter wrap`. Users keep such objects, so a change to this layout
-// needs a new version, and the earlier ones must still be read. See docs/wrap.md.
+// needs a new version, and the earlier ones must still be read. See
+// docs/contributing/wrap-format.md.
 #ifndef LIGHTER_BINARY_WRAP_FORMAT_H
 #define LIGHTER_BINARY_WRAP_FORMAT_H
 

@@ -1,4 +1,4 @@
-"""Fails each call that Lighter makes to the C library in turn. See docs/robustness.md."""
+"""Fails each call that Lighter makes to the C library in turn. See docs/contributing/testing.md."""
 
 import os
 import random

@@ -144,7 +144,7 @@ class Tarball(Installed):
     def test_the_documents_are_there_and_their_links_hold(self):
         folder = TREE / "share/doc/lighter"
         self.assertEqual(files(folder / "docs"), files(SOURCE / "docs"))
-        for page in folder / "README.md", *folder.glob("docs/*.md"):
+        for page in folder / "README.md", *folder.glob("docs/**/*.md"):
             for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
                 if (SOURCE / page.parent.relative_to(folder) / target).exists():
                     self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")

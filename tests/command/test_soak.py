@@ -1,4 +1,4 @@
-"""Keeps every local back end busy for SOAK_SECONDS, and finds what grows. See docs/robustness.md."""
+"""Keeps every local back end busy for SOAK_SECONDS, and finds what grows. See docs/contributing/testing.md."""
 
 import os
 import sys
