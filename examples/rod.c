@@ -10,7 +10,7 @@ static void step(const double *k, const double *u, double *next, int n) {
 int main(void) {
   int n = 100000;
   double *k = calloc(n, sizeof *k), *u = calloc(n, sizeof *u), *v = calloc(n, sizeof *v);
-  if (!k || !u || !v) return EXIT_FAILURE;
+  if (!k || !u || !v) abort();
   for (int i = 0; i < n; i++) k[i] = 0.25;
   u[n / 2] = 1000;
 
