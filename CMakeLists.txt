@@ -159,7 +159,11 @@ file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js
 set_source_files_properties(${page}/embed.S PROPERTIES INCLUDE_DIRECTORIES ${page}
   OBJECT_DEPENDS "${page_parts}")
 add_executable(lighter ${command_sources} ${page}/embed.S src/observe/profile/trace.c)
-target_link_libraries(lighter PRIVATE lighter_binary)
+# The archive comes first, so that the command runs wherever the runtime does.
+find_library(JANSSON NAMES libjansson.a jansson REQUIRED)
+find_path(JANSSON_HEADERS jansson.h REQUIRED)
+target_include_directories(lighter SYSTEM PRIVATE ${JANSSON_HEADERS})
+target_link_libraries(lighter PRIVATE lighter_binary ${JANSSON})
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect ${modules} ${LIGHTER_WORKER_FILE})
 

@@ -17,6 +17,7 @@ foreach(document README.md LICENSE ${documents})
   get_filename_component(folder share/doc/lighter/${document} DIRECTORY)
   install(FILES ${document} DESTINATION ${folder})
 endforeach()
+install(FILES ${packaging}/NOTICE DESTINATION share/doc/lighter)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${generated}/LighterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
