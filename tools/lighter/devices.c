@@ -1,11 +1,10 @@
 // `lighter devices`
-#include "base/json.h"
 #include "base/settings.h"
 #include "cluster.h"
 #include "command.h"
+#include "json_writer.h"
 #include "runtime/offer.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -70,30 +69,28 @@ static void print_table(int count) {
   }
 }
 
-static void print_text_field(const char *name, const char *text) {
-  printf(", \"%s\": ", name);
-  lt_json_string(stdout, text);
+static json_t *device_of(int number) {
+  const lt_device_slot *slot = &lt_devices.slots[number];
+  lt_device_info info = describe(slot);
+  json_t *place = is_cluster() ? LT_JSON_OBJECT({"host", lt_json_text(info.host)},
+                                                {"rank", json_integer(info.rank)})
+                               : json_object();
+  return LT_JSON_OBJECT(
+      {"number", json_integer(number)}, {NULL, place}, {"kind", lt_json_text(kind_of(slot))},
+      {"uid", lt_json_text(slot->traits.uid)}, {"arch", lt_json_text(arch_of(slot).text)},
+      {"target", lt_json_text(lt_target_name(slot->traits.target).text)},
+      {"name", lt_json_text(info.name)}, {"compute_units", json_integer(info.compute_units)},
+      {"memory_bytes", lt_json_count(info.memory_bytes)});
 }
 
-static void print_json(int count) {
-  printf("{\n  \"version\": %d,\n  \"devices\": [", JSON_VERSION);
-  for (int number = 0; number < count; number++) {
-    const lt_device_slot *slot = &lt_devices.slots[number];
-    lt_device_info info = describe(slot);
-    printf("%s\n    {\"number\": %d", number ? "," : "", number);
-    if (is_cluster()) {
-      print_text_field("host", info.host);
-      printf(", \"rank\": %d", info.rank);
-    }
-    print_text_field("kind", kind_of(slot));
-    print_text_field("uid", slot->traits.uid);
-    print_text_field("arch", arch_of(slot).text);
-    print_text_field("target", lt_target_name(slot->traits.target).text);
-    print_text_field("name", info.name);
-    printf(", \"compute_units\": %d, \"memory_bytes\": %" PRIu64 "}", info.compute_units,
-           info.memory_bytes);
-  }
-  printf("%s]\n}\n", count ? "\n  " : "");
+static lt_status print_json(int count) {
+  lt_json_writer json = {.out = stdout};
+  lt_json_open(&json, NULL, "{");
+  lt_json_put(&json, "version", json_integer(JSON_VERSION));
+  lt_json_open(&json, "devices", "[");
+  for (int number = 0; number < count; number++) lt_json_put(&json, NULL, device_of(number));
+  lt_json_close(&json, "]");
+  return lt_json_finish(&json);
 }
 
 int lt_command_devices(char **arguments) {
@@ -111,7 +108,7 @@ int lt_command_devices(char **arguments) {
   if (!status) status = lt_offer_devices();
   if (status) return lt_terminal_fail(status);
   int count = lt_devices.count;
-  if (as_json) print_json(count);
+  if (as_json) status = print_json(count);
   else print_table(count);
-  return lt_command_finish_output();
+  return status ? lt_terminal_fail(status) : lt_command_finish_output();
 }

@@ -97,9 +97,9 @@ static int inspect(const request *asked, lt_survey *survey, lt_machine *machine)
   if (status) return lt_command_misused("inspect", status);
   if ((status = gather(asked, survey, machine))) return lt_terminal_fail(status);
   if (asked->select) return print_selection(survey, machine);
-  if (asked->as_json) lt_report_json(survey, machine);
+  if (asked->as_json) status = lt_report_json(survey, machine);
   else lt_report_text(survey, machine);
-  return lt_command_finish_output();
+  return status ? lt_terminal_fail(status) : lt_command_finish_output();
 }
 
 int lt_command_inspect(char **arguments) {

@@ -5,7 +5,7 @@
 #include "machine.h"
 
 void lt_report_text(const lt_survey *survey, const lt_machine *machine);
-void lt_report_json(const lt_survey *survey, const lt_machine *machine);
+LT_MUST_USE lt_status lt_report_json(const lt_survey *survey, const lt_machine *machine);
 
 static inline const char *lt_report_format_name(const lt_image *image) {
   static const char *const names[] = {[LT_IMAGE_ELF] = "elf",

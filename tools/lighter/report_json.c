@@ -1,103 +1,92 @@
-#include "base/json.h"
 #include "image/requirements.h"
+#include "json_writer.h"
 #include "report.h"
 
 #include <inttypes.h>
 
 enum { JSON_VERSION = 1 };
 
-static void print_names(const lt_image_set *set, size_t image, bool kernels) {
-  size_t position = 0, count = 0;
-  printf(", \"%s\": [", kernels ? "kernels" : "globals");
+static void put_names(lt_json_writer *json, const lt_image_set *set, size_t image, bool kernels) {
+  size_t position = 0;
+  lt_json_open(json, kernels ? "kernels" : "globals", "[");
   for (const lt_name *name; (name = lt_image_set_next_name(set, image, &position));) {
     if (lt_name_is_routine(name) || lt_name_is_kernel(name) != kernels) continue;
-    lt_json_start_item(stdout, count++, 5);
-    fputs("{\"name\": ", stdout);
-    lt_json_string(stdout, name->text);
-    if (!kernels) printf(", \"size\": %" PRIu64, name->size);
-    putchar('}');
+    json_t *text = lt_json_text(name->text);
+    lt_json_put(json, NULL,
+                kernels ? LT_JSON_OBJECT({"name", text})
+                        : LT_JSON_OBJECT({"name", text}, {"size", lt_json_count(name->size)}));
   }
-  putchar(']');
+  lt_json_close(json, "]");
 }
 
-static void print_images(const lt_image_set *set) {
-  fputs(", \"images\": [", stdout);
-  for (size_t i = 0; i < set->images.count; i++) {
-    const lt_image *image = &set->images.at[i];
-    lt_json_start_item(stdout, i, 4);
-    printf("{\"size\": %zu", image->bytes.size);
-    lt_json_member(stdout, "target", lt_target_name(image->target).text);
-    lt_json_member(stdout, "triple", lt_target_triple(image->target));
-    lt_json_member(stdout, "format", lt_report_format_name(image));
-    printf(", \"linked\": %s", image->awaits_link ? "false" : "true");
-    print_names(set, i, true);
-    print_names(set, i, false);
-    putchar('}');
-  }
-  putchar(']');
+static void put_image(lt_json_writer *json, const lt_image_set *set, size_t index) {
+  const lt_image *image = &set->images.at[index];
+  lt_json_open(json, NULL, "{");
+  lt_json_put(json, "size", lt_json_count(image->bytes.size));
+  lt_json_put(json, "target", lt_json_text(lt_target_name(image->target).text));
+  lt_json_put(json, "triple", lt_json_text(lt_target_triple(image->target)));
+  lt_json_put(json, "format", lt_json_text(lt_report_format_name(image)));
+  lt_json_put(json, "linked", json_boolean(!image->awaits_link));
+  put_names(json, set, index, true);
+  put_names(json, set, index, false);
+  lt_json_close(json, "}");
 }
 
-static void print_choices(const lt_image_set *set, const lt_machine *machine) {
-  fputs(", \"choices\": [", stdout);
-  for (size_t i = 0; i < machine->devices.count; i++) {
-    lt_machine_verdict verdict = lt_machine_choose(machine, i, set);
-    lt_json_start_item(stdout, i, 4);
-    printf("{\"device\": %zu", i);
-    lt_json_member(stdout, "target", lt_target_name(machine->devices.at[i].target).text);
-    if (verdict.image) printf(", \"image\": %td", verdict.image - set->images.at);
-    else lt_json_member(stdout, "image", NULL);
-    lt_json_member(stdout, "reason", verdict.reason);
-    putchar('}');
-  }
-  putchar(']');
+static json_t *choice_of(const lt_image_set *set, const lt_machine *machine, size_t device) {
+  lt_machine_verdict verdict = lt_machine_choose(machine, device, set);
+  return LT_JSON_OBJECT(
+      {"device", lt_json_count(device)},
+      {"target", lt_json_text(lt_target_name(machine->devices.at[device].target).text)},
+      {"image", verdict.image ? json_integer(verdict.image - set->images.at) : json_null()},
+      {"reason", lt_json_text(verdict.reason)});
 }
 
-static void print_requirements(uint64_t requirements) {
-  const char *separator = "";
-  putchar('[');
+static json_t *requirements_of(const lt_image_set *set) {
+  if (!set->knows_requirements) return json_null();
+  json_t *names = json_array();
   for (uint64_t bit = LT_REQUIRES_REVERSE_OFFLOAD; bit; bit <<= 1) {
-    if (!(requirements & bit)) continue;
-    if (lt_requirement_name(bit)) printf("%s\"%s\"", separator, lt_requirement_name(bit));
-    else printf("%s\"%#" PRIx64 "\"", separator, bit);
-    separator = ", ";
+    if (!(set->host.requirements & bit)) continue;
+    const char *name = lt_requirement_name(bit);
+    names = lt_json_append(names, name ? lt_json_text(name) : json_sprintf("%#" PRIx64, bit));
   }
-  putchar(']');
+  return names;
 }
 
-static void print_set(const lt_image_set *set, const lt_machine *machine) {
-  fputs("{\"requirements\": ", stdout);
-  if (set->knows_requirements) print_requirements(set->host.requirements);
-  else fputs("null", stdout);
-  if (set->wrap_format) printf(", \"wrap_format\": %" PRIu32, set->wrap_format);
-  else lt_json_member(stdout, "wrap_format", NULL);
-  print_images(set);
-  print_choices(set, machine);
-  putchar('}');
+static void put_set(lt_json_writer *json, const lt_image_set *set, const lt_machine *machine) {
+  lt_json_open(json, NULL, "{");
+  lt_json_put(json, "requirements", requirements_of(set));
+  lt_json_put(json, "wrap_format", set->wrap_format ? json_integer(set->wrap_format) : json_null());
+  lt_json_open(json, "images", "[");
+  for (size_t i = 0; i < set->images.count; i++) put_image(json, set, i);
+  lt_json_close(json, "]");
+  lt_json_open(json, "choices", "[");
+  for (size_t i = 0; i < machine->devices.count; i++)
+    lt_json_put(json, NULL, choice_of(set, machine, i));
+  lt_json_close(json, "]");
+  lt_json_close(json, "}");
 }
 
-static void print_file(const lt_surveyed_file *file, const lt_machine *machine) {
-  fputs("{\"path\": ", stdout);
-  lt_json_string(stdout, file->path);
-  lt_json_member(stdout, "kind", lt_file_kind_name(file->contents.kind));
-  lt_json_member(stdout, "remark", file->contents.remark);
-  fputs(", \"descriptors\": [", stdout);
-  for (size_t i = 0; i < file->contents.sets.count; i++) {
-    lt_json_start_item(stdout, i, 3);
-    print_set(&file->contents.sets.at[i], machine);
-  }
-  fputs("]}", stdout);
+static void put_file(lt_json_writer *json, const lt_surveyed_file *file,
+                     const lt_machine *machine) {
+  lt_json_open(json, NULL, "{");
+  lt_json_put(json, "path", lt_json_text(file->path));
+  lt_json_put(json, "kind", lt_json_text(lt_file_kind_name(file->contents.kind)));
+  lt_json_put(json, "remark", lt_json_text(file->contents.remark));
+  lt_json_open(json, "descriptors", "[");
+  LT_FOR_EACH(const lt_image_set, set, file->contents.sets) put_set(json, set, machine);
+  lt_json_close(json, "]");
+  lt_json_close(json, "}");
 }
 
-void lt_report_json(const lt_survey *survey, const lt_machine *machine) {
-  printf("{\n  \"version\": %d,\n  \"files\": [", JSON_VERSION);
-  for (size_t i = 0; i < survey->files.count; i++) {
-    lt_json_start_item(stdout, i, 2);
-    print_file(&survey->files.at[i], machine);
-  }
-  fputs("\n  ],\n  \"warnings\": [", stdout);
-  for (size_t i = 0; i < survey->notes.count; i++) {
-    lt_json_start_item(stdout, i, 2);
-    lt_json_string(stdout, survey->notes.at[i]);
-  }
-  puts("]\n}");
+lt_status lt_report_json(const lt_survey *survey, const lt_machine *machine) {
+  lt_json_writer json = {.out = stdout, .is_dense = true};
+  lt_json_open(&json, NULL, "{");
+  lt_json_put(&json, "version", json_integer(JSON_VERSION));
+  lt_json_open(&json, "files", "[");
+  LT_FOR_EACH(const lt_surveyed_file, file, survey->files) put_file(&json, file, machine);
+  lt_json_close(&json, "]");
+  lt_json_open(&json, "warnings", "[");
+  LT_FOR_EACH(char *, note, survey->notes) lt_json_put(&json, NULL, lt_json_text(*note));
+  lt_json_close(&json, "]");
+  return lt_json_finish(&json);
 }

@@ -80,14 +80,11 @@ static lt_status gather(check *run) {
 }
 
 // False, with a message, if it could not be written.
-static bool write_file(lt_output *output, void (*write_form)(FILE *, const lt_results *),
+static bool write_file(lt_output *output, lt_status (*write_form)(FILE *, const lt_results *),
                        const lt_results *results) {
   if (!output->path) return true;
   lt_status status = lt_output_start(output);
-  if (!status) {
-    write_form(output->stream, results);
-    status = lt_output_finish(output, LT_OK);
-  }
+  if (!status) status = lt_output_finish(output, write_form(output->stream, results));
   if (status) lt_terminal_fail(status);
   return !status;
 }

@@ -32,7 +32,7 @@ bool lt_results_has_finished(const lt_results *results);
 lt_label lt_results_describe_ending(const lt_results *results);
 
 void lt_results_write_text(FILE *out, const lt_results *results, bool has_color);
-void lt_results_write_json(FILE *out, const lt_results *results);
-void lt_results_write_sarif(FILE *out, const lt_results *results);
+LT_MUST_USE lt_status lt_results_write_json(FILE *out, const lt_results *results);
+LT_MUST_USE lt_status lt_results_write_sarif(FILE *out, const lt_results *results);
 
 #endif

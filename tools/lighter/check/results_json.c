@@ -1,67 +1,59 @@
-#include "base/json.h"
+#include "../json_writer.h"
 #include "results.h"
 
-#include <inttypes.h>
 #include <sys/wait.h>
 
 enum { JSON_VERSION = 1 };
 
-static void write_remark(FILE *out, const lt_remark *remark) {
-  fputs("\"message\": ", out);
-  lt_json_string(out, remark->text);
-  lt_json_member(out, "file", lt_place_file_name(remark->place));
-  fprintf(out, ", \"line\": %" PRIu64, remark->place.line);
+static json_t *remark_of(const lt_remark *remark) {
+  return LT_JSON_OBJECT({"message", lt_json_text(remark->text)},
+                        {"file", lt_json_text(lt_place_file_name(remark->place))},
+                        {"line", lt_json_count(remark->place.line)});
 }
 
-static void write_finding(FILE *out, const lt_findings *findings, const lt_finding *finding) {
-  fprintf(out, "{\"severity\": \"%s\"", lt_kind_severity(finding->kind));
-  lt_json_member(out, "kind", finding->kind->name);
-  lt_json_member(out, "variable", finding->variable);
-  lt_json_member(out, "item", finding->item);
-  fprintf(out, ", \"count\": %" PRIu64 ", ", finding->count);
-  write_remark(out, &finding->message);
-  lt_json_member(out, "suggestion", finding->suggestion);
-  lt_json_member(out, "kernel", finding->kernel);
-  fputs(", \"notes\": [", out);
-  for (size_t i = 0; i < finding->note_count; i++) {
-    lt_json_start_item(out, i, 3);
-    fputc('{', out);
-    write_remark(out, lt_findings_note(findings, finding, i));
-    fputc('}', out);
-  }
-  fputs("]}", out);
+static json_t *finding_of(const lt_findings *findings, const lt_finding *finding) {
+  json_t *notes = json_array();
+  for (size_t i = 0; i < finding->note_count; i++)
+    notes = lt_json_append(notes, remark_of(lt_findings_note(findings, finding, i)));
+  return LT_JSON_OBJECT(
+      {"severity", lt_json_text(lt_kind_severity(finding->kind))},
+      {"kind", lt_json_text(finding->kind->name)}, {"variable", lt_json_text(finding->variable)},
+      {"item", lt_json_text(finding->item)}, {"count", lt_json_count(finding->count)},
+      {NULL, remark_of(&finding->message)}, {"suggestion", lt_json_text(finding->suggestion)},
+      {"kernel", lt_json_text(finding->kernel)}, {"notes", notes});
 }
 
-static void write_coverage(FILE *out, const lt_results *results) {
-  static const char *const words[] = {
+static json_t *region_of(const lt_unchecked_region *region) {
+  lt_label message = lt_unchecked_describe(region);
+  return LT_JSON_OBJECT(
+      {"cause", lt_json_text(lt_unchecked_cause_name(region->cause))},
+      {NULL, remark_of(&(lt_remark){.text = message.text, .place = region->place})});
+}
+
+lt_status lt_results_write_json(FILE *out, const lt_results *results) {
+  static const char *const checked[] = {
       [LT_CHECKED_ALL] = "all", [LT_CHECKED_PART] = "part", [LT_CHECKED_NOTHING] = "nothing"};
-  const lt_coverage *coverage = &results->findings.coverage;
-  fprintf(out, "  \"checked\": \"%s\",\n  \"unchecked\": [", words[lt_results_checked(results)]);
-  for (size_t i = 0; i < coverage->regions.count; i++) {
-    const lt_unchecked_region *region = &coverage->regions.at[i];
-    lt_label message = lt_unchecked_describe(region);
-    lt_json_start_item(out, i, 2);
-    fprintf(out, "{\"cause\": \"%s\", ", lt_unchecked_cause_name(region->cause));
-    write_remark(out, &(lt_remark){.text = message.text, .place = region->place});
-    fputc('}', out);
-  }
-  fprintf(out, "\n  ],\n  \"kernel_ran\": %s,\n  \"finished\": %s,\n",
-          coverage->kernel_ran ? "true" : "false",
-          lt_results_has_finished(results) ? "true" : "false");
-}
-
-void lt_results_write_json(FILE *out, const lt_results *results) {
   const lt_findings *findings = &results->findings;
-  fprintf(out, "{\n  \"version\": %d,\n  \"findings\": [", JSON_VERSION);
-  for (size_t i = 0; i < findings->list.count; i++) {
-    lt_json_start_item(out, i, 2);
-    write_finding(out, findings, &findings->list.at[i]);
-  }
-  fprintf(out, "\n  ],\n  \"errors\": %zu,\n  \"warnings\": %zu,\n  \"suppressed\": %zu,\n",
-          results->errors, results->warnings, results->suppressed);
-  write_coverage(out, results);
   int outcome = results->ending.outcome;
-  if (WIFEXITED(outcome))
-    fprintf(out, "  \"exit_status\": %d,\n  \"signal\": null\n}\n", WEXITSTATUS(outcome));
-  else fprintf(out, "  \"exit_status\": null,\n  \"signal\": %d\n}\n", WTERMSIG(outcome));
+  lt_json_writer json = {.out = out};
+  lt_json_open(&json, NULL, "{");
+  lt_json_put(&json, "version", json_integer(JSON_VERSION));
+  lt_json_open(&json, "findings", "[");
+  LT_FOR_EACH(const lt_finding, finding, findings->list)
+    lt_json_put(&json, NULL, finding_of(findings, finding));
+  lt_json_close(&json, "]");
+  lt_json_put(&json, "errors", lt_json_count(results->errors));
+  lt_json_put(&json, "warnings", lt_json_count(results->warnings));
+  lt_json_put(&json, "suppressed", lt_json_count(results->suppressed));
+  lt_json_put(&json, "checked", lt_json_text(checked[lt_results_checked(results)]));
+  lt_json_open(&json, "unchecked", "[");
+  LT_FOR_EACH(const lt_unchecked_region, region, findings->coverage.regions)
+    lt_json_put(&json, NULL, region_of(region));
+  lt_json_close(&json, "]");
+  lt_json_put(&json, "kernel_ran", json_boolean(findings->coverage.kernel_ran));
+  lt_json_put(&json, "finished", json_boolean(lt_results_has_finished(results)));
+  bool has_exited = WIFEXITED(outcome);
+  lt_json_put(&json, "exit_status", has_exited ? json_integer(WEXITSTATUS(outcome)) : json_null());
+  lt_json_put(&json, "signal", has_exited ? json_null() : json_integer(WTERMSIG(outcome)));
+  return lt_json_finish(&json);
 }

@@ -64,8 +64,8 @@ static lt_status choose_tag(lt_dictionary *taken, const lt_digest *digest, name_
 
 static lt_status write_form(FILE *out, lt_form form, const lt_digest *digest) {
   if (form == LT_FORM_PAGE) return lt_profile_write_page(out, digest);
-  if (form == LT_FORM_JSON) lt_profile_write_json(out, digest);
-  else lt_trace_write(out, digest->profile, 0);
+  if (form == LT_FORM_JSON) return lt_profile_write_json(out, digest);
+  lt_trace_write(out, digest->profile, 0);
   return LT_OK;
 }
 

@@ -1,103 +1,76 @@
-#include "base/json.h"
 #include "reports.h"
-
-#include <inttypes.h>
 
 // In page/embed.S. The data goes between them.
 extern const char lt_page_start[], lt_page_end[];
 
 enum { LINES_AROUND = 3, LONGEST_LINE = 300 };
 
-static void write_source(FILE *out, lt_source_place place) {
+static json_t *source_of(const lt_row *finding) {
+  lt_source_place place = finding->origin.place;
   uint64_t first = place.line > LINES_AROUND ? place.line - LINES_AROUND : 1;
   size_t count = lt_sources_line(place).size ? place.line + LINES_AROUND + 1 - first : 0;
-  fprintf(out, "\"first_line\": %" PRIu64 ", \"lines\": [", first);
+  json_t *lines = json_array();
   for (size_t i = 0; i < count; i++) {
     lt_bytes line = lt_sources_line((lt_source_place){place.file, first + i});
     char text[LONGEST_LINE + 1] = "";
     if (line.size) memcpy(text, line.at, LT_MIN(line.size, LONGEST_LINE));
-    if (i) fputc(',', out);
-    lt_json_string(out, text);
+    lines = lt_json_append(lines, lt_json_text(text));
   }
-  fputc(']', out);
-}
-
-// In the order of the report's findings.
-static void write_findings(FILE *out, const lt_digest *digest) {
-  fputs(",\n\"findings\": [", out);
-  for (size_t i = 0; i < digest->findings.count; i++) {
-    lt_json_start_item(out, i, 0);
-    fprintf(out, "{\"number\": %zu, ", digest->findings.at[i].number);
-    write_source(out, digest->findings.at[i].origin.place);
-    fputc('}', out);
-  }
-  fputc(']', out);
+  return LT_JSON_OBJECT({"number", lt_json_count(finding->number)},
+                        {"first_line", lt_json_count(first)}, {"lines", lines});
 }
 
 // Its findings are pairs of a bit in an event's waste, and a finding's number.
-static void write_subject(FILE *out, const lt_digest *digest, uint32_t subject) {
+static json_t *subject_of(const lt_digest *digest, uint32_t subject) {
   const lt_origin *origin = &digest->origins.at[subject];
-  fprintf(out, "{\"construct\": %d, \"line\": %" PRIu64, (int)origin->construct,
-          origin->place.line);
-  lt_json_member(out, "file", lt_place_file_name(origin->place));
-  lt_json_member(out, "item", origin->item);
-  lt_json_member(out, "function", origin->function);
-  fputs(", \"findings\": [", out);
-  for (unsigned waste = 0, written = 0; waste < LT_WASTE_COUNT; waste++) {
+  json_t *findings = json_array();
+  for (unsigned waste = 0; waste < LT_WASTE_COUNT; waste++) {
     size_t number = lt_digest_finding_of(digest, subject, waste);
-    if (number != SIZE_MAX) fprintf(out, "%s[%u, %zu]", written++ ? ", " : "", 1U << waste, number);
+    if (number != SIZE_MAX)
+      findings = lt_json_append(findings, json_pack("[i, o]", 1 << waste, lt_json_count(number)));
   }
-  fputs("]}", out);
+  return LT_JSON_OBJECT({"construct", json_integer(origin->construct)},
+                        {"line", lt_json_count(origin->place.line)},
+                        {"file", lt_json_text(lt_place_file_name(origin->place))},
+                        {"item", lt_json_text(origin->item)},
+                        {"function", lt_json_text(origin->function)}, {"findings", findings});
 }
 
-static void write_events(FILE *out, const lt_digest *digest) {
+static void put_events(lt_json_writer *json, const lt_digest *digest) {
   const lt_profile *profile = digest->profile;
   uint32_t count = profile->event_count;
-  fputs(",\n\"events\": [", out);
-  for (size_t i = 0, written = 0; i < LT_MIN(count, LT_PROFILE_MOST_EVENTS); i++) {
+  lt_json_open(json, "events", "[");
+  for (size_t i = 0; i < LT_MIN(count, LT_PROFILE_MOST_EVENTS); i++) {
     lt_profile_event event = profile->events[i];
     if (event.subject >= digest->origins.count || event.kind > LT_EVENT_LEVEL ||
         event.end_ns < event.start_ns)
       continue;
-    fprintf(out, "%s\n[%" PRId64 ",%" PRIu64 ",%u,%u,%d,%d,%" PRIu64 ",%" PRIu64 ",%u]",
-            written++ ? "," : "", (int64_t)(event.start_ns - profile->start_ns),
-            event.end_ns - event.start_ns, event.kind, event.subject, event.device, event.thread,
-            event.bytes, event.level, event.waste);
+    lt_json_put(json, NULL,
+                json_pack("[Ioiiiiooi]", (json_int_t)(event.start_ns - profile->start_ns),
+                          lt_json_count(event.end_ns - event.start_ns), (int)event.kind,
+                          (int)event.subject, (int)event.device, (int)event.thread,
+                          lt_json_count(event.bytes), lt_json_count(event.level),
+                          (int)event.waste));
   }
-  fputc(']', out);
-}
-
-static void write_data(FILE *out, const lt_digest *digest) {
-  fputs("{\"report\": ", out);
-  lt_profile_write_json(out, digest);
-  write_findings(out, digest);
-  fputs(",\n\"subjects\": [", out);
-  for (uint32_t subject = 0; subject < digest->origins.count; subject++) {
-    lt_json_start_item(out, subject, 0);
-    write_subject(out, digest, subject);
-  }
-  fputc(']', out);
-  write_events(out, digest);
-  fputc('}', out);
-}
-
-// Only a '<' can end a script element, and JSON has one only within a string.
-static ssize_t write_escaped(void *out, const char *bytes, size_t size) {
-  for (const char *end = bytes + size, *mark; bytes < end; bytes = mark + (mark < end)) {
-    mark = memchr(bytes, '<', (size_t)(end - bytes));
-    if (!mark) mark = end;
-    fwrite(bytes, 1, (size_t)(mark - bytes), out);
-    if (mark < end) fputs("\\u003c", out);
-  }
-  return (ssize_t)size;
+  lt_json_close(json, "]");
 }
 
 lt_status lt_profile_write_page(FILE *out, const lt_digest *digest) {
-  FILE *data = fopencookie(out, "w", (cookie_io_functions_t){.write = write_escaped});
-  if (!data) return lt_out_of_memory();
+  lt_json_writer json = {.out = out, .is_dense = true, .is_in_html = true};
   fputs(lt_page_start, out);
-  write_data(data, digest);
-  fclose(data);
+  lt_json_open(&json, NULL, "{");
+  lt_json_open(&json, "report", "{");
+  lt_profile_put_members(&json, digest);
+  lt_json_close(&json, "}");
+  lt_json_open(&json, "findings", "["); // in the order of the report's
+  LT_FOR_EACH(const lt_row, finding, digest->findings) lt_json_put(&json, NULL, source_of(finding));
+  lt_json_close(&json, "]");
+  lt_json_open(&json, "subjects", "[");
+  for (uint32_t subject = 0; subject < digest->origins.count; subject++)
+    lt_json_put(&json, NULL, subject_of(digest, subject));
+  lt_json_close(&json, "]");
+  put_events(&json, digest);
+  LT_TRY(lt_json_finish(&json));
   fputs(lt_page_end, out);
   return LT_OK;
 }

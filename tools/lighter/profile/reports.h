@@ -2,12 +2,16 @@
 #ifndef LIGHTER_TOOLS_PROFILE_REPORTS_H
 #define LIGHTER_TOOLS_PROFILE_REPORTS_H
 
+#include "../json_writer.h"
 #include "digest.h"
 
 // A screen for each process, or for the busiest of many.
 void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count);
 
-void lt_profile_write_json(FILE *out, const lt_digest *digest);
+LT_MUST_USE lt_status lt_profile_write_json(FILE *out, const lt_digest *digest);
 LT_MUST_USE lt_status lt_profile_write_page(FILE *out, const lt_digest *digest);
+
+// Those of the JSON report, which the page holds too.
+void lt_profile_put_members(lt_json_writer *json, const lt_digest *digest);
 
 #endif
