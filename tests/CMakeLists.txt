@@ -16,6 +16,10 @@ function(add_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
+add_unit_test(json_writer ../tools/lighter/json_writer.c)
+target_include_directories(test_json_writer SYSTEM PRIVATE ${JANSSON_HEADERS})
+target_link_libraries(test_json_writer PRIVATE ${JANSSON})
+
 add_library(lighter_entry STATIC $<TARGET_OBJECTS:lighter_entry_objects>)
 target_link_libraries(lighter_entry PUBLIC lighter_core)
 add_library(stand_in OBJECT support/stand_in.c)
