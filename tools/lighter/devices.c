@@ -10,14 +10,11 @@
 
 enum { JSON_VERSION = 1 };
 
-static int print_help(void) {
-  puts("Usage: lighter devices [OPTION...]\n\n"
-       "Lists the devices that a program will see, by their OpenMP device numbers.\n\n"
-       "Options:\n"
-       "  --json              print JSON instead of a table");
-  lt_option_print_settings();
-  return lt_command_finish_output();
-}
+static const lt_syntax syntax = {
+    "devices",
+    "[OPTION...]\n\n"
+    "Lists the devices that a program will see, by their OpenMP device numbers.",
+    .operands = LT_TAKES_NOTHING};
 
 static lt_device_info describe(const lt_device_slot *slot) {
   lt_device_info info = {0};
@@ -94,15 +91,7 @@ static lt_status print_json(int count) {
 }
 
 int lt_command_devices(char **arguments) {
-  bool as_json = false;
-  while (*arguments) {
-    lt_status status = LT_OK;
-    if (lt_option_is_help(*arguments)) return print_help();
-    if (strcmp(*arguments, "--json") == 0) as_json = *arguments++ != NULL;
-    else if (**arguments == '-') status = lt_option_take_setting(&arguments);
-    else status = lt_fail("unexpected argument '%s'", *arguments);
-    if (status) return lt_command_misused("devices", status);
-  }
+  bool as_json = lt_options_read(&syntax, arguments).values[LT_OPTION_DEVICES_JSON];
   lt_status status = lt_settings_load();
   if (!status) status = lt_cluster_begin();
   if (!status) status = lt_offer_devices();

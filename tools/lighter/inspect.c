@@ -8,51 +8,22 @@
 
 typedef struct {
   const char *file, *select, *machine, *extract;
-  bool as_json, wants_help;
+  bool as_json;
 } request;
 
-static int print_help(void) {
-  puts(
-      "Usage: lighter inspect [OPTION...] FILE\n\n"
-      "Shows the device images in FILE and in the libraries that it needs, and which of them\n"
-      "each device would get. Runs nothing. FILE is an executable, a library, an object, an\n"
-      "archive, an offload container or an image.\n\n"
-      "Options:\n"
-      "  --select ARCH       print only the architecture of the image that such a device gets,\n"
-      "                      a line for each descriptor; exit with 1 if one has none\n"
-      "  --machine LIST      ask about these devices, such as sm_90,x86-64-v3, not the local ones\n"
-      "  --extract DIR       also write the images to DIR\n"
-      "  --json              print JSON instead of text");
-  lt_option_print_settings();
-  return lt_command_finish_output();
-}
-
-static lt_status take_option(char ***arguments, request *asked) {
-  const char *option = **arguments;
-  if (lt_option_is(option, "--select")) return lt_option_take_value(arguments, &asked->select);
-  if (lt_option_is(option, "--machine")) return lt_option_take_value(arguments, &asked->machine);
-  if (lt_option_is(option, "--extract")) return lt_option_take_value(arguments, &asked->extract);
-  if (lt_option_is_help(option)) asked->wants_help = true;
-  else if (strcmp(option, "--json") == 0) asked->as_json = true;
-  else return lt_option_take_setting(arguments);
-  ++*arguments;
-  return LT_OK;
-}
+static const lt_syntax syntax = {
+    "inspect",
+    "[OPTION...] FILE\n\n"
+    "Shows the device images in FILE and in the libraries that it needs, and which of them\n"
+    "each device would get. Runs nothing. FILE is an executable, a library, an object, an\n"
+    "archive, an offload container or an image.",
+    .operands = LT_TAKES_FILE};
 
 static lt_status read_request(char **arguments, request *asked) {
-  for (bool takes_options = true; *arguments && !asked->wants_help;) {
-    if (takes_options && strcmp(*arguments, "--") == 0) {
-      takes_options = false;
-      arguments++;
-    } else if (takes_options && **arguments == '-') {
-      LT_TRY(take_option(&arguments, asked));
-    } else if (asked->file) {
-      return lt_fail("unexpected argument '%s'; inspect takes one file", *arguments);
-    } else {
-      asked->file = *arguments++;
-    }
-  }
-  if (asked->wants_help) return LT_OK;
+  lt_options given = lt_options_read(&syntax, arguments);
+  *asked = (request){*given.operands, given.values[LT_OPTION_INSPECT_SELECT],
+                     given.values[LT_OPTION_INSPECT_MACHINE],
+                     given.values[LT_OPTION_INSPECT_EXTRACT], given.values[LT_OPTION_INSPECT_JSON]};
   if (asked->select && (asked->as_json || asked->machine))
     return lt_fail("--select cannot go with %s", asked->as_json ? "--json" : "--machine");
   return asked->file ? LT_OK : lt_fail("no file was given");
@@ -106,7 +77,6 @@ int lt_command_inspect(char **arguments) {
   request asked = {0};
   lt_status status = read_request(arguments, &asked);
   if (status) return lt_command_misused("inspect", status);
-  if (asked.wants_help) return print_help();
   lt_survey survey = {0};
   lt_machine machine = {0};
   int exit_status = inspect(&asked, &survey, &machine);

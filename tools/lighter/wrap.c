@@ -7,45 +7,14 @@
 
 #include <sys/stat.h>
 
-typedef struct {
-  char **inputs; // ends with null
-  const char *output;
-  bool wants_help;
-} request;
-
-static int print_help(void) {
-  puts("Usage: lighter wrap IMAGE... -o OUT.o\n\n"
-       "Turns device images of one program into a host object that registers them. An IMAGE may\n"
-       "also be a linked program or library, an offload container or an earlier OUT.o.\n"
-       "Link OUT.o with the program's objects, with -fopenmp and -lomptarget, and without\n"
-       "-fopenmp-targets.\n\n"
-       "Options:\n"
-       "  -o, --output OUT.o  the object to write\n"
-       "  -h, --help          show this text");
-  return lt_command_finish_output();
-}
-
-// Gathers the inputs at the front of `arguments`.
-static lt_status read_request(char **arguments, request *asked) {
-  char **next_input = asked->inputs = arguments;
-  for (bool takes_options = true; *arguments;) {
-    const char *word = *arguments;
-    if (!takes_options || *word != '-') {
-      *next_input++ = *arguments++;
-    } else if (strcmp(word, "--") == 0) {
-      takes_options = false;
-      arguments++;
-    } else if (strcmp(word, "-o") == 0 || lt_option_is(word, "--output")) {
-      LT_TRY(lt_option_take_value(&arguments, &asked->output));
-    } else {
-      asked->wants_help = lt_option_is_help(word);
-      return asked->wants_help ? LT_OK : lt_fail("unknown option '%s'", word);
-    }
-  }
-  *next_input = NULL;
-  if (!*asked->inputs) return lt_fail("no image was given");
-  return asked->output ? LT_OK : lt_fail("no output was given; add -o OUT.o");
-}
+static const lt_syntax syntax = {
+    "wrap",
+    "IMAGE... -o OUT.o\n\n"
+    "Turns device images of one program into a host object that registers them. An IMAGE may\n"
+    "also be a linked program or library, an offload container or an earlier OUT.o.\n"
+    "Link OUT.o with the program's objects, with -fopenmp and -lomptarget, and without\n"
+    "-fopenmp-targets.",
+    .operands = LT_TAKES_FILES, .unlisted_settings = LT_ALL_SETTINGS};
 
 static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bundle *bundle) {
   for (; *inputs; inputs++) {
@@ -104,16 +73,16 @@ static lt_status write_output(const char *path, const lt_survey *survey, lt_byte
 }
 
 int lt_command_wrap(char **arguments) {
-  request asked = {0};
-  lt_status status = read_request(arguments, &asked);
-  if (status) return lt_command_misused("wrap", status);
-  if (asked.wants_help) return print_help();
+  lt_options given = lt_options_read(&syntax, arguments);
+  const char *output = given.values[LT_OPTION_WRAP_OUTPUT];
+  if (!*given.operands) return lt_command_misused("wrap", lt_fail("no image was given"));
+  if (!output) return lt_command_misused("wrap", lt_fail("no output was given; add -o OUT.o"));
   lt_survey survey = {0};
   lt_bundle bundle = {0};
   lt_buffer object = {0};
-  status = read_inputs(asked.inputs, &survey, &bundle);
+  lt_status status = read_inputs(given.operands, &survey, &bundle);
   if (!status) status = lt_wrap_write(&bundle, &object);
-  if (!status) status = write_output(asked.output, &survey, (lt_bytes){object.at, object.count});
+  if (!status) status = write_output(output, &survey, (lt_bytes){object.at, object.count});
   if (!status) warn_of_twins(&bundle);
   LT_VECTOR_FREE(object);
   lt_bundle_free(&bundle);

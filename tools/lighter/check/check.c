@@ -23,7 +23,7 @@ typedef struct {
 
 static lt_status read_suppressions(check *run) {
   const lt_check_request *request = &run->request;
-  LT_FOR_EACH(const char *, path, request->suppression_files) {
+  LT_FOR_EACH(const char *, path, request->options.repeated) {
     if (lt_output_is_same_file(*path, request->json.path) ||
         lt_output_is_same_file(*path, request->sarif.path))
       return lt_fail("'%s' holds suppressions; name another file for the report", *path);
@@ -65,7 +65,7 @@ static lt_status prepare(check *run) {
 
 static lt_status gather(check *run) {
   lt_results *results = &run->results;
-  results->is_strict = run->request.is_strict;
+  results->is_strict = run->request.options.values[LT_OPTION_CHECK_STRICT];
   LT_TRY(lt_findings_read(&results->findings, &run->journal, &run->locator));
   lt_journal_warn_of_damage(&run->journal);
   results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
@@ -121,9 +121,8 @@ static int report(check *run) {
 static int carry_out(char **arguments, check *run) {
   lt_status status = lt_check_request_read(arguments, &run->request);
   if (status) return W_EXITCODE(lt_command_misused("check", status), 0);
-  if (run->request.wants_help) return W_EXITCODE(lt_check_print_help(), 0);
   if ((status = prepare(run))) return W_EXITCODE(lt_terminal_fail(status), 0);
-  run->results.ending = lt_launch_program(run->request.command);
+  run->results.ending = lt_launch_program(run->request.options.operands);
   int outcome = report(run);
   lt_journal_close(&run->journal);
   return outcome;
@@ -137,6 +136,6 @@ int lt_command_check(char **arguments) {
   lt_locator_free(&run.locator);
   free(run.json_path);
   free(run.sarif_path);
-  LT_VECTOR_FREE(run.request.suppression_files);
+  LT_VECTOR_FREE(run.request.options.repeated);
   lt_child_end_alike(outcome);
 }

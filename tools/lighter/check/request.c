@@ -1,7 +1,5 @@
 #include "request.h"
 
-#include "../command.h"
-#include "../options.h"
 #include "base/parse.h"
 #include "base/settings.h"
 
@@ -18,23 +16,15 @@ static const struct {
     {LT_SETTING_CLUSTER, "off", "only this process's devices are checked"},
 };
 
-int lt_check_print_help(void) {
-  puts("Usage: lighter check [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
-       "Runs PROGRAM, and whatever it starts, on isolated CPU devices, and reports its mapping\n"
-       "bugs on stderr. Exits with 66 if there are errors, and otherwise as the program did;\n"
-       "but with 67 in place of 0 if nothing was checked, or a target region ran unchecked.\n"
-       "Build the program with -g to get source lines.\n\n"
-       "Options:\n"
-       "  --strict            exit with 66 for warnings too\n"
-       "  --json FILE         also write the findings to FILE as JSON\n"
-       "  --sarif FILE        also write them as SARIF 2.1.0\n"
-       "  --suppressions FILE silence what its lines match: KIND FILE[:LINE] [VARIABLE]\n"
-       "  --color WHEN        auto, always or never");
-  unsigned hidden = 1U << LT_SETTING_CLUSTER_TIMEOUT | 1U << LT_SETTING_MPI;
-  for (size_t i = 0; i < LT_COUNT_OF(fixed); i++) hidden |= 1U << fixed[i].id;
-  lt_option_print_settings_but(hidden);
-  return lt_command_finish_output();
-}
+static const lt_syntax syntax = {
+    "check",
+    "[OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
+    "Runs PROGRAM, and whatever it starts, on isolated CPU devices, and reports its mapping\n"
+    "bugs on stderr. Exits with 66 if there are errors, and otherwise as the program did;\n"
+    "but with 67 in place of 0 if nothing was checked, or a target region ran unchecked.\n"
+    "Build the program with -g to get source lines.",
+    .operands = LT_TAKES_PROGRAM,
+    .unlisted_settings = 1U << LT_SETTING_CLUSTER_TIMEOUT | 1U << LT_SETTING_MPI};
 
 // Flags come later, and are refused if they differ.
 static lt_status override_environment(void) {
@@ -57,25 +47,6 @@ static lt_status refuse_contradictions(void) {
   return LT_OK;
 }
 
-static lt_status take_option(char ***arguments, lt_check_request *request, const char **color) {
-  const char *option = **arguments;
-  if (lt_option_is(option, "--json")) return lt_option_take_path(arguments, &request->json.path);
-  if (lt_option_is(option, "--sarif")) return lt_option_take_path(arguments, &request->sarif.path);
-  if (lt_option_is(option, "--color")) return lt_option_take_value(arguments, color);
-  if (lt_option_is(option, "--suppressions")) {
-    const char *path = NULL;
-    LT_TRY(lt_option_take_path(arguments, &path));
-    if (!LT_VECTOR_RESERVE(request->suppression_files, 1)) return lt_out_of_memory();
-    LT_VECTOR_NEXT(request->suppression_files) = path;
-    return LT_OK;
-  }
-  if (lt_option_is_help(option)) request->wants_help = true;
-  else if (strcmp(option, "--strict") == 0) request->is_strict = true;
-  else return lt_option_take_setting(arguments);
-  ++*arguments;
-  return LT_OK;
-}
-
 static lt_status choose_color(const char *when, bool *has_color) {
   const char *terminal = lt_environment("TERM");
   if (!when || lt_parse_word(when, "auto"))
@@ -88,14 +59,14 @@ static lt_status choose_color(const char *when, bool *has_color) {
 }
 
 lt_status lt_check_request_read(char **arguments, lt_check_request *request) {
-  const char *color = NULL;
+  lt_syntax checking = syntax;
+  for (size_t i = 0; i < LT_COUNT_OF(fixed); i++) checking.unlisted_settings |= 1U << fixed[i].id;
   LT_TRY(override_environment());
-  while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) {
-    LT_TRY(take_option(&arguments, request, &color));
-    if (request->wants_help) return LT_OK;
-  }
-  request->command = arguments + (*arguments && strcmp(*arguments, "--") == 0);
-  LT_TRY(choose_color(color, &request->has_color));
+  const lt_options *given = &request->options;
+  request->options = lt_options_read(&checking, arguments);
+  request->json.path = given->values[LT_OPTION_CHECK_JSON];
+  request->sarif.path = given->values[LT_OPTION_CHECK_SARIF];
+  LT_TRY(choose_color(given->values[LT_OPTION_CHECK_COLOR], &request->has_color));
   LT_TRY(refuse_contradictions());
-  return *request->command ? LT_OK : lt_fail("no program was given");
+  return *given->operands ? LT_OK : lt_fail("no program was given");
 }

@@ -2,20 +2,17 @@
 #ifndef LIGHTER_TOOLS_CHECK_REQUEST_H
 #define LIGHTER_TOOLS_CHECK_REQUEST_H
 
+#include "../options.h"
 #include "base/output.h"
-#include "base/vector.h"
 
 // Starts zeroed.
 typedef struct {
-  char **command;
-  bool wants_help, is_strict, has_color;
+  lt_options options;
+  bool has_color;
   lt_output json, sarif;
-  LT_VECTOR(const char *) suppression_files;
 } lt_check_request;
 
 // Puts the settings in the environment, with those that checking needs.
 LT_MUST_USE lt_status lt_check_request_read(char **arguments, lt_check_request *request);
-
-int lt_check_print_help(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include "observe/profile/trace.h"
 #include "reports.h"
 
-const char *const lt_form_options[] = {"--json", "--trace", "--html"};
+static const char *flag_of(lt_form form) { return lt_option_flag(lt_form_option(form)); }
 
 // What goes before a file's extension.
 typedef struct {
@@ -39,8 +39,7 @@ lt_status lt_profile_files_reserve(lt_profile_files *files) {
     LT_TRY(lt_output_reserve(output));
     for (lt_form other = 0; other < form; other++)
       if (lt_output_is_same_file(files->reserved[other].path, output->path))
-        return lt_fail("%s and %s both name '%s'", lt_form_options[other], lt_form_options[form],
-                       asked);
+        return lt_fail("%s and %s both name '%s'", flag_of(other), flag_of(form), asked);
   }
   return LT_OK;
 }
@@ -82,7 +81,7 @@ static lt_status write_output(lt_output *output, lt_form form, const lt_digest *
 static lt_status refuse_clash(const lt_profile_files *files, lt_form form, const char *path) {
   for (lt_form other = 0; other < LT_FORM_COUNT; other++)
     if (other != form && lt_output_is_same_file(files->reserved[other].path, path))
-      return lt_fail("cannot write '%s': %s names it too", path, lt_form_options[other]);
+      return lt_fail("cannot write '%s': %s names it too", path, flag_of(other));
   return LT_OK;
 }
 

@@ -2,12 +2,15 @@
 #ifndef LIGHTER_TOOLS_PROFILE_FILES_H
 #define LIGHTER_TOOLS_PROFILE_FILES_H
 
+#include "../options.h"
 #include "base/output.h"
 #include "digest.h"
 
 typedef enum { LT_FORM_JSON, LT_FORM_TRACE, LT_FORM_PAGE, LT_FORM_COUNT } lt_form;
 
-extern const char *const lt_form_options[LT_FORM_COUNT];
+static inline lt_option lt_form_option(lt_form form) {
+  return LT_OPTION_PROFILE_JSON + (lt_option)form;
+}
 
 // Starts zeroed, but for what was asked.
 typedef struct {

@@ -17,41 +17,19 @@
 
 typedef struct {
   char **command;
-  bool wants_help;
   lt_profile_files files;
   lt_recordings recordings;
   lt_origins origins;
   LT_VECTOR(lt_digest) digests;
 } profiling;
 
-static int print_help(void) {
-  puts("Usage: lighter profile [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
-       "Runs PROGRAM, and whatever it starts, and reports on stderr where its offloading took\n"
-       "time and which lines wasted it. Exits as the program did. Build the program with -g to\n"
-       "get source lines. Child processes and MPI ranks each get files of their own.\n\n"
-       "Options:\n"
-       "  --json FILE         also write all figures and findings to FILE as JSON\n"
-       "  --trace FILE        also write a timeline in Chrome's format, which Perfetto opens\n"
-       "  --html FILE         also write a page with the timeline and the findings");
-  lt_option_print_settings();
-  return lt_command_finish_output();
-}
-
-static lt_status take_option(char ***arguments, lt_profile_files *files) {
-  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
-    if (lt_option_is(**arguments, lt_form_options[form]))
-      return lt_option_take_path(arguments, &files->asked[form]);
-  return lt_option_take_setting(arguments);
-}
-
-static lt_status read_arguments(char **arguments, profiling *run) {
-  while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) {
-    if ((run->wants_help = lt_option_is_help(*arguments))) return LT_OK;
-    LT_TRY(take_option(&arguments, &run->files));
-  }
-  run->command = arguments + (*arguments && strcmp(*arguments, "--") == 0);
-  return *run->command ? LT_OK : lt_fail("no program was given");
-}
+static const lt_syntax syntax = {
+    "profile",
+    "[OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
+    "Runs PROGRAM, and whatever it starts, and reports on stderr where its offloading took\n"
+    "time and which lines wasted it. Exits as the program did. Build the program with -g to\n"
+    "get source lines. Child processes and MPI ranks each get files of their own.",
+    .operands = LT_TAKES_PROGRAM};
 
 // All that can be refused is refused here, before the program has spent any time.
 static lt_status prepare(profiling *run) {
@@ -116,10 +94,14 @@ static int run_and_report(profiling *run) {
 }
 
 static int carry_out(char **arguments, profiling *run) {
-  lt_status status = read_arguments(arguments, run);
-  if (status) return W_EXITCODE(lt_command_misused("profile", status), 0);
-  if (run->wants_help) return W_EXITCODE(print_help(), 0);
-  if ((status = prepare(run))) return W_EXITCODE(lt_terminal_fail(status), 0);
+  lt_options given = lt_options_read(&syntax, arguments);
+  run->command = given.operands;
+  if (!*run->command)
+    return W_EXITCODE(lt_command_misused("profile", lt_fail("no program was given")), 0);
+  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
+    run->files.asked[form] = given.values[lt_form_option(form)];
+  lt_status status = prepare(run);
+  if (status) return W_EXITCODE(lt_terminal_fail(status), 0);
   return run_and_report(run);
 }
 
