@@ -137,6 +137,14 @@ lt_status lt_offer_renew(void) {
   return status;
 }
 
+lt_status lt_offer_preview(void) {
+  lt_registry_lock();
+  lt_status status = survey_machine(has_no_code_yet());
+  if (!status) number_devices();
+  lt_registry_unlock();
+  return status;
+}
+
 static lt_status explain(const lt_library *library, const lt_target *devices, size_t count) {
   lt_label name = lt_library_name(library);
   if (library->unusable_image)

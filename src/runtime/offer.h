@@ -15,6 +15,10 @@ static inline LT_MUST_USE lt_status lt_offer_devices(void) {
   return lt_offer_generation == lt_registry_generation ? LT_OK : lt_offer_renew();
 }
 
+// The same numbers, for a process that will use no device: it reports no use, starts no checker and
+// joins no cluster. Follows lt_settings_load.
+LT_MUST_USE lt_status lt_offer_preview(void);
+
 // After an offer of no devices. `*is_chosen` tells whether the user's settings asked for that.
 LT_FAILURE lt_status lt_offer_explain_none(bool *is_chosen);
 
