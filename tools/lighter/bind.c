@@ -1,10 +1,10 @@
 #include "bind.h"
 
-#include "backend/backend.h"
 #include "base/rank.h"
 #include "base/settings.h"
-#include "machine.h"
 #include "needed.h"
+#include "runtime/offer.h"
+#include "runtime/requires.h"
 #include "terminal.h"
 
 #include <limits.h>
@@ -40,29 +40,33 @@ static void survey_program(char **command, lt_survey *survey) {
   }
 }
 
-static bool would_be_offered(const lt_survey *survey, const lt_device_traits *traits) {
-  lt_machine_device device = {traits->target, traits->meets};
-  lt_machine alone = {.devices = {&device, 1, 1}};
-  if (!survey->files.count) return true;
-  lt_machine_learn_requirements(&alone, survey);
-  LT_FOR_EACH(const lt_surveyed_file, file, survey->files)
-    LT_FOR_EACH(const lt_image_set, set, file->contents.sets)
-      if (lt_machine_choose(&alone, 0, set).image) return true;
-  return false;
+// All of the program's code stands in the registry as one library.
+static lt_status offer_devices(const lt_survey *survey, lt_library *program) {
+  if (!survey->files.count) return lt_offer_preview();
+  LT_FOR_EACH(const lt_surveyed_file, file, survey->files) {
+    LT_FOR_EACH(const lt_image_set, set, file->contents.sets) {
+      if (!LT_VECTOR_RESERVE(program->images, set->images.count)) return lt_out_of_memory();
+      LT_FOR_EACH(const lt_image, image, set->images) LT_VECTOR_NEXT(program->images) = *image;
+    }
+  }
+  lt_registry_lock();
+  lt_requires_note_call(lt_survey_requirements(survey));
+  lt_status status = lt_registry_add(program);
+  lt_registry_unlock();
+  if (status) return status;
+  status = lt_offer_preview();
+  lt_registry_lock();
+  lt_registry_remove(program);
+  lt_registry_unlock();
+  return status;
 }
 
 // GPUs have the first numbers, and a program that has any leaves the CPU devices alone.
-static int count_devices(const lt_survey *survey) {
-  int count = 0;
-  for (const lt_backend *const *kind = lt_backends; *kind; kind++) {
-    if (count && lt_machine_is_cpu((*kind)->machine)) break;
-    int present = lt_setting_allows_kind((*kind)->kind) ? (*kind)->count_devices() : 0;
-    for (int index = 0; index < present; index++) {
-      lt_device_traits traits = (*kind)->traits(index);
-      count += would_be_offered(survey, &traits);
-    }
-  }
-  return count;
+static int count_devices(void) {
+  int gpus = 0;
+  while (gpus < lt_devices.count && lt_machine_is_gpu(lt_devices.slots[gpus].traits.target.machine))
+    gpus++;
+  return gpus ? gpus : lt_devices.count;
 }
 
 lt_status lt_bind_rank(char **command) {
@@ -76,8 +80,12 @@ lt_status lt_bind_rank(char **command) {
   }
   lt_survey survey = {0};
   survey_program(command, &survey);
-  int count = count_devices(&survey);
+  lt_library program = {.descriptor = &program};
+  lt_status status = offer_devices(&survey, &program);
+  LT_VECTOR_FREE(program.images);
   lt_survey_free(&survey);
+  if (status) return status;
+  int count = count_devices();
   // With no device, the program itself says why.
   if (!count) return LT_OK;
   char number[16];

@@ -56,7 +56,7 @@ static lt_status gather(const request *asked, lt_survey *survey, lt_machine *mac
   LT_FOR_EACH(char *, note, survey->notes) lt_terminal_warn(lt_fail("%s", *note));
   if (!lt_survey_count_sets(survey))
     return asked->select || asked->extract ? lt_survey_explain_none(survey->files.at) : LT_OK;
-  lt_machine_learn_requirements(machine, survey);
+  machine->requirements = lt_survey_requirements(survey);
   if (!machine->devices.count) LT_TRY(lt_machine_add_local(machine));
   return asked->extract ? lt_extract_images(survey, asked->extract) : LT_OK;
 }

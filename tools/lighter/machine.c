@@ -38,13 +38,6 @@ lt_status lt_machine_add_list(lt_machine *machine, const char *list) {
   }
 }
 
-void lt_machine_learn_requirements(lt_machine *machine, const lt_survey *survey) {
-  if (survey->files.at->contents.kind == LT_FILE_ARCHIVE) return;
-  LT_FOR_EACH(const lt_surveyed_file, file, survey->files)
-    LT_FOR_EACH(const lt_image_set, set, file->contents.sets)
-      machine->requirements |= set->host.requirements;
-}
-
 static void explain_misfit(lt_images images, lt_target device, lt_machine_verdict *verdict) {
   lt_list_text near_misses = {.separator = "; "};
   for (size_t i = 0; i < images.count; i++)

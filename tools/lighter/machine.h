@@ -26,10 +26,6 @@ LT_MUST_USE lt_status lt_machine_add(lt_machine *machine, const char *architectu
 // `list` has commas between architectures.
 LT_MUST_USE lt_status lt_machine_add_list(lt_machine *machine, const char *list);
 
-// A program and its libraries share their requirements. An archive's members need not be linked
-// together, and do not.
-void lt_machine_learn_requirements(lt_machine *machine, const lt_survey *survey);
-
 lt_machine_verdict lt_machine_choose(const lt_machine *machine, size_t device,
                                      const lt_image_set *set);
 

@@ -143,3 +143,12 @@ void lt_survey_free(lt_survey *survey) {
   LT_VECTOR_FREE(survey->mappings);
   tdestroy(survey->seen, free);
 }
+
+uint64_t lt_survey_requirements(const lt_survey *survey) {
+  uint64_t requirements = 0;
+  if (survey->files.at->contents.kind == LT_FILE_ARCHIVE) return 0;
+  LT_FOR_EACH(const lt_surveyed_file, file, survey->files)
+    LT_FOR_EACH(const lt_image_set, set, file->contents.sets)
+      requirements |= set->host.requirements;
+  return requirements;
+}

@@ -35,4 +35,8 @@ LT_FAILURE lt_status lt_survey_explain_none(const lt_surveyed_file *file);
 
 void lt_survey_free(lt_survey *survey);
 
+// Those that a program shares with its libraries. An archive's members need not be linked together,
+// and share none. The survey has a file.
+uint64_t lt_survey_requirements(const lt_survey *survey);
+
 #endif
