@@ -1,7 +1,6 @@
 #include "binary/calls.h"
 
 #include "binary/call_sites.h"
-#include "binary/relocations.h"
 
 typedef struct {
   const lt_space *space;
@@ -32,12 +31,12 @@ static lt_status note_import(const lt_relocation *relocation, void *argument) {
 
 lt_status lt_calls_find(const lt_space *space, lt_runtime_calls *calls) {
   search state = {.space = space, .sites = sites_of(space->elf.header.e_machine)};
-  LT_TRY(lt_relocations_visit(space, note_import, &state));
-  for (size_t i = 0; state.slots.at[0] && i < space->elf.header.e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(&space->elf, i);
-    if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || !segment.p_filesz) continue;
-    LT_TRY(lt_budget_spend(space->budget, segment.p_filesz));
-    lt_bytes code = {space->elf.bytes + segment.p_offset, segment.p_filesz};
+  LT_TRY(lt_space_visit_relocations(space, note_import, &state));
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(&space->elf)) {
+    lt_bytes code = lt_elf_segment_bytes(&space->elf, &segment);
+    if (!state.slots.at[0] || segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || !code.size)
+      continue;
+    LT_TRY(lt_budget_spend(space->budget, code.size));
     state.calls.requirements |= state.sites->search(space, code, segment.p_vaddr, state.slots);
   }
   *calls = state.calls;

@@ -26,8 +26,7 @@ static lt_status read_bare_image(lt_bytes bytes, lt_budget *budget, lt_contents 
 
 static lt_status read_unlinked(const lt_space *space, lt_runtime_calls calls, lt_image_sets *sets) {
   lt_image_set *set = NULL;
-  for (size_t i = 1; i < space->elf.section_count; i++) {
-    Elf64_Shdr section = lt_elf_section(&space->elf, i);
+  LT_ELF_FOR_EACH(Elf64_Shdr, section, lt_elf_sections(&space->elf)) {
     if (!lt_packed_is_section(&space->elf, &section)) continue;
     if (!set) LT_TRY(lt_image_sets_add(sets, &set));
     LT_TRY(lt_packed_read_section(space, &section, set));
@@ -42,8 +41,8 @@ static lt_status read_unlinked(const lt_space *space, lt_runtime_calls calls, lt
 }
 
 static bool has_interpreter(const lt_elf *elf) {
-  for (size_t i = 0; i < elf->header.e_phnum; i++)
-    if (lt_elf_segment(elf, i).p_type == PT_INTERP) return true;
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(elf))
+    if (segment.p_type == PT_INTERP) return true;
   return false;
 }
 

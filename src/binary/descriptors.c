@@ -108,9 +108,7 @@ static lt_status consider(const search *state, uint64_t address) {
 
 // An executable with fixed addresses has no relocations to point the way.
 static lt_status search_segment(const search *state, const Elf64_Phdr *segment) {
-  const lt_elf *elf = &state->space->elf;
-  lt_bytes bytes =
-      lt_bytes_part((lt_bytes){elf->bytes, elf->size}, segment->p_offset, segment->p_filesz);
+  lt_bytes bytes = lt_elf_segment_bytes(&state->space->elf, segment);
   LT_TRY(lt_budget_spend(state->space->budget, bytes.size));
   uint64_t words[2];
   for (size_t at = -segment->p_vaddr % 8; lt_bytes_read(bytes, at, words, sizeof words); at += 8)
@@ -126,8 +124,7 @@ lt_status lt_descriptors_find(const lt_space *space, lt_runtime_calls calls, lt_
       LT_TRY(consider(&state, pointer->place - offsetof(lt_stored_descriptor, images)));
     return LT_OK;
   }
-  for (size_t i = 0; i < space->elf.header.e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(&space->elf, i);
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(&space->elf)) {
     if (segment.p_type == PT_LOAD) LT_TRY(search_segment(&state, &segment));
   }
   return LT_OK;

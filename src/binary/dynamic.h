@@ -6,7 +6,7 @@
 
 // Zeroed for a file that has none.
 typedef struct {
-  lt_bytes entries;
+  lt_bytes entries;                     // up to DT_NULL
   lt_bytes strings;                     // ends with a null byte
   const char *soname, *rpath, *runpath; // null if absent
   uint64_t flags_1;

@@ -44,8 +44,7 @@ lt_status lt_entry_table_read(const lt_space *space, uint64_t begin, uint64_t en
 }
 
 lt_status lt_entry_table_read_sections(const lt_space *space, lt_entry_table *table) {
-  for (size_t i = 1; i < space->elf.section_count; i++) {
-    Elf64_Shdr section = lt_elf_section(&space->elf, i);
+  LT_ELF_FOR_EACH(Elf64_Shdr, section, lt_elf_sections(&space->elf)) {
     const char *name = lt_elf_section_name(&space->elf, &section);
     if (strcmp(name, "omp_offloading_entries") != 0 && strcmp(name, "llvm_offload_entries") != 0)
       continue;

@@ -45,4 +45,18 @@ uint64_t lt_space_pointer(const lt_space *space, uint64_t place);
 uint64_t lt_space_section_address(const lt_space *space, const Elf64_Shdr *section);
 uint64_t lt_space_symbol_address(const lt_space *space, const lt_elf_symbol *symbol);
 
+typedef struct {
+  uint64_t place, addend;
+  bool stores_pointer; // the whole address of the symbol, or of the file itself, plus the addend
+  bool has_symbol;
+  lt_elf_symbol symbol;
+} lt_relocation;
+
+typedef lt_status lt_relocation_visitor(const lt_relocation *relocation, void *argument);
+
+// In one form: those of an object's loaded sections, or RELA, RELR and the PLT's. A failure ends
+// the visit.
+LT_MUST_USE lt_status lt_space_visit_relocations(const lt_space *space,
+                                                 lt_relocation_visitor *visit, void *argument);
+
 #endif

@@ -12,6 +12,10 @@ Elf64_Phdr lt_elf_segment(const lt_elf *elf, size_t index) {
   return segment;
 }
 
+lt_bytes lt_elf_segment_bytes(const lt_elf *elf, const Elf64_Phdr *segment) {
+  return lt_bytes_part((lt_bytes){elf->bytes, elf->size}, segment->p_offset, segment->p_filesz);
+}
+
 static lt_status cut_short(const lt_elf *elf, const char *part) {
   return lt_fail("it ends after %zu bytes, before the end of its %s", elf->size, part);
 }
@@ -41,8 +45,7 @@ static lt_status check_segments(const lt_elf *elf) {
                    LT_ELF_MOST_SEGMENTS);
   if (!lt_fits(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), elf->size))
     return cut_short(elf, "program headers");
-  for (size_t i = 0; i < header->e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(elf, i);
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(elf)) {
     if (segment.p_filesz && !lt_fits(segment.p_offset, segment.p_filesz, elf->size))
       return cut_short(elf, "segments");
   }
@@ -71,8 +74,8 @@ static lt_status read_sections(lt_elf *elf) {
   elf->section_count = header->e_shnum ? header->e_shnum : lt_elf_section(elf, 0).sh_size;
   if (elf->section_count > (elf->size - header->e_shoff) / sizeof(Elf64_Shdr))
     return cut_short(elf, "section headers");
-  for (size_t i = 0; i < elf->section_count; i++) {
-    Elf64_Shdr section = lt_elf_section(elf, i);
+  lt_bytes headers = {elf->bytes + header->e_shoff, elf->section_count * sizeof(Elf64_Shdr)};
+  LT_ELF_FOR_EACH(Elf64_Shdr, section, headers) {
     // NVIDIA has types of its own for sections with no bytes.
     bool has_bytes = section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
                      section.sh_type < SHT_LOPROC && section.sh_size;
@@ -96,8 +99,7 @@ lt_status lt_elf_open(const void *bytes, size_t size, lt_elf *elf) {
 }
 
 bool lt_elf_find_section(const lt_elf *elf, const char *name, Elf64_Shdr *section) {
-  for (size_t i = 1; i < elf->section_count; i++) {
-    Elf64_Shdr candidate = lt_elf_section(elf, i);
+  LT_ELF_FOR_EACH(Elf64_Shdr, candidate, lt_elf_sections(elf)) {
     if (strcmp(lt_elf_section_name(elf, &candidate), name) != 0) continue;
     *section = candidate;
     return true;
@@ -124,19 +126,16 @@ static lt_bytes find_note(lt_bytes notes, size_t alignment, const char *owner, u
 }
 
 lt_bytes lt_elf_note(const lt_elf *elf, const char *owner, uint32_t type) {
-  lt_bytes file = {elf->bytes, elf->size}, found = {0};
-  for (size_t i = 0; !found.size && i < elf->header.e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(elf, i);
-    if (segment.p_type == PT_NOTE)
-      found = find_note(lt_bytes_part(file, segment.p_offset, segment.p_filesz),
-                        segment.p_align == 8 ? 8 : 4, owner, type);
-  }
+  lt_bytes found = {0};
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(elf))
+    if (!found.size && segment.p_type == PT_NOTE)
+      found =
+          find_note(lt_elf_segment_bytes(elf, &segment), segment.p_align == 8 ? 8 : 4, owner, type);
   return found;
 }
 
 bool lt_elf_locate(const lt_elf *elf, uint64_t address, uint64_t size, size_t *offset) {
-  for (size_t i = 0; i < elf->header.e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(elf, i);
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(elf)) {
     if (segment.p_type != PT_LOAD || !segment.p_filesz || address < segment.p_vaddr ||
         !lt_fits(address - segment.p_vaddr, size, segment.p_filesz))
       continue;
@@ -154,8 +153,7 @@ bool lt_elf_read(const lt_elf *elf, uint64_t address, void *value, size_t size) 
 }
 
 bool lt_elf_loads(const lt_elf *elf, uint64_t address, uint64_t size, unsigned flags) {
-  for (size_t i = 0; i < elf->header.e_phnum; i++) {
-    Elf64_Phdr segment = lt_elf_segment(elf, i);
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(elf)) {
     if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
         address >= segment.p_vaddr && lt_fits(address - segment.p_vaddr, size, segment.p_memsz))
       return true;

@@ -23,8 +23,35 @@ bool lt_elf_has_magic(const void *bytes, size_t size);
 // Checks that the header, both header tables, every segment and every section lie within the file.
 LT_MUST_USE lt_status lt_elf_open(const void *bytes, size_t size, lt_elf *elf);
 
+// Walks any table of the file: segments, sections, dynamic tags or relocations. Each whole
+// entry of `table`, an lt_bytes, is copied into a variable of that type and name.
+#define LT_ELF_FOR_EACH(type, entry, table)                                                        \
+  for (lt_bytes entry##_rest = (table); entry##_rest.size; entry##_rest.size = 0)                  \
+    for (__typeof__(type)(entry); lt_elf_take(&entry##_rest, &(entry), sizeof(type));)
+
+static inline bool lt_elf_take(lt_bytes *rest, void *entry, size_t size) {
+  if (rest->size < size) return false;
+  memcpy(entry, rest->at, size);
+  *rest = (lt_bytes){rest->at + size, rest->size - size};
+  return true;
+}
+
+static inline lt_bytes lt_elf_segments(const lt_elf *elf) {
+  return lt_bytes_part((lt_bytes){elf->bytes, elf->size}, elf->header.e_phoff,
+                       elf->header.e_phnum * sizeof(Elf64_Phdr));
+}
+
+// Without the null section.
+static inline lt_bytes lt_elf_sections(const lt_elf *elf) {
+  return lt_bytes_from(lt_bytes_part((lt_bytes){elf->bytes, elf->size}, elf->header.e_shoff,
+                                     elf->section_count * sizeof(Elf64_Shdr)),
+                       sizeof(Elf64_Shdr));
+}
+
 // `index` is below the header's count.
 Elf64_Phdr lt_elf_segment(const lt_elf *elf, size_t index);
+
+lt_bytes lt_elf_segment_bytes(const lt_elf *elf, const Elf64_Phdr *segment);
 
 // `index` is below the count of sections.
 Elf64_Shdr lt_elf_section(const lt_elf *elf, size_t index);

@@ -1,8 +1,8 @@
 #include "image/symbols.h"
 
 static bool find_section(const lt_elf *elf, uint32_t type, Elf64_Shdr *section) {
-  for (size_t i = 1; i < elf->section_count; i++)
-    if ((*section = lt_elf_section(elf, i)).sh_type == type) return true;
+  LT_ELF_FOR_EACH(Elf64_Shdr, candidate, lt_elf_sections(elf))
+    if ((*section = candidate).sh_type == type) return true;
   return false;
 }
 
