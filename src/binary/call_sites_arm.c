@@ -1,6 +1,6 @@
 // The compiler writes `mov w0, #BITS` and then a call or a jump. Unoptimized, the constant goes by
 // way of another register, and with a frame an `ldp` may come between.
-#include "binary/call_sites.h"
+#include "binary/calls.h"
 
 enum { WORD = 4, LONGEST_LEAD = 3 };
 

@@ -1,4 +1,4 @@
-#include "binary/call_sites.h"
+#include "binary/calls.h"
 
 // The compiler writes `mov $BITS,%edi`, perhaps a `pop`, and then a call or a jump.
 enum { MOVE_TO_EDI = 0xbf, MOVE_SIZE = 5, LONGEST_LEAD = MOVE_SIZE + 3 };

@@ -1,7 +1,5 @@
 #include "binary/calls.h"
 
-#include "binary/call_sites.h"
-
 typedef struct {
   const lt_space *space;
   const lt_call_sites *sites; // null for a processor whose code is not read

@@ -1,8 +1,7 @@
 // The small parsers of src/binary. tests/command/test_inspect.py tries whole files.
-#include "binary/call_sites.h"
+#include "binary/calls.h"
+#include "binary/image_names.h"
 #include "binary/loader_cache.h"
-#include "binary/ptx.h"
-#include "binary/symbol_evidence.h"
 #include "unit.h"
 
 static void assert_name(const lt_names *names, const char *text, uint64_t size,
