@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 // A count that Jansson cannot hold is a string of a null byte and digits, as no text can be.
@@ -108,6 +109,14 @@ void lt_json_put(lt_json_writer *writer, const char *key, json_t *value) {
     write_escaped(writer, count, text++);
   }
   write_escaped(writer, text, text + strlen(text));
+}
+
+void lt_json_put_numbers(lt_json_writer *writer, const char *format, ...) {
+  va_list numbers;
+  start_value(writer, NULL);
+  va_start(numbers, format);
+  vfprintf(writer->out, format, numbers);
+  va_end(numbers);
 }
 
 lt_status lt_json_finish(lt_json_writer *writer) {

@@ -44,6 +44,9 @@ void lt_json_close(lt_json_writer *writer, const char *brackets);
 // Takes over the value. A null pointer means that memory ran out, which lt_json_finish reports.
 void lt_json_put(lt_json_writer *writer, const char *key, json_t *value);
 
+// An item that is only numbers, for a great many of them: Jansson takes four times as long.
+void lt_json_put_numbers(lt_json_writer *writer, const char *format, ...) LT_PRINTF(2, 3);
+
 // Closes the document's object. Errors of the stream are left in it, for its owner.
 LT_MUST_USE lt_status lt_json_finish(lt_json_writer *writer);
 

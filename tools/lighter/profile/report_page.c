@@ -1,5 +1,7 @@
 #include "reports.h"
 
+#include <inttypes.h>
+
 // In page/embed.S. The data goes between them.
 extern const char lt_page_start[], lt_page_end[];
 
@@ -45,12 +47,10 @@ static void put_events(lt_json_writer *json, const lt_digest *digest) {
     if (event.subject >= digest->origins.count || event.kind > LT_EVENT_LEVEL ||
         event.end_ns < event.start_ns)
       continue;
-    lt_json_put(json, NULL,
-                json_pack("[Ioiiiiooi]", (json_int_t)(event.start_ns - profile->start_ns),
-                          lt_json_count(event.end_ns - event.start_ns), (int)event.kind,
-                          (int)event.subject, (int)event.device, (int)event.thread,
-                          lt_json_count(event.bytes), lt_json_count(event.level),
-                          (int)event.waste));
+    lt_json_put_numbers(json, "[%" PRId64 ",%" PRIu64 ",%u,%u,%d,%d,%" PRIu64 ",%" PRIu64 ",%u]",
+                        (int64_t)(event.start_ns - profile->start_ns),
+                        event.end_ns - event.start_ns, event.kind, event.subject, event.device,
+                        event.thread, event.bytes, event.level, event.waste);
   }
   lt_json_close(json, "]");
 }
