@@ -2,7 +2,9 @@
 //
 // A device address is a number that the host never dereferences, and all work arrives in batches,
 // so a device may be asynchronous or live in another process. Every operation may be called from
-// any thread, with none of the runtime's locks held unless it says otherwise.
+// any thread, with none of the runtime's locks held unless it says otherwise. One that fails
+// returns a message for the caller to free, and leaves its results unset. None keeps a pointer to
+// its arguments unless it says so.
 #ifndef LIGHTER_BACKEND_BACKEND_H
 #define LIGHTER_BACKEND_BACKEND_H
 
@@ -122,11 +124,17 @@ typedef struct {
   // Optional: the pool keeps this memory, but its contents are not needed.
   void (*set_aside)(lt_backend_device *device, lt_memory memory);
 
-  // Starts the operations, in order. A back end that returns before they are complete sets
-  // `*queue`; work submitted with that queue follows them, and `finish` waits for it all and ends
-  // the queue. The batch stays unchanged until then.
+  // Starts the operations, in order. `*queue` is null. A back end that returns before they are
+  // complete sets it, even on failure, and the caller then owes one `finish`. Until that, the batch
+  // and the host memory that it names stay as they are; the launch and its arrays need not. This
+  // may wait for copies, but if it has `test` and the launch `is_polled`, not for the kernel.
   lt_status (*submit)(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
-  lt_status (*finish)(lt_backend_device *device, lt_backend_queue *queue); // null if never needed
+  // Optional: whether `finish` would return without waiting for the device, as it does after a
+  // failure. Calls the batch's `notify` if that is due. Any thread may go on with a queue, but only
+  // one at a time.
+  bool (*test)(lt_backend_device *device, lt_backend_queue *queue);
+  // Waits for the batch, reports its failure, and ends the queue. Null if `submit` never sets one.
+  lt_status (*finish)(lt_backend_device *device, lt_backend_queue *queue);
 
   // Optional: what a launch will get. Without it, a kernel is entered once and forks by itself.
   lt_status (*foresee_launch)(const lt_launch *launch, lt_launch_shape *shape);
@@ -144,16 +152,24 @@ typedef struct {
   void (*before_end)(bool has_failed);
 } lt_backend;
 
+// Ends what `submit` has left, given what that returned. The first failure is the cause.
+static inline LT_MUST_USE lt_status lt_backend_wait(const lt_backend *backend,
+                                                    lt_backend_device *device,
+                                                    lt_backend_queue *queue, lt_status submitted) {
+  if (!queue) return submitted;
+  lt_status finished = backend->finish(device, queue);
+  if (!submitted) return finished;
+  lt_status_free(finished);
+  return submitted;
+}
+
 // Runs the batch and waits for it.
 static inline LT_MUST_USE lt_status lt_backend_run(const lt_backend *backend,
                                                    lt_backend_device *device,
                                                    const lt_batch *batch) {
   lt_backend_queue *queue = NULL;
   lt_status submitted = backend->submit(device, batch, &queue);
-  lt_status finished = queue ? backend->finish(device, queue) : LT_OK;
-  if (!submitted) return finished;
-  lt_status_free(finished);
-  return submitted;
+  return lt_backend_wait(backend, device, queue, submitted);
 }
 
 // In the order in which their devices are numbered; ends with null.

@@ -49,7 +49,8 @@ typedef struct {
   uint32_t team_memory;
   const uint32_t *bare_grid; // teams and then threads in three dimensions; null before clang 16
   uint8_t memory_fallback;   // an lt_memory_fallback
-  bool is_deferred;
+  bool is_deferred;          // the construct has `nowait`
+  bool is_polled;            // no thread is going to wait for the kernel
   size_t stack_room; // of the thread that met the construct, if that is in another process; else 0
   const char *site;  // of the construct; may be null
   const struct lt_load *turn_taker; // the runtime's; see lt_found_kernel

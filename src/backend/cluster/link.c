@@ -13,13 +13,14 @@
 // So that the construct that caused a worker's failure is the one to report it.
 #define BYSTANDER_DELAY_NS (200 * LT_MILLISECOND)
 
-// Channels serve any worker, so their number follows the program's threads and not the job's size.
+// Channels serve any worker, so their number follows the requests under way and not the job's size.
 typedef struct mpi_channel {
   lt_channel channel;
   lt_worker *worker;
   struct mpi_channel *next_free;
-  lt_message sent;
-  lt_status send_failure;
+  lt_message sent, received;
+  bool is_listening; // the streams are through, and `received` has been asked for
+  lt_status failure; // for `receive` to report
   lt_request request;
   lt_reply reply;
 } mpi_channel;
@@ -84,7 +85,9 @@ static void return_channel(lt_link *link, lt_channel *given) {
 
 static void send_request(lt_channel *given, size_t size) {
   mpi_channel *channel = (mpi_channel *)given;
-  channel->send_failure =
+  channel->is_listening = false;
+  channel->received = (lt_message){0};
+  channel->failure =
       lt_mpi_send((lt_route){channel->worker->rank, LT_TAG_REQUEST}, &channel->request,
                   sizeof channel->request.head + size, &channel->sent);
 }
@@ -118,42 +121,58 @@ static lt_status run_stream(mpi_channel *channel, const lt_stream *stream) {
   return LT_OK;
 }
 
-static lt_status await_reply(mpi_channel *channel, const lt_patience *patience, size_t *size) {
-  lt_message message;
-  LT_TRY(lt_mpi_receive((lt_route){channel->worker->rank, lt_reply_tag(channel->channel.number)},
-                        &channel->reply, sizeof channel->reply, &message));
-  lt_status status = lt_mpi_await(&channel->sent, patience);
-  if (!status) status = lt_mpi_await(&message, patience);
-  if (status) lt_mpi_withdraw(&message);
-  else if (message.size < sizeof channel->reply.kind) status = lt_fail("its reply is damaged");
-  else *size = message.size - sizeof channel->reply.kind;
-  return status;
+static size_t reply_size(const mpi_channel *channel) {
+  return channel->received.size - sizeof channel->reply.kind;
 }
 
-static lt_status exchange(mpi_channel *channel, size_t *size) {
+static lt_status listen_for_reply(mpi_channel *channel) {
+  channel->is_listening = true;
+  return lt_mpi_receive((lt_route){channel->worker->rank, lt_reply_tag(channel->channel.number)},
+                        &channel->reply, sizeof channel->reply, &channel->received);
+}
+
+static bool is_pending(const mpi_channel *channel) {
+  return channel->sent.is_pending || channel->received.is_pending;
+}
+
+// To the reply proper, or unless it `waits`, until a message is pending.
+static lt_status advance(mpi_channel *channel, bool waits) {
   lt_patience patience = {.check = check_worker, .argument = channel->worker};
-  LT_TRY(channel->send_failure);
-  LT_FOR_EACH(const lt_stream, stream, channel->channel.streams)
-    LT_TRY(run_stream(channel, stream));
-  for (;;) {
-    LT_TRY(await_reply(channel, &patience, size));
-    if (channel->reply.kind != LT_REPLY_OUTPUT) return LT_OK;
-    fwrite(channel->reply.bytes, 1, *size, stdout);
+  if (!channel->is_listening) {
+    LT_FOR_EACH(const lt_stream, stream, channel->channel.streams)
+      LT_TRY(run_stream(channel, stream));
+    LT_TRY(listen_for_reply(channel));
   }
+  for (;;) {
+    LT_TRY(waits ? lt_mpi_await(&channel->sent, &patience) : lt_mpi_poll(&channel->sent));
+    LT_TRY(waits ? lt_mpi_await(&channel->received, &patience) : lt_mpi_poll(&channel->received));
+    if (is_pending(channel)) return check_worker(channel->worker);
+    if (channel->received.size < sizeof channel->reply.kind) return lt_fail("its reply is damaged");
+    if (channel->reply.kind != LT_REPLY_OUTPUT) return LT_OK;
+    fwrite(channel->reply.bytes, 1, reply_size(channel), stdout);
+    LT_TRY(listen_for_reply(channel));
+  }
+}
+
+static bool test(lt_link *link, lt_channel *given) {
+  (void)link;
+  mpi_channel *channel = (mpi_channel *)given;
+  if (!channel->failure) channel->failure = advance(channel, false);
+  return channel->failure || !is_pending(channel);
 }
 
 static lt_status receive(lt_link *link, lt_channel *given, lt_arrival *arrival) {
   (void)link;
   mpi_channel *channel = (mpi_channel *)given;
-  size_t size = 0;
-  lt_status status = exchange(channel, &size);
+  lt_status status = channel->failure ? channel->failure : advance(channel, true);
   if (LT_UNLIKELY(status)) {
+    lt_mpi_withdraw(&channel->received);
     if (channel->worker->failure) lt_status_free(status);
     else lt_keeper_lose(channel->worker, status);
     return report_failure(channel->worker, (int)given->number);
   }
   *arrival = (lt_arrival){.is_failure = channel->reply.kind != LT_REPLY_RESULTS,
-                          .bytes = {channel->reply.bytes, size}};
+                          .bytes = {channel->reply.bytes, reply_size(channel)}};
   return LT_OK;
 }
 
@@ -162,5 +181,6 @@ const lt_transport lt_mpi_transport = {
     .return_channel = return_channel,
     .send_request = send_request,
     .receive = receive,
+    .test = test,
     .has_streams = true,
 };

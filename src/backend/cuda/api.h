@@ -10,6 +10,7 @@
   X(LT_CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                                             \
   X(LT_CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                  \
   X(LT_CUDA_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                  \
+  X(LT_CUDA_NOT_READY, CUDA_ERROR_NOT_READY, 600)                                                  \
   X(LT_CUDA_ALREADY_PINNED, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                        \
   X(LT_CUDA_MOST_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                            \
   X(LT_CUDA_MOST_BLOCK_X, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                  \
@@ -89,9 +90,11 @@ typedef struct {
   X(cuMemHostUnregister, void *)                                                                   \
   X(cuStreamCreate, void **, unsigned)                                                             \
   X(cuStreamSynchronize, void *)                                                                   \
+  X(cuStreamQuery, void *)                                                                         \
   X(cuEventCreate, void **, unsigned)                                                              \
   X(cuEventRecord, void *, void *)                                                                 \
   X(cuEventSynchronize, void *)                                                                    \
+  X(cuEventQuery, void *)                                                                          \
   X(cuMemcpyHtoDAsync_v2, uintptr_t, const void *, size_t, void *)                                 \
   X(cuMemcpyDtoHAsync_v2, void *, uintptr_t, size_t, void *)                                       \
   X(cuMemcpyDtoDAsync_v2, uintptr_t, uintptr_t, size_t, void *)                                    \

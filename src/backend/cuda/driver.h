@@ -27,5 +27,6 @@ lt_status lt_cuda_launch(lt_gpu_stream *stream, lt_gpu_function *function, const
                          lt_bytes parameters);
 lt_status lt_cuda_mark(lt_gpu_stream *stream, int mark);
 lt_status lt_cuda_wait(lt_gpu_stream *stream, int mark);
+lt_status lt_cuda_query(lt_gpu_stream *stream, int mark, bool *is_done);
 
 #endif

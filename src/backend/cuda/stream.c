@@ -104,3 +104,14 @@ lt_status lt_cuda_wait(lt_gpu_stream *handle, int mark) {
   return mark == LT_GPU_ALL_WORK ? LT_CUDA(cuStreamSynchronize, stream->handle)
                                  : LT_CUDA(cuEventSynchronize, stream->events[mark]);
 }
+
+lt_status lt_cuda_query(lt_gpu_stream *handle, int mark, bool *is_done) {
+  const cuda_stream *stream = (cuda_stream *)handle;
+  bool is_all = mark == LT_GPU_ALL_WORK;
+  int result =
+      is_all ? lt_cuda.cuStreamQuery(stream->handle) : lt_cuda.cuEventQuery(stream->events[mark]);
+  if (result != LT_CUDA_NOT_READY)
+    LT_TRY(lt_cuda_check(is_all ? "cuStreamQuery" : "cuEventQuery", result));
+  *is_done = result == LT_CUDA_SUCCESS;
+  return LT_OK;
+}

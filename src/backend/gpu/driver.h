@@ -1,7 +1,9 @@
 // What a GPU's driver provides. The rest of this folder builds a back end on it, so that grids,
 // environments, staging and merging are the same for every maker.
 //
-// Any thread may call, after `enter`. A stream is used by one thread at a time.
+// Any thread may call, after `enter`, and holds no lock unless an operation says so. A stream is
+// used by one thread at a time, though not always the same. A failure is a message for the caller
+// to free, and leaves the results unset.
 #ifndef LIGHTER_BACKEND_GPU_DRIVER_H
 #define LIGHTER_BACKEND_GPU_DRIVER_H
 
@@ -77,6 +79,8 @@ typedef struct {
   lt_status (*mark)(lt_gpu_stream *stream, int mark);
   // For a mark that has been set, or LT_GPU_ALL_WORK. A kernel's fault is reported here.
   lt_status (*wait)(lt_gpu_stream *stream, int mark);
+  // The same without waiting. Once all work is done, the stream is as after `wait`.
+  lt_status (*query)(lt_gpu_stream *stream, int mark, bool *is_done);
 
   void (*foreign_handles)(lt_gpu_context *context, lt_gpu_stream *stream,
                           lt_foreign_handles *handles);

@@ -26,7 +26,7 @@ void lt_gpu_queue_return(lt_gpu_queue *queue) {
   lt_gpu_device *device = queue->device;
   queue->kernel = NULL;
   queue->to_notify = NULL;
-  queue->has_failed = false;
+  queue->is_done = queue->has_failed = false;
   lt_mutex_lock(&device->queue_lock);
   queue->next_idle = device->idle_queues;
   device->idle_queues = queue;

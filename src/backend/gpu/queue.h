@@ -24,7 +24,10 @@ typedef struct lt_gpu_queue {
   // Of the work in progress.
   const struct lt_gpu_kernel *kernel;
   const lt_batch *to_notify;
+  bool is_notify_marked; // else it is due after all the work
+  bool is_done;          // as a query has found
   bool has_failed;
+  lt_status failure; // of a query
 } lt_gpu_queue;
 
 // Enters the device too.

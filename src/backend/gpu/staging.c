@@ -20,7 +20,7 @@ static void empty(lt_gpu_half *half, bool delivers) {
 
 static lt_status reclaim(lt_gpu_queue *queue, int index) {
   lt_gpu_half *half = &queue->staging.halves[index];
-  if (half->is_marked) LT_TRY(queue->device->driver->wait(queue->stream, index));
+  if (half->is_marked && !queue->is_done) LT_TRY(queue->device->driver->wait(queue->stream, index));
   empty(half, true);
   return LT_OK;
 }
@@ -30,7 +30,8 @@ lt_status lt_gpu_staging_drain(lt_gpu_queue *queue) {
   int older = !staging->current;
   bool can_overlap = !queue->has_failed && staging->halves[older].deliveries.count;
   lt_status first = can_overlap ? reclaim(queue, older) : LT_OK;
-  lt_status second = queue->device->driver->wait(queue->stream, LT_GPU_ALL_WORK);
+  lt_status second =
+      queue->is_done ? LT_OK : queue->device->driver->wait(queue->stream, LT_GPU_ALL_WORK);
   empty(&staging->halves[older], false);
   empty(&staging->halves[staging->current], !first && !second && !queue->has_failed);
   if (!first) return second;

@@ -5,6 +5,7 @@
 #include "backend/gpu/device.h"
 
 lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
+bool lt_gpu_test(lt_backend_device *device, lt_backend_queue *queue);
 lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *queue);
 
 // Both steps, for a plain copy or a launch of the back end's own.

@@ -49,6 +49,22 @@ lt_status lt_hsa_stream_await(lt_gpu_stream *stream, uint64_t steps) {
   return LT_OK;
 }
 
+// A step that has failed holds up the later ones, so only the first that is not complete matters.
+lt_status lt_hsa_stream_query(lt_gpu_stream *stream, int mark, bool *is_done) {
+  uint64_t steps = mark == LT_GPU_ALL_WORK ? stream->started : stream->marks[mark];
+  while (stream->complete < steps) {
+    int64_t value =
+        stream->context->hsa->signal_load_scacquire(*signal_of(stream, stream->complete));
+    if (value < 0) look_for_failed_copy(stream, steps);
+    if (value) break;
+    stream->complete++;
+  }
+  LT_TRY(lt_hsa_fault_check(stream->context));
+  if (stream->complete == stream->started) become_idle(stream);
+  *is_done = stream->complete >= steps;
+  return LT_OK;
+}
+
 lt_status lt_hsa_stream_mark(lt_gpu_stream *stream, int mark) {
   stream->marks[mark] = stream->started;
   return LT_OK;

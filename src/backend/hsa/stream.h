@@ -52,5 +52,6 @@ LT_MUST_USE lt_status lt_hsa_stream_await(lt_gpu_stream *stream, uint64_t steps)
 
 LT_MUST_USE lt_status lt_hsa_stream_open(lt_gpu_context *context, lt_gpu_stream **stream);
 LT_MUST_USE lt_status lt_hsa_stream_mark(lt_gpu_stream *stream, int mark);
+LT_MUST_USE lt_status lt_hsa_stream_query(lt_gpu_stream *stream, int mark, bool *is_done);
 
 #endif

@@ -173,6 +173,22 @@ lt_status lt_call_end(lt_call *call) {
   return call->failure;
 }
 
+lt_channel *lt_call_detach(lt_call *call) {
+  const lt_transport *transport = call->device->transport;
+  lt_link *link = call->device->link;
+  lt_call_send(call);
+  if (!call->is_sent || (transport->may_poll && !transport->may_poll(link, call->channel)) ||
+      transport->test(link, call->channel))
+    return NULL;
+  call->channel->reply_size = call->reply_size;
+  return call->channel;
+}
+
+lt_status lt_call_end_detached(lt_remote_device *device, lt_channel *channel) {
+  return lt_call_end(&(lt_call){
+      .device = device, .channel = channel, .reply_size = channel->reply_size, .is_sent = true});
+}
+
 lt_status lt_call_once(lt_remote_device *device, lt_command command) {
   lt_call call;
   lt_call_begin(&call, device);

@@ -168,6 +168,28 @@ static lt_status receive(lt_link *given, lt_channel *waiting, lt_arrival *arriva
   return LT_OK;
 }
 
+static bool test(lt_link *given, lt_channel *waiting) {
+  local_link *link = (local_link *)given;
+  local_channel *channel = (local_channel *)waiting;
+  lt_mailbox *reply = &channel->shared->reply;
+  while (link->memory.header->state == LT_WORKER_RUNS) {
+    if (reply->bell.rings == channel->replies_heard) {
+      look_for_monitor(link);
+      return false;
+    }
+    if (reply->kind != LT_POST_TEXT) break;
+    channel->replies_heard++;
+    print_for_kernel(channel);
+  }
+  return true;
+}
+
+// The thread that polls needs channels too, and must not wait for one that only it can return.
+static bool may_poll(const lt_link *given, const lt_channel *channel) {
+  const local_link *link = (const local_link *)given;
+  return (const local_channel *)channel - link->channels + 1 < link->memory.header->channel_count;
+}
+
 static lt_area *area_for(local_link *link, lt_memory_kind kind) {
   return kind == LT_MEMORY_DEVICE ? &link->memory.own : link->memory.common;
 }
@@ -201,5 +223,7 @@ const lt_transport lt_local_transport = {
     .send_request = send_request,
     .send_verdict = send_verdict,
     .receive = receive,
+    .test = test,
+    .may_poll = may_poll,
     .reach = reach,
 };

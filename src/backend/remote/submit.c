@@ -138,7 +138,6 @@ static void launch(lt_call *call, const lt_launch *given) {
 
 lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
                            lt_backend_queue **queue) {
-  (void)queue;
   lt_call call;
   lt_call_begin(&call, (lt_remote_device *)device);
   LT_FOR_EACH(const lt_op, op, batch->ops) {
@@ -154,5 +153,19 @@ lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
     case LT_OP_LAUNCH: launch(&call, batch->launch); break;
     }
   }
+  // Copies need this thread, so only a kernel is left running.
+  size_t count = batch->ops.count;
+  if (count && batch->ops.at[count - 1].kind == LT_OP_LAUNCH && batch->launch->is_polled &&
+      (*queue = (lt_backend_queue *)lt_call_detach(&call)))
+    return LT_OK;
   return lt_call_end(&call);
+}
+
+bool lt_remote_test(lt_backend_device *handle, lt_backend_queue *queue) {
+  const lt_remote_device *device = (lt_remote_device *)handle;
+  return device->transport->test(device->link, (lt_channel *)queue);
+}
+
+lt_status lt_remote_finish(lt_backend_device *device, lt_backend_queue *queue) {
+  return lt_call_end_detached((lt_remote_device *)device, (lt_channel *)queue);
 }

@@ -21,8 +21,9 @@ typedef struct {
   unsigned char *request; // room for LT_MESSAGE_BYTES
   lt_verdict *verdict;    // null if the transport reports no faults
   uint32_t number;        // for its streams
+  size_t reply_size;      // of a call that is polled
   LT_VECTOR(lt_range) results;
-  LT_VECTOR(lt_stream) streams; // `receive` completes these first
+  LT_VECTOR(lt_stream) streams; // the first `test` or `receive` completes these
 } lt_channel;
 
 // It points into the channel.
@@ -32,12 +33,21 @@ typedef struct {
   lt_bytes bytes;
 } lt_arrival;
 
+// Any thread may call, with no lock held; one at a time for a channel. A failure is a message for
+// the caller to free.
 typedef struct {
+  // May wait until another thread returns one. Each is returned, also after a failure.
   lt_status (*take_channel)(lt_link *link, lt_channel **channel);
   void (*return_channel)(lt_link *link, lt_channel *channel);
+  // These two return at once, and leave a failure to `receive`.
   void (*send_request)(lt_channel *channel, size_t size);
   void (*send_verdict)(lt_channel *channel);
+  // Waits for the reply or a fault, and meanwhile prints what the kernel prints.
   lt_status (*receive)(lt_link *link, lt_channel *channel, lt_arrival *arrival);
+  // The same without waiting: true once `receive` has something to return.
+  bool (*test)(lt_link *link, lt_channel *channel);
+  // Optional: false if the channel must not stay taken with no thread waiting on it.
+  bool (*may_poll)(const lt_link *link, const lt_channel *channel);
 
   // Optional: where the host can read and write this device memory itself, or null.
   void *(*reach)(const lt_link *link, uintptr_t address, size_t size);

@@ -6,6 +6,7 @@ struct CUevent_st {
   CUcontext context;
   CUstream stream; // null until it is recorded
   uint64_t count;  // of the stream's work that comes before it
+  bool was_queried;
 };
 
 API cuEventCreate(CUevent *event, unsigned flags) {
@@ -23,6 +24,7 @@ API cuEventRecord(CUevent event, CUstream stream) {
   REQUIRE(event->context == stream->context, INVALID_HANDLE, "the event is of another context");
   event->stream = stream;
   event->count = stream->queued;
+  event->was_queried = false;
   return CUDA_SUCCESS;
 }
 
@@ -30,6 +32,17 @@ API cuEventSynchronize(CUevent event) {
   DRIVER_CALL();
   REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
   return event->stream ? stream_run(event->stream, event->count) : CUDA_SUCCESS;
+}
+
+// Work is never ready at the first asking.
+API cuEventQuery(CUevent event) {
+  DRIVER_CALL();
+  REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
+  if (!event->stream) return CUDA_SUCCESS;
+  if (event->stream->done >= event->count || event->was_queried)
+    return stream_run(event->stream, event->count);
+  event->was_queried = true;
+  return CUDA_ERROR_NOT_READY;
 }
 
 API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

@@ -10,7 +10,6 @@ enum { NOT_SUPPORTED = 801 };
     return NOT_SUPPORTED;                                                                          \
   }
 
-UNMODELLED(cuEventQuery)
 UNMODELLED(cuLaunchHostFunc)
 UNMODELLED(cuMemsetD16Async)
 UNMODELLED(cuMemsetD32Async)
