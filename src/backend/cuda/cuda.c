@@ -170,6 +170,7 @@ static const lt_gpu_driver driver = {
     .launch = lt_cuda_launch,
     .mark = lt_cuda_mark,
     .wait = lt_cuda_wait,
+    .query = lt_cuda_query,
     .foreign_handles = foreign_handles,
 };
 

@@ -56,5 +56,6 @@ const lt_gpu_driver lt_hsa_driver = {
     .launch = lt_hsa_launch,
     .mark = lt_hsa_stream_mark,
     .wait = wait_for,
+    .query = lt_hsa_stream_query,
     .foreign_handles = foreign_handles,
 };

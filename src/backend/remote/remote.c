@@ -96,6 +96,8 @@ const lt_backend lt_isolated_backend = {
     .allocate = allocate,
     .release = release,
     .submit = lt_remote_submit,
+    .test = lt_remote_test,
+    .finish = lt_remote_finish,
     .foreign_handles = foreign_handles,
     .after_fork = lt_local_links_forget,
 };
