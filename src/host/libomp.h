@@ -115,6 +115,7 @@ LT_LIBOMP void __kmpc_omp_task_begin_if0(const lt_ident *, int32_t thread, lt_om
 LT_LIBOMP void __kmpc_omp_task_complete_if0(const lt_ident *, int32_t thread, lt_omp_task *);
 LT_LIBOMP void __kmpc_proxy_task_completed(int32_t thread, lt_omp_task *);
 LT_LIBOMP void *__kmpc_task_allow_completion_event(const lt_ident *, int thread, lt_omp_task *);
+LT_LIBOMP void *__kmpc_task_reduction_get_th_data(int thread, void *group, void *original);
 LT_LIBOMP void omp_fulfill_event(void *event);
 // From 16 on. It lies inside the thread's current task, and so tells tasks apart.
 LT_LIBOMP void **__kmpc_omp_get_target_async_handle_ptr(int32_t thread);
