@@ -4,6 +4,7 @@
 #include "map/map.h"
 #include "map/permanent.h"
 #include "runtime/checking.h"
+#include "runtime/dispatch.h"
 #include "runtime/gate.h"
 #include "runtime/link/mirror.h"
 #include "runtime/observed_blocks.h"
@@ -83,20 +84,25 @@ LT_INLINE lt_status plan_entry(lt_device *device, lt_plan *plan, lt_activity *se
   return lt_map_plan_entry(&device->table, plan);
 }
 
-LT_INLINE lt_status run_exit(lt_device *device, lt_plan *plan, lt_activity *seen) {
-  if (seen) lt_observers_module->leaving(seen);
-  LT_TRY(lt_map_plan_exit(&device->table, plan));
-  return run_batch(device, plan, seen);
+LT_INLINE lt_status submit(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  const lt_batch *batch = &construct->plan.batch;
+  if (seen) return lt_observers_module->run(seen, batch, NULL);
+  if (!batch->ops.count) return LT_OK;
+  return device->backend->submit(device->handle, batch, &construct->queue);
 }
 
-LT_INLINE lt_status conclude(lt_device *device, lt_plan *plan, lt_activity *seen,
-                             lt_status status) {
-  if (status) lt_map_undo(&device->table, plan);
-  else lt_map_finish(&device->table, plan);
-  if (seen) lt_observed_free_blocks(device, plan, seen);
-  else if (plan->unused_blocks.count)
-    lt_pool_free(&device->pool, plan->unused_blocks.at, plan->unused_blocks.count);
-  return status;
+LT_INLINE lt_status submit_exit(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  construct->is_before_exit = false;
+  if (seen) lt_observers_module->leaving(seen);
+  LT_TRY(lt_map_plan_exit(&device->table, &construct->plan));
+  return submit(device, construct, seen);
+}
+
+LT_INLINE void wait_for_queue(lt_device *device, lt_construct *construct) {
+  if (!construct->queue) return;
+  construct->failure =
+      lt_backend_wait(device->backend, device->handle, construct->queue, construct->failure);
+  construct->queue = NULL;
 }
 
 // The construct's own copies may be to or from a home, so the turn is for the launch alone.
@@ -107,12 +113,12 @@ static LT_COLD lt_status run_in_turn(lt_device *device, lt_plan *plan, lt_activi
   LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
   lt_status status = lt_mirrors_begin_turn(load);
   if (!status) status = run_batch(device, plan, seen);
-  LT_TRY(lt_mirrors_end_turn(load, status));
-  return run_exit(device, plan, seen);
+  return lt_mirrors_end_turn(load, status);
 }
 
-LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *launch,
-                               lt_activity *seen) {
+LT_INLINE lt_status submit_target(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  lt_plan *plan = &construct->plan;
+  lt_launch *launch = construct->launch;
   // With no other construct in sight, keeping the new entries to itself costs no overlap, and lets
   // the whole construct go to the device as one batch.
   plan->is_private = !seen && device->backend->has_dear_calls && !launch->is_deferred &&
@@ -124,33 +130,101 @@ LT_INLINE lt_status run_target(lt_device *device, lt_plan *plan, lt_launch *laun
   if (LT_UNLIKELY(launch->turn_taker)) return run_in_turn(device, plan, seen);
   LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
   if (plan->is_private) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
-  LT_TRY(run_batch(device, plan, seen));
-  // What else is copied back depends on the counts as they are once the kernel has ended.
-  return run_exit(device, plan, seen);
+  return submit(device, construct, seen);
 }
 
-LT_INLINE lt_status carry_out_target(lt_device *device, lt_plan *plan, lt_launch *launch,
-                                     lt_activity *seen) {
-  LT_TRY(lt_map_acquire(&device->table, plan));
-  return conclude(device, plan, seen, run_target(device, plan, launch, seen));
+LT_INLINE lt_status submit_data(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  lt_plan *plan = &construct->plan;
+  if (plan->kind == LT_CONSTRUCT_ENTER) LT_TRY(plan_entry(device, plan, seen));
+  else if (seen) lt_observers_module->matched(seen);
+  return plan->kind == LT_CONSTRUCT_EXIT ? submit_exit(device, construct, seen)
+                                         : submit(device, construct, seen);
 }
 
-lt_status lt_construct_target(lt_device *device, lt_plan *plan, lt_launch *launch) {
-  return carry_out_target(device, plan, launch, NULL);
+// If this fails, there is nothing to complete. A failure that must be undone is left for that.
+LT_INLINE lt_status start(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  lt_plan *plan = &construct->plan;
+  assert(!construct->queue);
+  LT_TRY(plan->kind == LT_CONSTRUCT_UPDATE ? lt_map_plan_update(&device->table, plan)
+                                           : lt_map_acquire(&device->table, plan));
+  construct->is_before_exit = plan->kind == LT_CONSTRUCT_TARGET;
+  construct->failure = construct->is_before_exit ? submit_target(device, construct, seen)
+                                                 : submit_data(device, construct, seen);
+  return LT_OK;
 }
 
-static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_plan *plan,
+// What is copied back depends on the counts as they are once the kernel has ended.
+LT_INLINE void follow_kernel(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  wait_for_queue(device, construct);
+  if (construct->is_before_exit && !construct->failure)
+    construct->failure = submit_exit(device, construct, seen);
+}
+
+static bool is_idle(const lt_construct *construct) {
+  const lt_device *device = construct->device;
+  return construct->failure || !construct->queue ||
+         device->backend->test(device->handle, construct->queue);
+}
+
+// Large copies back would hold up the thread that polls, so they are left to `complete`.
+static bool test(lt_construct *construct) {
+  if (!is_idle(construct)) return false;
+  if (!construct->is_before_exit || construct->work.is_large) return true;
+  follow_kernel(construct->device, construct, NULL);
+  return is_idle(construct);
+}
+
+LT_INLINE lt_status complete(lt_device *device, lt_construct *construct, lt_activity *seen) {
+  lt_plan *plan = &construct->plan;
+  follow_kernel(device, construct, seen);
+  wait_for_queue(device, construct);
+  lt_status status = construct->failure;
+  if (LT_UNLIKELY(plan->item_flags & LT_ITEM_RETURNED) && plan->kind == LT_CONSTRUCT_ENTER &&
+      !status)
+    LT_FOR_EACH(lt_item, item, plan->items)
+      if (item->flags & LT_ITEM_RETURNED) item->base = lt_plan_translate(plan, item);
+  if (status) lt_map_undo(&device->table, plan);
+  else lt_map_finish(&device->table, plan);
+  if (seen) lt_observed_free_blocks(device, plan, seen);
+  else if (plan->unused_blocks.count)
+    lt_pool_free(&device->pool, plan->unused_blocks.at, plan->unused_blocks.count);
+  return status;
+}
+
+lt_status lt_construct_run(lt_device *device, lt_construct *construct) {
+  LT_TRY(start(device, construct, NULL));
+  return complete(device, construct, NULL);
+}
+
+lt_status lt_construct_run_watched(lt_device *device, lt_construct *construct,
+                                   lt_activity *activity) {
+  lt_activity *seen = lt_observing() ? activity : NULL;
+  if (device->is_checked) lt_checking->begin(device->handle, &construct->plan, construct->launch);
+  if (seen) lt_observers_module->begin(seen);
+  lt_status status = start(device, construct, seen);
+  if (!status) status = complete(device, construct, seen);
+  if (seen) lt_observers_module->end(seen, status != LT_OK);
+  if (device->is_checked) lt_checking->end();
+  return status;
+}
+
+static LT_NOINLINE lt_status complete_unwatched(lt_device *device, lt_construct *construct) {
+  return complete(device, construct, NULL);
+}
+
+static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_construct *construct,
                                                       const lt_item_arrays *items,
                                                       const lt_resident *held, lt_status launched) {
-  lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
-  lt_status status = lt_resident_hand_over(items, held, plan);
-  if (!status)
-    return conclude(device, plan, NULL, launched ? launched : run_exit(device, plan, NULL));
+  lt_plan_begin(&construct->plan, LT_CONSTRUCT_TARGET);
+  construct->is_before_exit = true;
+  construct->failure = launched;
+  lt_status status = lt_resident_hand_over(items, held, &construct->plan);
+  if (!status) return complete_unwatched(device, construct);
   lt_status_free(launched);
   return status;
 }
 
-bool lt_construct_resident(lt_device *device, lt_plan *spare, const lt_item_arrays *items,
+bool lt_construct_resident(lt_device *device, lt_construct *spare, const lt_item_arrays *items,
                            lt_launch *launch, lt_status *status) {
   static const lt_op launch_op = {.kind = LT_OP_LAUNCH};
   lt_resident held;
@@ -165,38 +239,93 @@ bool lt_construct_resident(lt_device *device, lt_plan *spare, const lt_item_arra
   return true;
 }
 
-LT_INLINE lt_status run_enter(lt_device *device, lt_plan *plan, lt_activity *seen) {
-  LT_TRY(plan_entry(device, plan, seen));
-  LT_TRY(run_batch(device, plan, seen));
-  if (!(plan->item_flags & LT_ITEM_RETURNED)) return LT_OK;
-  LT_FOR_EACH(lt_item, item, plan->items)
-    if (item->flags & LT_ITEM_RETURNED) item->base = lt_plan_translate(plan, item);
-  return LT_OK;
+// Deferred constructs end on other threads than they start on, so all threads share their pool.
+static struct {
+  lt_mutex lock;
+  lt_construct *first;
+} spares;
+
+static lt_construct *take_spare(void) {
+  lt_mutex_lock(&spares.lock);
+  lt_construct *spare = spares.first;
+  if (spare) spares.first = spare->next_spare;
+  lt_mutex_unlock(&spares.lock);
+  return spare ? spare : calloc(1, sizeof *spare);
 }
 
-LT_INLINE lt_status carry_out_data(lt_device *device, lt_plan *plan, lt_activity *seen) {
-  bool is_update = plan->kind == LT_CONSTRUCT_UPDATE;
-  LT_TRY(is_update ? lt_map_plan_update(&device->table, plan)
-                   : lt_map_acquire(&device->table, plan));
-  if (plan->kind == LT_CONSTRUCT_ENTER)
-    return conclude(device, plan, seen, run_enter(device, plan, seen));
-  if (seen) lt_observers_module->matched(seen);
-  return conclude(device, plan, seen,
-                  is_update ? run_batch(device, plan, seen) : run_exit(device, plan, seen));
+static void return_spare(lt_construct *construct) {
+  lt_construct_trim(construct);
+  lt_mutex_lock(&spares.lock);
+  construct->next_spare = spares.first;
+  spares.first = construct;
+  lt_mutex_unlock(&spares.lock);
 }
 
-lt_status lt_construct_data(lt_device *device, lt_plan *plan) {
-  return carry_out_data(device, plan, NULL);
+void lt_constructs_forget(void) {
+  if (atomic_exchange(&spares.lock.state, LT_MUTEX_FREE) != LT_MUTEX_FREE) spares.first = NULL;
 }
 
-lt_status lt_construct_watched(lt_device *device, lt_plan *plan, lt_launch *launch,
-                               lt_activity *activity) {
-  lt_activity *seen = lt_observing() ? activity : NULL;
-  if (device->is_checked) lt_checking->begin(device->handle, plan, launch);
-  if (seen) lt_observers_module->begin(seen);
-  lt_status status =
-      launch ? carry_out_target(device, plan, launch, seen) : carry_out_data(device, plan, seen);
-  if (seen) lt_observers_module->end(seen, status != LT_OK);
-  if (device->is_checked) lt_checking->end();
+static bool test_work(lt_async_work *work) {
+  lt_gate_reenter();
+  bool is_due = test(LT_ITEM_OF(work, lt_construct, work));
+  lt_gate_leave();
+  return is_due;
+}
+
+static void complete_work(lt_async_work *work) {
+  lt_construct *construct = LT_ITEM_OF(work, lt_construct, work);
+  lt_gate_reenter();
+  lt_status status = complete_unwatched(construct->device, construct);
+  if (status) lt_stop(construct->plan.site, status);
+  return_spare(construct);
+  lt_gate_leave();
+  lt_gate.deferred--;
+}
+
+// Mapped data in the frames of the task's routine is gone once that returns. Private data has been
+// read by then.
+static bool needs_routine(const lt_plan *plan, const lt_task_run *task) {
+  uintptr_t low = (uintptr_t)__builtin_frame_address(0);
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if (!(item->flags & LT_ITEM_ROLES) && item->begin >= low && item->begin < task->frame)
+      return true;
+  return false;
+}
+
+// By the memory that it holds and the bytes that it moves. Where copies are staged, more than a few
+// would also give each queue a large buffer.
+static bool is_large(const lt_device *device, const lt_plan *plan) {
+  size_t bytes = 0;
+  LT_FOR_EACH(const lt_op, op, plan->batch.ops)
+    bytes += op->size * lt_batch_rows(&plan->batch, op).count;
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_PRIVATE)) bytes += item->size;
+  LT_FOR_EACH(const lt_touch, touch, plan->touches)
+    if (touch->entry && lt_touch_has_need(touch)) bytes += touch->entry->end - touch->entry->begin;
+  return bytes > (device->backend->has_dear_calls ? 64 * LT_KIB : 4 * LT_MIB);
+}
+
+LT_NOINLINE lt_status lt_construct_defer(lt_device *device, lt_construct *given,
+                                         lt_task_run *task) {
+  lt_construct *construct = needs_routine(&given->plan, task) ? NULL : take_spare();
+  if (!construct) return lt_construct_run(device, given);
+  lt_plan unused = construct->plan;
+  *construct = (lt_construct){.plan = given->plan,
+                              .launch = given->launch,
+                              .device = device,
+                              .work = {.test = test_work, .complete = complete_work}};
+  given->plan = unused;
+  if (construct->launch) construct->launch->is_polled = true;
+  lt_status status = start(device, construct, NULL);
+  given->plan.has_created = construct->plan.has_created;
+  if (!status && construct->queue && !construct->failure) {
+    construct->plan.batch.launch = construct->launch = NULL;
+    construct->work.is_large = is_large(device, &construct->plan);
+    lt_gate.deferred++;
+    task->work = &construct->work;
+    return LT_OK;
+  }
+  if (!status) status = complete_unwatched(device, construct);
+  return_spare(construct);
   return status;
 }

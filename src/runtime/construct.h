@@ -1,24 +1,57 @@
-// Carrying out a construct whose items are in a plan, on a device that is prepared.
-// After a failure, the present table is as it was before.
+// A construct on a device that is prepared. It owns its plan, its launch and the queue of its work:
+//
+//   start     takes its entries and their memory, and submits the copies in and the kernel
+//   test      says, without waiting, whether the device is through with that
+//   complete  waits for the device, copies back, and lets go of the entries
+//
+// A blocking construct starts and completes in a row. A deferred one is left to the thread that
+// polls for target tasks, which never waits for a busy entry. So whoever does wait for one is sure
+// to be let in. After a failure, the present table is as it was before.
 #ifndef LIGHTER_RUNTIME_CONSTRUCT_H
 #define LIGHTER_RUNTIME_CONSTRUCT_H
 
+#include "host/nowait/task.h"
 #include "map/resident.h"
-#include "runtime/workspace.h"
+#include "runtime/device.h"
 
-// `launch` has the kernel and the grid; this adds the parameters.
-LT_MUST_USE lt_status lt_construct_target(lt_device *device, lt_plan *plan, lt_launch *launch);
+// Starts zeroed, and is used again and again, so that a steady program allocates nothing.
+typedef struct lt_construct {
+  lt_plan plan;      // with the items, before it starts
+  lt_launch *launch; // of a target construct, until it has started; it adds the parameters
+  lt_device *device;
+  lt_backend_queue *queue; // of the batch in flight, if any
+  lt_status failure;       // the first
+  bool is_before_exit;     // its kernel's batch is the last so far
+  lt_async_work work;      // while it is deferred
+  struct lt_construct *next_spare;
+} lt_construct;
 
-// The same, if all the data is present. False, with nothing done, if it is not.
-bool lt_construct_resident(lt_device *device, lt_plan *spare, const lt_item_arrays *items,
+// Blocking. On entry, the base of each item that is marked LT_ITEM_RETURNED becomes its device
+// address.
+LT_MUST_USE lt_status lt_construct_run(lt_device *device, lt_construct *construct);
+
+// The same, while the checker or observers watch.
+LT_MUST_USE lt_status lt_construct_run_watched(lt_device *device, lt_construct *construct,
+                                               lt_activity *activity);
+
+// A blocking target construct whose data is all present. False, with nothing done, if it is not.
+bool lt_construct_resident(lt_device *device, lt_construct *spare, const lt_item_arrays *items,
                            lt_launch *launch, lt_status *status);
 
-// Enter, exit or update, as the plan says. On entry, the base of each item that is marked
-// LT_ITEM_RETURNED becomes its device address.
-LT_MUST_USE lt_status lt_construct_data(lt_device *device, lt_plan *plan);
+// Starts the construct, and leaves it to the task if the device has work left. A later failure
+// stops the program. The plan is exchanged for another, so the caller's object is free at once.
+LT_MUST_USE lt_status lt_construct_defer(lt_device *device, lt_construct *construct,
+                                         lt_task_run *task);
 
-// Either, with a null `launch` for the latter, while the checker or observers watch.
-LT_MUST_USE lt_status lt_construct_watched(lt_device *device, lt_plan *plan, lt_launch *launch,
-                                           lt_activity *activity);
+// A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
+static inline void lt_construct_trim(lt_construct *construct) {
+  enum { MOST_KEPT = 1 << 18 };
+  lt_plan *plan = &construct->plan;
+  if (LT_UNLIKELY(plan->items.capacity + plan->batch.ops.capacity > MOST_KEPT))
+    lt_plan_destroy(plan);
+}
+
+// In the child of a fork.
+void lt_constructs_forget(void);
 
 #endif

@@ -2,7 +2,7 @@
 #include "base/backoff.h"
 #include "base/process.h"
 #include "host/nowait/nowait.h"
-#include "runtime/device.h"
+#include "runtime/construct.h"
 #include "runtime/exit.h"
 #include "runtime/gate.h"
 #include "runtime/registry.h"
@@ -62,6 +62,7 @@ static void continue_in_child(void) {
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)
     if ((*backend)->after_fork) (*backend)->after_fork();
   lt_nowait_forget();
+  lt_constructs_forget();
   release_locks();
   lt_exit_note_fork();
 }

@@ -35,8 +35,7 @@ bool lt_gate_close(lt_gate_state reason) {
     lt_backoff_wait(&backoff);
   }
   has_closed_it = true;
-  for (backoff = (lt_backoff){0}; lt_readers_count(&lt_gate.inside) != 0;
-       lt_backoff_wait(&backoff)) {
+  for (backoff = (lt_backoff){0}; !lt_gate_is_alone(); lt_backoff_wait(&backoff)) {
     if (!lt_backoff_exceeds(&backoff, DRAIN_MS)) continue;
     lt_gate_open();
     return false;
@@ -52,6 +51,7 @@ void lt_gate_open(void) {
 bool lt_gate_reset(void) {
   bool had_others = !lt_gate_is_alone();
   lt_readers_reset(&lt_gate.inside, lt_gate_depth);
+  lt_gate.deferred = 0;
   lt_gate_open();
   return had_others;
 }

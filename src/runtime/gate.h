@@ -10,6 +10,8 @@ typedef enum { LT_GATE_OPEN, LT_GATE_PAUSED, LT_GATE_CLOSED_FOR_EXIT } lt_gate_s
 extern struct lt_gate {
   _Atomic lt_gate_state state;
   lt_readers inside;
+  // Constructs in flight with no thread. Each is added by a thread that is inside.
+  atomic_int deferred;
 } lt_gate;
 
 extern LT_THREAD_LOCAL int lt_gate_depth;
@@ -23,13 +25,19 @@ static inline void lt_gate_enter(bool is_deferred) {
   lt_gate_depth++;
 }
 
+// To go on with a deferred construct, which whoever closes the gate is waiting for.
+static inline void lt_gate_reenter(void) {
+  lt_readers_enter(&lt_gate.inside);
+  lt_gate_depth++;
+}
+
 static inline void lt_gate_leave(void) {
   lt_gate_depth--;
   lt_readers_leave(&lt_gate.inside);
 }
 
 static inline bool lt_gate_is_alone(void) {
-  return lt_readers_count(&lt_gate.inside) == lt_gate_depth;
+  return lt_readers_count(&lt_gate.inside) == lt_gate_depth && !lt_gate.deferred;
 }
 
 // Shuts out other threads and waits for those inside. Gives up after about a second, or at once
@@ -37,7 +45,7 @@ static inline bool lt_gate_is_alone(void) {
 bool lt_gate_close(lt_gate_state reason);
 void lt_gate_open(void);
 
-// In the child of a fork. Returns whether another thread was inside.
+// In the child of a fork. Returns whether another's construct was in progress.
 bool lt_gate_reset(void);
 
 #endif

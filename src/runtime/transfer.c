@@ -86,7 +86,7 @@ lt_status lt_transfer_box(const lt_box *box) {
   }
   lt_workspace *workspace = lt_workspace_take();
   if (!workspace) return lt_out_of_memory();
-  lt_batch *batch = &workspace->plan.batch;
+  lt_batch *batch = &workspace->construct.plan.batch;
   lt_status status = to && from && to->backend != from->backend
                          ? relay(box, batch)
                          : copy_between(to, from, box, batch);

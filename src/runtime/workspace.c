@@ -9,7 +9,7 @@ static void free_workspaces(void *unused) {
   (void)unused;
   for (lt_workspace *workspace; (workspace = lt_spare_workspaces);) {
     lt_spare_workspaces = workspace->next_spare;
-    lt_plan_destroy(&workspace->plan);
+    lt_plan_destroy(&workspace->construct.plan);
     free(workspace);
   }
 }

@@ -3,6 +3,7 @@
 #define LIGHTER_RUNTIME_WORKSPACE_H
 
 #include "runtime/code.h"
+#include "runtime/construct.h"
 
 typedef struct {
   uintptr_t region;
@@ -15,7 +16,7 @@ typedef struct {
 enum { LT_KNOWN_KERNELS = 128 };
 
 typedef struct lt_workspace {
-  lt_plan plan;
+  lt_construct construct;
   struct lt_workspace *next_spare;
   lt_known_kernel kernels[LT_KNOWN_KERNELS];
 } lt_workspace;
@@ -34,10 +35,7 @@ static inline lt_workspace *lt_workspace_take(void) {
 }
 
 static inline void lt_workspace_return(lt_workspace *workspace) {
-  // A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
-  enum { MOST_KEPT = 1 << 18 };
-  if (LT_UNLIKELY(workspace->plan.items.capacity + workspace->plan.batch.ops.capacity > MOST_KEPT))
-    lt_plan_destroy(&workspace->plan);
+  lt_construct_trim(&workspace->construct);
   workspace->next_spare = lt_spare_workspaces;
   lt_spare_workspaces = workspace;
 }

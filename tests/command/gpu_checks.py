@@ -61,6 +61,20 @@ class BackEndChecks:
         self.assertEqual([event["kernels"] for event in done.events("overlap")], [2])
         self.assertEqual(len({launch["queue"] for launch in done.events("launch")}), 2)
 
+    def test_64_nowait_regions_are_queued_before_any_is_waited_for(self):
+        done = self.machine.scenario("independent", 64, STAND_IN_OVERLAP="64", LIBOMP_NUM_HIDDEN_HELPER_THREADS="2")
+        self.assert_clean(done)
+        self.assertEqual([event["kernels"] for event in done.events("overlap")], [64])
+
+    def test_a_nowait_construct_waits_at_most_once(self):
+        """A small one is only polled for. The copy back of a large one gets a thread."""
+        for size, waits in ((10, 0), (100000, 1)):
+            with self.subTest(size):
+                few, many = (self.machine.scenario("chain", rounds, size) for rounds in (3, 13))
+                self.assert_clean(many)
+                added = many.calls() - few.calls()
+                self.assertEqual(sum(added[name] for name in self.waits), 10 * waits)
+
     def test_a_hard_pause_leaves_only_what_streams_own(self):
         fewer, more = (self.pair.scenario("pauses", rounds) for rounds in (3, 5))
         self.assert_clean(more)

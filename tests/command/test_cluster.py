@@ -83,6 +83,12 @@ class WithEitherMpi:
             with self.subTest(name):
                 self.assert_result(self.case(name, MEETING=str(self.scratch())), 0, output)
 
+    def test_one_thread_keeps_16_workers_busy(self):
+        """A construct that held its device's only runner would wait for the other for ever."""
+        done = self.case("each_worker_is_busy_with_two_regions", ranks=17, MEETING=str(self.scratch()),
+                         LIBOMP_NUM_HIDDEN_HELPER_THREADS="1")
+        self.assert_result(done, 0, "32 regions\n")
+
     def test_the_status_is_the_programs(self):
         for done, status in ((self.case("ends_with_42"), 42), (self.case("a_kernel_calls_exit"), 43),
                              (self.job("sh", "-c", "exit 44"), 44), (self.case("ends_suddenly_with_45"), 45),

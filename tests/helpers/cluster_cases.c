@@ -65,6 +65,14 @@ TEST(nowait_regions_overlap) {
   meet((int[]){0, 0, 1, 0}, 4);
 }
 
+TEST(each_worker_is_busy_with_two_regions) {
+  int devices[64], count = 2 * omp_get_num_devices();
+  CHECK(count <= 64);
+  for (int i = 0; i < count; i++) devices[i] = i / 2;
+  meet(devices, count);
+  printf("%d regions\n", count);
+}
+
 TEST(many_threads_offload_at_once) {
   enum { THREADS = 12, ROUNDS = 40, LARGE = 30000 };
   int shared[LARGE];

@@ -82,6 +82,37 @@ static bool overlap(void) {
   return a + b == 30;
 }
 
+// All read one table, which the first of them maps.
+static bool independent(void) {
+  int *results = calloc((size_t)rounds, sizeof *results), table[2] = {3, 4};
+  for (int i = 0; i < rounds; i++) {
+#pragma omp target nowait map(to : table) map(from : results[i : 1])
+    results[i] = table[i % 2] + i;
+  }
+#pragma omp taskwait
+  bool is_right = true;
+  for (int i = 0; i < rounds; i++) is_right &= results[i] == table[i % 2] + i;
+  free(results);
+  return is_right;
+}
+
+// Over SIZE numbers, each of which goes there and back.
+static bool chain(void) {
+  int *values = calloc((size_t)size, sizeof *values), last = size - 1;
+  for (int i = 0; i < rounds; i++) {
+#pragma omp target nowait map(values[ : size]) depend(inout : values)
+    values[last]++;
+  }
+#pragma omp target enter data nowait map(to : values[ : size]) depend(inout : values)
+#pragma omp target nowait depend(inout : values)
+  values[last]++;
+#pragma omp target exit data nowait map(from : values[ : size]) depend(inout : values)
+#pragma omp taskwait
+  bool is_right = values[last] == rounds + 1;
+  free(values);
+  return is_right;
+}
+
 int counter = 5;
 #pragma omp declare target(counter)
 
@@ -111,7 +142,8 @@ static bool tour(void) {
 #pragma omp target
   counter++;
 #pragma omp target update from(counter)
-  return counter == 6 && transient() && reduction() && mapper() && strided() && routines();
+  return counter == 6 && transient() && reduction() && mapper() && strided() && routines() &&
+         chain();
 }
 
 static bool tours_and_pauses(void) {
@@ -166,10 +198,20 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     bool (*run)(void);
-  } scenarios[] = {{"resident", resident}, {"transient", transient}, {"reduction", reduction},
-                   {"mapper", mapper},     {"strided", strided},     {"overlap", overlap},
-                   {"tour", tour},         {"fault", fault},         {"pauses", tours_and_pauses},
-                   {"peek", peek},         {"hunger", hunger},       {"devices", devices}};
+  } scenarios[] = {{"resident", resident},
+                   {"transient", transient},
+                   {"reduction", reduction},
+                   {"mapper", mapper},
+                   {"strided", strided},
+                   {"overlap", overlap},
+                   {"tour", tour},
+                   {"fault", fault},
+                   {"pauses", tours_and_pauses},
+                   {"peek", peek},
+                   {"hunger", hunger},
+                   {"devices", devices},
+                   {"independent", independent},
+                   {"chain", chain}};
   rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   size = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 10;
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)

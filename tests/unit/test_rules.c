@@ -254,14 +254,15 @@ UNIT_TEST(grids_are_sets_of_bytes) {
 }
 
 static lt_status move_section(lt_construct_kind kind, const lt_grid *grid) {
-  lt_plan plan = {0};
+  lt_construct moving = {0};
+  lt_plan *plan = &moving.plan;
   lt_item item = {.base = (uintptr_t)cube};
   item.flags = kind == LT_CONSTRUCT_ENTER ? LT_ITEM_TO : LT_ITEM_FROM;
-  lt_plan_begin(&plan, kind);
-  assert_true(LT_VECTOR_RESERVE(plan.items, 1));
-  assert_ok(lt_plan_add_grid(&plan, item, grid));
-  lt_status status = lt_construct_data(stand_in_device(), &plan);
-  lt_plan_destroy(&plan);
+  lt_plan_begin(plan, kind);
+  assert_true(LT_VECTOR_RESERVE(plan->items, 1));
+  assert_ok(lt_plan_add_grid(plan, item, grid));
+  lt_status status = lt_construct_run(stand_in_device(), &moving);
+  lt_plan_destroy(plan);
   return status;
 }
 

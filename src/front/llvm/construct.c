@@ -159,8 +159,9 @@ DATA_ENTRY_POINT(__tgt_target_data_begin_nowait_mapper, LT_CONSTRUCT_ENTER, true
 DATA_ENTRY_POINT(__tgt_target_data_end_nowait_mapper, LT_CONSTRUCT_EXIT, true)
 DATA_ENTRY_POINT(__tgt_target_data_update_nowait_mapper, LT_CONSTRUCT_UPDATE, true)
 
-// libomp calls these two about work that a construct left running when it returned. None does.
-LT_EXPORT void __tgt_target_nowait_query(void **handle) { *handle = NULL; }
+// libomp calls this in place of a task's routine, for as long as the task has a handle.
+LT_EXPORT void __tgt_target_nowait_query(void **handle) { lt_nowait_query(handle); }
 
+// A task that has ended has left nothing running.
 LT_EXPORT void __tgt_target_sync(LT_UNUSED const lt_ident *ident, LT_UNUSED int thread,
                                  LT_UNUSED void *task, LT_UNUSED void *event) {}

@@ -8,8 +8,7 @@
 typedef struct {
   const lt_ident *ident; // may be null
   int64_t device;
-  // libomp runs a nowait construct as a task once its dependences are met, so it may block.
-  bool is_deferred;
+  bool is_deferred; // it has `nowait`, and so is called from a task whose dependences are met
   lt_llvm_maps maps;
 } lt_llvm_call;
 

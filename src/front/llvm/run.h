@@ -3,7 +3,7 @@
 #define LIGHTER_FRONT_LLVM_RUN_H
 
 #include "front/llvm/construct.h"
-#include "runtime/construct.h"
+#include "runtime/workspace.h"
 
 LT_MUST_USE lt_status lt_llvm_run_target(lt_device *device, const lt_llvm_call *call,
                                          uintptr_t region, lt_launch *launch);

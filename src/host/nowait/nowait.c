@@ -8,6 +8,7 @@
 #include "host/hooks.h"
 #include "host/nowait/host_tasks.h"
 #include "host/nowait/scheduler.h"
+#include "host/root_thread.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -84,7 +85,13 @@ static bool is_recent_libomp(void) {
 static int32_t of_proxy(int32_t thread, lt_omp_task *proxy) { return (void)thread, (void)proxy, 0; }
 
 static int32_t of_libomp(int32_t thread, lt_omp_task *task) {
-  return lt_scheduler_run_libomp_task((lt_task_routine *)task->priority, thread, task);
+  return lt_scheduler_run_libomp_task((lt_task_routine *)task->priority, thread, task, false);
+}
+
+// Any other thread runs a target task only where the program wants that done at once.
+static int32_t of_libomp_parking(int32_t thread, lt_omp_task *task) {
+  return lt_scheduler_run_libomp_task((lt_task_routine *)task->priority, thread, task,
+                                      lt_host_is_helper_thread() && !omp_in_final());
 }
 
 static LT_COLD void note_task_during_exit(void) {
@@ -102,10 +109,12 @@ static bool prepare_task(int32_t thread, int64_t device, lt_task_place *place) {
   return find_place && find_place(device, place) && sees_all_dependences && may_make_proxies;
 }
 
-// No compiler gives a target task a priority.
-static lt_omp_task *count_in(lt_omp_task *task) {
+// No compiler gives a target task a priority. libomp puts one that is parked back in its queue,
+// where it may be cancelled, and runs its destructors each time.
+static lt_omp_task *count_in(lt_omp_task *task, int32_t flags) {
+  bool may_park = !(flags & ~LT_TASK_TIED) && !may_cancel && is_recent_libomp();
   task->priority = (void *)task->routine;
-  task->routine = of_libomp;
+  task->routine = may_park ? of_libomp_parking : of_libomp;
   lt_scheduler_note_libomp_task();
   return task;
 }
@@ -117,7 +126,14 @@ static lt_omp_task *libomp_task_alloc(const lt_ident *ident, int32_t thread, int
                                       int64_t device) {
   prepare_task(thread, device, &(lt_task_place){0});
   return count_in(
-      __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device));
+      __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device),
+      flags);
+}
+
+// The copy is the thread's, which must not start another such task before this one has ended.
+static void *reduction_copy(int thread, void *group, void *original) {
+  lt_scheduler_take_run();
+  return __kmpc_task_reduction_get_th_data(thread, group, original);
 }
 
 static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int32_t flags,
@@ -127,7 +143,8 @@ static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int
   if (!prepare_task(thread, device, &place) || omp_in_final() ||
       (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
     return count_in(
-        __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device));
+        __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device),
+        flags);
   size = lt_round_up(size, _Alignof(lt_target_task));
   lt_omp_task *proxy = __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY,
                                              size + sizeof(lt_target_task), shareds_size, of_proxy);
@@ -246,6 +263,7 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
                      LT_HOOK(__kmpc_barrier, barrier),
                      LT_HOOK(__kmpc_taskgroup, taskgroup),
                      LT_HOOK(__kmpc_end_taskgroup, end_taskgroup),
+                     LT_HOOK(__kmpc_task_reduction_get_th_data, reduction_copy),
                      LT_HOOK(__kmpc_omp_target_task_alloc, target_task_alloc)};
   lt_object object;
   lt_scheduler_stop = stop;
@@ -316,6 +334,10 @@ lt_status lt_nowait_defer(const lt_deferred *work) {
 void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list) {
   if (count > 0 && __kmpc_omp_wait_deps) wait_deps(ident, thread, count, list, 0, NULL);
 }
+
+lt_task_run *lt_nowait_take_run(void) { return lt_scheduler_take_run(); }
+
+void lt_nowait_query(void **handle) { lt_scheduler_query(handle); }
 
 // Only this thread can run the host's tasks that its own target tasks wait for.
 static void await_own_tasks(void) {

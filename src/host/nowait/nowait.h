@@ -26,6 +26,13 @@ LT_MUST_USE lt_status lt_nowait_defer(const lt_deferred *work);
 
 void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list);
 
+// For the construct that a task's routine calls. Null if that has to block. Either way, any further
+// construct of this routine has to.
+lt_task_run *lt_nowait_take_run(void);
+
+// For a task of libomp's that has left work behind. Clears the handle once that is complete.
+void lt_nowait_query(void **handle);
+
 // At exit: waits for the target tasks that have been made so far, and warns of those that it gives
 // up on. False if some are left, or another thread is still making them.
 bool lt_nowait_finish(void);

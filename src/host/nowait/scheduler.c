@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -22,6 +23,13 @@
 #define BRIEF_CYCLES ((uint64_t)50000)
 enum { TICK_NS = 500000, IDLE_TICKS = 200 };
 enum { CREATORS = 256, MOST_SEARCHED = 64 };
+
+// Of one line, beside those with a runner's place. Each has a stream, or a thread in a worker.
+enum { MOST_PARKED = 64 };
+
+// The poller yields for this long after anything has happened. Then it sleeps for a sixteenth of
+// the time so far, which bounds what polling adds to a kernel's time.
+enum { EAGER_NS = 1000000, NAP_DIVISOR = 16, LONGEST_NAP_NS = 1000000, QUERY_NAP_NS = 50000 };
 
 // Threads may share one, since a wait goes by the parent task.
 typedef struct lt_task_creator {
@@ -39,7 +47,8 @@ typedef struct lt_task_creator {
 
 typedef struct {
   lt_list offered;
-  int runners;
+  int runners; // with the parked tasks that keep a runner's place
+  int parked;  // the others
 } line;
 
 lt_task_stopper *_Atomic lt_scheduler_stop;
@@ -49,10 +58,13 @@ static struct {
   lt_mutex lock;
   atomic_size_t pending, completing; // the latter have run, and libomp has yet to hear of it
   uint64_t last_serial;
-  size_t held_count;
-  bool has_watcher, has_held_lately;
+  size_t held_count, ready_count; // the latter of all but the blocked ones
+  bool has_watcher, has_held_lately, has_poller;
+  lt_list arrivals;                     // parked work that the poller has yet to see
+  atomic_uint has_arrivals, is_napping; // the former is a futex
   struct {
     _Atomic uint64_t made, started, finished;
+    atomic_int parked;
   } of_libomp;
   creator creators[CREATORS];
   line lines[LT_TASK_LINES];
@@ -62,16 +74,17 @@ static struct {
 typedef struct {
   lt_list bridges;  // whose events are due
   lt_list starting; // running, but without a runner yet
-  bool starts_watcher;
+  bool starts_watcher, starts_poller, wakes_poller;
 } agenda;
 
 static LT_THREAD_LOCAL bool is_in_task;
+static LT_THREAD_LOCAL lt_task_run *current_run; // if its routine may still leave work behind
 
 static lt_target_task *first_of(const lt_list *of_creator) {
   return of_creator->first ? LT_ITEM_OF(of_creator->first, lt_target_task, in_creator) : NULL;
 }
 
-// These hold the lock, down to `finish`.
+// These hold the lock, down to `park`.
 
 static void set_state(lt_target_task *task, lt_task_state state) {
   // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it takes a task's link for a whole object
@@ -81,13 +94,16 @@ static void set_state(lt_target_task *task, lt_task_state state) {
   if (task->state) lt_list_remove(lists[task->state], &task->in_creator);
   if (task->state == LT_TASK_OFFERED) lt_list_remove(in_line, &task->in_line);
   tasks.held_count += (size_t)(state == LT_TASK_HELD) - (task->state == LT_TASK_HELD);
+  tasks.ready_count += (size_t)(state != LT_TASK_BLOCKED) - (task->state != LT_TASK_BLOCKED);
+  task->is_in_chain = tasks.ready_count == 1 && tasks.pending > 1;
   task->state = state;
   if (state) lt_list_append(lists[state], &task->in_creator);
   if (state == LT_TASK_OFFERED) lt_list_append(in_line, &task->in_line);
 }
 
 static void staff(line *own, agenda *next) {
-  while (own->offered.first && own->runners < lt_scheduler_most_runners) {
+  while (own->offered.first && own->runners < lt_scheduler_most_runners &&
+         own->parked < MOST_PARKED) {
     lt_target_task *task = LT_ITEM_OF(own->offered.first, lt_target_task, in_line);
     own->runners++;
     set_state(task, LT_TASK_RUNNING);
@@ -128,6 +144,8 @@ static lt_target_task *find_included(const lt_task_wait *wait, const lt_list *li
 
 static lt_target_task *take_included(creator *owner, const lt_task_wait *wait) {
   lt_target_task *task = find_included(wait, &owner->offered);
+  // A runner would park it. But this thread may be that runner.
+  if (task && task->place.can_park && !is_in_task) task = NULL;
   if (!task) task = find_included(wait, &owner->held);
   if (!task) return NULL;
   set_state(task, LT_TASK_RUNNING);
@@ -141,13 +159,14 @@ typedef struct {
   int32_t thread;
   const lt_task_wait *wait; // null for a runner
   bool left_cores_idle;
+  lt_task_run run;
   agenda next;
 } turn;
 
 // A runner keeps a chain going, unless the chain's creator is waiting with its own team at hand.
 static void place_successor(lt_target_task *task, turn *ended) {
   const lt_task_wait *wait = ended->wait ? ended->wait : task->creator->idle_wait;
-  bool is_next_here = ended->wait && !task->creator->held.first;
+  bool is_next_here = ended->wait && !task->creator->held.first && !task->place.can_park;
   if (wait && includes(wait, task) && (task->place.uses_cores || is_next_here))
     hold(task, &ended->next);
   else if (!ended->wait && task->place.line == ended->task->place.line)
@@ -174,15 +193,44 @@ static void release_successors(lt_target_task *first, turn *ended, agenda *next)
 }
 
 static lt_target_task *take_from_line(line *own, agenda *next) {
-  lt_target_task *task =
-      own->offered.first ? LT_ITEM_OF(own->offered.first, lt_target_task, in_line) : NULL;
+  bool has_room = own->runners <= lt_scheduler_most_runners && own->parked < MOST_PARKED;
+  lt_target_task *task = own->offered.first && has_room
+                             ? LT_ITEM_OF(own->offered.first, lt_target_task, in_line)
+                             : NULL;
   if (task) set_state(task, LT_TASK_RUNNING);
   else own->runners--;
   staff(own, next);
   return task;
 }
 
-// Returns the task to run next.
+static bool keeps_place(const lt_target_task *task) {
+  return task->work->is_large || task->has_destructors;
+}
+
+static void hand_to_poller(lt_async_work *work, agenda *next) {
+  lt_list_append(&tasks.arrivals, &work->link);
+  tasks.has_arrivals = true;
+  next->wakes_poller = tasks.is_napping;
+  next->starts_poller = !tasks.has_poller;
+  tasks.has_poller = true;
+}
+
+// These two take the lock, and return the task to run next.
+
+static lt_target_task *park(turn *ended) {
+  lt_target_task *task = ended->task;
+  line *own = &tasks.lines[task->place.line];
+  task->work = ended->run.work;
+  task->work->task = task;
+  lt_mutex_lock(&tasks.lock);
+  if (keeps_place(task)) own->runners++;
+  else own->parked++;
+  hand_to_poller(task->work, &ended->next);
+  lt_target_task *following = take_from_line(own, &ended->next);
+  lt_mutex_unlock(&tasks.lock);
+  return following;
+}
+
 static lt_target_task *finish(turn *ended) {
   lt_target_task *task = ended->task;
   creator *owner = task->creator;
@@ -204,7 +252,7 @@ static int32_t do_nothing(int32_t thread, lt_omp_task *task) { return (void)thre
 
 // Inside a task of its own, which takes the ICVs that it sets and the tasks that it makes.
 static void execute(void *argument) {
-  const turn *current = argument;
+  turn *current = argument;
   const lt_target_task *task = current->task;
   bool was_in_task = is_in_task;
   lt_omp_task *own =
@@ -215,13 +263,99 @@ static void execute(void *argument) {
   icvs.default_device = omp_get_default_device();
   lt_icvs_change(&icvs, &task->icvs);
   is_in_task = true;
-  task->routine(current->thread, task->proxy);
-  if (task->has_destructors) task->proxy->destructors(current->thread, task->proxy);
+  if (task->work) {
+    task->work->complete(task->work);
+  } else {
+    current->run.frame = (uintptr_t)__builtin_frame_address(0);
+    current->run.is_in_chain = task->is_in_chain;
+    current_run = task->place.can_park && !current->wait ? &current->run : NULL;
+    task->routine(current->thread, task->proxy);
+    current_run = NULL;
+  }
+  if (task->has_destructors && !current->run.work)
+    task->proxy->destructors(current->thread, task->proxy);
   is_in_task = was_in_task;
   __kmpc_omp_task_complete_if0(task->ident, current->thread, own);
 }
 
 static void carry_out(agenda *next);
+static void start_root(void (*job)(void *), lt_target_task *task);
+static void serve_line(void *task);
+
+// Returns the task to run next.
+static lt_target_task *retire(turn *ended) {
+  creator *owner = ended->task->creator;
+  lt_target_task *following = finish(ended);
+  carry_out(&ended->next);
+  __kmpc_proxy_task_completed(ended->thread, ended->task->proxy);
+  tasks.completing--;
+  owner->completions++;
+  if (owner->sleepers)
+    syscall(SYS_futex, &owner->completions, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  return following;
+}
+
+// For work whose test has come true. Returns a task that has a runner's place but no thread.
+static lt_target_task *unpark(lt_async_work *work, int32_t thread) {
+  lt_target_task *task = work->task;
+  atomic_bool *is_complete = work->is_complete;
+  if (task && keeps_place(task)) return task;
+  work->complete(work);
+  if (!task) {
+    tasks.of_libomp.parked--;
+    *is_complete = true;
+    return NULL;
+  }
+  lt_mutex_lock(&tasks.lock);
+  tasks.lines[task->place.line].parked--;
+  tasks.lines[task->place.line].runners++;
+  lt_mutex_unlock(&tasks.lock);
+  return retire(&(turn){.task = task, .thread = thread});
+}
+
+// Adds the arrivals to the poller's list. If that stays empty, the caller is no longer the poller.
+static bool goes_on_polling(lt_list *parked) {
+  lt_mutex_lock(&tasks.lock);
+  for (lt_link *link; (link = tasks.arrivals.first); lt_list_append(parked, link))
+    lt_list_remove(&tasks.arrivals, link);
+  tasks.has_arrivals = false;
+  tasks.has_poller = parked->first != NULL;
+  lt_mutex_unlock(&tasks.lock);
+  return parked->first != NULL;
+}
+
+static void rest(uint64_t idle_ns) {
+  if (idle_ns < EAGER_NS) {
+    sched_yield();
+    return;
+  }
+  struct timespec nap = {.tv_nsec = (long)LT_MIN(idle_ns / NAP_DIVISOR, LONGEST_NAP_NS)};
+  tasks.is_napping = true;
+  syscall(SYS_futex, &tasks.has_arrivals, FUTEX_WAIT_PRIVATE, false, &nap, NULL, 0);
+  tasks.is_napping = false;
+}
+
+// Until nothing is parked. Returns a task to go on with as a runner, so that a chain keeps to one
+// thread.
+static lt_target_task *poll_parked(int32_t thread) {
+  lt_list parked = {0};
+  for (uint64_t since = 0;; rest(lt_now_ns() - since)) {
+    if (tasks.has_arrivals) {
+      goes_on_polling(&parked);
+      since = lt_now_ns();
+    }
+    for (lt_link *link = parked.first, *after; link; link = after) {
+      after = link->next;
+      lt_async_work *work = LT_ITEM_OF(link, lt_async_work, link);
+      if (!work->test(work)) continue;
+      lt_list_remove(&parked, link);
+      lt_target_task *following = unpark(work, thread);
+      if (!parked.first && !goes_on_polling(&parked)) return following;
+      if (following) start_root(serve_line, following);
+      since = lt_now_ns();
+    }
+  }
+}
 
 static void run_from(lt_target_task *task, int32_t thread, const lt_task_wait *wait) {
   while (task) {
@@ -231,18 +365,24 @@ static void run_from(lt_target_task *task, int32_t thread, const lt_task_wait *w
     lt_stack_run(task->stack_room, execute, &current);
     current.left_cores_idle =
         lt_host_fork_count() == forks && lt_machine_cycles() - start > BRIEF_CYCLES / 2;
-    creator *owner = task->creator;
-    task = finish(&current);
+    if (!current.run.work) {
+      task = retire(&current);
+      continue;
+    }
+    task = park(&current);
+    bool polls = !task && current.next.starts_poller;
+    if (polls) current.next.starts_poller = false;
     carry_out(&current.next);
-    __kmpc_proxy_task_completed(thread, current.task->proxy);
-    tasks.completing--;
-    owner->completions++;
-    if (owner->sleepers)
-      syscall(SYS_futex, &owner->completions, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    if (polls) task = poll_parked(thread);
   }
 }
 
 static void serve_line(void *task) { run_from(task, __kmpc_global_thread_num(&lt_no_ident), NULL); }
+
+static void serve_parked(void *unused) {
+  (void)unused;
+  serve_line(poll_parked(__kmpc_global_thread_num(&lt_no_ident)));
+}
 
 // Held tasks that no thread has come for in a whole tick are offered.
 static bool tick(agenda *next) {
@@ -285,7 +425,17 @@ static void start_watcher(agenda *next) {
   lt_mutex_unlock(&tasks.lock);
 }
 
+static void start_root(void (*job)(void *), lt_target_task *task) {
+  if (!lt_root_thread_start(job, task))
+    lt_scheduler_stop(
+        task ? lt_ident_site(task->ident) : NULL,
+        lt_fail("cannot start a thread for a deferred construct: %s", strerror(errno)));
+}
+
 static void carry_out(agenda *next) {
+  if (next->starts_poller) start_root(serve_parked, NULL);
+  if (next->wakes_poller)
+    syscall(SYS_futex, &tasks.has_arrivals, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
   if (next->starts_watcher) start_watcher(next);
   for (lt_link *link = next->bridges.first, *after; link; link = after) {
     after = link->next;
@@ -295,11 +445,7 @@ static void carry_out(agenda *next) {
   }
   for (lt_link *link = next->starting.first, *after; link; link = after) {
     after = link->next;
-    lt_target_task *task = LT_ITEM_OF(link, lt_target_task, in_line);
-    if (!lt_root_thread_start(serve_line, task))
-      lt_scheduler_stop(
-          lt_ident_site(task->ident),
-          lt_fail("cannot start a thread for a deferred construct: %s", strerror(errno)));
+    start_root(serve_line, LT_ITEM_OF(link, lt_target_task, in_line));
   }
 }
 
@@ -372,7 +518,8 @@ void lt_scheduler_help(int32_t thread, const lt_task_wait *wait) {
   owner->helping++;
   for (;;) {
     lt_target_task *task = take_included(owner, wait);
-    if (!task && !find_included(wait, &owner->running)) break;
+    if (!task && !find_included(wait, &owner->running) && !find_included(wait, &owner->offered))
+      break;
     unsigned seen = owner->completions;
     if (!task) owner->idle_wait = wait;
     lt_mutex_unlock(&tasks.lock);
@@ -400,14 +547,55 @@ void lt_scheduler_offer_held(int32_t thread) {
 
 void lt_scheduler_note_libomp_task(void) { tasks.of_libomp.made++; }
 
-int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task) {
+// The poller completes the work, since all of libomp's helpers may be waiting for its entries.
+// False if this thread has done so.
+static bool park_libomp_task(lt_async_work *work, int32_t thread) {
+  work->is_complete = work->is_large || tasks.of_libomp.parked >= MOST_PARKED
+                          ? NULL
+                          : calloc(1, sizeof *work->is_complete);
+  if (!work->is_complete) {
+    work->complete(work);
+    return false;
+  }
+  *__kmpc_omp_get_target_async_handle_ptr(thread) = (void *)work->is_complete;
+  tasks.of_libomp.parked++;
+  agenda next = {0};
+  lt_mutex_lock(&tasks.lock);
+  hand_to_poller(work, &next);
+  lt_mutex_unlock(&tasks.lock);
+  carry_out(&next);
+  return true;
+}
+
+int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task,
+                                     bool may_park) {
+  lt_task_run run = {.frame = (uintptr_t)__builtin_frame_address(0)};
   bool was_in_task = is_in_task;
   is_in_task = true;
   tasks.of_libomp.started++;
+  current_run = may_park ? &run : NULL;
   int32_t result = routine(thread, task);
-  tasks.of_libomp.finished++;
+  current_run = NULL;
+  if (!run.work || !park_libomp_task(run.work, thread)) tasks.of_libomp.finished++;
   is_in_task = was_in_task;
   return result;
+}
+
+lt_task_run *lt_scheduler_take_run(void) {
+  lt_task_run *run = current_run;
+  current_run = NULL;
+  return run;
+}
+
+// libomp would ask again at once, for as long as the kernel runs.
+void lt_scheduler_query(void **handle) {
+  atomic_bool *is_complete = *handle;
+  if (!is_complete) return;
+  if (!*is_complete) lt_sleep_ns(QUERY_NAP_NS);
+  if (!*is_complete) return;
+  free(*handle);
+  *handle = NULL;
+  tasks.of_libomp.finished++;
 }
 
 size_t lt_scheduler_backlog(void) {

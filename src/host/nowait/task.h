@@ -10,6 +10,11 @@
 //             tasks and will then run it with its own team. A watcher offers it if nobody comes
 //   offered   ready, and in line for a *runner*, a root thread
 //   running   on a runner, or on its creator inside a wait that includes it
+//   parked    still running, but with no thread: its construct is in flight on a device
+//
+// One root thread at a time is the *poller*. It tests the parked tasks, and ends those whose work
+// is small. It runs no routine or destructor, so it never waits for what only it can bring about.
+// The other parked tasks keep their runner's place in the line, and get a runner to end them.
 //
 // The dependences of the host's tasks stay with libomp, and two kinds of empty task join the
 // graphs:
@@ -26,6 +31,8 @@
 #include "host/icv.h"
 #include "host/libomp.h"
 
+#include <stdatomic.h>
+
 // Ends the program, for a task that gets no memory or no thread.
 typedef void lt_task_stopper(const char *site, lt_status failure);
 
@@ -33,6 +40,7 @@ typedef void lt_task_stopper(const char *site, lt_status failure);
 typedef struct {
   int line;        // from 0 to LT_TASK_LINES - 1, such as a device's number
   bool uses_cores; // of this process; else its thread mostly waits
+  bool can_park;   // its device works on without a thread
 } lt_task_place;
 
 enum { LT_TASK_LINES = 1025 };
@@ -49,6 +57,25 @@ typedef struct lt_task_dependence {
   struct lt_target_task *task;
   struct lt_task_dependence *older, *newer;
 } lt_task_dependence;
+
+// What a task's routine leaves in flight. One thread at a time calls these, with no lock held.
+typedef struct lt_async_work {
+  bool (*test)(struct lt_async_work *work); // never waits for a kernel; true if `complete` is due
+  void (*complete)(struct lt_async_work *work); // waits, and frees it; a failure stops the program
+  bool is_large; // in memory or in copies, so few should be in flight
+
+  // The scheduler's. A task of libomp's has a flag instead, which is set once it is complete.
+  struct lt_target_task *task;
+  atomic_bool *is_complete;
+  lt_link link;
+} lt_async_work;
+
+// One call of a task's routine, which may leave work behind.
+typedef struct {
+  uintptr_t frame;     // the routine's stack lies below
+  bool is_in_chain;    // no other task is ready, and some are blocked
+  lt_async_work *work; // set by the routine
+} lt_task_run;
 
 // It lies in the memory of its proxy, and goes with that. A bridge has an event instead.
 typedef struct lt_target_task {
@@ -67,6 +94,8 @@ typedef struct lt_target_task {
   lt_task_state state;
   struct lt_task_creator *creator;
   lt_link in_creator, in_line;
+  bool is_in_chain;    // as in lt_task_run, when it was taken
+  lt_async_work *work; // if it is parked
 
   size_t blockers;
   size_t dependence_count;
