@@ -144,12 +144,13 @@ LT_INLINE lt_status submit_data(lt_device *device, lt_construct *construct, lt_a
 // If this fails, there is nothing to complete. A failure that must be undone is left for that.
 LT_INLINE lt_status start(lt_device *device, lt_construct *construct, lt_activity *seen) {
   lt_plan *plan = &construct->plan;
-  assert(!construct->queue);
-  LT_TRY(plan->kind == LT_CONSTRUCT_UPDATE ? lt_map_plan_update(&device->table, plan)
-                                           : lt_map_acquire(&device->table, plan));
-  construct->is_before_exit = plan->kind == LT_CONSTRUCT_TARGET;
-  construct->failure = construct->is_before_exit ? submit_target(device, construct, seen)
-                                                 : submit_data(device, construct, seen);
+  bool has_kernel = construct->launch != NULL;
+  assert(!construct->queue && has_kernel == (plan->kind == LT_CONSTRUCT_TARGET));
+  LT_TRY(!has_kernel && plan->kind == LT_CONSTRUCT_UPDATE ? lt_map_plan_update(&device->table, plan)
+                                                          : lt_map_acquire(&device->table, plan));
+  construct->is_before_exit = has_kernel;
+  construct->failure =
+      has_kernel ? submit_target(device, construct, seen) : submit_data(device, construct, seen);
   return LT_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "backend/remote/call.h"
 
 #include "backend/remote/fault_text.h"
+#include "base/backoff.h"
 
 #define MOST_BYTES (LT_MESSAGE_BYTES - sizeof(lt_command))
 
@@ -177,9 +178,11 @@ lt_channel *lt_call_detach(lt_call *call) {
   const lt_transport *transport = call->device->transport;
   lt_link *link = call->device->link;
   lt_call_send(call);
-  if (!call->is_sent || (transport->may_poll && !transport->may_poll(link, call->channel)) ||
-      transport->test(link, call->channel))
+  if (!call->is_sent || (transport->may_poll && !transport->may_poll(link, call->channel)))
     return NULL;
+  // A short kernel ends sooner than another thread could take over, and its channel stays warm.
+  for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
+    if (transport->test(link, call->channel)) return NULL;
   call->channel->reply_size = call->reply_size;
   return call->channel;
 }

@@ -50,7 +50,7 @@ void lt_call_flush(lt_call *call);
 LT_MUST_USE lt_status lt_call_end(lt_call *call);
 
 // In place of lt_call_end: sends the commands, and leaves the reply to be polled for. Null, with
-// the call still to be ended, if the reply is there already or has to be waited for.
+// the call still to be ended, if the reply comes at once or has to be waited for.
 lt_channel *lt_call_detach(lt_call *call);
 LT_MUST_USE lt_status lt_call_end_detached(lt_remote_device *device, lt_channel *channel);
 

@@ -11,12 +11,12 @@
 #include <unistd.h>
 
 // The monitor wakes those who wait when the worker ends. This is in case it dies itself.
-enum { PATIENCE_MS = 200 };
+enum { PATIENCE_MS = 200, TESTS_PER_LOOK = 128 };
 
 typedef struct {
   _Alignas(LT_CACHE_LINE) lt_channel channel;
   lt_shared_channel *shared;
-  unsigned replies_heard;
+  unsigned replies_heard, vain_tests;
   atomic_bool is_taken;
 } local_channel;
 
@@ -174,7 +174,7 @@ static bool test(lt_link *given, lt_channel *waiting) {
   lt_mailbox *reply = &channel->shared->reply;
   while (link->memory.header->state == LT_WORKER_RUNS) {
     if (reply->bell.rings == channel->replies_heard) {
-      look_for_monitor(link);
+      if (++channel->vain_tests % TESTS_PER_LOOK == 0) look_for_monitor(link);
       return false;
     }
     if (reply->kind != LT_POST_TEXT) break;
