@@ -85,6 +85,8 @@ class WithEitherMpi:
 
     def test_one_thread_keeps_16_workers_busy(self):
         """A construct that held its device's only runner would wait for the other for ever."""
+        if int(os.environ["OFFLOAD_VERSION"]) < 17:
+            self.skipTest("before clang 17, each construct holds a thread")
         done = self.case("each_worker_is_busy_with_two_regions", ranks=17, MEETING=str(self.scratch()),
                          LIBOMP_NUM_HIDDEN_HELPER_THREADS="1")
         self.assert_result(done, 0, "32 regions\n")

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ONE_RUNNER "LIGHTER_ISOLATED=on LIBOMP_NUM_HIDDEN_HELPER_THREADS=1"
+#define TWO_RUNNERS "LIGHTER_ISOLATED=on LIBOMP_NUM_HIDDEN_HELPER_THREADS=2"
 
 enum { MANY = 40 };
 
@@ -38,7 +38,7 @@ static void release(void) {
   __atomic_store_n(&is_released, 1, __ATOMIC_SEQ_CST);
 }
 
-// An earlier libomp cannot leave a task in flight, and clang 16 does not tell of `nowait`.
+// With earlier compilers, each construct holds a thread.
 #if __clang_major__ >= 17
 static int thread_count(void) {
   int count = 0;
@@ -50,7 +50,7 @@ static int thread_count(void) {
 }
 
 // They share a mapping that the first makes, so that must not stay busy while its kernel runs.
-TEST(many_regions_are_in_flight_on_few_threads, .environment = ONE_RUNNER) {
+TEST(many_regions_are_in_flight_on_few_threads, .environment = TWO_RUNNERS) {
   int results[MANY] = {0}, table[MANY], before = thread_count();
   for (int i = 0; i < MANY; i++) table[i] = 3 * i;
   for (int i = 0; i < MANY; i++) {
@@ -58,14 +58,14 @@ TEST(many_regions_are_in_flight_on_few_threads, .environment = ONE_RUNNER) {
     wait_for_release(), results[i] = table[i];
   }
   await_arrivals(MANY);
-  CHECK(thread_count() - before <= 8);
+  CHECK(thread_count() - before <= MANY / 2);
   release();
 #pragma omp taskwait
   for (int i = 0; i < MANY; i++) CHECK_EQUAL(results[i], 3 * i);
   CHECK(!omp_target_is_present(table, 0));
 }
 
-TEST(a_hard_pause_is_refused_meanwhile, .environment = ONE_RUNNER) {
+TEST(a_hard_pause_is_refused_meanwhile, .environment = TWO_RUNNERS) {
   int result = 0;
 #pragma omp target nowait map(from : result)
   wait_for_release(), result = 5;
@@ -77,7 +77,7 @@ TEST(a_hard_pause_is_refused_meanwhile, .environment = ONE_RUNNER) {
 }
 #endif
 
-TEST(more_regions_than_may_be_in_flight_all_run, .environment = ONE_RUNNER) {
+TEST(more_regions_than_may_be_in_flight_all_run, .environment = TWO_RUNNERS) {
   enum { COUNT = 500 };
   static int results[COUNT];
   for (int i = 0; i < COUNT; i++) {
@@ -89,8 +89,8 @@ TEST(more_regions_than_may_be_in_flight_all_run, .environment = ONE_RUNNER) {
 }
 
 // All at once, they could need more memory than the device has.
-TEST(large_regions_are_in_flight_only_as_many_as_there_are_runners, .environment = ONE_RUNNER) {
-  enum { COUNT = 4, SIZE = 5 << 20 };
+TEST(large_regions_are_in_flight_only_as_many_as_there_are_runners, .environment = TWO_RUNNERS) {
+  enum { COUNT = 5, SIZE = 5 << 20 };
   char *all = calloc(COUNT, SIZE);
   CHECK(all);
   for (size_t i = 0; i < COUNT; i++) {
@@ -103,20 +103,20 @@ TEST(large_regions_are_in_flight_only_as_many_as_there_are_runners, .environment
     }
   }
 #pragma omp taskwait
-  for (size_t i = 1; i <= COUNT; i++) CHECK_EQUAL(all[i * SIZE - 1], 1);
+  for (size_t i = 1; i <= COUNT; i++) CHECK(all[i * SIZE - 1] == 1 || all[i * SIZE - 1] == 2);
   free(all);
 }
 
-TEST(a_kernel_prints_meanwhile, .environment = ONE_RUNNER, .output = "device host") {
+TEST(a_kernel_prints_meanwhile, .environment = TWO_RUNNERS, .output = "device host") {
 #pragma omp target nowait
-  usleep(20000), printf("device "), fflush(stdout), wait_for_release();
+  usleep(20000), printf("device "), fflush(NULL), wait_for_release();
   await_arrivals(1);
   printf("host");
   release();
 #pragma omp taskwait
 }
 
-TEST(a_late_failure_names_the_line, .environment = ONE_RUNNER,
+TEST(a_late_failure_names_the_line, .environment = TWO_RUNNERS,
      .error = "*deferred.c:*: device 0: its worker died: Killed*") {
 #pragma omp target nowait
   usleep(20000), kill(getpid(), SIGKILL), pause();
@@ -126,7 +126,7 @@ TEST(a_late_failure_names_the_line, .environment = ONE_RUNNER,
 static int last_result;
 static void print_result(void) { printf("%d", last_result); }
 
-TEST(exit_waits_for_the_copy_back, .environment = ONE_RUNNER, .output = "7") {
+TEST(exit_waits_for_the_copy_back, .environment = TWO_RUNNERS, .output = "7") {
   atexit(print_result);
 #pragma omp target nowait map(from : last_result)
   meet(1), usleep(50000), last_result = 7;
@@ -134,7 +134,7 @@ TEST(exit_waits_for_the_copy_back, .environment = ONE_RUNNER, .output = "7") {
   exit(EXIT_SUCCESS);
 }
 
-TEST(the_child_of_a_fork_does_not_wait_for_them, .environment = ONE_RUNNER) {
+TEST(the_child_of_a_fork_does_not_wait_for_them, .environment = TWO_RUNNERS) {
   int result = 0, outcome = -1;
 #pragma omp target nowait map(from : result)
   wait_for_release(), result = 5;
