@@ -246,7 +246,7 @@ static struct {
   lt_construct *first;
 } spares;
 
-static lt_construct *take_spare(void) {
+lt_construct *lt_construct_take(void) {
   lt_mutex_lock(&spares.lock);
   lt_construct *spare = spares.first;
   if (spare) spares.first = spare->next_spare;
@@ -254,7 +254,7 @@ static lt_construct *take_spare(void) {
   return spare ? spare : calloc(1, sizeof *spare);
 }
 
-static void return_spare(lt_construct *construct) {
+void lt_construct_return(lt_construct *construct) {
   lt_construct_trim(construct);
   lt_mutex_lock(&spares.lock);
   construct->next_spare = spares.first;
@@ -278,19 +278,19 @@ static void complete_work(lt_async_work *work) {
   lt_gate_reenter();
   lt_status status = complete_unwatched(construct->device, construct);
   if (status) lt_stop(construct->plan.site, status);
-  return_spare(construct);
+  lt_construct_return(construct);
   lt_gate_leave();
   lt_gate.deferred--;
 }
 
-// Mapped data in the frames of the task's routine is gone once that returns. Private data has been
-// read by then.
+// Mapped data in the frames of the task's routine is gone once that returns, and a device address
+// is wanted before. Private data has been read by then.
 static bool needs_routine(const lt_plan *plan, const lt_task_run *task) {
   uintptr_t low = (uintptr_t)__builtin_frame_address(0);
   LT_FOR_EACH(const lt_item, item, plan->items)
     if (!(item->flags & LT_ITEM_ROLES) && item->begin >= low && item->begin < task->frame)
       return true;
-  return false;
+  return plan->item_flags & LT_ITEM_RETURNED;
 }
 
 // By the memory that it holds and the bytes that it moves. Where copies are staged, more than a few
@@ -306,27 +306,17 @@ static bool is_large(const lt_device *device, const lt_plan *plan) {
   return bytes > (device->backend->has_dear_calls ? 64 * LT_KIB : 4 * LT_MIB);
 }
 
-LT_NOINLINE lt_status lt_construct_defer(lt_device *device, lt_construct *given,
-                                         lt_task_run *task) {
-  lt_construct *construct = needs_routine(&given->plan, task) ? NULL : take_spare();
-  if (!construct) return lt_construct_run(device, given);
-  lt_plan unused = construct->plan;
-  *construct = (lt_construct){.plan = given->plan,
-                              .launch = given->launch,
-                              .device = device,
-                              .work = {.test = test_work, .complete = complete_work}};
-  given->plan = unused;
-  if (construct->launch) construct->launch->is_polled = true;
-  lt_status status = start(device, construct, NULL);
-  given->plan.has_created = construct->plan.has_created;
-  if (!status && construct->queue && !construct->failure) {
-    construct->plan.batch.launch = construct->launch = NULL;
-    construct->work.is_large = is_large(device, &construct->plan);
-    lt_gate.deferred++;
-    task->work = &construct->work;
-    return LT_OK;
-  }
-  if (!status) status = complete_unwatched(device, construct);
-  return_spare(construct);
-  return status;
+lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {
+  bool may_leave = !needs_routine(&construct->plan, task);
+  if (construct->launch) construct->launch->is_polled = may_leave;
+  LT_TRY(start(device, construct, NULL));
+  if (!may_leave || !construct->queue || construct->failure)
+    return complete_unwatched(device, construct);
+  construct->plan.batch.launch = construct->launch = NULL;
+  construct->device = device;
+  construct->work = (lt_async_work){
+      .test = test_work, .complete = complete_work, .is_large = is_large(device, &construct->plan)};
+  lt_gate.deferred++;
+  task->work = &construct->work;
+  return LT_OK;
 }

@@ -16,13 +16,13 @@
 
 // Starts zeroed, and is used again and again, so that a steady program allocates nothing.
 typedef struct lt_construct {
-  lt_plan plan;      // with the items, before it starts
-  lt_launch *launch; // of a target construct, until it has started; it adds the parameters
-  lt_device *device;
+  lt_plan plan;            // with the items, before it starts
+  lt_launch *launch;       // of a target construct, until it has started; it adds the parameters
   lt_backend_queue *queue; // of the batch in flight, if any
   lt_status failure;       // the first
   bool is_before_exit;     // its kernel's batch is the last so far
   lt_async_work work;      // while it is deferred
+  lt_device *device;       // likewise
   struct lt_construct *next_spare;
 } lt_construct;
 
@@ -38,8 +38,13 @@ LT_MUST_USE lt_status lt_construct_run_watched(lt_device *device, lt_construct *
 bool lt_construct_resident(lt_device *device, lt_construct *spare, const lt_item_arrays *items,
                            lt_launch *launch, lt_status *status);
 
-// Starts the construct, and leaves it to the task if the device has work left. A later failure
-// stops the program. The plan is exchanged for another, so the caller's object is free at once.
+// A blocking construct lies in its thread's workspace. One to defer comes from this pool, as null
+// when out of memory.
+lt_construct *lt_construct_take(void);
+void lt_construct_return(lt_construct *construct);
+
+// Starts it. If that sets the task's `work`, the task owns the construct from the end of its
+// routine on, and a later failure stops the program. Else it is complete, and still the caller's.
 LT_MUST_USE lt_status lt_construct_defer(lt_device *device, lt_construct *construct,
                                          lt_task_run *task);
 
