@@ -43,7 +43,6 @@ lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place pl
 lt_status lt_gpu_foreign_handles(lt_backend_device *handle, lt_foreign_handles *handles) {
   lt_gpu_device *device = (lt_gpu_device *)handle;
   lt_gpu_queue *queue;
-  LT_TRY(lt_gpu_enter(device));
   LT_TRY(lt_gpu_queue_take(device, &queue));
   device->driver->foreign_handles(device->context, queue->stream, handles);
   handles->own = queue;

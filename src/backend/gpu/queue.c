@@ -12,6 +12,7 @@ static lt_status create(lt_gpu_device *device, lt_gpu_queue **queue) {
 }
 
 lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue) {
+  LT_TRY(lt_gpu_enter(device));
   lt_mutex_lock(&device->queue_lock);
   lt_gpu_queue *idle = device->idle_queues;
   if (idle) device->idle_queues = idle->next_idle;

@@ -30,7 +30,7 @@ typedef struct lt_gpu_queue {
   lt_status failure; // of a query
 } lt_gpu_queue;
 
-// The thread has entered the device.
+// Enters the device too.
 LT_MUST_USE lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue);
 
 // Its stream is idle.

@@ -52,7 +52,6 @@ static lt_status submit_all(lt_gpu_queue *queue, const lt_batch *batch) {
 lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch,
                         lt_backend_queue **handle) {
   lt_gpu_queue *queue;
-  LT_TRY(lt_gpu_enter((lt_gpu_device *)device));
   LT_TRY(lt_gpu_queue_take((lt_gpu_device *)device, &queue));
   *handle = (lt_backend_queue *)queue;
   lt_status status = submit_all(queue, batch);
