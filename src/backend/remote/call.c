@@ -1,6 +1,7 @@
 #include "backend/remote/call.h"
 
 #include "backend/remote/fault_text.h"
+#include "base/backoff.h"
 
 #define MOST_BYTES (LT_MESSAGE_BYTES - sizeof(lt_command))
 
@@ -171,6 +172,24 @@ lt_status lt_call_end(lt_call *call) {
   lt_call_flush(call);
   if (call->channel) call->device->transport->return_channel(call->device->link, call->channel);
   return call->failure;
+}
+
+lt_channel *lt_call_detach(lt_call *call) {
+  const lt_transport *transport = call->device->transport;
+  lt_link *link = call->device->link;
+  lt_call_send(call);
+  if (!call->is_sent || (transport->may_poll && !transport->may_poll(link, call->channel)))
+    return NULL;
+  // A short kernel ends sooner than another thread could take over, and its channel stays warm.
+  for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
+    if (transport->test(link, call->channel)) return NULL;
+  call->channel->reply_size = call->reply_size;
+  return call->channel;
+}
+
+lt_status lt_call_end_detached(lt_remote_device *device, lt_channel *channel) {
+  return lt_call_end(&(lt_call){
+      .device = device, .channel = channel, .reply_size = channel->reply_size, .is_sent = true});
 }
 
 lt_status lt_call_once(lt_remote_device *device, lt_command command) {
