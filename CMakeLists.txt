@@ -68,13 +68,25 @@ else()
   target_compile_options(lighter_options INTERFACE -fno-tree-slp-vectorize)
 endif()
 
-find_sources(core_sources src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|observe|wrap)/")
-add_library(lighter_core_objects OBJECT ${core_sources})
-target_link_libraries(lighter_core_objects PUBLIC lighter_options)
+include(cmake/Services.cmake)
 
-# The command and the unit tests take only the parts that they refer to.
-add_library(lighter_core STATIC $<TARGET_OBJECTS:lighter_core_objects>)
+find_sources(core_sources src/*.c src/*.S)
+list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|kernel|observe|wrap)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/backend/(cluster/|cuda/|gpu/|hsa/|remote/|backends)")
+find_sources(gpu_sources src/kernel/*.c src/backend/gpu/*.c src/backend/cuda/*.c src/backend/hsa/*.c)
+find_sources(remote_sources src/backend/remote/*.c)
+find_sources(cluster_sources src/backend/cluster/*.c)
+set(shared_objects "")
+foreach(part core gpu remote cluster)
+  add_library(lighter_${part}_objects OBJECT ${${part}_sources})
+  target_link_libraries(lighter_${part}_objects PUBLIC lighter_options)
+  offer_services(lighter_${part}_objects)
+  list(APPEND shared_objects lighter_${part}_objects)
+endforeach()
+
+# The command, the worker and the unit tests load no module. They take the parts that they refer to.
+list(TRANSFORM shared_objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE all_objects)
+add_library(lighter_core STATIC ${all_objects} src/backend/backends_linked.c)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
 # These change libomp's symbols, so their own calls of it must be bound before that.
@@ -83,14 +95,10 @@ set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-pl
 find_sources(entry_sources src/api/*.c src/front/*.c)
 add_library(lighter_entry_objects OBJECT ${entry_sources})
 target_link_libraries(lighter_entry_objects PUBLIC lighter_options)
-add_library(omptarget SHARED $<TARGET_OBJECTS:lighter_entry_objects> $<TARGET_OBJECTS:lighter_core_objects>)
-target_link_libraries(omptarget PRIVATE lighter_options)
-# It is never unloaded, because its threads and exit handlers outlive any dlclose.
-target_link_options(omptarget PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map"
-  LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete,-z,relro)
-set_target_properties(omptarget PROPERTIES VERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
-  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+add_library(omptarget SHARED src/backend/backends.c $<TARGET_OBJECTS:lighter_entry_objects>
+  $<TARGET_OBJECTS:lighter_core_objects>)
+link_as_part(omptarget)
+set_target_properties(omptarget PROPERTIES VERSION 22.1 C_VISIBILITY_PRESET default)
 set(LIGHTER_OTHER_SONAMES 15 16 17 18.1 19.1 20.1 21.1 23.1)
 foreach(version ${LIGHTER_OTHER_SONAMES})
   add_custom_command(TARGET omptarget POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
@@ -103,17 +111,29 @@ target_link_options(lighter-redirect PRIVATE -nostdlib LINKER:-z,defs)
 set_target_properties(lighter-redirect PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
 
-# Loaded on first need, so that the runtime stays small.
-set(modules observe)
+# Loaded on first need, so that a program starts with only what it uses.
+set(modules "")
+function(add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
+  add_library(lighter-${name} SHARED ${module_UNPARSED_ARGUMENTS})
+  link_as_part(lighter-${name})
+  target_link_libraries(lighter-${name} PRIVATE omptarget ${module_USES})
+  # An RPATH, unlike a RUNPATH, wins over another Lighter in LD_LIBRARY_PATH.
+  target_link_options(lighter-${name} PRIVATE LINKER:--disable-new-dtags
+    $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:-z,defs>)
+  set_target_properties(lighter-${name} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+  set(modules ${modules} ${name} PARENT_SCOPE)
+endfunction()
+
+add_module(gpu $<TARGET_OBJECTS:lighter_gpu_objects>)
+add_module(remote $<TARGET_OBJECTS:lighter_remote_objects>)
+add_module(cluster $<TARGET_OBJECTS:lighter_cluster_objects> USES lighter-remote)
+find_sources(observe_sources src/observe/*.c)
+add_module(observe ${observe_sources})
 if(machine STREQUAL "x86_64")
-  list(APPEND modules check)
+  find_sources(check_sources src/check/*.c)
+  add_module(check ${check_sources} USES lighter-remote)
 endif()
-foreach(module ${modules})
-  find_sources(module_sources src/${module}/*.c)
-  add_library(lighter-${module} MODULE ${module_sources})
-  target_link_libraries(lighter-${module} PRIVATE lighter_core)
-  target_link_options(lighter-${module} PRIVATE LINKER:-z,nodelete)
-endforeach()
 
 if(TARGET lighter-check)
   # It is preloaded into every program, so it cannot use a sanitizer.
@@ -135,7 +155,8 @@ add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
   "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_entry_objects)
 target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
-target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie)
+target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/worker/exports.map")
 if(LIGHTER_SANITIZE MATCHES "address")
   # The tests' images list this library.
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-${machine}.so
@@ -169,18 +190,20 @@ add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)
 target_link_libraries(floor PRIVATE lighter_core)
 set_target_properties(floor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# A launch passes through a dozen small files. Only the runtime and the worker need the long link,
-# and gcc can make objects that serve the others without it.
+# A launch passes through a dozen small files. Only the runtime, the back ends and the worker need
+# the long link, and gcc can make objects that serve the others without it.
 if(LIGHTER_LTO AND NOT LIGHTER_SANITIZE)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT has_lto LANGUAGES C)
 endif()
 if(has_lto)
-  set(whole lighter_core_objects lighter_entry_objects lighter_core omptarget ${LIGHTER_WORKER_FILE})
+  set(whole ${shared_objects} lighter_entry_objects lighter_core omptarget lighter-gpu lighter-remote
+    lighter-cluster ${LIGHTER_WORKER_FILE})
   set_target_properties(${whole} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    target_compile_options(lighter_core_objects PRIVATE -ffat-lto-objects)
-    target_compile_options(lighter_entry_objects PRIVATE -ffat-lto-objects)
+    foreach(target ${shared_objects} lighter_entry_objects lighter_core)
+      target_compile_options(${target} PRIVATE -ffat-lto-objects)
+    endforeach()
     set(others $<NOT:$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>>)
     target_link_options(lighter_options INTERFACE $<${others}:-fno-lto>)
   else()

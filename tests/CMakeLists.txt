@@ -122,12 +122,10 @@ add_python_test(kit CONFIGURATIONS apart)
 
 # The runtime once more, with a synthetic machine in place of the real back ends.
 add_library(synthetic SHARED support/synthetic.c $<TARGET_OBJECTS:lighter_entry_objects>
-  $<FILTER:$<TARGET_OBJECTS:lighter_core_objects>,EXCLUDE,/backends\\.c>)
-target_link_libraries(synthetic PRIVATE lighter_options)
-target_link_options(synthetic PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map,-Bsymbolic-functions,-z,nodelete)
+  $<TARGET_OBJECTS:lighter_core_objects>)
+link_as_part(synthetic)
 set_target_properties(synthetic PROPERTIES OUTPUT_NAME omptarget VERSION 22.1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/synthetic)
-add_dependencies(synthetic lighter_core_objects)
 add_executable(loader helpers/loader.c)
 target_link_libraries(loader PRIVATE lighter_options synthetic)
 target_link_options(loader PRIVATE -rdynamic)

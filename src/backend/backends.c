@@ -1,8 +1,37 @@
-#include "backend/cluster/cluster.h"
+// The runtime's back ends. Only the CPU's is linked in; the others are in modules beside it.
 #include "backend/cpu/cpu.h"
-#include "backend/cuda/cuda.h"
-#include "backend/hsa/hsa.h"
-#include "backend/remote/remote.h"
+#include "base/machine.h"
+#include "base/module.h"
 
-const lt_backend *const lt_backends[] = {&lt_cuda_backend,     &lt_hsa_backend,     &lt_cpu_backend,
-                                         &lt_isolated_backend, &lt_cluster_backend, NULL};
+static lt_status load(const char *file, const char *symbol, const lt_backend *_Atomic *known,
+                      const lt_backend **backend) {
+  const void *table = *known;
+  if (!table) LT_TRY(lt_module_find(file, symbol, &table));
+  *backend = *known = table;
+  return LT_OK;
+}
+
+// Stands for lt_NAME_backend in the list. A fork or an exit concerns it only if it was loaded.
+#define IN_MODULE(name, its_machine, file)                                                         \
+  static const lt_backend *_Atomic loaded_##name;                                                  \
+  static lt_status load_##name(const lt_backend **backend) {                                       \
+    return load(file, "__lighter_lt_" #name "_backend", &loaded_##name, backend);                  \
+  }                                                                                                \
+  static void after_fork_##name(void) {                                                            \
+    if (loaded_##name && loaded_##name->after_fork) loaded_##name->after_fork();                   \
+  }                                                                                                \
+  static void before_end_##name(bool has_failed) {                                                 \
+    if (loaded_##name && loaded_##name->before_end) loaded_##name->before_end(has_failed);         \
+  }                                                                                                \
+  static const lt_backend name = {.kind = #name,                                                   \
+                                  .machine = (its_machine),                                        \
+                                  .load = load_##name,                                             \
+                                  .after_fork = after_fork_##name,                                 \
+                                  .before_end = before_end_##name}
+
+IN_MODULE(cuda, EM_CUDA, "lighter-gpu.so");
+IN_MODULE(hsa, EM_AMDGPU, "lighter-gpu.so");
+IN_MODULE(isolated, LT_MACHINE, "lighter-remote.so");
+IN_MODULE(cluster, EM_NONE, "lighter-cluster.so");
+
+const lt_backend *const lt_backends[] = {&cuda, &hsa, &lt_cpu_backend, &isolated, &cluster, NULL};

@@ -4,9 +4,18 @@
 
 #include "base/status.h"
 
-// The module's table, which starts with its version. `file` is a name or an absolute path.
-// Takes the loader's lock; threads may race.
+// All of these take the loader's lock, and threads may race. Nothing is ever unloaded.
+
+// A module's table. `file` is a name or an absolute path. The loader refuses a module that takes
+// services from the runtime of another release.
+LT_MUST_USE lt_status lt_module_find(const char *file, const char *symbol, const void **table);
+
+// The same for a table that starts with its version, which is checked too.
 LT_MUST_USE lt_status lt_module_load(const char *file, const char *symbol, const void **table);
+
+// What the name means to the runtime, or null. A module does not see all that the runtime does:
+// where a plugin has brought the runtime in, the plugin's other libraries, libomp among them.
+void *lt_module_look_up(const char *name);
 
 // A vendor's library. If the machine has none, that is no failure, and the handle is null.
 LT_MUST_USE lt_status lt_module_open_driver(const char *name, void **handle);

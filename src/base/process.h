@@ -1,5 +1,4 @@
-// All that src/base keeps for the process as a whole. A module links its own copy of the code, but
-// is handed the runtime's state, so no other file here may keep any that a module uses.
+// What src/base keeps for the process as a whole.
 #ifndef LIGHTER_BASE_PROCESS_H
 #define LIGHTER_BASE_PROCESS_H
 
@@ -24,7 +23,6 @@ typedef struct {
   } interned;
 } lt_process_state;
 
-// A module sets its own pointer to the runtime's before all else.
 extern lt_process_state *lt_process;
 
 #endif

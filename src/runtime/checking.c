@@ -1,7 +1,5 @@
 #include "runtime/checking.h"
 
-#include "backend/remote/local_link.h"
-#include "backend/remote/remote.h"
 #include "base/log.h"
 #include "base/module.h"
 #include "base/settings.h"
@@ -19,7 +17,7 @@ static const char *find_journal(void) {
 }
 
 static void take_up(void) {
-  checked = loaded->wrap(lt_process, &lt_isolated_backend, lt_local_link_close);
+  checked = loaded->wrap();
   lt_misuse_watch(loaded->misused);
   lt_checking = loaded;
   lt_watchers |= LT_WATCHED_BY_CHECKER;
@@ -41,7 +39,7 @@ lt_status lt_checking_start(void) {
 }
 
 const lt_backend *lt_checking_wrap(const lt_backend *backend) {
-  if (checked && backend == &lt_isolated_backend) return checked;
+  if (checked && strcmp(backend->kind, checked->kind) == 0) return checked;
   // A script has undone the command's choice of devices.
   if (checked) lt_checking_note_unchecked(LT_UNCHECKED_OTHER_DEVICE, backend, NULL);
   return backend;

@@ -20,8 +20,8 @@ typedef LT_VECTOR(candidate) candidates;
 
 // Parallel to lt_backends, and guarded by the registry's lock.
 static struct {
-  bool is_surveyed;
-  uint64_t checked_through; // no library up to this serial number has an image of its machine
+  const lt_backend *backend; // once its devices have been counted
+  uint64_t checked_through;  // no library up to this serial number has an image of its machine
   candidates devices;
 } kinds[MOST_BACKENDS];
 
@@ -44,29 +44,35 @@ static bool has_images_of_kind(size_t kind) {
   return false;
 }
 
-// A back end may load its driver here, so the lock is let go and threads may race.
+static lt_status list_devices(const lt_backend *backend, candidates *found) {
+  int count = backend->count_devices();
+  if (!LT_VECTOR_RESERVE(*found, (size_t)count)) return lt_out_of_memory();
+  for (int index = 0; index < count; index++)
+    LT_VECTOR_NEXT(*found) = (candidate){.index = index, .traits = backend->traits(index)};
+  return LT_OK;
+}
+
+// A back end and its driver may be loaded here, so the lock is let go and threads may race.
 static lt_status survey(size_t kind) {
-  const lt_backend *backend = lt_backends[kind];
+  const lt_backend *backend = NULL;
   candidates found = {0};
   lt_registry_unlock();
-  int count = backend->count_devices();
-  bool has_room = LT_VECTOR_RESERVE(found, (size_t)count);
-  for (int index = 0; has_room && index < count; index++)
-    LT_VECTOR_NEXT(found) = (candidate){.index = index, .traits = backend->traits(index)};
+  lt_status status = lt_backend_load(lt_backends[kind], &backend);
+  if (!status) status = list_devices(backend, &found);
   lt_registry_lock();
-  if (has_room && !kinds[kind].is_surveyed) {
+  if (!status && !kinds[kind].backend) {
     kinds[kind].devices = found;
-    kinds[kind].is_surveyed = true;
+    kinds[kind].backend = backend;
   } else {
     LT_VECTOR_FREE(found);
   }
-  return has_room ? LT_OK : lt_out_of_memory();
+  return status;
 }
 
 // Starting a GPU's driver takes long, so it waits for code that could use it.
 static lt_status survey_machine(bool wholly) {
   for (size_t kind = 0; lt_backends[kind]; kind++)
-    if (!kinds[kind].is_surveyed && lt_setting_allows_kind(lt_backends[kind]->kind) &&
+    if (!kinds[kind].backend && lt_setting_allows_kind(lt_backends[kind]->kind) &&
         (wholly || has_images_of_kind(kind)))
       LT_TRY(survey(kind));
   return LT_OK;
@@ -102,7 +108,7 @@ static void number_devices(void) {
       }
       device->is_offered = true;
       lt_devices.slots[count++] =
-          (lt_device_slot){lt_backends[kind], device->index, device->traits, NULL};
+          (lt_device_slot){kinds[kind].backend, device->index, device->traits, NULL};
     }
   }
   lt_devices.count = count;
@@ -110,9 +116,12 @@ static void number_devices(void) {
 
 static lt_status prepare_backends(void) {
   LT_TRY(lt_checking_start());
-  for (const lt_backend *const *backend = lt_backends; *backend; backend++)
-    if ((*backend)->prepare && lt_setting_allows_kind((*backend)->kind))
-      LT_TRY((*backend)->prepare());
+  for (const lt_backend *const *listed = lt_backends; *listed; listed++) {
+    const lt_backend *backend = NULL;
+    if ((*listed)->machine != EM_NONE || !lt_setting_allows_kind((*listed)->kind)) continue;
+    LT_TRY(lt_backend_load(*listed, &backend));
+    if (backend->prepare) LT_TRY(backend->prepare());
+  }
   return LT_OK;
 }
 

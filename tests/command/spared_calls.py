@@ -6,6 +6,8 @@ SPARED = {
         __gmon_start__
         __libc_start_main __stack_chk_fail __tls_get_addr __assert_fail __cxa_finalize __pthread_\w+ __sigsetjmp
         __\w+[dst][if][23]""",
+    "is a service of one part of Lighter to another": r"""
+        __lighter_lt_\w+""",
     "is a variable": r"""
         _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""

@@ -1,14 +1,16 @@
-"""The modules link their own copies of some of the runtime's code, but share its state."""
+"""The parts of Lighter that are loaded on first need, and that take their services from the runtime."""
 
 import functools
+import os
 import re
+import shutil
 import unittest
 
-from builds import CPU, SOURCES, build, check
-from support import BUILD, RUNTIME, Case, lighter
+from builds import CPU, SOURCES, build, check, fresh
+from support import RUNTIME, Case, lighter, plain_build_only, run
 
-# The first holds the pointer to the runtime's state, and the second never changes its variable.
-MAY_BE_COPIED = {"process.c.o", "status.c.o"}
+BACK_ENDS = ("gpu", "remote", "cluster")
+SUM = "level 1, sum 12\n"
 
 
 @functools.lru_cache(None)
@@ -16,18 +18,74 @@ def forks():
     return build("forks", "-g", "-rdynamic", CPU, SOURCES / "module_forks.c")
 
 
+@functools.lru_cache(None)
+def program():
+    return build("sum", CPU, SOURCES / "sum.c")
+
+
+def module(name):
+    return RUNTIME.with_name(f"lighter-{name}.so")
+
+
+def symbols(path, *options):
+    return {name.partition("@")[0] for name in check("nm", *options, "--format=just-symbols", path).split()}
+
+
+class Loading(Case):
+    def loaded(self, *options, **settings):
+        log = fresh("log")
+        done = lighter("run", *options, "--", "env", "LD_DEBUG=files", f"LD_DEBUG_OUTPUT={log}", program(),
+                       env=os.environ | settings)
+        self.assert_result(done, 0, SUM)
+        return {name for path in log.parent.iterdir()
+                for name in re.findall(r"calling init: .*/lighter-(?!redirect)(\w+)\.so", path.read_text())}
+
+    def copy_of_lighter(self):
+        return shutil.copytree(RUNTIME.parent, self.scratch() / "lighter", symlinks=True)
+
+    def run_on(self, folder, **settings):
+        return run(program(), env=os.environ | {"LD_PRELOAD": "", "LD_LIBRARY_PATH": str(folder)} | settings)
+
+    def test_a_program_for_the_cpu_loads_none(self):
+        self.assertEqual(self.loaded(LIGHTER_DEVICES="cpu,cuda,hsa"), set())
+
+    def test_an_isolated_device_loads_its_own_alone(self):
+        self.assertEqual(self.loaded("--isolated"), {"remote"})
+
+    def test_a_missing_one_is_named_when_it_is_needed(self):
+        folder = self.copy_of_lighter()
+        for name in BACK_ENDS:
+            (folder / module(name).name).unlink()
+        self.assert_result(self.run_on(folder), 0, SUM)
+        self.assert_refused(self.run_on(folder, LIGHTER_ISOLATED="on"),
+                            "cannot load a part of Lighter .*/lighter-remote.so: cannot open")
+
+    def test_one_of_another_release_is_refused(self):
+        folder = self.copy_of_lighter()
+        other = folder / module("remote").name
+        other.write_bytes(re.sub(rb"(LIGHTER_PRIVATE_)\d", rb"\1X", other.read_bytes()))
+        self.assert_refused(self.run_on(folder, LIGHTER_ISOLATED="on"),
+                            "cannot load a part of Lighter .*version .LIGHTER_PRIVATE_X.*lighter-remote.so")
+
+    @plain_build_only
+    def test_a_plugins_constructor_may_be_the_first_to_need_one(self):
+        source, host = SOURCES / "module_plugin.c", fresh("host")
+        check("cc", "-DHOST", "-rdynamic", source, "-ldl", "-o", host)
+        plugin = build("plugin.so", "-shared", "-fPIC", CPU, source)
+        self.assert_result(lighter("run", "--isolated", "--", host, plugin), 0, "on host 0, threads 2\n")
+
+
 class State(Case):
-    def test_no_module_links_a_file_that_has_variables(self):
-        owners = {}
-        for member in check("readelf", "-SsW", BUILD / "liblighter_core.a").split("\nFile: ")[1:]:
-            writable = re.findall(r"\[ *(\d+)\] \.t?(?:data|bss)(?!\.rel\.ro)", member)
-            symbols = re.findall(r"(?m)^ +\d+: \w+ +\w+ (\w+) +(\w+) +\w+ +(\d+) (\S+)$", member)
-            if any(kind in ("OBJECT", "TLS") and section in writable for kind, _, section, _ in symbols):
-                owners.update({name: re.search(r"\((\S+)\)\n", member)[1] for _, scope, _, name in symbols if scope == "GLOBAL"})
-        self.assertEqual(owners["lt_readers_count"], "readers.c.o")
-        for module in ("check", "observe"):
-            names = check("nm", "--defined-only", "--format=just-symbols", RUNTIME.with_name(f"lighter-{module}.so")).split()
-            self.assertEqual({owners[name] for name in names if name in owners}, MAY_BE_COPIED, module)
+    def test_no_module_has_a_copy_of_the_runtimes_services(self):
+        services = {name for name in symbols(RUNTIME, "--dynamic", "--defined-only") if name.startswith("__lighter_")}
+        for name in (*BACK_ENDS, "check", "observe"):
+            self.assertIn("__lighter_lt_fail", symbols(module(name), "--dynamic", "--undefined-only"), name)
+            self.assertEqual(symbols(module(name), "--defined-only") & services, set(), name)
+
+    def test_no_back_end_calls_libomp_which_a_plugin_may_keep_to_itself(self):
+        for name in BACK_ENDS:
+            imports = symbols(module(name), "--dynamic", "--undefined-only")
+            self.assertEqual({each for each in imports if re.match(r"_*(kmp|omp)", each)}, set(), name)
 
     def test_a_fork_waits_for_the_checkers_walk_of_the_loaders_list(self):
         self.assert_result(lighter("check", "--", forks(), "walk"), 0, "", "lighter: 0 errors, 0 warnings\n")

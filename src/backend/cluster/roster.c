@@ -80,8 +80,11 @@ static bool is_rank_0s(const lt_roster_entry *entry) {
     if ((*kind)->machine != entry->is.traits.target.machine ||
         !lt_setting_allows_kind((*kind)->kind))
       continue;
-    for (int index = 0, count = (*kind)->count_devices(); index < count; index++)
-      if (strcmp((*kind)->traits(index).uid, entry->is.traits.uid) == 0) return true;
+    // A module that cannot be loaded is reported when rank 0 looks for its own devices.
+    const lt_backend *own = NULL;
+    lt_status_free(lt_backend_load(*kind, &own));
+    for (int index = 0, count = own ? own->count_devices() : 0; index < count; index++)
+      if (strcmp(own->traits(index).uid, entry->is.traits.uid) == 0) return true;
   }
   return false;
 }

@@ -1,5 +1,6 @@
 #include "backend/remote/libraries.h"
 
+#include "base/module.h"
 #include "base/object.h"
 #include "image/shared_object.h"
 
@@ -33,7 +34,7 @@ static void visit_needed(const char *name, void *then) {
 // Inside the program, an image also finds what it does not list. A system library's names are left
 // out, since an allocator or a sanitizer may stand in for them.
 static void visit_provider(const lt_import *import, void *then) {
-  if (!import->is_system && !import->is_weak) visit_owner(dlsym(RTLD_DEFAULT, import->name), then);
+  if (!import->is_system && !import->is_weak) visit_owner(lt_module_look_up(import->name), then);
 }
 
 void lt_remote_libraries_of(const lt_elf *image, void (*visit)(const char *path, void *argument),
@@ -66,9 +67,8 @@ static void note_use(const lt_import *import, void *uses_any) {
       strcmp(import->name, "__gmon_start__") == 0)
     return;
   lt_object owner;
-  *(bool *)uses_any |=
-      !lt_object_containing((uintptr_t)dlsym(RTLD_DEFAULT, import->name), &owner) ||
-      lt_remote_library_is_programs(owner.path);
+  *(bool *)uses_any |= !lt_object_containing((uintptr_t)lt_module_look_up(import->name), &owner) ||
+                       lt_remote_library_is_programs(owner.path);
 }
 
 void lt_remote_libraries_drop_unused(const lt_elf *copy) {

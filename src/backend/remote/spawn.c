@@ -23,7 +23,7 @@ void lt_spawn_prepare(void) {
   static lt_mutex lock;
   files own = {"", ""};
   lt_object_path_beside_lighter(LIGHTER_WORKER_FILE, own.worker);
-  if (lt_libomp_is_loaded()) lt_object_path_of((void *)__kmpc_global_thread_num, own.libomp);
+  lt_libomp_path(own.libomp);
   lt_mutex_lock(&lock);
   if (!*paths.worker) paths = own;
   lt_mutex_unlock(&lock);

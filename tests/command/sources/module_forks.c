@@ -16,7 +16,7 @@ static atomic_int is_walking, has_walked;
 int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
   Dl_info caller;
   if (lingers && dladdr(__builtin_return_address(0), &caller) &&
-      strstr(caller.dli_fname, "lighter-check")) {
+      strstr(caller.dli_fname, "libomptarget")) {
     lingers = 0;
     is_walking = 1;
     has_walked = 1;
@@ -26,7 +26,7 @@ int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *a
   return ((__typeof__(dl_iterate_phdr) *)dlsym(RTLD_NEXT, __func__))(visit, argument);
 }
 
-// The checker looks for a variable on the stack among the loaded files too.
+// The checker has the runtime look for a variable on the stack among the loaded files too.
 static void *offload(void *lingering) {
   int x = 0;
   lingers = lingering != NULL;
