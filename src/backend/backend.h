@@ -78,14 +78,20 @@ typedef struct lt_backend_device lt_backend_device;
 typedef struct lt_backend_image lt_backend_image;
 typedef struct lt_backend_queue lt_backend_queue;
 
-typedef struct {
+typedef struct lt_backend {
   const char *kind;
   uint16_t machine;     // of its images, or EM_NONE for any; without one, no devices are looked for
   bool has_host_memory; // other back ends may copy to and from its addresses as the host's
   bool has_dear_calls;  // each copy, wait and allocation takes microseconds, so merging them pays
   bool wants_exact_blocks; // each is allocated by itself, with no rounding, and released at once
 
-  // Optional: comes before any count, if the settings offer this kind. Threads may race.
+  // Set only in an entry of lt_backends that stands for a module's table, and that has nothing else
+  // but `kind`, `machine`, `after_fork` and `before_end`. Takes the loader's lock; threads may
+  // race.
+  lt_status (*load)(const struct lt_backend **whole);
+
+  // Optional, and only with EM_NONE: comes before any count, if the settings offer this kind.
+  // Threads may race.
   lt_status (*prepare)(void);
   int (*count_devices)(void); // threads may race to ask
   lt_device_traits (*traits)(int index);
@@ -158,6 +164,14 @@ static inline LT_MUST_USE lt_status lt_backend_run(const lt_backend *backend,
 
 // In the order in which their devices are numbered; ends with null.
 extern const lt_backend *const lt_backends[];
+
+// The whole table for an entry of that list. It lasts as long as the process.
+static inline LT_MUST_USE lt_status lt_backend_load(const lt_backend *listed,
+                                                    const lt_backend **whole) {
+  if (listed->load) return listed->load(whole);
+  *whole = listed;
+  return LT_OK;
+}
 
 static inline void lt_backends_end(bool has_failed) {
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)

@@ -4,7 +4,6 @@
 #define LIGHTER_CHECK_CHECKER_H
 
 #include "backend/backend.h"
-#include "backend/remote/transport.h"
 #include "base/process.h"
 #include "map/match.h"
 
@@ -13,9 +12,7 @@
 // Devices are those of the back end that `wrap` returns.
 typedef struct {
   const char *version;
-  // Once, before all else. `close_link` ends the worker of a device that is of no use after all.
-  const lt_backend *(*wrap)(lt_process_state *process, const lt_backend *isolated,
-                            void (*close_link)(lt_link *link));
+  const lt_backend *(*wrap)(void); // once, before all else
 
   // Around each construct, once its items are read. `begin` cuts short those that reach outside the
   // host's memory, so that the program can go on.

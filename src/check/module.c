@@ -1,5 +1,6 @@
 // The checked back end, which wraps that of isolated devices, and the module's table.
 #include "backend/remote/local_link.h"
+#include "backend/remote/remote.h"
 #include "check/alignment.h"
 #include "check/bounds.h"
 #include "check/canaries.h"
@@ -26,7 +27,6 @@ static LT_THREAD_LOCAL size_t next_item;
 
 // Links are reached through these alone, since their code has state that must be the runtime's.
 static const lt_backend *inner;
-static void (*close_inner_link)(lt_link *link);
 
 static lt_backend_device *inner_of(const lt_checked_device *device) {
   return (lt_backend_device *)device->remote;
@@ -45,7 +45,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   device->memory = lt_local_link_memory(device->remote->link);
   device->credit = LT_FULL_CREDIT;
   if (!lt_placement_start(device)) {
-    close_inner_link(device->remote->link);
+    lt_local_link_close(device->remote->link);
     free(remote);
     free(device->placement);
     free(device);
@@ -200,13 +200,10 @@ static void forget_parent(void) {
   lt_findings_start();
 }
 
-static const lt_backend *wrap(lt_process_state *process, const lt_backend *isolated,
-                              void (*close_link)(lt_link *link)) {
+static const lt_backend *wrap(void) {
   static lt_backend checked;
-  lt_process = process;
-  close_inner_link = close_link;
-  inner = isolated;
-  checked = *isolated;
+  inner = &lt_isolated_backend;
+  checked = *inner;
   checked.wants_exact_blocks = true;
   checked.open = open_device;
   checked.load_image = load_image;

@@ -62,9 +62,15 @@ lt_label lt_name_with_section(const char *name) {
 }
 
 static bool is_in_runtime(uintptr_t address) {
-  static const char *const starts[] = {
-      "libomp.",      "libomp5.",           "libiomp5.",       "libomptarget.",
-      "libclang_rt.", LIGHTER_CHECKER_FILE, LIGHTER_HEAP_FILE, LIGHTER_OBSERVERS_FILE};
+  static const char *const starts[] = {"libomp.",
+                                       "libomp5.",
+                                       "libiomp5.",
+                                       "libomptarget.",
+                                       "libclang_rt.",
+                                       "lighter-remote.",
+                                       LIGHTER_CHECKER_FILE,
+                                       LIGHTER_HEAP_FILE,
+                                       LIGHTER_OBSERVERS_FILE};
   lt_object object;
   if (!lt_object_containing(address, &object)) return false;
   const char *slash = strrchr(object.path, '/'), *file = slash ? slash + 1 : object.path;

@@ -104,6 +104,8 @@ void lt_icvs_read_team_size(lt_task_icvs *icvs) {
   icvs->max_active_levels = omp_get_max_active_levels();
 }
 
+int lt_icvs_thread_limit(void) { return lt_libomp_is_loaded() ? omp_get_thread_limit() : 0; }
+
 void lt_icvs_read(lt_task_icvs *icvs) {
   lt_icvs_read_team_size(icvs);
   icvs->default_device = omp_get_default_device();

@@ -28,6 +28,9 @@ int lt_icvs_initial_count(const char *variable, int device_number);
 // OMP_STACKSIZE in bytes, likewise.
 size_t lt_icvs_initial_stack_size(int device_number);
 
+// That of the calling task; 0 without libomp.
+int lt_icvs_thread_limit(void);
+
 void lt_icvs_read(lt_task_icvs *icvs);
 
 // Only those that decide the size of a team; the others are left as they are.

@@ -13,3 +13,7 @@ bool lt_libomp_has(const void *routine) {
   }
   return routine && (uintptr_t)routine >= begin && (uintptr_t)routine < end;
 }
+
+void lt_libomp_path(char *path) {
+  if (lt_libomp_is_loaded()) lt_object_path_of((void *)__kmpc_global_thread_num, path);
+}

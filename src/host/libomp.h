@@ -166,4 +166,7 @@ static inline bool lt_libomp_is_loaded(void) { return __kmpc_global_thread_num !
 // all use the first, and calling the second would abort the process.
 bool lt_libomp_has(const void *routine);
 
+// Fills PATH_MAX bytes at most, and none without libomp. Takes the loader's lock.
+void lt_libomp_path(char *path);
+
 #endif

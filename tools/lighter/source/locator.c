@@ -23,27 +23,13 @@ lt_status lt_locator_add_image(lt_locator *locator, const lt_record *record) {
 
 // These are known by name as well, since a toolchain can be installed anywhere.
 static bool is_system_library(const char *path) {
-  static const char *const starts[] = {"libc.so",
-                                       "libc-2.",
-                                       "libm.so",
-                                       "libpthread",
-                                       "libdl.so",
-                                       "ld-linux",
-                                       "ld-2.",
-                                       "libstdc++",
-                                       "libc++",
-                                       "libgcc_s",
-                                       "libomp.",
-                                       "libomp5.",
-                                       "libiomp5.",
-                                       "libgomp.",
-                                       "libomptarget.",
-                                       "libasan.",
-                                       "libclang_rt",
-                                       "libflang_rt",
-                                       LIGHTER_CHECKER_FILE,
-                                       LIGHTER_HEAP_FILE,
-                                       LIGHTER_WORKER_FILE};
+  static const char *const starts[] = {
+      "libc.so",         "libc-2.",          "libm.so",         "libpthread",
+      "libdl.so",        "ld-linux",         "ld-2.",           "libstdc++",
+      "libc++",          "libgcc_s",         "libomp.",         "libomp5.",
+      "libiomp5.",       "libgomp.",         "libomptarget.",   "libasan.",
+      "libclang_rt",     "libflang_rt",      "lighter-remote.", LIGHTER_CHECKER_FILE,
+      LIGHTER_HEAP_FILE, LIGHTER_WORKER_FILE};
   const char *name = path + lt_path_folder_length(path);
   for (size_t i = 0; i < LT_COUNT_OF(starts); i++)
     if (strncmp(name, starts[i], strlen(starts[i])) == 0) return true;
