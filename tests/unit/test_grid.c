@@ -1,32 +1,41 @@
 // The teams and threads of a GPU's launch.
-#include "backend/gpu/grid.h"
+#include "kernel/llvm/llvm.h"
 #include "unit.h"
 
-static lt_gpu_device device = {.limits = {.warp_size = 32,
-                                          .usual_threads = 128,
-                                          .usual_teams = 3200,
-                                          .most_threads = 1024,
-                                          .most_block = {1024, 1024, 64},
-                                          .most_teams = {1 << 30, 65535, 65535}}};
+static lt_kernel_device device = {.limits = {.warp_size = 32,
+                                             .usual_threads = 128,
+                                             .usual_teams = 3200,
+                                             .most_threads = 1024,
+                                             .most_block = {1024, 1024, 64},
+                                             .most_teams = {1 << 30, 65535, 65535}}};
 
-static void assert_grid(const lt_gpu_kernel *kernel, lt_launch launch, uint32_t teams,
+static uint32_t drivers_most_threads;
+
+static lt_status choose(const lt_llvm_kernel *own, const lt_launch *launch, lt_gpu_grid *grid) {
+  lt_kernel_image image = {.device = &device};
+  lt_kernel kernel = {.image = &image, .most_threads = drivers_most_threads, .state = (void *)own};
+  return lt_llvm_choose_grid(&kernel, launch, grid);
+}
+
+static void assert_grid(const lt_llvm_kernel *kernel, lt_launch launch, uint32_t teams,
                         uint32_t threads) {
   lt_gpu_grid grid;
-  assert_ok(lt_gpu_choose_grid(&device, kernel, &launch, &grid));
+  assert_ok(choose(kernel, &launch, &grid));
   assert_int_equal(grid.teams[0], teams);
   assert_int_equal(grid.threads[0], threads);
 }
 
-static const lt_gpu_kernel generic = {.mode = LT_GPU_GENERIC}, spmd = {.mode = LT_GPU_SPMD};
+static const lt_llvm_kernel generic = {.mode = LT_LLVM_GENERIC}, spmd = {.mode = LT_LLVM_SPMD};
 
 UNIT_TEST(clauses_are_met_within_the_limits) {
   assert_grid(&generic, (lt_launch){.teams = -1}, 1, 128);
   assert_grid(&generic, (lt_launch){.teams = 7, .threads = 64}, 7, 96);
   assert_grid(&spmd, (lt_launch){.teams = INT32_MAX, .threads = INT32_MAX}, 1 << 30, 1024);
-  assert_grid(&(lt_gpu_kernel){.mode = LT_GPU_SPMD, .most_threads = 200},
+  assert_grid(&(lt_llvm_kernel){.mode = LT_LLVM_SPMD, .most_threads = 200},
               (lt_launch){.threads = 512}, 3200, 200);
-  assert_grid(&(lt_gpu_kernel){.mode = LT_GPU_SPMD, .function.most_threads = 384},
-              (lt_launch){.threads = 512}, 3200, 384);
+  drivers_most_threads = 384;
+  assert_grid(&spmd, (lt_launch){.threads = 512}, 3200, 384);
+  drivers_most_threads = 0;
 }
 
 UNIT_TEST(a_loop_gets_teams_for_its_trip_count) {
@@ -35,7 +44,7 @@ UNIT_TEST(a_loop_gets_teams_for_its_trip_count) {
   assert_grid(&spmd, (lt_launch){.trip_count = 100, .threads = 64}, 2, 64);
   assert_grid(&spmd, (lt_launch){.trip_count = 200000}, 3125, 64);
   assert_grid(&spmd, (lt_launch){.trip_count = UINT64_MAX}, 3200, 128);
-  assert_grid(&(lt_gpu_kernel){.mode = LT_GPU_SPMD_LOOPLESS}, (lt_launch){.trip_count = 1000001},
+  assert_grid(&(lt_llvm_kernel){.mode = LT_LLVM_SPMD_LOOPLESS}, (lt_launch){.trip_count = 1000001},
               7813, 128);
 }
 
@@ -47,17 +56,16 @@ UNIT_TEST(the_environment_counts_only_without_a_clause) {
 }
 
 UNIT_TEST(a_bare_kernel_gets_its_grid_or_a_message) {
-  static const lt_gpu_kernel bare = {.mode = LT_GPU_BARE};
+  static const lt_llvm_kernel bare = {.mode = LT_LLVM_BARE};
   uint32_t wanted[] = {2, 3, 0, 4, 5, 6};
   lt_launch launch = {.teams = 2, .threads = 4, .bare_grid = wanted};
   lt_gpu_grid grid;
-  assert_ok(lt_gpu_choose_grid(&device, &bare, &launch, &grid));
+  assert_ok(choose(&bare, &launch, &grid));
   assert_memory_equal(&grid, (&(lt_gpu_grid){{2, 3, 1}, {4, 5, 6}, 0}), sizeof grid);
   wanted[5] = 64;
-  assert_fails_with(lt_gpu_choose_grid(&device, &bare, &launch, &grid), "1280 threads in a team");
+  assert_fails_with(choose(&bare, &launch, &grid), "1280 threads in a team");
   wanted[1] = 70000;
-  assert_fails_with(lt_gpu_choose_grid(&device, &bare, &launch, &grid),
-                    "70000 teams of 5 threads along y");
+  assert_fails_with(choose(&bare, &launch, &grid), "70000 teams of 5 threads along y");
 }
 
 int main(void) {

@@ -1,5 +1,4 @@
 #include "backend/gpu/gpu.h"
-#include "backend/gpu/queue.h"
 #include "base/settings.h"
 #include "host/icv.h"
 
@@ -11,7 +10,7 @@ lt_status lt_gpu_enter(const lt_gpu_device *device) {
   if (LT_UNLIKELY(device->forks != forks))
     return lt_fail("device %d was opened before this process was forked, and a GPU's driver does "
                    "not survive that",
-                   device->place.number);
+                   device->facts.place.number);
   return device->driver->enter ? device->driver->enter(device->context) : LT_OK;
 }
 
@@ -27,32 +26,15 @@ lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place pl
   if (!opened) return lt_out_of_memory();
   *opened = (lt_gpu_device){
       .driver = driver,
-      .place = place,
-      .least_loop_threads = (uint32_t)lt_setting_value(LT_SETTING_LEAST_LOOP_THREADS),
-      .spreads_long_loops = !lt_setting_value(LT_SETTING_REUSE_TEAMS),
-      .teams = (uint32_t)lt_icvs_initial_count("OMP_NUM_TEAMS", place.number),
-      .teams_thread_limit = (uint32_t)lt_icvs_initial_count("OMP_TEAMS_THREAD_LIMIT", place.number),
+      .facts = {.place = place,
+                .least_loop_threads = (uint32_t)lt_setting_value(LT_SETTING_LEAST_LOOP_THREADS),
+                .spreads_long_loops = !lt_setting_value(LT_SETTING_REUSE_TEAMS),
+                .teams = (uint32_t)lt_icvs_initial_count("OMP_NUM_TEAMS", place.number),
+                .teams_thread_limit =
+                    (uint32_t)lt_icvs_initial_count("OMP_TEAMS_THREAD_LIMIT", place.number)},
       .forks = forks};
-  lt_status status = driver->open(index, &opened->context, &opened->limits);
+  lt_status status = driver->open(index, &opened->context, &opened->facts.limits);
   if (status) free(opened);
   else *device = (lt_backend_device *)opened;
   return status;
-}
-
-// clang does not say whether an object for `target` is for `targetsync` too, so each has a stream.
-lt_status lt_gpu_foreign_handles(lt_backend_device *handle, lt_foreign_handles *handles) {
-  lt_gpu_device *device = (lt_gpu_device *)handle;
-  lt_gpu_queue *queue;
-  LT_TRY(lt_gpu_queue_take(device, &queue));
-  device->driver->foreign_handles(device->context, queue->stream, handles);
-  handles->own = queue;
-  return LT_OK;
-}
-
-lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends) {
-  lt_gpu_queue *queue = handles->own;
-  LT_TRY(lt_gpu_enter(queue->device));
-  LT_TRY(queue->device->driver->wait(queue->stream, LT_GPU_ALL_WORK));
-  if (ends) lt_gpu_queue_return(queue);
-  return LT_OK;
 }

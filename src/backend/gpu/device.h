@@ -8,12 +8,8 @@
 typedef struct lt_gpu_device {
   const lt_gpu_driver *driver;
   lt_gpu_context *context;
-  lt_gpu_limits limits;
-  lt_device_place place;
-  uint32_t teams, teams_thread_limit; // ICVs; 0 if unset
-  uint32_t least_loop_threads;        // for a short loop; 0 if unset
-  bool spreads_long_loops;            // over more than the usual number of teams
-  unsigned forks;                     // of the process, when it was opened
+  lt_kernel_device facts;
+  unsigned forks; // of the process, when it was opened
   lt_gpu_regions memory, pinned;
   lt_mutex queue_lock;
   struct lt_gpu_queue *idle_queues, *retired_queues;

@@ -5,22 +5,13 @@
 #ifndef LIGHTER_BACKEND_GPU_DRIVER_H
 #define LIGHTER_BACKEND_GPU_DRIVER_H
 
-#include "backend/backend.h"
+#include "kernel/abi.h"
 
 // Each driver has its own structure behind these.
 typedef struct lt_gpu_context lt_gpu_context;
 typedef struct lt_gpu_module lt_gpu_module;
 typedef struct lt_gpu_function lt_gpu_function;
 typedef struct lt_gpu_stream lt_gpu_stream;
-
-typedef struct {
-  uint32_t warp_size, resident_warps; // the second for the whole device
-  uint32_t usual_threads, usual_teams;
-  uint32_t most_threads;                 // of a team
-  uint32_t most_block[3], most_teams[3]; // in each dimension
-  uint32_t most_team_memory;             // static and dynamic together
-  uint64_t clock_rate;                   // ticks per second
-} lt_gpu_limits;
 
 typedef struct {
   lt_gpu_function *handle; // null if the module has none of that name; freed with the module
@@ -36,11 +27,6 @@ typedef struct {
   lt_rows rows;           // a count of 1 for a plain copy
   lt_gpu_context *source; // for LT_OP_COPY_ACROSS: this device, or another of this driver
 } lt_gpu_copy;
-
-typedef struct {
-  uint32_t teams[3], threads[3]; // none is 0
-  uint32_t team_memory;          // the dynamic part
-} lt_gpu_grid;
 
 // Points in a stream that can be waited for. Setting one again replaces it.
 enum { LT_GPU_MARKS = 3, LT_GPU_ALL_WORK = -1 };

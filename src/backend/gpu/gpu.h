@@ -11,8 +11,6 @@
 LT_MUST_USE lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place place,
                                   lt_backend_device **device);
 
-lt_status lt_gpu_foreign_handles(lt_backend_device *device, lt_foreign_handles *handles);
-lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends);
 void lt_gpu_after_fork(void);
 
 // All of an lt_backend but `kind`, `machine`, `count_devices`, `traits`, `describe` and `open`.

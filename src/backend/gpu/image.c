@@ -1,12 +1,83 @@
 #include "backend/gpu/image.h"
 
-#include "backend/gpu/environment.h"
+#include "backend/gpu/copies.h"
 #include "backend/gpu/memory.h"
-#include "backend/gpu/routines.h"
+#include "backend/gpu/submit.h"
 #include "image/amd_kernels.h"
 
+// Only LLVM's images are registered so far.
+static const lt_kernel_abi *abi_of(const lt_image *file) {
+  (void)file;
+  return &lt_llvm_abi;
+}
+
+static lt_gpu_device *device_of(lt_kernel_image *image) { return ((lt_gpu_image *)image)->device; }
+
+static lt_gpu_kernel *create_kernel(lt_gpu_image *image, const char *name) {
+  size_t size = strlen(name) + 1;
+  lt_gpu_kernel *kernel = calloc(1, sizeof *kernel + size);
+  if (!kernel) return NULL;
+  kernel->base = (lt_kernel){.image = &image->base, .name = memcpy(kernel->name, name, size)};
+  kernel->next = image->kernels;
+  return image->kernels = kernel;
+}
+
+static lt_status find_global(lt_kernel_image *image, const char *name, lt_range *global) {
+  return device_of(image)->driver->find_global(((lt_gpu_image *)image)->module, name, global);
+}
+
+static lt_status find_kernel(lt_kernel_image *base, const char *name, void **found) {
+  lt_gpu_image *image = (lt_gpu_image *)base;
+  lt_gpu_kernel *kernel = create_kernel(image, name);
+  if (!kernel) return lt_out_of_memory();
+  LT_TRY(image->device->driver->find_function(image->module, name, &kernel->function));
+  *found = kernel->function.handle ? kernel : NULL;
+  return LT_OK;
+}
+
+static lt_status run(lt_kernel_image *image, lt_op op, const lt_launch *launch) {
+  return lt_gpu_run(device_of(image), op, launch);
+}
+
+static bool grow(lt_kernel_image *image, lt_memory *buffer, size_t size) {
+  return lt_gpu_grow_buffer(device_of(image), buffer, size);
+}
+
+static void release(lt_kernel_image *image, lt_memory buffer) {
+  lt_gpu_release((lt_backend_device *)device_of(image), buffer);
+}
+
+static lt_status serve_calls(lt_kernel_image *base, lt_range client) {
+  lt_gpu_image *image = (lt_gpu_image *)base;
+  lt_gpu_limits limits = base->device->limits;
+  limits.warp_size = image->warp_size;
+  return lt_gpu_rpc_open(image->device->driver, image->device->context, &limits, client,
+                         &image->server);
+}
+
+static uintptr_t take_scratch(lt_backend_queue *handle, size_t size) {
+  lt_gpu_queue *queue = (lt_gpu_queue *)handle;
+  return lt_gpu_grow_buffer(queue->device, &queue->scratch, size) ? queue->scratch.address : 0;
+}
+
+static lt_status write_scratch(lt_backend_queue *queue, uintptr_t to, const void *from,
+                               size_t size) {
+  return lt_gpu_copy_bytes((lt_gpu_queue *)queue, to, from, size);
+}
+
+static const lt_kernel_services services = {
+    .find_global = find_global,
+    .find_kernel = find_kernel,
+    .run = run,
+    .grow = grow,
+    .release = release,
+    .serve_calls = serve_calls,
+    .take_scratch = take_scratch,
+    .write_scratch = write_scratch,
+};
+
 lt_status lt_gpu_check_image(const lt_image *image, void **facts) {
-  *facts = lt_gpu_list_routines(image);
+  *facts = abi_of(image)->survey(image);
   return *facts ? LT_OK : lt_out_of_memory();
 }
 
@@ -25,15 +96,13 @@ lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, con
   LT_TRY(lt_gpu_enter(device));
   lt_gpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
-  *image = (lt_gpu_image){.device = device,
-                          .machine = copy->target.machine,
-                          .convention = lt_convention_of(copy),
-                          .warp_size = device->limits.warp_size,
-                          .routine_names = strdup(facts)};
-  lt_status status = image->routine_names
-                         ? device->driver->load(device->context, copy, &image->module)
-                         : lt_out_of_memory();
+  *image = (lt_gpu_image){.base = {.services = &services, .device = &device->facts},
+                          .device = device,
+                          .warp_size = device->facts.limits.warp_size};
+  lt_status status = device->driver->load(device->context, copy, &image->module);
   if (!status) status = read_warp_size(copy, &image->warp_size);
+  if (!status) status = abi_of(copy)->open(&image->base, copy, facts);
+  if (!status) image->abi = abi_of(copy);
   if (status) lt_gpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
   return status;
@@ -55,41 +124,38 @@ lt_status lt_gpu_find_global(lt_backend_image *loaded, const char *name, size_t 
 }
 
 lt_status lt_gpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
-  lt_gpu_kernel *created = lt_gpu_kernel_create((lt_gpu_image *)loaded, name);
+  lt_gpu_kernel *created = create_kernel((lt_gpu_image *)loaded, name);
   if (created) *kernel = created;
   return created ? LT_OK : lt_out_of_memory();
 }
 
 lt_status lt_gpu_start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
   lt_gpu_image *image = (lt_gpu_image *)loaded;
-  image->extras = extras;
   LT_TRY(lt_gpu_enter(image->device));
-  LT_TRY(lt_gpu_write_environment(image));
-  return lt_gpu_run_constructors(image);
+  return image->abi->start(&image->base, extras);
 }
 
 // At exit the driver may have shut down already, and there is nobody left to tell.
 void lt_gpu_stop_image(lt_backend_image *loaded) {
   lt_gpu_image *image = (lt_gpu_image *)loaded;
-  if (lt_gpu_try_enter(image->device)) lt_status_free(lt_gpu_run_destructors(image));
+  if (lt_gpu_try_enter(image->device)) lt_status_free(image->abi->stop(&image->base));
 }
 
 void lt_gpu_unload_image(lt_backend_image *loaded) {
   lt_gpu_image *image = (lt_gpu_image *)loaded;
   lt_gpu_device *device = image->device;
+  if (image->abi) image->abi->close(&image->base);
   if (image->module && lt_gpu_try_enter(device)) {
     LT_FOR_EACH(const uintptr_t, global, image->globals)
       lt_gpu_regions_remove(&device->memory, *global);
     if (image->server) lt_gpu_rpc_close(image->server);
-    lt_gpu_release((lt_backend_device *)device, image->indirect_table);
-    lt_gpu_release((lt_backend_device *)device, image->heap);
     device->driver->unload(image->module);
   }
   for (lt_gpu_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
     next = kernel->next;
+    free(kernel->base.state);
     free(kernel);
   }
   LT_VECTOR_FREE(image->globals);
-  free(image->routine_names);
   free(image);
 }

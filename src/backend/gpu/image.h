@@ -1,28 +1,30 @@
-// An image that is loaded on a GPU.
+// An image that is loaded on a GPU, and its kernels.
 #ifndef LIGHTER_BACKEND_GPU_IMAGE_H
 #define LIGHTER_BACKEND_GPU_IMAGE_H
 
-#include "backend/convention.h"
 #include "backend/gpu/device.h"
-#include "backend/gpu/kernel.h"
 #include "backend/gpu/rpc.h"
 
 typedef struct lt_gpu_image {
+  lt_kernel_image base;
+  const lt_kernel_abi *abi; // null until it has been opened
   lt_gpu_device *device;
   lt_gpu_module *module;
-  uint16_t machine;
-  lt_convention convention;
-  uint32_t warp_size;  // an AMD image may be built for another than the device's own
-  char *routine_names; // see routines.h
-  lt_mutex preparing;  // its kernels
-  lt_gpu_kernel *kernels;
+  uint32_t warp_size; // an AMD image may be built for another than the device's own
+  lt_mutex preparing; // its kernels
+  struct lt_gpu_kernel *kernels;
   LT_VECTOR(uintptr_t) globals; // those among the device's regions
-
-  // From its start on.
-  const lt_image_extras *extras;
-  lt_memory indirect_table, heap;
   lt_gpu_rpc *server;
 } lt_gpu_image;
+
+// The driver is asked nothing before the first launch, so that unused kernels cost nothing.
+typedef struct lt_gpu_kernel {
+  lt_kernel base;
+  struct lt_gpu_kernel *next; // in its image
+  lt_gpu_function_facts function;
+  atomic_bool is_prepared;
+  char name[];
+} lt_gpu_kernel;
 
 lt_status lt_gpu_check_image(const lt_image *image, void **facts);
 lt_status lt_gpu_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,

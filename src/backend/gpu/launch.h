@@ -1,4 +1,4 @@
-// Launching a kernel on a GPU, with the environment that its compiler expects.
+// Launching a kernel on a GPU, as its image's table arranges it.
 #ifndef LIGHTER_BACKEND_GPU_LAUNCH_H
 #define LIGHTER_BACKEND_GPU_LAUNCH_H
 

@@ -40,3 +40,21 @@ void lt_gpu_queue_retire(lt_gpu_queue *queue) {
   device->retired_queues = queue;
   lt_mutex_unlock(&device->queue_lock);
 }
+
+// clang does not say whether an object for `target` is for `targetsync` too, so each has a stream.
+lt_status lt_gpu_foreign_handles(lt_backend_device *handle, lt_foreign_handles *handles) {
+  lt_gpu_device *device = (lt_gpu_device *)handle;
+  lt_gpu_queue *queue;
+  LT_TRY(lt_gpu_queue_take(device, &queue));
+  device->driver->foreign_handles(device->context, queue->stream, handles);
+  handles->own = queue;
+  return LT_OK;
+}
+
+lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends) {
+  lt_gpu_queue *queue = handles->own;
+  LT_TRY(lt_gpu_enter(queue->device));
+  LT_TRY(queue->device->driver->wait(queue->stream, LT_GPU_ALL_WORK));
+  if (ends) lt_gpu_queue_return(queue);
+  return LT_OK;
+}

@@ -35,4 +35,8 @@ void lt_gpu_queue_return(lt_gpu_queue *queue);
 // Its stream could not be waited for and may still be at work, so it is kept but never used again.
 void lt_gpu_queue_retire(lt_gpu_queue *queue);
 
+// An interop object has a queue to itself.
+lt_status lt_gpu_foreign_handles(lt_backend_device *device, lt_foreign_handles *handles);
+lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends);
+
 #endif

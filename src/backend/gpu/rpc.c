@@ -122,7 +122,7 @@ lt_status lt_gpu_rpc_open(const lt_gpu_driver *driver, lt_gpu_context *context,
                           const lt_gpu_limits *limits, lt_range client, lt_gpu_rpc **server) {
   const struct client_layout *layout = &layouts[client.size != layouts[0].size];
   if (client.size != layout->size)
-    return lt_fail("its " LT_GPU_RPC_CLIENT " has %zu bytes, so it comes from a C library whose "
+    return lt_fail("its __llvm_rpc_client has %zu bytes, so it comes from a C library whose "
                    "calls to the host are not supported",
                    client.size);
   assert(limits->warp_size && limits->warp_size <= LT_RPC_MOST_LANES);

@@ -4,9 +4,6 @@
 
 #include "backend/gpu/driver.h"
 
-// An image that has this variable needs a server.
-#define LT_GPU_RPC_CLIENT "__llvm_rpc_client"
-
 typedef struct lt_gpu_rpc lt_gpu_rpc;
 
 // Makes the ports for one image. `client` is the variable's contents, zeroed, and is filled in for

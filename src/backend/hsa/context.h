@@ -55,6 +55,7 @@ struct lt_gpu_context {
 
 // Looks for the GPUs at the first call, and holds no lock while it does.
 const lt_hsa_system *lt_hsa_system_get(void);
+void lt_hsa_describe(int index, lt_device_info *info);
 
 // For an attribute of 32 bits; 0 if the agent does not tell.
 static inline uint32_t lt_hsa_agent_number(const lt_hsa_library *hsa, lt_hsa_agent agent,

@@ -1,7 +1,7 @@
 #include "backend/hsa/hsa.h"
 
 #include "backend/gpu/gpu.h"
-#include "backend/hsa/traits.h"
+#include "backend/hsa/context.h"
 
 static int count_devices(void) { return (int)lt_hsa_system_get()->gpus.count; }
 
