@@ -1,4 +1,6 @@
-// The driver's table, and the queue that an interop object lends to the program.
+// The back end's and the driver's tables, and the queue that an interop object lends to the
+// program.
+#include "backend/gpu/gpu.h"
 #include "backend/hsa/copy.h"
 #include "backend/hsa/hsa.h"
 #include "backend/hsa/launch.h"
@@ -57,4 +59,22 @@ const lt_gpu_driver lt_hsa_driver = {
     .mark = lt_hsa_stream_mark,
     .wait = wait_for,
     .foreign_handles = foreign_handles,
+};
+
+static int count_devices(void) { return (int)lt_hsa_system_get()->gpus.count; }
+
+static lt_device_traits traits(int index) { return lt_hsa_system_get()->contexts[index].traits; }
+
+static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {
+  return lt_gpu_open(&lt_hsa_driver, index, place, device);
+}
+
+const lt_backend lt_hsa_backend = {
+    .kind = "hsa",
+    .machine = EM_AMDGPU,
+    .count_devices = count_devices,
+    .traits = traits,
+    .describe = lt_hsa_describe,
+    .open = open_device,
+    LT_GPU_OPERATIONS,
 };
