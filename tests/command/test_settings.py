@@ -101,7 +101,7 @@ class Surroundings(Case):
         subprocess.run([TESTS.parent / "scripts/offload-cc", os.environ["OFFLOAD_VERSION"], "-fopenmp",
                         "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "helpers/probe.c", "-o", program,
                         f"-L{RUNTIME.parent}", f"-Wl,-rpath,{folder}/lib/lighter"], check=True)
-        private = dict.fromkeys(("_LIGHTER_PROFILE", "_LIGHTER_CHECK", "_LIGHTER_SEAT"), str(target))
+        private = dict.fromkeys(("_LIGHTER_PROFILE", "_LIGHTER_CHECK", "_LIGHTER_RANK_RECORD"), str(target))
 
         def opened(**settings):
             target.write_text("")

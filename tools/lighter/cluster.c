@@ -1,7 +1,7 @@
 #include "cluster.h"
 
 #include "backend/cluster/cluster.h"
-#include "backend/cluster/seat.h"
+#include "backend/cluster/rank_record.h"
 #include "backend/remote/fault_text.h"
 #include "base/rank.h"
 #include "base/settings.h"
@@ -18,7 +18,7 @@
 enum { USUAL_HELPERS = 8, MOST_HELPERS = 16 };
 
 static const char *const family_names[] = {"", "Open MPI", "MPICH"};
-static lt_seat *seat;
+static lt_rank_record *record;
 
 static lt_mpi_family family_of_launcher(void) {
   if (lt_environment("OMPI_COMM_WORLD_RANK")) return LT_MPI_OPEN_MPI;
@@ -60,25 +60,26 @@ static lt_status choose_module(char path[PATH_MAX]) {
                  has_module(other) ? family_names[other] : "");
 }
 
-static lt_status offer_seat(int rank) {
+static lt_status publish_record(int rank) {
   static lt_unnamed_file file;
-  lt_seat made = {.version = LIGHTER_VERSION, .rank = rank};
+  lt_rank_record made = {.version = LIGHTER_VERSION, .rank = rank};
   LT_TRY(choose_module(made.mpi_module));
   LT_TRY(
-      lt_file_make_unnamed("lighter-seat", (lt_bytes){(unsigned char *)&made, sizeof made}, &file));
-  if (setenv(LT_SEAT_VARIABLE, file.path, 1) != 0) return lt_out_of_memory();
-  return lt_seat_find(&seat);
+      lt_file_make_unnamed("lighter-rank", (lt_bytes){(unsigned char *)&made, sizeof made}, &file));
+  if (setenv(LT_RANK_RECORD_VARIABLE, file.path, 1) != 0) return lt_out_of_memory();
+  return lt_rank_record_find(&record);
 }
 
 // The launcher ends the other ranks at once, so rank 0 has no time to say this.
 static void report_death(int number) {
   char host[64] = "";
-  const char *place = seat->last_kernel.text;
+  const char *place = record->last_kernel.text;
   if (number == SIGTERM || number == SIGINT || number == SIGHUP) return; // the job is being ended
   gethostname(host, sizeof host - 1);
-  lt_terminal_fail(lt_fail(
-      "%.300s%srank %d on %s: the worker died%s: %s%s", place, *place ? ": " : "", seat->rank, host,
-      *place ? " in or after this kernel" : "", strsignal(number), lt_fault_guess_cause(number)));
+  lt_terminal_fail(lt_fail("%.300s%srank %d on %s: the worker died%s: %s%s", place,
+                           *place ? ": " : "", record->rank, host,
+                           *place ? " in or after this kernel" : "", strsignal(number),
+                           lt_fault_guess_cause(number)));
 }
 
 static lt_status run_worker(void) {
@@ -96,9 +97,9 @@ static lt_status run_worker(void) {
 // They wait in MPI_Init until rank 0 has been there too.
 static void dismiss_workers(void) {
   // Nobody can finish what the program began, and MPICH's launcher ends a job only after a signal.
-  if (seat->stage == LT_SEAT_STARTS_MPI) lt_child_end_alike(W_EXITCODE(0, SIGTERM));
-  if (seat->stage == LT_SEAT_BEFORE_MPI) {
-    seat->is_taken = false;
+  if (record->stage == LT_RANK_STARTS_MPI) lt_child_end_alike(W_EXITCODE(0, SIGTERM));
+  if (record->stage == LT_RANK_BEFORE_MPI) {
+    record->is_taken = false;
     lt_child_allow_interrupts();
     lt_status status = lt_cluster_backend.prepare();
     if (status) lt_terminal_warn(status);
@@ -117,7 +118,7 @@ lt_status lt_cluster_begin(void) {
     unsetenv(lt_settings[LT_SETTING_CLUSTER].variable);
     return lt_settings_load();
   }
-  LT_TRY(offer_seat(rank));
+  LT_TRY(publish_record(rank));
   if (rank > 0) return run_worker();
   atexit(dismiss_workers);
   char helpers[8];

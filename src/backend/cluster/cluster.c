@@ -1,10 +1,10 @@
 #include "backend/cluster/cluster.h"
 
-#include "backend/cluster/keeper.h"
+#include "backend/cluster/handshake.h"
+#include "backend/cluster/heartbeat.h"
 #include "backend/cluster/link.h"
 #include "backend/cluster/mpi_threads.h"
-#include "backend/cluster/pulse.h"
-#include "backend/cluster/roster.h"
+#include "backend/cluster/supervisor.h"
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
 #include "backend/remote/image.h"
@@ -19,12 +19,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static lt_roster roster;
+static lt_rank_devices devices;
 static lt_status join_failure;
 static atomic_int member; // the process that has workers to dismiss
 
 static void before_end(bool has_failed) {
-  if (member && member == getpid()) lt_keeper_end(has_failed);
+  if (member && member == getpid()) lt_supervisor_end(has_failed);
 }
 
 // This may be in a signal handler, which may have interrupted MPI.
@@ -40,19 +40,19 @@ static void watch_sudden_exits(void) {
 
 static lt_status join_job(void) {
   static lt_workers workers;
-  lt_seat *seat = NULL;
+  lt_rank_record *record = NULL;
   int rank_count = 0;
-  LT_TRY(lt_seat_take(&seat));
+  LT_TRY(lt_rank_record_take(&record));
   lt_mpi_threads_begin();
-  lt_status status = lt_mpi_start(seat, &rank_count);
+  lt_status status = lt_mpi_start(record, &rank_count);
   lt_mpi_threads_end();
   LT_TRY(status);
   if (!LT_VECTOR_RESERVE(workers, (size_t)rank_count - 1)) return lt_out_of_memory();
   for (int rank = 1; rank < rank_count; rank++) LT_VECTOR_NEXT(workers) = (lt_worker){.rank = rank};
-  LT_TRY(lt_keeper_start(workers));
+  LT_TRY(lt_supervisor_start(workers));
   member = getpid();
   watch_sudden_exits();
-  return lt_roster_gather(workers, &roster);
+  return lt_handshake(workers, &devices);
 }
 
 static bool is_called_by_loader(void) {
@@ -73,7 +73,7 @@ static lt_status prepare(void) {
     state = DONE;
   }
   // MPI loads libraries as it starts, which it cannot while this thread is inside dlopen.
-  unsigned patience_ms = (unsigned)(lt_pulse_timeout_ns() / LT_MILLISECOND);
+  unsigned patience_ms = (unsigned)(lt_heartbeat_timeout_ns() / LT_MILLISECOND);
   for (lt_backoff backoff = {0}; state != DONE; lt_backoff_wait(&backoff)) {
     if (!patience_ms || !lt_backoff_exceeds(&backoff, patience_ms)) continue;
     if (is_called_by_loader())
@@ -88,13 +88,13 @@ static void after_fork(void) {
   if (member) lt_mpi_links_forget();
 }
 
-static int count_devices(void) { return (int)roster.count; }
-static lt_device_traits traits(int index) { return roster.at[index].is.traits; }
-static void describe(int index, lt_device_info *info) { *info = roster.at[index].is.info; }
+static int count_devices(void) { return (int)devices.count; }
+static lt_device_traits traits(int index) { return devices.at[index].is.traits; }
+static void describe(int index, lt_device_info *info) { *info = devices.at[index].is.info; }
 
 // The worker opens it with the first request, so that many can do so side by side.
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **opened) {
-  const lt_roster_entry *entry = &roster.at[index];
+  const lt_rank_device *entry = &devices.at[index];
   lt_cluster_device *device = malloc(sizeof *device);
   if (!device) return lt_out_of_memory();
   *device = (lt_cluster_device){.remote = {.transport = &lt_mpi_transport,

@@ -1,8 +1,8 @@
 #include "backend/cluster/link.h"
 
-#include "backend/cluster/keeper.h"
 #include "backend/cluster/messages.h"
 #include "backend/cluster/pipe.h"
+#include "backend/cluster/supervisor.h"
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "host/shutdown.h"
@@ -149,7 +149,7 @@ static lt_status receive(lt_link *link, lt_channel *given, lt_arrival *arrival) 
   lt_status status = exchange(channel, &size);
   if (LT_UNLIKELY(status)) {
     if (channel->worker->failure) lt_status_free(status);
-    else lt_keeper_lose(channel->worker, status);
+    else lt_supervisor_lose(channel->worker, status);
     return report_failure(channel->worker, (int)given->number);
   }
   *arrival = (lt_arrival){.is_failure = channel->reply.kind != LT_REPLY_RESULTS,

@@ -29,7 +29,7 @@ typedef struct {
 } lt_greeting;
 
 typedef enum {
-  LT_NOTICE_PULSE,
+  LT_NOTICE_HEARTBEAT,
   LT_NOTICE_DISMISSAL, // the last from rank 0
   LT_NOTICE_FAREWELL,  // the last from a worker
   LT_NOTICE_FAILURE,   // the worker can serve no more

@@ -19,28 +19,28 @@ static bool is_finished;
 static pthread_t finisher;
 static LT_THREAD_LOCAL volatile bool is_in_call;
 
-static lt_status load_and_start(lt_seat *seat, int *rank_count) {
+static lt_status load_and_start(lt_rank_record *record, int *rank_count) {
   const void *table = NULL;
   char why[LT_MPI_TEXT_SIZE];
   int rank = -1;
-  LT_TRY(lt_module_load(seat->mpi_module, LT_MPI_SYMBOL, &table));
+  LT_TRY(lt_module_load(record->mpi_module, LT_MPI_SYMBOL, &table));
   const lt_mpi_module *loaded = table;
-  seat->stage = LT_SEAT_STARTS_MPI;
+  record->stage = LT_RANK_STARTS_MPI;
   bool has_started = loaded->start(&rank, rank_count, why);
-  seat->stage = LT_SEAT_HAS_TRIED_MPI;
+  record->stage = LT_RANK_HAS_TRIED_MPI;
   if (!has_started) return lt_fail("%s", why);
-  if (rank == seat->rank && *rank_count > 1) {
+  if (rank == record->rank && *rank_count > 1) {
     mpi = loaded;
     return LT_OK;
   }
   loaded->finish();
   return lt_fail("the launcher made this process rank %d, but %s finds it to be rank %d of %d; "
                  "name the launcher's own MPI with --mpi",
-                 seat->rank, seat->mpi_module, rank, *rank_count);
+                 record->rank, record->mpi_module, rank, *rank_count);
 }
 
 // MPI libraries catch faults to print a backtrace, and their threads must not take signals.
-lt_status lt_mpi_start(lt_seat *seat, int *rank_count) {
+lt_status lt_mpi_start(lt_rank_record *record, int *rank_count) {
   struct sigaction actions[SIGSYS + 1];
   sigset_t all, before;
   sigfillset(&all);
@@ -48,7 +48,7 @@ lt_status lt_mpi_start(lt_seat *seat, int *rank_count) {
   sigdelset(&all, SIGINT);
   for (int number = 1; number <= SIGSYS; number++) sigaction(number, NULL, &actions[number]);
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  lt_status status = load_and_start(seat, rank_count);
+  lt_status status = load_and_start(record, rank_count);
   for (int number = 1; number <= SIGSYS; number++)
     if (number != SIGKILL && number != SIGSTOP) sigaction(number, &actions[number], NULL);
   pthread_sigmask(SIG_SETMASK, &before, NULL);

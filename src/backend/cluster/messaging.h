@@ -4,11 +4,11 @@
 #define LIGHTER_BACKEND_CLUSTER_MESSAGING_H
 
 #include "backend/cluster/mpi_module.h"
-#include "backend/cluster/seat.h"
+#include "backend/cluster/rank_record.h"
 
 #define LT_MILLISECOND ((uint64_t)1000 * 1000)
 
-LT_MUST_USE lt_status lt_mpi_start(lt_seat *seat, int *rank_count);
+LT_MUST_USE lt_status lt_mpi_start(lt_rank_record *record, int *rank_count);
 
 // Any use of MPI after these fails.
 void lt_mpi_finish(void);

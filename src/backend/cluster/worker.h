@@ -2,7 +2,7 @@
 #ifndef LIGHTER_BACKEND_CLUSTER_WORKER_H
 #define LIGHTER_BACKEND_CLUSTER_WORKER_H
 
-#include "backend/cluster/pulse.h"
+#include "backend/cluster/heartbeat.h"
 #include "base/vector.h"
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
   _Atomic(lt_status) failure;
   atomic_bool is_lost; // it cannot even be dismissed
 
-  // The keeper's.
-  lt_pulse pulse;
+  // The supervisor's.
+  lt_heartbeat heartbeat;
   lt_message dismissal;
   atomic_bool has_left;
 } lt_worker;

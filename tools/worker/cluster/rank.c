@@ -3,7 +3,7 @@
 #include "../layout.h"
 #include "../libraries.h"
 #include "../signals.h"
-#include "backend/cluster/pulse.h"
+#include "backend/cluster/heartbeat.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -21,7 +21,7 @@
 enum { TICKS_PER_NOTICE = 4 };
 
 static const lt_route to_rank_0 = {0, LT_TAG_NOTICE};
-static lt_pulse pulse;
+static lt_heartbeat heartbeat;
 static lt_message greeting, last_words, time_warning;
 static atomic_bool has_reached_cpu_limit;
 
@@ -41,7 +41,7 @@ static bool read_notices(void) {
     lt_ending_check(lt_mpi_poll(&incoming));
     if (incoming.is_pending) return false;
     if (notice.kind == LT_NOTICE_DISMISSAL) return true;
-    pulse.silent_ns = 0;
+    heartbeat.silent_ns = 0;
   }
 }
 
@@ -60,9 +60,9 @@ static void keep_in_touch(void) {
     lt_ending_check(lt_mpi_send(to_rank_0, &kind, sizeof kind, &time_warning));
   }
   lt_output_release_stale();
-  lt_status status = lt_pulse_beat(&pulse, 0, lt_pulse_elapsed(&last_ns));
+  lt_status status = lt_heartbeat_advance(&heartbeat, 0, lt_heartbeat_elapsed(&last_ns));
   // Later than rank 0 would, whose message has the source line.
-  if (status && pulse.silent_ns > lt_pulse_timeout_ns() + 3000 * LT_MILLISECOND)
+  if (status && heartbeat.silent_ns > lt_heartbeat_timeout_ns() + 3000 * LT_MILLISECOND)
     lt_ending_fail(lt_status_wrap(status, "rank 0 is lost"));
   lt_status_free(status);
 }
@@ -77,7 +77,7 @@ static _Noreturn void leave(void) {
   lt_flush_streams();
   lt_output_release();
   lt_ending_check(lt_mpi_await(&greeting, &patience));
-  lt_ending_check(lt_mpi_await(&pulse.sent, &patience));
+  lt_ending_check(lt_mpi_await(&heartbeat.sent, &patience));
   lt_ending_check(lt_mpi_await(&last_words, &patience));
   lt_ending_check(lt_mpi_await(&time_warning, &patience));
   lt_ending_check(lt_mpi_deliver(to_rank_0, &farewell, sizeof farewell, &patience));
@@ -88,7 +88,7 @@ static _Noreturn void leave(void) {
 
 int lt_rank_serve(void) {
   static lt_rank_offer offer;
-  lt_seat *seat = NULL;
+  lt_rank_record *record = NULL;
   int rank_count = 0;
   lt_signals_divert(on_own_signal);
   lt_output_hold();
@@ -97,8 +97,8 @@ int lt_rank_serve(void) {
   lt_layout_reserve_descriptors();
   // Drivers start while rank 0's program does.
   size_t greeting_size = lt_rank_offer_make(&offer);
-  if (!status) status = lt_seat_take(&seat);
-  if (!status) status = lt_mpi_start(seat, &rank_count);
+  if (!status) status = lt_rank_record_take(&record);
+  if (!status) status = lt_mpi_start(record, &rank_count);
   if (status) {
     lt_log_report("lighter: error: a worker on %s: %s", offer.greeting.host,
                   lt_status_text(status));
@@ -109,7 +109,7 @@ int lt_rank_serve(void) {
   }
   lt_ending_prepare();
   lt_streams_prepare(rank_count);
-  lt_servers_prepare(&offer, seat);
+  lt_servers_prepare(&offer, record);
   lt_ending_check(
       lt_mpi_send((lt_route){0, LT_TAG_GREETING}, &offer.greeting, greeting_size, &greeting));
   for (unsigned tick = 0;; tick++) {

@@ -28,7 +28,7 @@ typedef struct server_thread {
 } server_thread;
 
 static lt_rank_offer *offer;
-static lt_seat *seat;
+static lt_rank_record *record;
 
 // The inbox belongs to whoever listens.
 static _Atomic enum listener { NOBODY, MAIN_THREAD, SERVER } listener;
@@ -73,7 +73,7 @@ static void send_reply(server_thread *self, lt_reply_kind kind, size_t size) {
 
 static LT_COLD void send_failure(server_thread *self, lt_status failure) {
   char *text = (char *)self->reply.bytes;
-  snprintf(text, sizeof self->reply.bytes, "rank %d on %s: %s", seat->rank, offer->greeting.host,
+  snprintf(text, sizeof self->reply.bytes, "rank %d on %s: %s", record->rank, offer->greeting.host,
            lt_status_text(failure));
   lt_status_free(failure);
   send_reply(self, LT_REPLY_FAILURE, strlen(text));
@@ -153,7 +153,7 @@ static void start_server(void) {
                               .device_count = offer->count,
                               .results = added->reply.bytes,
                               .take_stream = lt_streams_take,
-                              .last_kernel = &seat->last_kernel};
+                              .last_kernel = &record->last_kernel};
   sem_init(&added->call, 0, 0);
   errno = pthread_create(&thread, NULL, serve, added);
   if (errno) lt_worker_give_up("cannot start a thread");
@@ -170,9 +170,9 @@ static void call_server(void) {
   else start_server();
 }
 
-void lt_servers_prepare(lt_rank_offer *rank_offer, lt_seat *rank_seat) {
+void lt_servers_prepare(lt_rank_offer *rank_offer, lt_rank_record *rank_record) {
   offer = rank_offer;
-  seat = rank_seat;
+  record = rank_record;
   inbox.buffer = need(calloc(1, sizeof *inbox.buffer));
 }
 

@@ -3,10 +3,10 @@
 #ifndef LIGHTER_WORKER_CLUSTER_SERVERS_H
 #define LIGHTER_WORKER_CLUSTER_SERVERS_H
 
-#include "backend/cluster/seat.h"
+#include "backend/cluster/rank_record.h"
 #include "offer.h"
 
-void lt_servers_prepare(lt_rank_offer *offer, lt_seat *seat);
+void lt_servers_prepare(lt_rank_offer *offer, lt_rank_record *record);
 
 // For the main thread, about every millisecond.
 void lt_servers_tend(void);

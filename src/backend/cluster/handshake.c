@@ -1,6 +1,6 @@
-#include "backend/cluster/roster.h"
+#include "backend/cluster/handshake.h"
 
-#include "backend/cluster/keeper.h"
+#include "backend/cluster/supervisor.h"
 #include "base/settings.h"
 
 #include <stdio.h>
@@ -17,7 +17,8 @@ typedef union {
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
-static lt_status enrol(lt_worker *worker, int index, lt_greeted_device device, lt_roster *seen) {
+static lt_status enrol(lt_worker *worker, int index, lt_greeted_device device,
+                       lt_rank_devices *seen) {
   if (!LT_VECTOR_RESERVE(*seen, 1)) return lt_out_of_memory();
   TERMINATE(device.traits.uid);
   TERMINATE(device.traits.target.processor);
@@ -28,12 +29,12 @@ static lt_status enrol(lt_worker *worker, int index, lt_greeted_device device, l
     snprintf(device.traits.uid, sizeof device.traits.uid, "CPU-rank%d", worker->rank);
   device.info.rank = worker->rank;
   memcpy(device.info.host, worker->host, sizeof device.info.host);
-  LT_VECTOR_NEXT(*seen) = (lt_roster_entry){worker, index, device};
+  LT_VECTOR_NEXT(*seen) = (lt_rank_device){worker, index, device};
   return LT_OK;
 }
 
 static lt_status read_greeting(lt_worker *worker, const lt_greeting *greeting, size_t size,
-                               lt_roster *seen) {
+                               lt_rank_devices *seen) {
   size_t head = offsetof(lt_greeting, devices), each = sizeof *greeting->devices;
   if (strncmp(greeting->version, LT_CLUSTER_VERSION, sizeof greeting->version) != 0)
     return lt_fail("it runs %.63s, but rank 0 runs " LT_CLUSTER_VERSION
@@ -47,19 +48,19 @@ static lt_status read_greeting(lt_worker *worker, const lt_greeting *greeting, s
   return LT_OK;
 }
 
-static lt_status take_greeting(lt_worker *worker, greeting_buffer *buffer, lt_roster *seen) {
+static lt_status take_greeting(lt_worker *worker, greeting_buffer *buffer, lt_rank_devices *seen) {
   lt_message message;
   memset(buffer, 0, offsetof(lt_greeting, devices));
   lt_status status =
       lt_mpi_receive((lt_route){worker->rank, LT_TAG_GREETING}, buffer, sizeof *buffer, &message);
   if (!status)
-    status = lt_mpi_await(&message,
-                          &(lt_patience){.limit_ns = GREETING_TIMEOUTS * lt_pulse_timeout_ns()});
+    status = lt_mpi_await(
+        &message, &(lt_patience){.limit_ns = GREETING_TIMEOUTS * lt_heartbeat_timeout_ns()});
   if (!status && message.is_pending)
     status = lt_fail("it has not answered; does every rank run 'lighter run --cluster'?");
   if (status) {
     lt_mpi_withdraw(&message);
-    lt_keeper_lose(worker, status);
+    lt_supervisor_lose(worker, status);
     return lt_fail("%s", lt_status_text(worker->failure));
   }
   snprintf(worker->host, sizeof worker->host, "%.63s", buffer->greeting.host);
@@ -68,11 +69,11 @@ static lt_status take_greeting(lt_worker *worker, greeting_buffer *buffer, lt_ro
   return status ? lt_worker_blame(worker, status) : LT_OK;
 }
 
-static bool is_gpu(const lt_roster_entry *entry) {
+static bool is_gpu(const lt_rank_device *entry) {
   return lt_machine_is_gpu(entry->is.traits.target.machine);
 }
 
-static bool is_rank_0s(const lt_roster_entry *entry) {
+static bool is_rank_0s(const lt_rank_device *entry) {
   char host[sizeof entry->worker->host] = "";
   gethostname(host, sizeof host - 1);
   if (strcmp(host, entry->worker->host) != 0) return false;
@@ -89,24 +90,24 @@ static bool is_rank_0s(const lt_roster_entry *entry) {
   return false;
 }
 
-static bool is_same_gpu(const lt_roster_entry *one, const lt_roster_entry *other) {
+static bool is_same_gpu(const lt_rank_device *one, const lt_rank_device *other) {
   return strcmp(one->is.traits.uid, other->is.traits.uid) == 0 &&
          strcmp(one->worker->host, other->worker->host) == 0;
 }
 
 // Each GPU goes to the rank with the fewest so far, of those that see it. The others' entries are
 // struck out by an index of -1. `shares` counts by rank.
-static void deal_gpus(lt_roster *seen, int *shares, bool *is_dealt) {
+static void deal_gpus(lt_rank_devices *seen, int *shares, bool *is_dealt) {
   for (size_t first = 0; first < seen->count; first++) {
     if (is_dealt[first] || !is_gpu(&seen->at[first])) continue;
-    lt_roster_entry *best = NULL;
+    lt_rank_device *best = NULL;
     bool is_kept = is_rank_0s(&seen->at[first]);
     for (size_t at = first; at < seen->count; at++) {
-      lt_roster_entry *rival = &seen->at[at];
+      lt_rank_device *rival = &seen->at[at];
       if (is_dealt[at] || !is_same_gpu(&seen->at[first], rival)) continue;
       is_dealt[at] = true;
       bool wins = !is_kept && (!best || shares[rival->worker->rank] < shares[best->worker->rank]);
-      lt_roster_entry *loser = wins ? best : rival;
+      lt_rank_device *loser = wins ? best : rival;
       if (loser) loser->index = -1;
       if (wins) best = rival;
     }
@@ -114,25 +115,25 @@ static void deal_gpus(lt_roster *seen, int *shares, bool *is_dealt) {
   }
 }
 
-static lt_status choose(lt_roster *seen, size_t worker_count, lt_roster *roster) {
+static lt_status choose(lt_rank_devices *seen, size_t worker_count, lt_rank_devices *devices) {
   int *shares = calloc(worker_count + 1, sizeof *shares);
   bool *is_dealt = calloc(seen->count + 1, sizeof *is_dealt);
-  bool has_room = shares && is_dealt && LT_VECTOR_RESERVE(*roster, seen->count);
+  bool has_room = shares && is_dealt && LT_VECTOR_RESERVE(*devices, seen->count);
   if (has_room) {
     deal_gpus(seen, shares, is_dealt);
-    LT_FOR_EACH(const lt_roster_entry, entry, *seen)
-      if (is_gpu(entry) && entry->index >= 0) LT_VECTOR_NEXT(*roster) = *entry;
-    LT_FOR_EACH(const lt_roster_entry, entry, *seen)
-      if (!is_gpu(entry) && !shares[entry->worker->rank]) LT_VECTOR_NEXT(*roster) = *entry;
+    LT_FOR_EACH(const lt_rank_device, entry, *seen)
+      if (is_gpu(entry) && entry->index >= 0) LT_VECTOR_NEXT(*devices) = *entry;
+    LT_FOR_EACH(const lt_rank_device, entry, *seen)
+      if (!is_gpu(entry) && !shares[entry->worker->rank]) LT_VECTOR_NEXT(*devices) = *entry;
   }
   free(shares);
   free(is_dealt);
   return has_room ? LT_OK : lt_out_of_memory();
 }
 
-lt_status lt_roster_gather(lt_workers workers, lt_roster *roster) {
+lt_status lt_handshake(lt_workers workers, lt_rank_devices *devices) {
   static greeting_buffer buffer;
-  lt_roster seen = {0};
+  lt_rank_devices seen = {0};
   lt_status first_failure = LT_OK;
   LT_FOR_EACH(lt_worker, worker, workers) {
     lt_status status = take_greeting(worker, &buffer, &seen);
@@ -140,7 +141,7 @@ lt_status lt_roster_gather(lt_workers workers, lt_roster *roster) {
     else first_failure = status;
     if (worker->is_lost) break;
   }
-  if (!first_failure) first_failure = choose(&seen, workers.count, roster);
+  if (!first_failure) first_failure = choose(&seen, workers.count, devices);
   LT_VECTOR_FREE(seen);
   return first_failure;
 }

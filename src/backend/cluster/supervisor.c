@@ -1,4 +1,4 @@
-#include "backend/cluster/keeper.h"
+#include "backend/cluster/supervisor.h"
 
 #include "backend/cluster/messages.h"
 #include "backend/cluster/mpi_threads.h"
@@ -18,7 +18,7 @@
 #define GRACE_NS (1000 * LT_MILLISECOND)
 
 static lt_workers workers;
-static lt_mutex lock; // over the notices and pulses
+static lt_mutex lock; // over the notices and heartbeats
 static lt_notice notice;
 static lt_message incoming;
 static atomic_bool is_ending, has_ended, was_reported;
@@ -37,7 +37,7 @@ static void fail_worker(lt_worker *worker, lt_status cause, const lt_notice *tol
   lt_mutex_unlock(&failing);
 }
 
-void lt_keeper_lose(lt_worker *worker, lt_status cause) {
+void lt_supervisor_lose(lt_worker *worker, lt_status cause) {
   fail_worker(worker, lt_status_wrap(cause, "the worker is lost"), NULL);
   worker->is_lost = true;
 }
@@ -60,10 +60,10 @@ static void expect_notice(void) {
 }
 
 static void take_notice(lt_worker *worker) {
-  worker->pulse.silent_ns = 0;
+  worker->heartbeat.silent_ns = 0;
   if (notice.kind == LT_NOTICE_FAREWELL) worker->has_left = true;
   else if (notice.kind == LT_NOTICE_CPU_LIMIT) kill(getpid(), SIGXCPU);
-  else if (notice.kind != LT_NOTICE_PULSE && incoming.size == sizeof notice)
+  else if (notice.kind != LT_NOTICE_HEARTBEAT && incoming.size == sizeof notice)
     fail_worker(worker, lt_fail("%.255s", notice.text), &notice);
 }
 
@@ -83,9 +83,9 @@ static void look_after(lt_worker *worker, uint64_t elapsed_ns) {
     if (lt_now_ns() - worker->failed_at_ns > GRACE_NS) abort_job(lt_status_text(worker->failure));
     return;
   }
-  if (!worker->has_greeted) worker->pulse.silent_ns = 0;
-  lt_status status = lt_pulse_beat(&worker->pulse, worker->rank, elapsed_ns);
-  if (status) lt_keeper_lose(worker, status);
+  if (!worker->has_greeted) worker->heartbeat.silent_ns = 0;
+  lt_status status = lt_heartbeat_advance(&worker->heartbeat, worker->rank, elapsed_ns);
+  if (status) lt_supervisor_lose(worker, status);
 }
 
 static _Noreturn void give_up_ending(void) {
@@ -101,7 +101,7 @@ static void *exit_quietly(void *unused) {
 }
 
 // After pthread_exit in main, the process is to end with the program's last thread. Exit handlers
-// may offload, so the keeper cannot be the one to run them.
+// may offload, so the supervisor cannot be the one to run them.
 static void end_if_program_has(void) {
   static bool is_exiting;
   pthread_t thread;
@@ -112,10 +112,10 @@ static void end_if_program_has(void) {
 static void *keep(void *unused) {
   uint64_t last_ns = 0, ending_ns = 0;
   for (unsigned tick = 1; !has_ended; tick++) {
-    uint64_t elapsed_ns = lt_pulse_elapsed(&last_ns);
+    uint64_t elapsed_ns = lt_heartbeat_elapsed(&last_ns);
     if (is_ending) {
       ending_ns += elapsed_ns;
-      if (lt_pulse_timeout_ns() && ending_ns > lt_pulse_timeout_ns()) give_up_ending();
+      if (lt_heartbeat_timeout_ns() && ending_ns > lt_heartbeat_timeout_ns()) give_up_ending();
     } else {
       lt_mutex_lock(&lock);
       if (!is_ending) read_notices();
@@ -129,7 +129,7 @@ static void *keep(void *unused) {
   return unused;
 }
 
-lt_status lt_keeper_start(lt_workers all) {
+lt_status lt_supervisor_start(lt_workers all) {
   pthread_t thread;
   workers = all;
   expect_notice();
@@ -139,7 +139,7 @@ lt_status lt_keeper_start(lt_workers all) {
   return LT_OK;
 }
 
-void lt_keeper_end(bool has_failed) {
+void lt_supervisor_end(bool has_failed) {
   static const uint32_t kind = LT_NOTICE_DISMISSAL;
   if (has_failed) was_reported = true;
   if (atomic_exchange(&is_ending, true)) return;
@@ -152,7 +152,7 @@ void lt_keeper_end(bool has_failed) {
                                &worker->dismissal));
   LT_FOR_EACH(lt_worker, worker, workers) {
     for (read_notices(); !worker->has_left; read_notices()) lt_sleep_ns(LT_MILLISECOND / 4);
-    stop_if_failed(lt_mpi_await(&worker->pulse.sent, &(lt_patience){0}));
+    stop_if_failed(lt_mpi_await(&worker->heartbeat.sent, &(lt_patience){0}));
     stop_if_failed(lt_mpi_await(&worker->dismissal, &(lt_patience){0}));
   }
   lt_mpi_withdraw(&incoming);
