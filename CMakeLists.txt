@@ -113,18 +113,6 @@ set_target_properties(lighter-redirect PROPERTIES PREFIX ""
 
 # Loaded on first need, so that a program starts with only what it uses.
 set(modules "")
-function(add_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
-  add_library(lighter-${name} SHARED ${module_UNPARSED_ARGUMENTS})
-  link_as_part(lighter-${name})
-  target_link_libraries(lighter-${name} PRIVATE omptarget ${module_USES})
-  # An RPATH, unlike a RUNPATH, wins over another Lighter in LD_LIBRARY_PATH.
-  target_link_options(lighter-${name} PRIVATE LINKER:--disable-new-dtags
-    $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:-z,defs>)
-  set_target_properties(lighter-${name} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
-  set(modules ${modules} ${name} PARENT_SCOPE)
-endfunction()
-
 add_module(gpu $<TARGET_OBJECTS:lighter_gpu_objects>)
 add_module(remote $<TARGET_OBJECTS:lighter_remote_objects>)
 add_module(cluster $<TARGET_OBJECTS:lighter_cluster_objects> USES lighter-remote)

@@ -1,5 +1,7 @@
+# How the runtime and its modules are linked.
+#
 # What one part of Lighter takes from another in the same process. A module links no copy of these,
-# and does not link at all if it uses a name that is not listed here.
+# so a name that it uses and that is not listed here is undefined.
 set(services
   # From the runtime.
   lt_amd_kernels_read lt_backends lt_backoff_wait lt_backoff_would_sleep lt_btree_clear lt_btree_put
@@ -7,17 +9,17 @@ set(services
   lt_elf_open lt_elf_segment lt_environment lt_extents_give lt_extents_take lt_fail lt_flush_before_death
   lt_flush_streams lt_hash lt_host_follow_exit lt_host_remove_registration lt_icvs_initial_count
   lt_icvs_thread_limit lt_image_moved lt_intern lt_intern_forget lt_is_system_library lt_journal_append
-  lt_json_member lt_json_start_item lt_json_string lt_libomp_path lt_log_error lt_log_warning lt_module_load
-  lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake lt_no_ident lt_object_containing
-  lt_object_end lt_object_path_beside_lighter lt_object_path_of lt_object_segment lt_out_of_memory
-  lt_output_finish lt_output_is_stream lt_output_start lt_output_vet lt_page_size lt_pages_are_mapped
-  lt_parse_count lt_parse_word lt_process lt_rank_of_program lt_reader_ticket lt_readers_count
-  lt_readers_draw_ticket lt_requirements_possible lt_rwlock_wait_for_readers lt_rwlock_wait_for_writer
-  lt_setting_allows_kind lt_setting_value lt_settings lt_shared_object_drop_needs lt_shared_object_imports
-  lt_shared_object_needs lt_shared_object_open lt_slab_clear lt_slab_grow lt_source_declaration
-  lt_source_expression lt_source_kernel_line lt_source_locate lt_source_locate_kernel lt_source_position
-  lt_source_variable lt_stack_room lt_starting_processors lt_status_free lt_status_text lt_status_wrap
-  lt_target_parse lt_thread_examine lt_thread_start lt_vector_grow
+  lt_json_member lt_json_start_item lt_json_string lt_libomp_path lt_log_error lt_log_warning
+  lt_module_load_path lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake lt_no_ident
+  lt_object_containing lt_object_end lt_object_path_beside_lighter lt_object_path_of lt_object_segment
+  lt_out_of_memory lt_output_finish lt_output_is_stream lt_output_start lt_output_vet lt_page_size
+  lt_pages_are_mapped lt_parse_count lt_parse_word lt_process lt_rank_of_program lt_reader_ticket
+  lt_readers_count lt_readers_draw_ticket lt_requirements_possible lt_rwlock_wait_for_readers
+  lt_rwlock_wait_for_writer lt_setting_allows_kind lt_setting_value lt_settings lt_shared_object_drop_needs
+  lt_shared_object_imports lt_shared_object_needs lt_shared_object_open lt_slab_clear lt_slab_grow
+  lt_source_declaration lt_source_expression lt_source_kernel_line lt_source_locate lt_source_locate_kernel
+  lt_source_position lt_source_variable lt_stack_room lt_starting_processors lt_status_free lt_status_text
+  lt_status_wrap lt_target_parse lt_thread_examine lt_thread_start lt_vector_grow
   # From lighter-remote.so, for the cluster and the checker.
   lt_area_back lt_area_drop lt_area_is_possible lt_call_ask lt_call_end lt_call_once lt_call_read
   lt_call_reserve lt_local_link_close lt_remote_find_global lt_remote_find_kernel lt_remote_finish
@@ -35,8 +37,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/services.h CONTENT "${renamings}")
 target_compile_options(lighter_options INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:SHELL:-include \"${PROJECT_BINARY_DIR}/services.h\">")
 
-set(exports ${PROJECT_BINARY_DIR}/exports.map)
-configure_file(${PROJECT_SOURCE_DIR}/src/api/exports.map ${exports} @ONLY)
+set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 
 # For the objects that define services. A version script hides the rest of their names.
 function(offer_services target)
@@ -51,4 +52,28 @@ function(link_as_part target)
     LINKER:-Bsymbolic,--as-needed,-z,nodelete,-z,relro)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports}
     LIBRARY_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
+endfunction()
+
+set(release ${PROJECT_BINARY_DIR}/release.c)
+file(CONFIGURE OUTPUT ${release} CONTENT
+  "__attribute__((visibility(\"default\"))) const char lighter_release[] = LIGHTER_VERSION;\n")
+
+# Builds lighter-NAME.so and lighter-NAME-scope.so, and adds both to `modules`. The first does not
+# list the runtime, and the second lists both; src/base/module.c says why.
+function(add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
+  add_library(lighter-${name} SHARED ${release} ${module_UNPARSED_ARGUMENTS})
+  link_as_part(lighter-${name})
+  target_link_libraries(lighter-${name} PRIVATE ${module_USES})
+  target_link_options(lighter-${name} PRIVATE LINKER:--disable-new-dtags)
+
+  add_library(lighter-${name}-scope MODULE ${release})
+  target_link_libraries(lighter-${name}-scope PRIVATE lighter-${name} ${module_USES} omptarget)
+  target_link_options(lighter-${name}-scope PRIVATE LINKER:--no-as-needed,--disable-new-dtags
+    $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:--no-allow-shlib-undefined>)
+
+  # As an RPATH, which unlike a RUNPATH wins over another Lighter in LD_LIBRARY_PATH.
+  set_target_properties(lighter-${name} lighter-${name}-scope PROPERTIES INSTALL_RPATH $ORIGIN
+    BUILD_WITH_INSTALL_RPATH ON)
+  set(modules ${modules} ${name} ${name}-scope PARENT_SCOPE)
 endfunction()

@@ -6,7 +6,7 @@
 static lt_status load(const char *file, const char *symbol, const lt_backend *_Atomic *known,
                       const lt_backend **backend) {
   const void *table = *known;
-  if (!table) LT_TRY(lt_module_find(file, symbol, &table));
+  if (!table) LT_TRY(lt_module_load(file, symbol, &table));
   *backend = *known = table;
   return LT_OK;
 }

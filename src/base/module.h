@@ -6,12 +6,13 @@
 
 // All of these take the loader's lock, and threads may race. Nothing is ever unloaded.
 
-// A module's table. `file` is a name or an absolute path. The loader refuses a module that takes
-// services from the runtime of another release.
-LT_MUST_USE lt_status lt_module_find(const char *file, const char *symbol, const void **table);
-
-// The same for a table that starts with its version, which is checked too.
+// A table in the module of that name, which lies beside the runtime and uses its services. One of
+// another release is refused.
 LT_MUST_USE lt_status lt_module_load(const char *file, const char *symbol, const void **table);
+
+// The same for a module that uses none, so that the command and the worker can load it too. Its
+// table starts with its version.
+LT_MUST_USE lt_status lt_module_load_path(const char *path, const char *symbol, const void **table);
 
 // What the name means to the runtime, or null. A module does not see all that the runtime does:
 // where a plugin has brought the runtime in, the plugin's other libraries, libomp among them.

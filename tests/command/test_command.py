@@ -144,7 +144,7 @@ class Library(Case):
     def test_exports_exactly_the_listed_names(self):
         lines = run("nm", "-D", "--defined-only", RUNTIME).stdout.splitlines()
         exported = sorted(line.split()[2] for line in lines if line.split()[1] != "A"
-                          and not re.fullmatch(r"__lighter_lt_\w+@@LIGHTER_PRIVATE_\S+", line.split()[2]))
+                          and not re.fullmatch(r"__lighter_lt_\w+@@LIGHTER_PRIVATE", line.split()[2]))
         listed = (TESTS / "command/exports.txt").read_text().split()
         self.assertEqual(exported, sorted(f"{name}@@VERS1.0" for name in listed))
 

@@ -58,14 +58,15 @@ class Loading(Case):
             (folder / module(name).name).unlink()
         self.assert_result(self.run_on(folder), 0, SUM)
         self.assert_refused(self.run_on(folder, LIGHTER_ISOLATED="on"),
-                            "cannot load a part of Lighter .*/lighter-remote.so: cannot open")
+                            "cannot load a part of Lighter: .*/lighter-remote.so: cannot open")
 
     def test_one_of_another_release_is_refused(self):
         folder = self.copy_of_lighter()
         other = folder / module("remote").name
-        other.write_bytes(re.sub(rb"(LIGHTER_PRIVATE_)\d", rb"\1X", other.read_bytes()))
+        release = lighter("--version").stdout.split()[-1]
+        other.write_bytes(other.read_bytes().replace(f"{release}\0".encode(), f"X{release[1:]}\0".encode()))
         self.assert_refused(self.run_on(folder, LIGHTER_ISOLATED="on"),
-                            "cannot load a part of Lighter .*version .LIGHTER_PRIVATE_X.*lighter-remote.so")
+                            f"lighter-remote.so is of Lighter X.*, not {release}")
 
     @plain_build_only
     def test_a_plugins_constructor_may_be_the_first_to_need_one(self):
@@ -73,6 +74,8 @@ class Loading(Case):
         check("cc", "-DHOST", "-rdynamic", source, "-ldl", "-o", host)
         plugin = build("plugin.so", "-shared", "-fPIC", CPU, source)
         self.assert_result(lighter("run", "--isolated", "--", host, plugin), 0, "on host 0, threads 2\n")
+        self.assert_result(lighter("check", "--", host, plugin), 0, "on host 0, threads 2\n",
+                           "lighter: 0 errors, 0 warnings\n")
 
 
 class State(Case):
@@ -81,6 +84,10 @@ class State(Case):
         for name in (*BACK_ENDS, "check", "observe"):
             self.assertIn("__lighter_lt_fail", symbols(module(name), "--dynamic", "--undefined-only"), name)
             self.assertEqual(symbols(module(name), "--defined-only") & services, set(), name)
+
+    def test_none_lists_the_runtime_which_would_then_end_after_mpi_and_the_drivers(self):
+        for name in (*BACK_ENDS, "check", "observe"):
+            self.assertNotIn("libomptarget", check("readelf", "-d", module(name)), name)
 
     def test_no_back_end_calls_libomp_which_a_plugin_may_keep_to_itself(self):
         for name in BACK_ENDS:

@@ -23,7 +23,7 @@ static lt_status load_and_start(lt_rank_record *record, int *rank_count) {
   const void *table = NULL;
   char why[LT_MPI_TEXT_SIZE];
   int rank = -1;
-  LT_TRY(lt_module_load(record->mpi_module, LT_MPI_SYMBOL, &table));
+  LT_TRY(lt_module_load_path(record->mpi_module, LT_MPI_SYMBOL, &table));
   const lt_mpi_module *loaded = table;
   record->stage = LT_RANK_STARTS_MPI;
   bool has_started = loaded->start(&rank, rank_count, why);
