@@ -84,7 +84,7 @@ typedef struct lt_backend {
   const char *kind;
   uint16_t machine;     // of its images, or EM_NONE for any; without one, no devices are looked for
   bool has_host_memory; // other back ends may copy to and from its addresses as the host's
-  bool has_dear_calls;  // each copy, wait and allocation takes microseconds, so merging them pays
+  bool has_high_latency; // each copy, wait and allocation takes microseconds, so merging them pays
   bool wants_exact_blocks; // each is allocated by itself, with no rounding, and released at once
 
   // Set only in an entry of lt_backends that stands for a module's table, and that has nothing else
@@ -143,7 +143,7 @@ typedef struct lt_backend {
   lt_status (*finish)(lt_backend_device *device, lt_backend_queue *queue);
 
   // Optional: what a launch will get. Without it, a kernel is entered once and forks by itself.
-  lt_status (*foresee_launch)(const lt_launch *launch, lt_launch_shape *shape);
+  lt_status (*launch_shape)(const lt_launch *launch, lt_launch_shape *shape);
 
   // Optional: makes the program's own memory quicker to copy. Calls nest; a size of 0 undoes one.
   lt_status (*pin)(lt_backend_device *device, lt_range host);

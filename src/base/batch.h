@@ -36,7 +36,11 @@ typedef enum {
 } lt_environment_place;
 
 // What a kernel gets when it asks for more team memory than there is.
-typedef enum { LT_FALLBACK_STOP, LT_FALLBACK_NULL, LT_FALLBACK_DEVICE_MEMORY } lt_memory_fallback;
+typedef enum {
+  LT_GROUPPRIVATE_STOP,
+  LT_GROUPPRIVATE_NULL,
+  LT_GROUPPRIVATE_DEVICE_MEMORY
+} lt_groupprivate_fallback;
 
 typedef struct {
   void *kernel;          // from the back end's find_kernel
@@ -47,10 +51,10 @@ typedef struct {
   int32_t threads;     // 0 if the program leaves it open
   uint64_t trip_count; // of the distributed loop; 0 if there is none or it is unknown
   uint32_t team_memory;
-  const uint32_t *bare_grid; // teams and then threads in three dimensions; null before clang 16
-  uint8_t memory_fallback;   // an lt_memory_fallback
-  bool is_deferred;          // the construct has `nowait`
-  bool is_polled;            // no thread is going to wait for the kernel
+  const uint32_t *bare_grid;     // teams and then threads in three dimensions; null before clang 16
+  uint8_t groupprivate_fallback; // an lt_groupprivate_fallback
+  bool is_deferred;              // the construct has `nowait`
+  bool is_polled;                // no thread is going to wait for the kernel
   size_t stack_room; // of the thread that met the construct, if that is in another process; else 0
   const char *site;  // of the construct; may be null
   const struct lt_load *turn_taker; // the runtime's; see lt_found_kernel

@@ -37,6 +37,6 @@ void lt_nearest_offer_as(lt_nearest *search, const char *word, const char *meani
   search->distance = distance;
 }
 
-const char *lt_nearest_slip(const lt_nearest *search) {
+const char *lt_nearest_suggestion(const lt_nearest *search) {
   return search->distance <= 1 + search->length / 5 ? search->best : NULL;
 }

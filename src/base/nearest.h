@@ -19,7 +19,7 @@ static inline void lt_nearest_offer(lt_nearest *search, const char *word) {
   lt_nearest_offer_as(search, word, word);
 }
 
-// The best word if it is near enough for a slip; else null.
-const char *lt_nearest_slip(const lt_nearest *search);
+// The best word if it is near enough to be a typing error; else null.
+const char *lt_nearest_suggestion(const lt_nearest *search);
 
 #endif

@@ -37,7 +37,7 @@ static const char *guess_word(const char *text, const hint *hints) {
   text += strspn(text, separators);
   lt_nearest search = {.typed = text, .length = strcspn(text, separators)};
   for (; hints->word; hints++) lt_nearest_offer_as(&search, hints->word, hints->meaning);
-  return search.length ? lt_nearest_slip(&search) : NULL;
+  return search.length ? lt_nearest_suggestion(&search) : NULL;
 }
 
 uint64_t lt_kinds_named(const char *word) {

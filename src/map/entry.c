@@ -145,7 +145,7 @@ lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
     status = plan_attachments(table, plan);
     lt_write_unlock(&table->lock);
   }
-  if (!status && plan->is_filling && !plan->is_private) {
+  if (!status && plan->is_filling && !plan->withholds_entries) {
     plan->batch.notify = publish;
     plan->batch.notify_argument = plan;
     status = lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_NOTIFY});

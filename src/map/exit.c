@@ -34,7 +34,7 @@ static bool drop_unless_last(lt_touch *touch, uint64_t also) {
 static LT_NOINLINE void drop_locked(lt_plan *plan, lt_touch *touch) {
   lt_entry *entry = touch->entry;
   bool is_hold = touch->flags & LT_ITEM_HOLD, deletes = touch->flags & LT_ITEM_DELETE;
-  // Busy from this construct's own filling, failed or private, is not another's removal.
+  // Busy from this construct's own filling, failed or withheld, is not another's removal.
   uint64_t leaving = plan->is_filling && (touch->flags & LT_TOUCH_CREATED) ? 0 : LEAVING;
   uint64_t state = lt_entry_state(entry), next;
   assert(lt_state_pins(state));
@@ -125,8 +125,8 @@ lt_status lt_map_plan_certain_copies(lt_table *table, lt_plan *plan) {
 
 // A `from` item is copied if any item of the construct takes its count to zero.
 static lt_status plan_copies_out(const lt_table *table, lt_plan *plan) {
-  uint32_t copied = plan->is_private ? LT_TOUCH_CREATED : 0;
-  uint32_t forcing = plan->is_private ? 0 : LT_ITEM_ALWAYS;
+  uint32_t copied = plan->withholds_entries ? LT_TOUCH_CREATED : 0;
+  uint32_t forcing = plan->withholds_entries ? 0 : LT_ITEM_ALWAYS;
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!copies_out(item)) continue;
     uint32_t flags = plan->touches.at[item->touch].flags;

@@ -20,8 +20,8 @@ LT_MUST_USE lt_status lt_map_acquire(lt_table *table, lt_plan *plan);
 // Plans the copies in and the attachments, and lists the kernel's parameters.
 LT_MUST_USE lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan);
 
-// For a private plan, whose entries are sure to go with it: adds the copies out that are certain
-// before its kernel has run. lt_map_plan_exit then leaves them out.
+// For a plan that withholds its entries, which are sure to go with it: adds the copies out that are
+// certain before its kernel has run. lt_map_plan_exit then leaves them out.
 LT_MUST_USE lt_status lt_map_plan_certain_copies(lt_table *table, lt_plan *plan);
 
 // Lowers the counts, and replaces the batch with the copies out.

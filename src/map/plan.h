@@ -91,8 +91,8 @@ typedef struct {
   LT_VECTOR(lt_touch) touches;
   LT_VECTOR(lt_private) privates; // in the order of their items
   bool has_created;
-  bool is_private; // it never lets others use the entries that it makes
-  bool is_filling; // others cannot use the entries that it has made yet
+  bool withholds_entries; // it never lets others use the entries that it makes
+  bool is_filling;        // others cannot use the entries that it has made yet
   LT_VECTOR(lt_block) unused_blocks;
   LT_VECTOR(uintptr_t) parameters; // the first is spare
   lt_batch batch;
@@ -111,7 +111,8 @@ typedef struct {
 static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind) {
   plan->kind = kind;
   plan->item_flags = 0;
-  plan->attaches = plan->removes = plan->is_filling = plan->has_created = plan->is_private = false;
+  plan->attaches = plan->removes = plan->is_filling = plan->has_created = plan->withholds_entries =
+      false;
   plan->items.count = plan->grids.count = plan->privates.count = plan->unused_blocks.count = 0;
   plan->parameters.count = plan->touches.count = 0;
   plan->attachment_changes.count = 0;

@@ -78,7 +78,7 @@ LT_INLINE lt_status plan_entry(lt_device *device, lt_plan *plan, lt_activity *se
     const lt_item *refused =
         seen ? lt_observed_take_blocks(device, plan, seen) : take_blocks(device, plan);
     if (refused) return out_of_device_memory(device, refused);
-    if (device->backend->has_dear_calls) LT_TRY(list_fresh_blocks(plan));
+    if (device->backend->has_high_latency) LT_TRY(list_fresh_blocks(plan));
   }
   if (seen) lt_observers_module->matched(seen);
   return lt_map_plan_entry(&device->table, plan);
@@ -121,15 +121,15 @@ LT_INLINE lt_status submit_target(lt_device *device, lt_construct *construct, lt
   lt_launch *launch = construct->launch;
   // With no other construct in sight, keeping the new entries to itself costs no overlap, and lets
   // the whole construct go to the device as one batch.
-  plan->is_private = !seen && device->backend->has_dear_calls && !launch->is_deferred &&
-                     !launch->turn_taker && lt_gate_is_alone();
+  plan->withholds_entries = !seen && device->backend->has_high_latency && !launch->is_deferred &&
+                            !launch->turn_taker && lt_gate_is_alone();
   LT_TRY(plan_entry(device, plan, seen));
   launch->parameters = plan->parameters.at + 1;
   launch->parameter_count = plan->parameters.count - 1;
   plan->batch.launch = launch;
   if (LT_UNLIKELY(launch->turn_taker)) return run_in_turn(device, plan, seen);
   LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
-  if (plan->is_private) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
+  if (plan->withholds_entries) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
   return submit(device, construct, seen);
 }
 
@@ -303,7 +303,7 @@ static bool is_large(const lt_device *device, const lt_plan *plan) {
     if (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_PRIVATE)) bytes += item->size;
   LT_FOR_EACH(const lt_touch, touch, plan->touches)
     if (touch->entry && lt_touch_has_need(touch)) bytes += touch->entry->end - touch->entry->begin;
-  return bytes > (device->backend->has_dear_calls ? 64 * LT_KIB : 4 * LT_MIB);
+  return bytes > (device->backend->has_high_latency ? 64 * LT_KIB : 4 * LT_MIB);
 }
 
 lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {

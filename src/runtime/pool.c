@@ -106,7 +106,7 @@ static LT_COLD lt_span *grow_class(lt_pool *pool, uint32_t size_class, size_t bl
   if (block_size <= LARGEST_SHARED_BLOCK) {
     size = LT_MAX(pool->classes[size_class].bytes / 4, LT_MAX(SMALLEST_SPAN, block_size));
     // Neighbours in one span can be copied together, and a driver takes whole huge pages anyway.
-    if (pool->backend->has_dear_calls)
+    if (pool->backend->has_high_latency)
       size = LT_MAX(size, LT_MIN(pool->idle_limit, LARGEST_SHARED_SPAN));
     size = size >= LARGEST_SHARED_SPAN ? LARGEST_SHARED_SPAN : size - size % block_size;
   } else if (block_size > pool->idle_limit) {

@@ -118,7 +118,7 @@ static lt_backend backend = {.kind = "cpu",
 
 const lt_backend *const lt_backends[] = {&backend, NULL};
 
-void stand_in_act_as_gpu(void) { backend.has_dear_calls = true; }
+void stand_in_act_as_gpu(void) { backend.has_high_latency = true; }
 
 static void insist(lt_status status) {
   if (!status) return;

@@ -173,7 +173,8 @@ static void play_one_construct(void) {
   launches = 0;
   size_t batches = stand_in.batches;
   lt_status status = run_on_runtime(kind);
-  if (stand_in_device()->backend->has_dear_calls) assert_in_range(stand_in.batches - batches, 0, 1);
+  if (stand_in_device()->backend->has_high_latency)
+    assert_in_range(stand_in.batches - batches, 0, 1);
   stand_in.batches_until_failure = stand_in.allocations_until_failure = 0;
   assert_true(is_valid ? !status || may_fail : status != NULL);
   assert_int_equal(launches, !status && kind == LT_CONSTRUCT_TARGET);

@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], commands[i].name) == 0) return commands[i].run(argv + 2);
     lt_nearest_offer(&search, commands[i].name);
   }
-  if (lt_nearest_slip(&search))
+  if (lt_nearest_suggestion(&search))
     return lt_command_misused(
         "", lt_fail("unknown command '%s'; did you mean '%s'?", argv[1], search.best));
   return lt_command_misused(

@@ -136,7 +136,7 @@ static lt_status take_flag(const lt_syntax *syntax, const char *word, char ***re
     if (has_flag(word, flag)) return take_setting(&lt_settings[i], word, rest);
     if (flag) lt_nearest_offer_as(&search, flag + 2, flag);
   }
-  const char *meant = search.length > 1 ? lt_nearest_slip(&search) : NULL;
+  const char *meant = search.length > 1 ? lt_nearest_suggestion(&search) : NULL;
   return meant ? lt_fail("unknown option '%s'; did you mean %s?", word, meant)
                : lt_fail("unknown option '%s'", word);
 }

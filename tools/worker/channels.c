@@ -21,7 +21,7 @@ struct lt_served_channel {
   _Alignas(LT_CACHE_LINE) lt_shared_channel *shared;
   lt_mutex reply_lock;
   atomic_bool is_awaited;
-  unsigned verdicts_heard;
+  unsigned verdicts_seen;
 };
 
 static lt_served_channel channels[LT_MOST_CHANNELS];
@@ -48,8 +48,8 @@ const lt_verdict *lt_channel_ask(lt_served_channel *channel, const lt_fault *fau
   lt_shared_channel *shared = channel->shared;
   shared->fault = *fault;
   shared->reply.kind = LT_POST_FAULT;
-  lt_bell_ring(&shared->reply.bell);
-  lt_bell_wait(&shared->verdict_bell, &channel->verdicts_heard, 0);
+  lt_eventcount_advance(&shared->reply.posted);
+  lt_eventcount_await(&shared->verdicts, &channel->verdicts_seen, 0);
   if (lt_shared->grows) lt_status_free(lt_shared_catch_up()); // else carrying it out fails
   return &shared->verdict;
 }
@@ -66,8 +66,8 @@ static bool post_text(const lt_printed_text *text) {
   lt_shared_channel *shared = channel->shared;
   memcpy(&shared->text, text, offsetof(lt_printed_text, bytes) + text->size);
   shared->reply.kind = LT_POST_TEXT;
-  lt_bell_ring(&shared->reply.bell);
-  lt_bell_wait(&shared->verdict_bell, &channel->verdicts_heard, 0);
+  lt_eventcount_advance(&shared->reply.posted);
+  lt_eventcount_await(&shared->verdicts, &channel->verdicts_seen, 0);
   if (!outer) lt_channel_let_go(channel);
   return true;
 }
@@ -100,7 +100,7 @@ static void answer(lt_served_channel *channel, lt_server *server) {
   atomic_store_explicit(&channel->is_awaited, false, memory_order_relaxed);
   reply->size = (uint32_t)size;
   reply->kind = status ? LT_POST_FAILURE : LT_POST_RESULTS;
-  lt_bell_ring(&reply->bell);
+  lt_eventcount_advance(&reply->posted);
   lt_mutex_unlock(&channel->reply_lock);
   lt_status_free(status);
 }
@@ -110,7 +110,7 @@ static void *serve_channel(void *argument) {
   static lt_served_device device = {.backend = &lt_cpu_backend};
   lt_server server = {.device = &device, .results = channel->shared->reply.bytes};
   lt_cpu_here.owner = channel;
-  for (unsigned heard = 0; lt_bell_wait(&channel->shared->request.bell, &heard, 0);)
+  for (unsigned seen = 0; lt_eventcount_await(&channel->shared->request.posted, &seen, 0);)
     answer(channel, &server);
   return NULL;
 }
@@ -132,10 +132,10 @@ void lt_channels_prepare(void) {
 }
 
 void lt_channels_serve(void) {
-  unsigned heard = 0;
+  unsigned seen = 0;
   for (size_t index = 0; index < lt_shared->channel_count; index++) {
     pthread_t thread;
-    lt_bell_wait(&lt_shared->new_channel, &heard, 0);
+    lt_eventcount_await(&lt_shared->new_channel, &seen, 0);
     if (lt_shared->state != LT_WORKER_RUNS) _exit(EXIT_SUCCESS); // the host has closed the link
     channels[index].shared = &lt_shared->channels[index];
     errno = pthread_create(&thread, NULL, serve_channel, &channels[index]);

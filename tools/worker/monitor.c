@@ -103,8 +103,8 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
   lt_shared->outcome = outcome;
   lt_shared->state =
       lt_shared->is_in_exit && WIFEXITED(outcome) ? LT_WORKER_CALLED_EXIT : LT_WORKER_ENDED;
-  for (unsigned i = 0; i < lt_shared->new_channel.rings && i < lt_shared->channel_count; i++)
-    lt_bell_disturb(&lt_shared->channels[i].reply.bell);
+  for (unsigned i = 0; i < lt_shared->new_channel.count && i < lt_shared->channel_count; i++)
+    lt_eventcount_interrupt(&lt_shared->channels[i].reply.posted);
   _exit(EXIT_SUCCESS);
 }
 

@@ -37,7 +37,7 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
   void *kernel = lt_images_kernel_to_launch(server, command->subject);
   if (!kernel || !lt_bytes_read(bytes, 0, &given, sizeof given) ||
       given.environment > LT_ENVIRONMENT_LAST ||
-      given.memory_fallback > LT_FALLBACK_DEVICE_MEMORY ||
+      given.groupprivate_fallback > LT_GROUPPRIVATE_DEVICE_MEMORY ||
       (given.has_grid && !lt_bytes_read(bytes, sizeof given, server->grid, sizeof server->grid)))
     return lt_damaged_request();
   server->launch = (lt_launch){.kernel = kernel,
@@ -47,7 +47,7 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
                                .trip_count = given.trip_count,
                                .team_memory = given.team_memory,
                                .bare_grid = given.has_grid ? server->grid : NULL,
-                               .memory_fallback = given.memory_fallback,
+                               .groupprivate_fallback = given.groupprivate_fallback,
                                .is_deferred = given.is_deferred,
                                .stack_room = given.stack_kib * LT_KIB};
   LT_TRY(read_parameters(server, bytes, sizeof given + (given.has_grid ? sizeof server->grid : 0)));

@@ -144,7 +144,7 @@ static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *
 const lt_backend lt_cluster_backend = {
     .kind = "cluster",
     .machine = EM_NONE,
-    .has_dear_calls = true,
+    .has_high_latency = true,
     .prepare = prepare,
     .count_devices = count_devices,
     .traits = traits,

@@ -15,12 +15,12 @@ void lt_gpu_after_fork(void);
 
 // All of an lt_backend but `kind`, `machine`, `count_devices`, `traits`, `describe` and `open`.
 #define LT_GPU_OPERATIONS                                                                          \
-  .has_dear_calls = true, .check_image = lt_gpu_check_image, .load_image = lt_gpu_load_image,      \
+  .has_high_latency = true, .check_image = lt_gpu_check_image, .load_image = lt_gpu_load_image,    \
   .find_global = lt_gpu_find_global, .find_kernel = lt_gpu_find_kernel,                            \
   .start_image = lt_gpu_start_image, .stop_image = lt_gpu_stop_image,                              \
   .unload_image = lt_gpu_unload_image, .allocate = lt_gpu_allocate, .release = lt_gpu_release,     \
   .pin = lt_gpu_pin, .submit = lt_gpu_submit, .test = lt_gpu_test, .finish = lt_gpu_finish,        \
   .foreign_handles = lt_gpu_foreign_handles, .foreign_wait = lt_gpu_foreign_wait,                  \
-  .foresee_launch = lt_gpu_foresee_launch, .after_fork = lt_gpu_after_fork
+  .launch_shape = lt_gpu_launch_shape, .after_fork = lt_gpu_after_fork
 
 #endif

@@ -41,7 +41,7 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
   return queue->device->driver->launch(queue->stream, kernel->function.handle, &grid, parameters);
 }
 
-lt_status lt_gpu_foresee_launch(const lt_launch *request, lt_launch_shape *shape) {
+lt_status lt_gpu_launch_shape(const lt_launch *request, lt_launch_shape *shape) {
   lt_gpu_kernel *kernel = request->kernel;
   LT_TRY(lt_gpu_enter(image_of(kernel)->device));
   LT_TRY(prepare(kernel));

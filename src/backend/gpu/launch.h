@@ -11,6 +11,6 @@ void lt_gpu_launch_end(lt_gpu_queue *queue);
 // Adds to a failure which device it was on, and which kernel the queue was running.
 LT_FAILURE lt_status lt_gpu_blame(const lt_gpu_queue *queue, lt_status failure);
 
-lt_status lt_gpu_foresee_launch(const lt_launch *request, lt_launch_shape *shape);
+lt_status lt_gpu_launch_shape(const lt_launch *request, lt_launch_shape *shape);
 
 #endif

@@ -16,7 +16,7 @@ enum { PATIENCE_MS = 200, TESTS_PER_LOOK = 128 };
 typedef struct {
   _Alignas(LT_CACHE_LINE) lt_channel channel;
   lt_shared_channel *shared;
-  unsigned replies_heard, vain_tests;
+  unsigned replies_seen, vain_tests;
   atomic_bool is_taken;
 } local_channel;
 
@@ -62,7 +62,7 @@ lt_status lt_local_link_connect(lt_link **connected) {
 void lt_local_link_close(lt_link *given) {
   local_link *link = (local_link *)given;
   link->memory.header->state = LT_WORKER_ENDED;
-  lt_bell_ring(&link->memory.header->new_channel);
+  lt_eventcount_advance(&link->memory.header->new_channel);
   for (unsigned i = 0; i < link->channel_count; i++)
     LT_VECTOR_FREE(link->channels[i].channel.results);
   lt_shared_memory_destroy(&link->memory);
@@ -108,7 +108,7 @@ static LT_NOINLINE local_channel *find_channel(local_link *link) {
       channel->channel = (lt_channel){.request = channel->shared->request.bytes,
                                       .verdict = &channel->shared->verdict};
       for (lt_backoff backoff = {0}; link->channel_count != index;) lt_backoff_wait(&backoff);
-      lt_bell_ring(&link->memory.header->new_channel);
+      lt_eventcount_advance(&link->memory.header->new_channel);
       link->channel_count = index + 1;
     }
     usual_channel = (uint16_t)index;
@@ -136,11 +136,11 @@ static void return_channel(lt_link *link, lt_channel *channel) {
 static void send_request(lt_channel *channel, size_t size) {
   lt_mailbox *request = &((local_channel *)channel)->shared->request;
   request->size = (uint32_t)size;
-  lt_bell_ring(&request->bell);
+  lt_eventcount_advance(&request->posted);
 }
 
 static void send_verdict(lt_channel *channel) {
-  lt_bell_ring(&((local_channel *)channel)->shared->verdict_bell);
+  lt_eventcount_advance(&((local_channel *)channel)->shared->verdicts);
 }
 
 static LT_NOINLINE void print_for_kernel(local_channel *channel) {
@@ -157,7 +157,7 @@ static lt_status receive(lt_link *given, lt_channel *waiting, lt_arrival *arriva
   lt_mailbox *reply = &channel->shared->reply;
   for (;;) {
     if (LT_UNLIKELY(header->state != LT_WORKER_RUNS)) return explain_end(header);
-    if (!lt_bell_wait(&reply->bell, &channel->replies_heard, PATIENCE_MS))
+    if (!lt_eventcount_await(&reply->posted, &channel->replies_seen, PATIENCE_MS))
       look_for_monitor((local_link *)given);
     else if (reply->kind == LT_POST_TEXT) print_for_kernel(channel);
     else break;
@@ -173,12 +173,12 @@ static bool test(lt_link *given, lt_channel *waiting) {
   local_channel *channel = (local_channel *)waiting;
   lt_mailbox *reply = &channel->shared->reply;
   while (link->memory.header->state == LT_WORKER_RUNS) {
-    if (reply->bell.rings == channel->replies_heard) {
+    if (reply->posted.count == channel->replies_seen) {
       if (++channel->vain_tests % TESTS_PER_LOOK == 0) look_for_monitor(link);
       return false;
     }
     if (reply->kind != LT_POST_TEXT) break;
-    channel->replies_heard++;
+    channel->replies_seen++;
     print_for_kernel(channel);
   }
   return true;

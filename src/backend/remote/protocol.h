@@ -91,7 +91,7 @@ typedef struct {
   int32_t teams, threads;
   int32_t thread_limit; // from a clause that only the host's libomp was told of; 0 if it has none
   uint32_t team_memory, stack_kib;
-  uint8_t environment, memory_fallback, is_deferred;
+  uint8_t environment, groupprivate_fallback, is_deferred;
   uint8_t has_grid; // then six numbers of 32 bits come before the parameters
 } lt_wire_launch;
 

@@ -14,24 +14,24 @@ enum { LT_MOST_CHANNELS = 1024, LT_FIRST_SHARED_DESCRIPTOR = 3 };
 // In the order of their descriptors in the worker.
 enum { LT_SHARED_HEADER, LT_SHARED_OWN, LT_SHARED_SPARE, LT_SHARED_COMMON, LT_SHARED_FILES };
 
-// One side rings, and one thread of the other waits.
+// One side counts events, and one thread of the other waits.
 typedef struct {
-  atomic_uint rings, has_sleeper;
-} lt_bell;
+  atomic_uint count, has_sleeper;
+} lt_eventcount;
 
-void lt_bell_ring(lt_bell *bell);
+void lt_eventcount_advance(lt_eventcount *events);
 
-// Waits for a ring after the `*heard` so far, and counts it. With `patience_ms` above 0, returns
-// false after about that long, or when lt_bell_disturb is called.
-bool lt_bell_wait(lt_bell *bell, unsigned *heard, int patience_ms);
+// Waits for an event after the `*seen` so far, and counts it. With `patience_ms` above 0, returns
+// false after about that long, or when lt_eventcount_interrupt is called.
+bool lt_eventcount_await(lt_eventcount *events, unsigned *seen, int patience_ms);
 
-void lt_bell_disturb(lt_bell *bell);
+void lt_eventcount_interrupt(lt_eventcount *events);
 
 typedef enum { LT_POST_RESULTS, LT_POST_FAILURE, LT_POST_FAULT, LT_POST_TEXT } lt_post_kind;
 
-// A short message shares the bell's cache line.
+// A short message shares the eventcount's cache line.
 typedef struct {
-  _Alignas(LT_CACHE_LINE) lt_bell bell;
+  _Alignas(LT_CACHE_LINE) lt_eventcount posted;
   uint32_t size, kind;
   unsigned char bytes[LT_MESSAGE_BYTES];
 } lt_mailbox;
@@ -44,10 +44,10 @@ typedef struct {
 
 typedef struct {
   lt_mailbox request, reply;
-  // The reply's bell announces either, and the worker then waits for the verdict's.
+  // The reply's eventcount announces either, and the worker then waits for the verdict's.
   lt_fault fault;
   lt_printed_text text;
-  lt_bell verdict_bell;
+  lt_eventcount verdicts;
   lt_verdict verdict;
 } lt_shared_channel;
 
@@ -65,7 +65,7 @@ typedef struct {
   uintptr_t in_host_stack;
 
   _Atomic size_t own_bytes, spare_bytes;
-  lt_bell new_channel;
+  lt_eventcount new_channel;
 
   // A monitor stands between them, and holds this robust mutex for as long as it lives.
   pthread_mutex_t monitor_lives;

@@ -120,7 +120,7 @@ static void launch(lt_call *call, const lt_launch *given) {
                          .team_memory = given->team_memory,
                          .stack_kib = (uint32_t)LT_MIN(lt_stack_room() / LT_KIB, UINT32_MAX),
                          .environment = (uint8_t)given->environment,
-                         .memory_fallback = given->memory_fallback,
+                         .groupprivate_fallback = given->groupprivate_fallback,
                          .is_deferred = given->is_deferred,
                          .has_grid = given->bare_grid && lt_machine_is_gpu(call->device->machine)};
   size_t grid_bytes = sent.has_grid ? LT_WIRE_GRID_NUMBERS * sizeof *given->bare_grid : 0;

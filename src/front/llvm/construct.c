@@ -125,7 +125,7 @@ LT_EXPORT int __tgt_target_kernel(const lt_ident *ident, int64_t device, int32_t
                       .trip_count = given->trip_count,
                       .team_memory = is_whole ? given->team_memory : 0,
                       .bare_grid = is_whole ? given->grid : NULL,
-                      .memory_fallback = flags >> FALLBACK_SHIFT & FALLBACK_MASK};
+                      .groupprivate_fallback = flags >> FALLBACK_SHIFT & FALLBACK_MASK};
   return lt_llvm_target(&call, region, &launch);
 }
 

@@ -1,9 +1,9 @@
 #include "front/llvm/strided.h"
 
 #include "base/source.h"
+#include "front/llvm/clang_version.h"
 #include "front/llvm/subscripts.h"
 #include "map/permanent.h"
-#include "runtime/era.h"
 
 // One for each dimension, outermost first, and then one for the element. Up to clang 22 `first`
 // is an index and the last is (0, 1, size). From 23 on it counts bytes and the last is (0, size,
@@ -31,12 +31,12 @@ typedef struct {
 
 // The item's size is the number of records, except that up to clang 22 it is the innermost length
 // in bytes if that is no constant. Stopping at the first record that fits never reads too far.
-static size_t find_rank(const record *records, size_t size, lt_clang_era era) {
+static size_t find_rank(const record *records, size_t size, lt_clang_range versions) {
   for (size_t rank = 1; rank <= LT_MAX_RANK; rank++) {
     const record *last = &records[rank], *innermost = last - 1;
-    if (era != LT_CLANG_UP_TO_22 && size == rank + 1 && last->first == 0 && last->stride == 1)
+    if (versions != LT_CLANG_UP_TO_22 && size == rank + 1 && last->first == 0 && last->stride == 1)
       return rank;
-    if (era == LT_CLANG_FROM_23 || last->first != 0 || last->count != 1 || last->stride == 0)
+    if (versions == LT_CLANG_FROM_23 || last->first != 0 || last->count != 1 || last->stride == 0)
       continue;
     if (size == rank + 1 ||
         (size == innermost->count * last->stride && innermost->stride % last->stride == 0))
@@ -52,17 +52,18 @@ static bool has_outer_start(const record *records, size_t rank) {
 }
 
 // Returns why the records cannot be read, or null.
-static const char *read_layout(const record *records, size_t size, lt_clang_era era,
+static const char *read_layout(const record *records, size_t size, lt_clang_range versions,
                                layout *found) {
-  size_t rank = find_rank(records, size, era);
+  size_t rank = find_rank(records, size, versions);
   if (rank == 0) return "it has too many dimensions";
   const record *last = &records[rank];
   bool has_byte_form = size == rank + 1 && last->stride == 1;
-  if (era == LT_CLANG_UNKNOWN && has_byte_form && (last->count == 1 || last->count == size) &&
+  if (versions == LT_CLANG_UNKNOWN && has_byte_form && (last->count == 1 || last->count == size) &&
       has_outer_start(records, rank))
     return "clang 22 and 23 mean different things by its start, and the device image does not say "
            "which built it; build with one of them, and without -fno-ident";
-  *found = (layout){rank, last->count * last->stride, has_byte_form && era != LT_CLANG_UP_TO_22};
+  *found =
+      (layout){rank, last->count * last->stride, has_byte_form && versions != LT_CLANG_UP_TO_22};
   return NULL;
 }
 
@@ -195,7 +196,7 @@ static const char *read_section(const lt_llvm_maps *maps, size_t index, lt_item 
   if (item->size == 0) return NULL;
   const record *records = (const record *)item->begin;
   layout form;
-  const char *obstacle = read_layout(records, item->size, clang.era, &form);
+  const char *obstacle = read_layout(records, item->size, clang.versions, &form);
   if (obstacle) return obstacle;
   if (is_member && !find_member(maps, index, form.element_size, &item->base))
     return "clang does not say where this member lies among the others; give it a target update "

@@ -151,12 +151,14 @@ static lt_status settle_team_memory(const lt_kernel *kernel, const lt_launch *re
     told->team_memory = grid->team_memory = (uint32_t)wanted;
     return LT_OK;
   }
-  if (request->environment != LT_ENVIRONMENT_LAST || request->memory_fallback == LT_FALLBACK_STOP)
+  if (request->environment != LT_ENVIRONMENT_LAST ||
+      request->groupprivate_fallback == LT_GROUPPRIVATE_STOP)
     return lt_fail("it asks for %" PRIu64
                    " bytes of dynamic shared memory, and a team has %" PRIu32,
                    wanted, most);
-  told->fallback_taken = request->memory_fallback;
-  if (told->fallback_taken == LT_FALLBACK_DEVICE_MEMORY) told->team_memory = request->team_memory;
+  told->fallback_taken = request->groupprivate_fallback;
+  if (told->fallback_taken == LT_GROUPPRIVATE_DEVICE_MEMORY)
+    told->team_memory = request->team_memory;
   return LT_OK;
 }
 

@@ -1,9 +1,9 @@
-#include "runtime/era.h"
+#include "front/llvm/clang_version.h"
 
 #include "base/object.h"
 #include "runtime/registry.h"
 
-static unsigned eras_of(const lt_library *library) {
+static unsigned ranges_of(const lt_library *library) {
   const uint64_t up_to_22 = LT_CLANG(0, 22);
   uint64_t versions = 0;
   LT_FOR_EACH(const lt_image, image, library->images)
@@ -21,16 +21,16 @@ static bool has_before_22(const lt_library *library) {
 static lt_clang look_up(uintptr_t address) {
   lt_object object;
   lt_clang found = {LT_CLANG_UNKNOWN, false};
-  unsigned eras = 0;
+  unsigned ranges = 0;
   if (!lt_object_containing(address, &object)) return found;
   lt_registry_lock();
   LT_FOR_EACH_LIBRARY(library, 0) {
     if (!lt_object_holds(&object, (uintptr_t)library->descriptor, 1, 0)) continue;
-    eras |= eras_of(library);
+    ranges |= ranges_of(library);
     found.has_before_22 |= has_before_22(library);
   }
   lt_registry_unlock();
-  if (eras != (LT_CLANG_UP_TO_22 | LT_CLANG_FROM_23)) found.era = eras;
+  if (ranges != (LT_CLANG_UP_TO_22 | LT_CLANG_FROM_23)) found.versions = ranges;
   return found;
 }
 
