@@ -138,8 +138,12 @@ class Libraries(Effects):
 
 
 class Cluster(Effects):
-    def test_a_constructor_that_keeps_mpi_from_starting_is_told(self):
+    def test_a_constructor_starts_mpi_while_another_thread_waits_for_the_module(self):
         command = [program("racing.c", "-DMAIN"), program("racing.c", "-shared")]
+        self.in_each_way(command, lambda done: self.assert_result(done, 0, ""), ["cluster"])
+
+    def test_a_constructor_that_keeps_mpi_from_starting_is_told(self):
+        command = [program("racing.c", "-DMAIN", "-DJOINING"), program("racing.c", "-shared")]
         self.in_each_way(command, lambda done: self.assert_ends(done, "", "constructor waits for another thread"),
                          ["cluster"], env={**os.environ, "LIGHTER_CLUSTER_TIMEOUT": "2"})
 
