@@ -21,12 +21,12 @@ LIMITS = {"heap": (24, 256, MIB), "resident": (16 * KIB, 256 * KIB, 64 * MIB), "
 def soak(isolated):
     # Spans are small so that the pool keeps giving memory back, and so that the stand-ins are quick.
     # Those never reuse an address, and would run out with the usual heap for each image.
-    # What malloc caches for each thread would count as in use.
+    # What malloc caches for each thread would count as in use, and so would libomp's 1 MiB for each.
     return finish([FOLDER / "soak", LIBRARY, str(SECONDS), str(WARM_UP + WINDOWS * LEAST_WINDOW)],
                   environment(LIGHTER_DEVICES=",".join([*GPUS, "cpu"]), LIGHTER_ISOLATED=isolated,
                               STAND_IN_CUDA="sm_80", STAND_IN_HSA="gfx942", LIGHTER_POOL_LIMIT="128K",
                               LIBOMP_NUM_HIDDEN_HELPER_THREADS="3", LIBOMPTARGET_HEAP_SIZE="1048576",
-                              GLIBC_TUNABLES="glibc.malloc.tcache_count=0"),
+                              GLIBC_TUNABLES="glibc.malloc.tcache_count=0", KMP_MALLOC_POOL_INCR="16k"),
                   patience=SECONDS + 400)
 
 

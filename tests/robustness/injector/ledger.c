@@ -117,7 +117,9 @@ bool ledger_release(held_kind kind, uintptr_t thing) {
 static int64_t pages_of(size_t size) { return (int64_t)((size + PAGE - 1) / PAGE); }
 
 void ledger_count_mapped(const void *caller, size_t added, size_t removed) {
-  if (!ledger_is_lighter(caller)) return;
+  const char *file = locate(caller, &(uintptr_t){0});
+  // Its records take a slab for each MiB that the heap touches, which depends on where that starts.
+  if (!file || starts_with(file, "lighter-heap")) return;
   own_pages += pages_of(added) - pages_of(removed);
   ledger->mapped_pages[role] += pages_of(added) - pages_of(removed);
 }
