@@ -51,8 +51,7 @@ static void continue_in_child(void) {
   LT_TELL(after_fork, )
 }
 
-static void start(lt_process_state *process, lt_ompt_lookup *ompt, int initial_device) {
-  lt_process = process;
+static void start(lt_ompt_lookup *ompt, int initial_device) {
   lt_wanted_observers[LT_OBSERVER_OMPT] = ompt ? lt_ompt_start(ompt, initial_device) : NULL;
   lt_wanted_observers[LT_OBSERVER_INFO] = lt_info_start();
   lt_wanted_observers[LT_OBSERVER_RECORDER] = lt_recorder_start();

@@ -3,7 +3,6 @@
 #ifndef LIGHTER_OBSERVE_MODULE_H
 #define LIGHTER_OBSERVE_MODULE_H
 
-#include "base/process.h"
 #include "observe/event.h"
 
 #define LT_OBSERVERS_SYMBOL "lighter_observers"
@@ -19,7 +18,7 @@ typedef struct {
 
   // Once, before all else. Reads the environment. `ompt` is null unless a tool is active, and
   // `initial_device` is what libomp gave along with it.
-  void (*start)(lt_process_state *process, lt_ompt_lookup *ompt, int initial_device);
+  void (*start)(lt_ompt_lookup *ompt, int initial_device);
   void (*set_info)(uint32_t flags);
   void (*dump_table)(int number, lt_observed_device *device); // which is null if it is not open
 

@@ -70,7 +70,7 @@ static bool is_wanted(void) {
 
 static void take_up(void) {
   lt_observers_module = loaded;
-  lt_observers_module->start(lt_process, ompt_lookup, ompt_initial_device);
+  lt_observers_module->start(ompt_lookup, ompt_initial_device);
   lt_watchers |= LT_WATCHED_BY_OBSERVERS;
 }
 

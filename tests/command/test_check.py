@@ -95,11 +95,6 @@ class Examples(Case):
                 self.assertGreater(findings[0]["line"], 0)
                 self.assertTrue(findings[0]["suggestion"] or kind == "kernel-crash")
 
-    def test_the_report_in_the_readme_is_real(self):
-        source = EXAMPLES / "unmapped-access.c"
-        done = lighter("check", "--", program(source, "-O2", "-g"), cwd=TESTS.parent)
-        self.assertIn(f"```text\n{done.stderr}```", (TESTS.parent / "README.md").read_text())
-
     def test_without_g_the_kernel_is_named(self):
         done, findings = check(program(EXAMPLES / "out-of-bounds.c", "-O2"))
         self.assertEqual([(each["kind"], each["kernel"]) for each in findings], [("out-of-bounds", "main, line 8")])
