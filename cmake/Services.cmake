@@ -69,8 +69,10 @@ function(add_module name)
 
   add_library(lighter-${name}-scope MODULE ${release})
   target_link_libraries(lighter-${name}-scope PRIVATE lighter-${name} ${module_USES} omptarget)
-  target_link_options(lighter-${name}-scope PRIVATE LINKER:--no-as-needed,--disable-new-dtags
-    $<$<NOT:$<BOOL:${LIGHTER_SANITIZE}>>:LINKER:--no-allow-shlib-undefined>)
+  target_link_options(lighter-${name}-scope PRIVATE LINKER:--no-as-needed,--disable-new-dtags)
+  if(NOT LIGHTER_SANITIZE)
+    target_link_options(lighter-${name}-scope PRIVATE LINKER:--no-allow-shlib-undefined)
+  endif()
 
   # As an RPATH, which unlike a RUNPATH wins over another Lighter in LD_LIBRARY_PATH.
   set_target_properties(lighter-${name} lighter-${name}-scope PROPERTIES INSTALL_RPATH $ORIGIN
