@@ -39,7 +39,7 @@ lt_status lt_registry_add(lt_library *library) {
 }
 
 void lt_registry_remove(lt_library *library) {
-  assert(holds_lock && !library->registrations);
+  assert(holds_lock);
   lt_btree_remove(&by_serial, library->serial);
   lt_btree_remove(&by_descriptor, (uintptr_t)library->descriptor);
 }

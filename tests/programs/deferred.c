@@ -134,7 +134,9 @@ TEST(exit_waits_for_the_copy_back, .environment = TWO_RUNNERS, .output = "7") {
   exit(EXIT_SUCCESS);
 }
 
-TEST(the_child_of_a_fork_does_not_wait_for_them, .environment = TWO_RUNNERS) {
+// The child has no way to the memory of the parent's other threads.
+TEST(the_child_of_a_fork_does_not_wait_for_them,
+     .environment = TWO_RUNNERS " ASAN_OPTIONS=detect_leaks=0") {
   int result = 0, outcome = -1;
 #pragma omp target nowait map(from : result)
   wait_for_release(), result = 5;
