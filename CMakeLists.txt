@@ -126,7 +126,7 @@ endif()
 if(TARGET lighter-check)
   # It is preloaded into every program, so it cannot use a sanitizer.
   add_library(lighter-heap MODULE tools/heap/heap.c tools/heap/gomp.c src/base/backoff.c
-    src/base/btree.c src/base/journal.c src/base/mutex.c src/base/pages.c src/base/process.c
+    src/base/btree.c src/base/journal.c src/base/mutex.c src/base/pages.c
     src/base/slab.c)
   target_include_directories(lighter-heap PRIVATE src)
   target_compile_options(lighter-heap PRIVATE -fno-builtin)

@@ -1,7 +1,6 @@
 #include "base/journal.h"
 
 #include "base/clock.h"
-#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,11 +11,11 @@
 enum { PID_BITS = 22 };
 
 static uint64_t name_process(void) {
-  _Atomic uint64_t *known = &lt_process->name_in_journal;
-  uint64_t name = *known, process = (uint64_t)getpid();
+  static _Atomic uint64_t known;
+  uint64_t name = known, process = (uint64_t)getpid();
   if (name % (1U << PID_BITS) == process) return name;
   uint64_t fresh = lt_now_ns() << PID_BITS | process;
-  return atomic_compare_exchange_strong(known, &name, fresh) ? fresh : name;
+  return atomic_compare_exchange_strong(&known, &name, fresh) ? fresh : name;
 }
 
 // Opened anew each time, since programs close descriptors that they do not know.

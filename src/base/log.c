@@ -1,6 +1,5 @@
 #include "base/log.h"
 
-#include "base/process.h"
 #include "base/rlimit.h"
 #include "base/settings.h"
 #include "base/source.h"
@@ -57,9 +56,10 @@ void lt_log_error(const char *site, const char *text) { log_line("error", site, 
 
 // Also false once the record is full: by then the user has enough to read.
 static bool is_first_time(uintptr_t key) {
-  for (size_t i = 0; i < LT_COUNT_OF(lt_process->warnings); i++) {
+  static _Atomic uintptr_t seen[128];
+  for (size_t i = 0; i < LT_COUNT_OF(seen); i++) {
     uintptr_t held = 0;
-    if (atomic_compare_exchange_strong(&lt_process->warnings[i], &held, key)) return true;
+    if (atomic_compare_exchange_strong(&seen[i], &held, key)) return true;
     if (held == key) break;
   }
   return false;

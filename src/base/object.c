@@ -1,7 +1,6 @@
 #include "base/object.h"
 
 #include "base/pages.h"
-#include "base/process.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +12,8 @@ typedef struct {
   uintptr_t address;
   lt_object *found;
 } search;
+
+lt_mutex lt_object_walk_lock;
 
 const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,
                                     unsigned flags) {
@@ -68,9 +69,9 @@ static bool find_without_a_walk(uintptr_t address, lt_object *object) {
 
 bool lt_object_containing(uintptr_t address, lt_object *object) {
   if (find_without_a_walk(address, object)) return true;
-  lt_mutex_lock(&lt_process->walk_lock);
+  lt_mutex_lock(&lt_object_walk_lock);
   bool is_found = dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
-  lt_mutex_unlock(&lt_process->walk_lock);
+  lt_mutex_unlock(&lt_object_walk_lock);
   return is_found;
 }
 

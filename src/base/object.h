@@ -2,6 +2,7 @@
 #ifndef LIGHTER_BASE_OBJECT_H
 #define LIGHTER_BASE_OBJECT_H
 
+#include "base/mutex.h"
 #include "base/status.h"
 
 #include <limits.h>
@@ -20,6 +21,10 @@ typedef struct {
 bool lt_object_is_image(const lt_object *object);
 
 bool lt_object_containing(uintptr_t address, lt_object *object);
+
+// Held while that walks the loader's list. A fork takes it last, since glibc would leave the list
+// locked in the child.
+extern lt_mutex lt_object_walk_lock;
 
 // The segment with all of `flags` (PF_R, PF_W, PF_X) that holds the range, or null.
 const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, size_t size,

@@ -1,7 +1,6 @@
 #include "base/settings.h"
 
 #include "base/parse.h"
-#include "base/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,13 +52,14 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
                                 "give a long loop no more than a GPU's usual number of teams"},
 };
 
+static uint64_t values[LT_SETTING_COUNT];
+
 const char *lt_environment(const char *variable) {
   const char *text = getenv(variable);
   return text && !lt_parse_word(text, "") ? text : NULL;
 }
 
 lt_status lt_settings_load(void) {
-  uint64_t *values = lt_process->settings;
   lt_status first_failure = LT_OK;
   for (size_t id = 0; id < LT_SETTING_COUNT; id++) {
     const lt_setting *setting = &lt_settings[id];
@@ -75,10 +75,9 @@ lt_status lt_settings_load(void) {
   return first_failure;
 }
 
-uint64_t lt_setting_value(lt_setting_id id) { return lt_process->settings[id]; }
+uint64_t lt_setting_value(lt_setting_id id) { return values[id]; }
 
 bool lt_setting_allows_kind(const char *kind) {
-  const uint64_t *values = lt_process->settings;
   if (strcmp(kind, "cluster") == 0) return values[LT_SETTING_CLUSTER];
   bool is_isolated = strcmp(kind, "isolated") == 0;
   uint64_t kinds = is_isolated ? LT_KIND_CPU : lt_kinds_named(kind);

@@ -38,6 +38,7 @@ lt_status lt_status_wrap(lt_status cause, const char *format, ...) {
 
 const char *lt_status_text(lt_status failure) { return failure->text; }
 
+// Where it is inlined, gcc warns that the static failure is freed.
 LT_NOINLINE void lt_status_free(lt_status status) {
   if (status && !status->is_static) free(status);
 }

@@ -4,7 +4,6 @@
 #define LIGHTER_CHECK_CHECKER_H
 
 #include "backend/backend.h"
-#include "base/process.h"
 #include "map/match.h"
 
 #define LT_CHECKER_SYMBOL "lighter_checker"

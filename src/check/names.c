@@ -1,7 +1,6 @@
 #include "check/names.h"
 
 #include "base/object.h"
-#include "base/process.h"
 
 #include <execinfo.h>
 #include <stdio.h>
@@ -81,9 +80,9 @@ static bool is_in_runtime(uintptr_t address) {
 
 size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]) {
   void *all[2 * LT_MOST_FRAMES];
-  lt_mutex_lock(&lt_process->walk_lock); // before glibc 2.35, unwinding walks the loader's list
+  lt_mutex_lock(&lt_object_walk_lock); // before glibc 2.35, unwinding walks the loader's list
   size_t count = (size_t)backtrace(all, LT_COUNT_OF(all)), at = 0, kept = 0;
-  lt_mutex_unlock(&lt_process->walk_lock);
+  lt_mutex_unlock(&lt_object_walk_lock);
   while (pc && at < count && (uintptr_t)all[at++] != pc) continue;
   if (pc && !is_in_runtime(pc)) frames[kept++] = pc;
   for (; at < count && kept < LT_MOST_FRAMES; at++)

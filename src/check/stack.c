@@ -1,7 +1,7 @@
 #include "check/stack.h"
 
 #include "base/intern.h"
-#include "base/process.h"
+#include "base/object.h"
 
 #include <unwind.h>
 
@@ -26,9 +26,9 @@ size_t lt_stack_bytes_within(lt_range range, const void *site) {
   uint64_t key = lt_hash(parts, sizeof parts), *known = &found_sound[key / 2 % 256];
   search wanted = {range.address, UINTPTR_MAX};
   if (*known != key) {
-    lt_mutex_lock(&lt_process->walk_lock); // before glibc 2.35, unwinding walks the loader's list
+    lt_mutex_lock(&lt_object_walk_lock); // before glibc 2.35, unwinding walks the loader's list
     _Unwind_Backtrace(look_at_frame, &wanted);
-    lt_mutex_unlock(&lt_process->walk_lock);
+    lt_mutex_unlock(&lt_object_walk_lock);
   }
   size_t within = LT_MIN(range.size, wanted.frame_end - range.address);
   if (within == range.size) *known = key;

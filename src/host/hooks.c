@@ -1,7 +1,6 @@
 #include "host/hooks.h"
 
 #include "base/pages.h"
-#include "base/process.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -91,9 +90,9 @@ bool lt_hooks_install_everywhere(const lt_hook *hooks, size_t count, const lt_ob
   for (size_t i = 0; i < count; i++)
     if (hooks[i].original && !rename_symbol(&hooks[i])) return false;
   installation state = {.hooks = hooks, .count = count, .newcomer = newcomer};
-  lt_mutex_lock(&lt_process->walk_lock);
+  lt_mutex_lock(&lt_object_walk_lock);
   dl_iterate_phdr(install_in, &state);
-  lt_mutex_unlock(&lt_process->walk_lock);
+  lt_mutex_unlock(&lt_object_walk_lock);
   *was_bound = state.was_bound;
   return !state.has_failed;
 }

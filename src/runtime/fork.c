@@ -1,6 +1,6 @@
 // Keeps the runtime usable in the child of a fork, whatever other threads were doing.
 #include "base/backoff.h"
-#include "base/process.h"
+#include "base/object.h"
 #include "host/nowait/nowait.h"
 #include "runtime/construct.h"
 #include "runtime/exit.h"
@@ -31,7 +31,7 @@ static void take_locks(void) {
     lt_write_lock(&device->table.lock);
     lt_mutex_lock(&device->pool.lock);
   }
-  lt_mutex_lock(&lt_process->walk_lock);
+  lt_mutex_lock(&lt_object_walk_lock);
 }
 
 static void release_locks(void) {
@@ -44,12 +44,12 @@ static void release_locks(void) {
 }
 
 static void continue_in_parent(void) {
-  lt_mutex_unlock(&lt_process->walk_lock);
+  lt_mutex_unlock(&lt_object_walk_lock);
   release_locks();
 }
 
 static void continue_in_child(void) {
-  lt_mutex_unlock(&lt_process->walk_lock);
+  lt_mutex_unlock(&lt_object_walk_lock);
   bool had_others = lt_gate_reset();
   LT_FOR_EACH_OPEN_DEVICE(device) {
     if (had_others) lt_table_drop_busy(&device->table);
