@@ -116,6 +116,14 @@ class Libraries(Effects):
         self.run_logging(["-DCALLS"], "1",
                          functools.partial(self.assert_all_happened_once, "opened before kernel goodbye"))
 
+    def test_without_seccomp_it_is_refused_before_it_has_any(self):
+        wrapper, self.folder = fresh("without_seccomp"), self.scratch()
+        check("cc", SOURCES / "without_seccomp.c", "-o", wrapper)
+        done = run(wrapper, *WAYS["isolated"], "--", program("logging.c", logger(), "-DCALLS"), cwd=self.folder, input="abc")
+        self.assertEqual((done.returncode, done.stdout), (1, "banner\n"), done.stderr)
+        self.assertRegex(done.stderr, r"\Anotice\nlighter: error: .*seccomp cannot confine them.*\n\Z")
+        self.assertEqual((self.folder / "log.txt").read_text(), "opened before ")
+
     def test_it_may_redirect_the_output(self):
         def judge(done):
             self.assertEqual((done.returncode, done.stdout), (0, ""), done.stderr)

@@ -68,6 +68,11 @@ class Calls(Linking):
     def test_a_host_librarys_names_come_before_the_c_librarys(self):
         self.assert_right_everywhere(part("app", "names.c", library("names.c", "-O0", target=())))
 
+    @plain_build_only
+    def test_a_function_whose_host_version_cannot_be_patched_is_refused(self):
+        self.assert_refused(lighter("run", "--", part("app", "breakpoint.c", version=22), env=ENVIRONMENT),
+                            "a debugger has a breakpoint at its start")
+
     def test_through_dlopen_and_dlclose(self):
         self.assert_right_everywhere(*plugins())
 

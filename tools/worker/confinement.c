@@ -1,6 +1,5 @@
 #include "confinement.h"
 
-#include "base/log.h"
 #include "base/mutex.h"
 #include "base/thread.h"
 #include "base/vector.h"
@@ -269,7 +268,7 @@ static void *serve(void *unused) {
   sem_post(&loader.has_filter);
   for (;;) {
     await(&loader.start);
-    loader.load(loader.argument);
+    if (!loader.error) loader.load(loader.argument);
     flush_copies();
     sem_post(&loader.done);
   }
@@ -334,11 +333,10 @@ lt_status lt_confinement_run(void (*load)(void *), void *argument) {
     for (int number = 1; number < NSIG; number++) sigaction(number, &actions[number], NULL);
   }
   if (!status && loader.error)
-    lt_log_warning(NULL, &loader,
-                   lt_fail("the constructors of the libraries that kernels call run again in a "
-                           "worker, and may change files, since seccomp cannot confine them (it "
-                           "takes Linux 5.7): %s",
-                           strerror(loader.error)));
+    status = lt_fail("its kernels call a library whose constructors would run again in the worker, "
+                     "and might change files, since seccomp cannot confine them (%s); that takes "
+                     "Linux 5.7, so use plain 'lighter run'",
+                     strerror(loader.error));
   lt_mutex_unlock(&lock);
   return status;
 }

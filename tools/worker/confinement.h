@@ -9,7 +9,7 @@
 
 #include "base/status.h"
 
-// Calls `load` on that thread, and waits for it. Where Linux has no way to confine it, this warns.
+// Calls `load` on that thread, and waits for it. Fails where Linux has no way to confine it.
 LT_MUST_USE lt_status lt_confinement_run(void (*load)(void *), void *argument);
 
 // Fails if a kernel has written to a private copy, where that would be lost.

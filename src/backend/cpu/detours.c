@@ -164,10 +164,6 @@ static lt_status explain(const char *problem, uintptr_t host) {
 static lt_status lead(lt_cpu_device *device, uintptr_t host, uintptr_t target) {
   const detour *found = lt_btree_find(&detours, host).value;
   if (!found) return LT_OK;
-  if (found->problem == lt_cpu_thunk_meets_breakpoint) {
-    if (target) lt_log_warning(NULL, found, explain(found->problem, host));
-    return LT_OK;
-  }
   if (found->problem)
     return !target || lt_cpu_code_is_alike(code_from(host), code_from(target))
                ? LT_OK

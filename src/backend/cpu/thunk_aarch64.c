@@ -5,7 +5,8 @@
 // No function gets an argument in x16 or x17.
 enum { X16 = 16, X17 = 17 };
 
-const char lt_cpu_thunk_meets_breakpoint[] = "a debugger has a breakpoint at its start";
+const char lt_cpu_thunk_meets_breakpoint[] =
+    "a debugger has a breakpoint at its start; set that once main has begun";
 
 typedef struct {
   unsigned char *next;

@@ -5,7 +5,8 @@
 
 enum { BREAKPOINT = 0xcc, RSP = 4, SHORT_JUMP_SIZE = 2, SHORT_REACH = 136, LONG_REACH = 4096 };
 
-const char lt_cpu_thunk_meets_breakpoint[] = "a debugger has a breakpoint at its start";
+const char lt_cpu_thunk_meets_breakpoint[] =
+    "a debugger has a breakpoint at its start; set that once main has begun";
 static const char has_no_room[] =
     "its start has no room for a jump; compile it with -fpatchable-function-entry=5";
 
