@@ -2,7 +2,6 @@
 #include "runtime/allocation.h"
 
 #include "api/export.h"
-#include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
 
@@ -33,8 +32,9 @@ static void release(void *memory, int number, bool is_strict, const char *routin
     lt_device *owner = free_anywhere(named, memory);
     bool is_wrong = owner ? owner != named && is_strict : named != NULL;
     if (!owner && !named) free(memory);
-    else if (is_wrong && lt_checking)
-      lt_checking->refuse_free(routine, (uintptr_t)memory, named ? number : LT_DEVICE_INITIAL);
+    else if (is_wrong && (lt_watchers & 1U << LT_WATCHER_CHECKER))
+      LT_TELL(lt_watchers, misfreed, routine, (uintptr_t)memory,
+              named ? number : LT_DEVICE_INITIAL);
     else if (!owner)
       lt_routine_succeeded(
           routine,

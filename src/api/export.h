@@ -8,6 +8,5 @@
 #define LT_EXPORT __attribute__((visibility("default")))
 
 // For a parameter that the interface has and Lighter does not need.
-#define LT_UNUSED __attribute__((unused))
 
 #endif

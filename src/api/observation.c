@@ -6,7 +6,7 @@
 #include "runtime/gate.h"
 
 LT_EXPORT void __tgt_set_info_flag(uint32_t flags) {
-  if (lt_routine_succeeded(__func__, lt_observing_start(flags != 0)) && lt_observing())
+  if (lt_routine_succeeded(__func__, lt_observing_start(flags != 0)) && lt_observers_module)
     lt_observers_module->set_info(flags);
 }
 
@@ -16,7 +16,7 @@ LT_EXPORT void ompx_dump_mapping_tables(void) {
   lt_gate_enter(false);
   for (int number = 0; number < count; number++) {
     lt_device *device = lt_devices.slots[number].opened;
-    lt_observers_module->dump_table(number, device ? &device->observed : NULL);
+    lt_observers_module->dump_table(number, device ? &device->watched : NULL);
   }
   lt_gate_leave();
 }

@@ -37,7 +37,7 @@ static lt_status associate(lt_device *device, lt_binding binding, const void *de
   if (!device) return lt_fail("the host cannot associate memory with itself");
   if (!device_memory) return lt_fail("the device pointer is null");
   lt_routine_event event;
-  lt_routine_event_begin(&event, &device->observed,
+  lt_routine_event_begin(&event, &device->watched,
                          (lt_operation){.kind = LT_OPERATION_ASSOCIATE,
                                         .host = binding.host,
                                         .device = binding.device,
@@ -64,8 +64,8 @@ static lt_status disassociate(lt_device *device, const void *host) {
   if (!device) return lt_fail("the host has no associations");
   lt_routine_event event;
   lt_operation operation = {.kind = LT_OPERATION_DISASSOCIATE, .host = (uintptr_t)host};
-  if (lt_observing()) lt_map_look_up(&device->table, operation.host, &operation.device);
-  lt_routine_event_begin(&event, &device->observed, operation);
+  if (lt_watchers) lt_map_look_up(&device->table, operation.host, &operation.device);
+  lt_routine_event_begin(&event, &device->watched, operation);
   lt_status status = lt_map_unbind(&device->table, LT_ENTRY_ASSOCIATED, operation.host);
   lt_routine_event_end(&event, status != LT_OK);
   return status;

@@ -57,6 +57,7 @@ typedef struct {
   bool is_polled;                // no thread is going to wait for the kernel
   size_t stack_room; // of the thread that met the construct, if that is in another process; else 0
   const char *site;  // of the construct; may be null
+  uint64_t *time_ns; // unless null, gets the kernel's time by the end of its batch
   const struct lt_load *turn_taker; // the runtime's; see lt_found_kernel
 } lt_launch;
 

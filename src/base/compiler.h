@@ -8,6 +8,7 @@
 
 #define LT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LT_UNUSED __attribute__((unused))
 #define LT_COLD __attribute__((cold, noinline))
 #define LT_INLINE static inline __attribute__((always_inline))
 #define LT_NOINLINE __attribute__((noinline))

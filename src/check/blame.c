@@ -2,8 +2,8 @@
 
 #include "check/host_memory.h"
 #include "check/names.h"
+#include "check/shadow.h"
 #include "check/trial.h"
-#include "check/watch.h"
 
 #define MOST_SCANNED (8 * LT_MIB)
 #define FARTHEST_BELOW (64 * LT_GIB)
@@ -42,7 +42,7 @@ static void consider(search *wanted, lt_blame candidate) {
 static void scan(search *wanted, const lt_check_block *block) {
   size_t size = block->end - block->begin;
   const unsigned char *bytes = block->kind == LT_BLOCK_GLOBAL
-                                   ? block->watch->shadow
+                                   ? block->shadow->shadow
                                    : lt_check_window(wanted->device, block->begin);
   uintptr_t pointer;
   if (!bytes || block->is_freed) return;

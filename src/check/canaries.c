@@ -3,7 +3,7 @@
 enum { CANARY = 0xcb, LONGEST_CANARY = 256 };
 
 static void find_canaries(const lt_check_block *block, lt_range sides[2]) {
-  lt_range room = block->watch ? lt_pages_around(block->begin, block->end) : block->slot;
+  lt_range room = block->shadow ? lt_pages_around(block->begin, block->end) : block->slot;
   size_t before = LT_MIN(block->begin - room.address, LONGEST_CANARY);
   sides[0] = (lt_range){block->end, LT_MIN(room.address + room.size - block->end, LONGEST_CANARY)};
   sides[1] = (lt_range){block->begin - before, before};

@@ -4,8 +4,8 @@
 #include "check/finding.h"
 #include "check/host_memory.h"
 #include "check/placement.h"
+#include "check/shadow.h"
 #include "check/stack.h"
-#include "check/watch.h"
 
 // How far before its variable a section may start and still be told from a shifted pointer's.
 enum { NEAR_START = 64 };
@@ -58,7 +58,7 @@ static void check_item(lt_item *item, bool is_reported) {
   item->size = within;
 }
 
-void lt_clauses_check_host_memory(lt_plan *plan) {
+void lt_clauses_check_host_memory(const lt_plan *plan) {
   LT_FOR_EACH(lt_item, item, plan->items) {
     if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT | LT_ITEM_ENCLOSES)) || !item->size ||
         !item->base || !lt_match_is_range(item->begin, item->size))
@@ -109,12 +109,33 @@ void lt_clauses_report_misuse(lt_misuse misuse, const lt_item *item, const lt_en
   lt_mutex_unlock(&lt_check_lock);
 }
 
+static bool is_plain_section(const lt_item *item) {
+  lt_label variable = lt_source_variable(item->name);
+  return *variable.text && !strpbrk(variable.text, ".>%*[") &&
+         strcmp(variable.text, lt_source_expression(item->name).text) != 0;
+}
+
+// Compiled code knows how a declared array or a struct is aligned, and relies on it. Of what a
+// pointer leads to it knows only the type, unless the program asked its allocator for more.
+size_t lt_clauses_least_alignment(const lt_operation *allocation) {
+  enum { LEAST_ELEMENT = 4 }; // bytes may be a pool that the kernel cuts into other types
+  size_t size = allocation->size, usual = allocation->alignment;
+  size_t of_type = lt_alignment_of(allocation->host | size, usual);
+  if (!lt_host_heap || allocation->item->size != size || of_type < LEAST_ELEMENT ||
+      of_type == usual)
+    return usual;
+  lt_heap_block heap = lt_host_heap->find(allocation->host);
+  if (!heap.bytes.size || (heap.bytes.size != size && !is_plain_section(allocation->item)))
+    return usual;
+  return LT_MIN(LT_MAX(of_type, heap.alignment), usual);
+}
+
 static bool has_name(const lt_item *item) { return *lt_source_expression(item->name).text; }
 
 static void settle_block(const lt_checked_device *device, lt_check_block *block, size_t size,
                          bool will_be_filled) {
   block->begin = block->end - size;
-  lt_watch_begin(device, block, will_be_filled);
+  lt_shadow_begin(device, block, will_be_filled);
   lt_canaries_set(device, block);
 }
 

@@ -1,6 +1,6 @@
 #include "check/contents.h"
 
-#include "check/watch.h"
+#include "check/shadow.h"
 
 enum {
   PARTS_OF_A_BLOCK = 16,
@@ -23,8 +23,8 @@ static void check_defined(const lt_trial *trial, const lt_check_block *block) {
   // A wider read that starts on defined bytes may be a struct's copy, padding and all.
   lt_range first = {fault->access.address, 1};
   bool is_undefined =
-      !(lt_watch_page(block, fault->address)->state & LT_PAGE_DEFINED) ||
-      (lt_trial_is_in_image(trial) && lt_watch_find_poison(trial->launch->device, block, first));
+      !(lt_shadow_page(block, fault->address)->state & LT_PAGE_DEFINED) ||
+      (lt_trial_is_in_image(trial) && lt_shadow_find_poison(trial->launch->device, block, first));
   if (!is_undefined || !lt_trial_reports(trial, LT_FINDING_UNINITIALIZED_READ, 0, block)) return;
   lt_finding finding =
       lt_finding_in_kernel(LT_FINDING_UNINITIALIZED_READ, block->name, trial->launch, fault);
@@ -42,7 +42,7 @@ static void check_defined(const lt_trial *trial, const lt_check_block *block) {
 
 void lt_contents_check_stale(const lt_trial *trial, const lt_check_block *block) {
   if (has_warned(trial, LT_FINDING_STALE_READ, block)) return;
-  uintptr_t stale = lt_watch_find_stale(trial->launch->device, block, trial->fault->access);
+  uintptr_t stale = lt_shadow_find_stale(trial->launch->device, block, trial->fault->access);
   if (!stale || !lt_trial_reports(trial, LT_FINDING_STALE_READ, 0, block)) return;
   lt_finding finding =
       lt_finding_in_kernel(LT_FINDING_STALE_READ, block->name, trial->launch, trial->fault);
@@ -63,22 +63,22 @@ void lt_contents_check_stale(const lt_trial *trial, const lt_check_block *block)
 void lt_contents_note_write(const lt_trial *trial, lt_check_block *block) {
   lt_range written = trial->fault->access;
   // That may stand for an instruction whose width is unknown.
-  if (written.size == 1 && block->watch->shadow) written.size = LT_CACHE_LINE;
-  lt_watch_note_write(block, written);
+  if (written.size == 1 && block->shadow->shadow) written.size = LT_CACHE_LINE;
+  lt_shadow_note_write(block, written);
 }
 
 // The first write of a launch says where a result that is later dropped came from.
-static void note_writer(const lt_trial *trial, lt_watch *watch) {
+static void note_writer(const lt_trial *trial, lt_shadow *shadow) {
   const lt_fault *fault = trial->fault;
-  if (watch->written_in == trial->launch->serial) return;
+  if (shadow->written_in == trial->launch->serial) return;
   if (!fault->is_traced && (trial->launch->look == LT_LOOK_CLOSE || !lt_trial_is_in_image(trial))) {
     trial->verdict->action = LT_VERDICT_TRACE;
     return;
   }
-  watch->written_in = trial->launch->serial;
-  watch->result.was_read_back = false;
-  watch->result.frame_count = LT_MIN(fault->frame_count, LT_COUNT_OF(watch->result.frames));
-  memcpy(watch->result.frames, fault->frames, watch->result.frame_count * sizeof *fault->frames);
+  shadow->written_in = trial->launch->serial;
+  shadow->result.was_read_back = false;
+  shadow->result.frame_count = LT_MIN(fault->frame_count, LT_COUNT_OF(shadow->result.frames));
+  memcpy(shadow->result.frames, fault->frames, shadow->result.frame_count * sizeof *fault->frames);
 }
 
 static bool has_slack(const lt_check_block *block, uintptr_t page) {
@@ -92,9 +92,9 @@ static uintptr_t find_suspect(const lt_trial *trial, const lt_check_block *block
   uintptr_t stale = 0, poisoned = 0;
   if (look != LT_LOOK_BLIND && !has_warned(trial, LT_FINDING_STALE_READ, block) &&
       (device->credit > 0 || range.size <= LT_PAGE))
-    stale = lt_watch_find_stale(device, block, range);
+    stale = lt_shadow_find_stale(device, block, range);
   if (look == LT_LOOK_CLOSE && !has_warned(trial, LT_FINDING_UNINITIALIZED_READ, block))
-    poisoned = lt_watch_find_poison(device, block, range);
+    poisoned = lt_shadow_find_poison(device, block, range);
   return stale && poisoned ? LT_MIN(stale, poisoned) : stale | poisoned;
 }
 
@@ -105,13 +105,13 @@ static unsigned steps_for(const lt_trial *trial, const lt_check_block *block, ui
   unsigned steps = 0;
   if (page + LT_PAGE > block->end) steps = is_close ? STEPS_AT_THE_END : HURRIED_STEPS;
   else if (page < block->begin) steps = is_close ? ROUTINE_STEPS : HURRIED_STEPS / 4;
-  else if (is_close && page == block->begin && block->watch->is_poisoned) steps = ROUTINE_STEPS;
-  if (lt_watch_page(block, page)->steps < steps || trial->fault->writes) return steps;
+  else if (is_close && page == block->begin && block->shadow->is_poisoned) steps = ROUTINE_STEPS;
+  if (lt_shadow_page(block, page)->steps < steps || trial->fault->writes) return steps;
   return find_suspect(trial, block, (lt_range){page, LT_PAGE}) ? SUSPECT_STEPS : steps;
 }
 
 static bool may_join(const lt_trial *trial, const lt_check_block *block, uintptr_t page) {
-  unsigned state = lt_watch_page(block, page)->state;
+  unsigned state = lt_shadow_page(block, page)->state;
   if (trial->launch->look != LT_LOOK_BLIND && has_slack(block, page)) return false;
   if (trial->fault->writes) return true;
   return !(state & LT_PAGE_OPEN) &&
@@ -141,37 +141,37 @@ static lt_range find_plain_pages(const lt_trial *trial, const lt_check_block *bl
 static void open_plain_pages(const lt_trial *trial, lt_check_block *block) {
   lt_range pages = find_plain_pages(trial, block);
   for (size_t at = 0; at < pages.size; at += LT_PAGE)
-    lt_watch_page(block, pages.address + at)->state |= LT_PAGE_OPEN;
-  if (trial->fault->writes) lt_watch_note_write(block, pages);
-  if (trial->fault->writes && !block->watch->writable_since)
-    block->watch->writable_since = LT_MAX(trial->launch->serial, 1);
+    lt_shadow_page(block, pages.address + at)->state |= LT_PAGE_OPEN;
+  if (trial->fault->writes) lt_shadow_note_write(block, pages);
+  if (trial->fault->writes && !block->shadow->writable_since)
+    block->shadow->writable_since = LT_MAX(trial->launch->serial, 1);
   lt_trial_open(trial, pages, trial->fault->writes);
 }
 
 void lt_contents_judge(const lt_trial *trial, lt_check_block *block, bool is_within) {
   lt_check_launch *launch = trial->launch;
   const lt_fault *fault = trial->fault;
-  lt_watch *watch = block->watch;
+  lt_shadow *shadow = block->shadow;
   // Going over a block's pages, here and in the worker's page tables, costs faults' worth too.
-  if (watch->epoch != launch->device->epoch)
-    launch->device->credit -= (int64_t)(watch->page_count / PAGES_PER_CREDIT);
-  lt_watch_catch_up(launch->device, block);
-  if (watch->touched_in != launch->serial && LT_VECTOR_RESERVE(launch->touched, 1))
+  if (shadow->epoch != launch->device->epoch)
+    launch->device->credit -= (int64_t)(shadow->page_count / PAGES_PER_CREDIT);
+  lt_shadow_catch_up(launch->device, block);
+  if (shadow->touched_in != launch->serial && LT_VECTOR_RESERVE(launch->touched, 1))
     LT_VECTOR_NEXT(launch->touched) = block->begin;
-  watch->touched_in = launch->serial;
+  shadow->touched_in = launch->serial;
   if (is_within && fault->reads) {
     check_defined(trial, block);
     lt_contents_check_stale(trial, block);
-    watch->result.was_read_back |= watch->written_in == launch->serial;
+    shadow->result.was_read_back |= shadow->written_in == launch->serial;
   }
-  if (is_within && fault->writes && !lt_trial_awaits_trace(trial)) note_writer(trial, watch);
+  if (is_within && fault->writes && !lt_trial_awaits_trace(trial)) note_writer(trial, shadow);
   if (lt_trial_awaits_trace(trial)) return;
   uintptr_t page = lt_page_of(fault->address);
-  if (lt_watch_page(block, page)->steps >= steps_for(trial, block, page)) {
+  if (lt_shadow_page(block, page)->steps >= steps_for(trial, block, page)) {
     open_plain_pages(trial, block);
     return;
   }
-  lt_watch_page(block, page)->steps++;
+  lt_shadow_page(block, page)->steps++;
   if (fault->writes) lt_contents_note_write(trial, block);
   lt_trial_step(trial);
 }

@@ -3,7 +3,7 @@
 #include "check/bounds.h"
 #include "check/host_memory.h"
 #include "check/results.h"
-#include "check/watch.h"
+#include "check/shadow.h"
 
 typedef struct {
   lt_range to, from; // from the first row's start to the last one's end
@@ -103,12 +103,12 @@ static lt_status check_original(const lt_check_block *block, const lt_op *op) {
 static void note_change(lt_checked_device *device, lt_check_block *block, const lt_op *op,
                         lt_range range) {
   lt_range part = lt_block_part(block, range);
-  if (!block->watch || !part.size) return;
-  if (block->kind != LT_BLOCK_GLOBAL) lt_watch_catch_up(device, block);
+  if (!block->shadow || !part.size) return;
+  if (block->kind != LT_BLOCK_GLOBAL) lt_shadow_catch_up(device, block);
   if (is_with_original(block, op))
-    lt_watch_note_agreement(block, part,
-                            (const void *)(block->host + (part.address - block->begin)));
-  else lt_watch_note_write(block, part);
+    lt_shadow_note_agreement(block, part,
+                             (const void *)(block->host + (part.address - block->begin)));
+  else lt_shadow_note_write(block, part);
 }
 
 static lt_status check_op(lt_checked_device *device, const lt_batch *batch, const lt_op *op) {
@@ -122,7 +122,7 @@ static lt_status check_op(lt_checked_device *device, const lt_batch *batch, cons
   if (op->kind == LT_OP_COPY_IN) LT_TRY(check_host_side(both.from));
   if (op->kind == LT_OP_COPY_ACROSS) {
     LT_TRY(check_device_side(batch->source, both.from, &block));
-    if (block && block->watch) block->watch->result.launch = 0;
+    if (block && block->shadow) block->shadow->result.launch = 0;
   }
   LT_TRY(check_device_side(device, both.to, &block));
   LT_TRY(check_original(block, op));
@@ -130,10 +130,10 @@ static lt_status check_op(lt_checked_device *device, const lt_batch *batch, cons
     bool covers = lt_block_part(block, both.to).size == block->end - block->begin;
     if (covers && is_with_original(block, op)) lt_results_check_overwritten(device, block);
     note_change(device, block, op, both.to);
-    if (!block->watch) continue;
-    block->watch->holds_pointers |= op->kind == LT_OP_STORE;
-    block->watch->was_copied_in |= op->kind == LT_OP_COPY_IN;
-    if (covers) block->watch->result.launch = 0;
+    if (!block->shadow) continue;
+    block->shadow->holds_pointers |= op->kind == LT_OP_STORE;
+    block->shadow->was_copied_in |= op->kind == LT_OP_COPY_IN;
+    if (covers) block->shadow->result.launch = 0;
   }
   return LT_OK;
 }
@@ -152,7 +152,7 @@ void lt_copies_note_fetches(lt_checked_device *device, const lt_batch *batch) {
   LT_FOR_EACH(const lt_op, op, batch->ops) {
     if (op->kind != LT_OP_COPY_OUT) continue;
     lt_range range = sides_of(batch, op).from;
-    for (lt_check_block *block = lt_check_block_at(device, range.address); block && block->watch;
+    for (lt_check_block *block = lt_check_block_at(device, range.address); block && block->shadow;
          block = next_in(device, block, range)) {
       lt_results_note_fetch(device, block, lt_block_part(block, range));
       if (is_with_original(block, op) || op->rows) note_change(device, block, op, range);

@@ -3,7 +3,7 @@
 #include "backend/remote/call.h"
 #include "check/contents.h"
 #include "check/host_memory.h"
-#include "check/watch.h"
+#include "check/shadow.h"
 
 enum { MOST_STEPS = 512, GLOBALS_PER_CREDIT = 8 };
 
@@ -21,12 +21,12 @@ void lt_globals_add(lt_checked_device *device, const char *symbol, uintptr_t hos
                             .slot = copy,
                             .name = lt_name_from_symbol(symbol),
                             .kind = LT_BLOCK_GLOBAL};
-  if (LT_VECTOR_RESERVE(device->globals, 1) && lt_watch_create(block, 1) &&
+  if (LT_VECTOR_RESERVE(device->globals, 1) && lt_shadow_create(block, 1) &&
       lt_btree_put(&device->blocks, end, block)) {
     LT_VECTOR_NEXT(device->globals) = block;
     return;
   }
-  lt_watch_destroy(block);
+  lt_shadow_destroy(block);
   free(block);
 }
 
@@ -39,9 +39,9 @@ static void take_hosts_pointers(lt_check_block *block) {
   uintptr_t value;
   for (size_t at = -block->begin % sizeof value; at + sizeof value <= block->end - block->begin;
        at += sizeof value) {
-    memcpy(&value, block->watch->shadow + at, sizeof value);
+    memcpy(&value, block->shadow->shadow + at, sizeof value);
     if (value >> 30 && !(value >> 47))
-      lt_host_read(block->watch->shadow + at, block->host + at, sizeof value);
+      lt_host_read(block->shadow->shadow + at, block->host + at, sizeof value);
   }
 }
 
@@ -50,12 +50,12 @@ void lt_globals_take_first_values(lt_checked_device *device, const lt_check_imag
   for (size_t i = 0; i < device->globals.count; i++) {
     lt_check_block *block = device->globals.at[i];
     if (!is_of(block, image)) continue;
-    lt_watch_begin(device, block, true);
-    if (!block->watch->shadow) continue;
+    lt_shadow_begin(device, block, true);
+    if (!block->shadow->shadow) continue;
     lt_call call;
     lt_call_begin(&call, device->remote);
     lt_mutex_unlock(&lt_check_lock);
-    lt_call_read(&call, block->watch->shadow, block->begin, block->end - block->begin);
+    lt_call_read(&call, block->shadow->shadow, block->begin, block->end - block->begin);
     lt_status_free(lt_call_end(&call));
     lt_mutex_lock(&lt_check_lock);
     take_hosts_pointers(block);
@@ -71,7 +71,7 @@ void lt_globals_remove(lt_checked_device *device, const lt_check_image *image) {
       continue;
     }
     lt_btree_remove(&device->blocks, block->end);
-    lt_watch_destroy(block);
+    lt_shadow_destroy(block);
     free(block);
   }
   device->globals.count = kept;
@@ -83,10 +83,10 @@ void lt_globals_find_changed(lt_check_launch *launch) {
   LT_FOR_EACH(lt_check_block *, global, device->globals) {
     lt_check_block *block = *global;
     // A constant is never changed, so these pages are all writable.
-    if (!lt_watch_find_stale(device, block, bytes_of(block)) ||
+    if (!lt_shadow_find_stale(device, block, bytes_of(block)) ||
         !LT_VECTOR_RESERVE(launch->closed_globals, 1))
       continue;
-    block->watch->epoch = device->epoch;
+    block->shadow->epoch = device->epoch;
     LT_VECTOR_NEXT(launch->closed_globals) = lt_pages_around(block->begin, block->end);
   }
 }
@@ -95,7 +95,7 @@ static bool has_been_closed(const lt_checked_device *device, uintptr_t page) {
   for (const lt_check_block *block = lt_btree_above(&device->blocks, page).value;
        block && block->begin < page + LT_PAGE;
        block = lt_btree_above(&device->blocks, block->slot.address + block->slot.size).value)
-    if (block->kind == LT_BLOCK_GLOBAL && block->watch->epoch) return true;
+    if (block->kind == LT_BLOCK_GLOBAL && block->shadow->epoch) return true;
   return false;
 }
 
@@ -112,7 +112,7 @@ bool lt_globals_judge(const lt_trial *trial) {
     return true;
   }
   // A kernel that writes it may go on to write the rest unseen.
-  if (block && trial->fault->writes) lt_watch_note_write(block, bytes_of(block));
+  if (block && trial->fault->writes) lt_shadow_note_write(block, bytes_of(block));
   lt_trial_open(trial, (lt_range){page, LT_PAGE}, true);
   return true;
 }

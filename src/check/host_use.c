@@ -2,7 +2,7 @@
 
 #include "check/finding.h"
 #include "check/host_memory.h"
-#include "check/watch.h"
+#include "check/shadow.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -45,9 +45,9 @@ static bool let_host_in(lt_checked_device *device, uintptr_t address, const greg
   if (block)
     pages = lt_pages_around(LT_MIN(block->begin, address), LT_MAX(block->end, address + 1));
   // What follows from the mistake is no news.
-  if (block && block->watch) {
-    lt_watch_note_write(block, pages);
-    block->watch->result.launch = 0;
+  if (block && block->shadow) {
+    lt_shadow_note_write(block, pages);
+    block->shadow->result.launch = 0;
   }
   if (device->open_host_ranges == MOST_OPEN_RANGES) lt_host_use_close(device);
   device->open_host_ranges++;

@@ -1,7 +1,6 @@
-// The checked back end, which wraps that of isolated devices, and the module's table.
+// The checked back end, which wraps that of isolated devices, and the checker's watcher.
 #include "backend/remote/local_link.h"
 #include "backend/remote/remote.h"
-#include "check/alignment.h"
 #include "check/bounds.h"
 #include "check/canaries.h"
 #include "check/checker.h"
@@ -14,17 +13,14 @@
 #include "check/launch.h"
 #include "check/placement.h"
 #include "check/results.h"
-#include "check/watch.h"
+#include "check/shadow.h"
+#include "watch/watch.h"
 
 lt_mutex lt_check_lock;
 lt_checked_device *_Atomic lt_checked_devices;
-LT_THREAD_LOCAL lt_plan *lt_check_plan;
+LT_THREAD_LOCAL const lt_plan *lt_check_plan;
 LT_THREAD_LOCAL lt_origin lt_check_construct;
 LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
-
-static LT_THREAD_LOCAL bool has_new_blocks; // which the construct has yet to describe
-
-static LT_THREAD_LOCAL size_t next_item;
 
 // Links are reached through these alone, since their code has state that must be the runtime's.
 static const lt_backend *inner;
@@ -128,15 +124,12 @@ static bool allocate(lt_backend_device *handle, lt_memory *memory) {
   lt_checked_device *device = (lt_checked_device *)handle;
   if (is_unchecked(device, memory->kind)) return inner->allocate(inner_of(device), memory);
   lt_mutex_lock(&lt_check_lock);
-  lt_need need = {memory->size, memory->alignment};
-  if (lt_check_plan) need.alignment = lt_alignment_for(lt_check_plan, need, &next_item);
-  lt_check_block *block = lt_placement_take(device, need.size, need.alignment);
+  lt_check_block *block = lt_placement_take(device, memory->size, memory->alignment);
   if (block) {
     memory->address = block->begin;
     block->origin = lt_origin_here();
     block->kind = lt_check_plan ? LT_BLOCK_MAPPED : LT_BLOCK_ALLOCATED;
-    has_new_blocks = lt_check_plan != NULL;
-    if (!lt_check_plan) lt_watch_begin(device, block, false);
+    if (!lt_check_plan) lt_shadow_begin(device, block, false);
     lt_canaries_set(device, block);
   }
   lt_mutex_unlock(&lt_check_lock);
@@ -160,8 +153,6 @@ static void release(lt_backend_device *handle, lt_memory memory) {
 
 static lt_status check_batch(lt_checked_device *device, const lt_batch *batch) {
   lt_mutex_lock(&lt_check_lock);
-  if (has_new_blocks) lt_clauses_describe_blocks(device, lt_check_plan);
-  has_new_blocks = false;
   lt_host_use_close(device);
   lt_status status = lt_copies_check(device, batch);
   lt_mutex_unlock(&lt_check_lock);
@@ -201,9 +192,11 @@ static void forget_parent(void) {
   lt_findings_start();
 }
 
-static const lt_backend *wrap(void) {
+static const lt_backend *wrap(const lt_backend *backend) {
   static lt_backend checked;
-  inner = &lt_isolated_backend;
+  if (backend != &lt_isolated_backend) return backend;
+  if (inner) return &checked;
+  inner = backend;
   checked = *inner;
   checked.wants_exact_blocks = true;
   checked.open = open_device;
@@ -213,30 +206,53 @@ static const lt_backend *wrap(void) {
   checked.allocate = allocate;
   checked.release = release;
   checked.submit = submit;
-  lt_findings_start();
-  lt_host_use_watch();
-  pthread_atfork(NULL, NULL, forget_parent);
   return &checked;
 }
 
-static void begin(lt_backend_device *device, lt_plan *plan, const lt_launch *launch) {
-  next_item = 0;
+// Null for a device of another kind. By number, since a later wrapper may have handles of its own.
+static lt_checked_device *find_device(const lt_watched_device *watched) {
+  lt_checked_device *device = lt_checked_devices;
+  while (device && device->remote->place.number != watched->number) device = device->next;
+  return device;
+}
+
+// Cuts short the items that reach outside the host's memory, so that the program can go on.
+static void begin(lt_activity *activity) {
+  const lt_checked_device *device = activity->plan ? find_device(activity->device) : NULL;
+  if (!device) return;
   lt_mutex_lock(&lt_check_lock);
   lt_check_construct =
-      lt_origin_of((lt_checked_device *)device, plan, launch ? launch->kernel : NULL);
-  lt_check_plan = plan;
-  lt_clauses_check_host_memory(plan);
+      lt_origin_of(device, activity->plan, activity->launch ? activity->launch->kernel : NULL);
+  lt_check_plan = activity->plan;
+  lt_clauses_check_host_memory(activity->plan);
   lt_mutex_unlock(&lt_check_lock);
 }
 
-static void end(void) {
-  lt_check_plan = NULL;
-  has_new_blocks = false;
+static void begin_operation(lt_activity *activity, lt_operation *operation) {
+  if (operation->kind != LT_OPERATION_ALLOCATE || operation->is_private || !lt_check_plan ||
+      !activity->plan)
+    return;
+  lt_mutex_lock(&lt_check_lock);
+  operation->alignment = lt_clauses_least_alignment(operation);
+  lt_mutex_unlock(&lt_check_lock);
 }
 
-static void add_global(lt_backend_device *device, const char *name, uintptr_t host, lt_range copy) {
+static void matched(lt_activity *activity) {
+  if (!lt_check_plan || !(activity->plan->has_created || activity->plan->privates.count)) return;
   lt_mutex_lock(&lt_check_lock);
-  lt_globals_add((lt_checked_device *)device, name, host, copy);
+  lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
+  lt_mutex_unlock(&lt_check_lock);
+}
+
+static void end(lt_activity *activity, LT_UNUSED bool has_failed) {
+  if (activity->plan) lt_check_plan = NULL;
+}
+
+static void add_global(lt_watched_device *watched, const char *name, uintptr_t host,
+                       lt_range copy) {
+  lt_checked_device *device = find_device(watched);
+  lt_mutex_lock(&lt_check_lock);
+  if (device) lt_globals_add(device, name, host, copy);
   lt_mutex_unlock(&lt_check_lock);
 }
 
@@ -249,13 +265,21 @@ static void finish(bool is_orderly) {
   lt_mutex_unlock(&lt_check_lock);
 }
 
-__attribute__((visibility("default"))) const lt_checker lighter_checker = {
-    .version = LIGHTER_VERSION,
-    .wrap = wrap,
-    .begin = begin,
-    .end = end,
-    .misused = lt_clauses_report_misuse,
-    .add_global = add_global,
-    .refuse_free = lt_host_use_refuse_free,
-    .finish = finish,
-};
+static void start(void) {
+  static const lt_watcher checker = {.needs = LT_WATCH_ON_ONE_THREAD,
+                                     .wrap = wrap,
+                                     .global_added = add_global,
+                                     .begin = begin,
+                                     .matched = matched,
+                                     .end = end,
+                                     .begin_operation = begin_operation,
+                                     .misused = lt_clauses_report_misuse,
+                                     .misfreed = lt_host_use_refuse_free,
+                                     .finish = finish,
+                                     .after_fork = forget_parent};
+  lt_findings_start();
+  lt_host_use_watch();
+  lt_watch_add(LT_WATCHER_CHECKER, &checker);
+}
+
+__attribute__((visibility("default"))) const lt_checker lighter_checker = {LIGHTER_VERSION, start};

@@ -1,7 +1,7 @@
 #include "check/placement.h"
 
 #include "base/pages.h"
-#include "check/watch.h"
+#include "check/shadow.h"
 
 // Each costs a page, and two of the 65,530 mappings that Linux allows a process.
 enum { MOST_SMALL_GUARDED = 8192, MOST_WIDELY_SPACED = 1024, MOST_QUARANTINED = 1024 };
@@ -41,7 +41,7 @@ static lt_check_block *add_block(lt_checked_device *device, lt_range slot, lt_ra
 
 static void remove_block(lt_checked_device *device, lt_check_block *block) {
   lt_btree_remove(&device->blocks, end_of(block->slot));
-  lt_watch_destroy(block);
+  lt_shadow_destroy(block);
   free(block);
 }
 
@@ -80,7 +80,7 @@ static lt_check_block *take_guarded(lt_checked_device *device, size_t size, size
   if (!lt_extents_take(&state->free_slots, unit, &slot)) return NULL;
   lt_check_block *block =
       add_block(device, slot, (lt_range){slot.address + up_to_tail - body, size});
-  if (block && lt_watch_create(block, alignment)) {
+  if (block && lt_shadow_create(block, alignment)) {
     lt_area_back(&device->memory->own, lt_pages_around(block->begin, block->end));
     device->credit -= (int64_t)(1 + LT_MIN(size, LT_HUGE_PAGE) / BYTES_PER_CREDIT);
     return block;
@@ -109,7 +109,7 @@ static void quarantine(lt_checked_device *device, lt_check_block *block) {
   if (device->must_close.count < MOST_SINGLE_CLOSES && LT_VECTOR_RESERVE(device->must_close, 1))
     LT_VECTOR_NEXT(device->must_close) = pages;
   else device->must_close_all = true;
-  lt_watch_destroy(block);
+  lt_shadow_destroy(block);
   block->next = NULL;
   *state->after_newest_freed = block;
   state->after_newest_freed = &block->next;
@@ -120,18 +120,20 @@ static lt_check_block *unlink_recycled(placement *state, lt_check_block **link) 
   lt_check_block *block = *link;
   *link = block->next;
   state->recycled_count--;
-  state->recycled_bytes -= block->watch->asked.size;
+  state->recycled_bytes -= block->shadow->asked.size;
   return block;
 }
 
 static lt_check_block *take_recycled(lt_checked_device *device, size_t size, size_t alignment) {
   for (lt_check_block **link = &device->placement->recycled; *link; link = &(*link)->next) {
-    const lt_watch *watch = (*link)->watch;
-    if (watch->asked.size != size || watch->asked.alignment != alignment) continue;
+    const lt_shadow *shadow = (*link)->shadow;
+    if (shadow->asked.size != size || shadow->asked.alignment != alignment) continue;
     lt_check_block *block = unlink_recycled(device->placement, link);
-    *block = (lt_check_block){
-        .begin = block->end - size, .end = block->end, .slot = block->slot, .watch = block->watch};
-    lt_watch_reuse(block);
+    *block = (lt_check_block){.begin = block->end - size,
+                              .end = block->end,
+                              .slot = block->slot,
+                              .shadow = block->shadow};
+    lt_shadow_reuse(block);
     return block;
   }
   return NULL;
@@ -142,7 +144,7 @@ static void recycle(lt_checked_device *device, lt_check_block *block) {
   block->next = state->recycled;
   state->recycled = block;
   state->recycled_count++;
-  state->recycled_bytes += block->watch->asked.size;
+  state->recycled_bytes += block->shadow->asked.size;
   while (state->recycled &&
          (state->recycled_count > MOST_RECYCLED || state->recycled_bytes > MOST_RECYCLED_BYTES)) {
     lt_check_block **last = &state->recycled;
@@ -181,7 +183,7 @@ lt_check_block *lt_placement_take(lt_checked_device *device, size_t size, size_t
 }
 
 void lt_placement_give(lt_checked_device *device, lt_check_block *block) {
-  if (!block->watch) {
+  if (!block->shadow) {
     give_packed(device, block);
     return;
   }

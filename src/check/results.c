@@ -1,22 +1,22 @@
 #include "check/results.h"
 
 #include "check/bounds.h"
+#include "check/shadow.h"
 #include "check/trial.h"
-#include "check/watch.h"
 
 enum { REMEMBERED_ITEMS = 64 };
 
 static bool can_hold_results(const lt_check_block *block) {
-  return block && block->watch && !block->is_freed && !block->is_descriptor &&
+  return block && block->shadow && !block->is_freed && !block->is_descriptor &&
          (block->kind == LT_BLOCK_MAPPED || block->kind == LT_BLOCK_ALLOCATED);
 }
 
 // Returns whether the block has just become one more that this launch wrote.
-static bool note_use(const lt_check_launch *launch, lt_watch *watch, bool is_item) {
-  lt_result *result = &watch->result;
-  bool is_used = watch->touched_in == launch->serial || launch->look == LT_LOOK_BLIND;
-  watch->is_working_state |= is_used && result->launch && result->launch != launch->serial;
-  if (watch->written_in != launch->serial) {
+static bool note_use(const lt_check_launch *launch, lt_shadow *shadow, bool is_item) {
+  lt_result *result = &shadow->result;
+  bool is_used = shadow->touched_in == launch->serial || launch->look == LT_LOOK_BLIND;
+  shadow->is_working_state |= is_used && result->launch && result->launch != launch->serial;
+  if (shadow->written_in != launch->serial) {
     if (is_used) result->launch = 0;
     return false;
   }
@@ -31,7 +31,7 @@ static bool note_use(const lt_check_launch *launch, lt_watch *watch, bool is_ite
 }
 
 // A launch that is not watched is taken to write the same items as the last one that was.
-static size_t note_items(const lt_check_launch *launch, lt_watch **written) {
+static size_t note_items(const lt_check_launch *launch, lt_shadow **written) {
   uint64_t *remembered = &launch->kernel->written_items;
   size_t count = 0;
   if (launch->look != LT_LOOK_BLIND) *remembered = 0;
@@ -39,24 +39,24 @@ static size_t note_items(const lt_check_launch *launch, lt_watch **written) {
     const lt_check_block *block = lt_launch_item_block(launch, i);
     uint64_t bit = i < REMEMBERED_ITEMS ? (uint64_t)1 << i : 0;
     if (!can_hold_results(block)) continue;
-    lt_watch *watch = block->watch;
-    if (launch->look == LT_LOOK_BLIND && (*remembered & bit)) watch->written_in = launch->serial;
-    else if (watch->written_in == launch->serial) *remembered |= bit;
-    if (!note_use(launch, watch, true)) continue;
-    watch->result.is_only_one = false;
-    *written = watch;
+    lt_shadow *shadow = block->shadow;
+    if (launch->look == LT_LOOK_BLIND && (*remembered & bit)) shadow->written_in = launch->serial;
+    else if (shadow->written_in == launch->serial) *remembered |= bit;
+    if (!note_use(launch, shadow, true)) continue;
+    shadow->result.is_only_one = false;
+    *written = shadow;
     count++;
   }
   return count;
 }
 
 void lt_results_note_launch(lt_check_launch *launch) {
-  lt_watch *written = NULL;
+  lt_shadow *written = NULL;
   size_t count = note_items(launch, &written);
   LT_FOR_EACH(const uintptr_t, address, launch->touched) {
     const lt_check_block *block = lt_check_block_at(launch->device, *address);
-    if (!can_hold_results(block) || !note_use(launch, block->watch, false)) continue;
-    written = block->watch;
+    if (!can_hold_results(block) || !note_use(launch, block->shadow, false)) continue;
+    written = block->shadow;
     written->result.is_only_one = false;
     count++;
   }
@@ -64,7 +64,7 @@ void lt_results_note_launch(lt_check_launch *launch) {
 }
 
 void lt_results_note_fetch(lt_checked_device *device, const lt_check_block *block, lt_range range) {
-  lt_result *result = &block->watch->result;
+  lt_result *result = &block->shadow->result;
   lt_range *fetched = &result->fetched;
   result->was_fetched_at_exit = lt_check_plan && lt_check_plan->kind != LT_CONSTRUCT_UPDATE;
   device->last_fetched = LT_MAX(device->last_fetched, result->launch);
@@ -76,30 +76,30 @@ void lt_results_note_fetch(lt_checked_device *device, const lt_check_block *bloc
 // Storage that never came from the host or went there is a kernel's scratch space, unless it is all
 // that the kernel made.
 static bool may_be_result(const lt_checked_device *device, const lt_check_block *block) {
-  const lt_result *result = &block->watch->result;
+  const lt_result *result = &block->shadow->result;
   if (!result->launch || (!result->is_by_item && device->last_unseen > result->launch))
     return false;
   // An update of a part picks what it wants, and so does a loop that only yields, say, a residual.
   if (result->fetched.size) return result->was_fetched_at_exit;
-  if (block->watch->is_working_state && device->last_fetched >= result->launch) return false;
-  return (block->kind == LT_BLOCK_MAPPED && block->watch->was_copied_in) ||
+  if (block->shadow->is_working_state && device->last_fetched >= result->launch) return false;
+  return (block->kind == LT_BLOCK_MAPPED && block->shadow->was_copied_in) ||
          (result->is_only_one && !result->was_read_back);
 }
 
 static uintptr_t find_dropped(const lt_checked_device *device, const lt_check_block *block) {
-  lt_range fetched = block->watch->result.fetched;
+  lt_range fetched = block->shadow->result.fetched;
   uintptr_t first = fetched.size ? fetched.address : block->end, after = first + fetched.size;
   uintptr_t found =
-      lt_watch_find_unfetched(device, block, (lt_range){block->begin, first - block->begin});
+      lt_shadow_find_unfetched(device, block, (lt_range){block->begin, first - block->begin});
   return found ? found
-               : lt_watch_find_unfetched(device, block, (lt_range){after, block->end - after});
+               : lt_shadow_find_unfetched(device, block, (lt_range){after, block->end - after});
 }
 
 static void check_result(lt_checked_device *device, lt_check_block *block, bool is_overwritten) {
   if (!can_hold_results(block) || !may_be_result(device, block)) return;
-  const lt_result *result = &block->watch->result;
+  const lt_result *result = &block->shadow->result;
   if (device->last_unseen >= result->launch)
-    lt_watch_note_write(block, (lt_range){block->begin, block->end - block->begin});
+    lt_shadow_note_write(block, (lt_range){block->begin, block->end - block->begin});
   uintptr_t dropped = find_dropped(device, block);
   if (!dropped) return;
   lt_finding finding = {.kind = LT_FINDING_DROPPED_RESULT,
@@ -126,10 +126,11 @@ static void check_result(lt_checked_device *device, lt_check_block *block, bool 
   else if (block->kind == LT_BLOCK_ALLOCATED)
     lt_finding_advise(&finding, "if the host needs it, copy it out with omp_target_memcpy first");
   else
-    lt_finding_advise(
-        &finding, "if the host needs it, use map(%s: %s)",
-        block->ending.site == block->origin.site && block->watch->was_copied_in ? "tofrom" : "from",
-        item.text);
+    lt_finding_advise(&finding, "if the host needs it, use map(%s: %s)",
+                      block->ending.site == block->origin.site && block->shadow->was_copied_in
+                          ? "tofrom"
+                          : "from",
+                      item.text);
   lt_finding_report(&finding);
 }
 
@@ -139,7 +140,7 @@ void lt_results_check_dropped(lt_checked_device *device, lt_check_block *block) 
 
 // Input that a kernel works on in place is sent afresh, once the host has had what came of it.
 void lt_results_check_overwritten(lt_checked_device *device, lt_check_block *block) {
-  if (lt_check_plan && block->watch && device->last_fetched < block->watch->result.launch)
+  if (lt_check_plan && block->shadow && device->last_fetched < block->shadow->result.launch)
     check_result(device, block, true);
 }
 

@@ -28,7 +28,7 @@ typedef struct lt_check_block {
   lt_range slot;  // with its gaps or canaries
   const char *name;
   lt_origin origin, ending;
-  struct lt_watch *watch;      // null unless it has pages of its own, or is a global
+  struct lt_shadow *shadow;    // null unless it has pages of its own, or is a global
   struct lt_check_block *next; // once freed
   uint8_t kind;
   bool is_freed, is_named_for_part, is_of_heap;
@@ -105,7 +105,7 @@ extern lt_mutex lt_check_lock;
 extern lt_checked_device *_Atomic lt_checked_devices;
 
 // What this thread is doing, if anything.
-extern LT_THREAD_LOCAL lt_plan *lt_check_plan;
+extern LT_THREAD_LOCAL const lt_plan *lt_check_plan;
 extern LT_THREAD_LOCAL lt_origin lt_check_construct;
 extern LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 

@@ -19,12 +19,16 @@ typedef struct {
   uintptr_t base, begin, end;
   uint32_t flags;
   uint8_t alignment_log;
+  uint32_t creator;
 } extent;
 
-LT_INLINE extent extent_of(const lt_item *item) {
-  return (extent){item->base, item->begin, item->begin + item->size,
+LT_INLINE extent extent_of(const lt_plan *plan, const lt_item *item) {
+  return (extent){item->base,
+                  item->begin,
+                  item->begin + item->size,
                   item->flags & LT_TOUCH_ITEM_FLAGS,
-                  alignment_log_for(item->base, item->begin, item->size)};
+                  alignment_log_for(item->base, item->begin, item->size),
+                  (uint32_t)(item - plan->items.at)};
 }
 
 LT_INLINE lt_entry *touch_new(lt_plan *plan, lt_entry *entry, extent wanted) {
@@ -33,7 +37,7 @@ LT_INLINE lt_entry *touch_new(lt_plan *plan, lt_entry *entry, extent wanted) {
   entry->alignment_log = wanted.alignment_log;
   entry->touch = (uint32_t)plan->touches.count;
   LT_VECTOR_NEXT(plan->touches) =
-      (lt_touch){entry, LT_TOUCH_COUNTED | LT_TOUCH_CREATED | wanted.flags, 0};
+      (lt_touch){entry, LT_TOUCH_COUNTED | LT_TOUCH_CREATED | wanted.flags, {wanted.creator}};
   return entry;
 }
 
@@ -57,9 +61,12 @@ static void remove_new(lt_table *table, lt_touch *touch) {
 static LT_NOINLINE lt_entry *insert_union(lt_table *table, lt_plan *plan, extent all) {
   for (const lt_entry *part; (part = lt_table_seek(table, all.begin)) && part->begin < all.end;) {
     lt_touch *touch = &plan->touches.at[part->touch];
-    all = (extent){LT_MIN(all.base, part->base), LT_MIN(all.begin, part->begin),
-                   LT_MAX(all.end, part->end), all.flags | touch->flags,
-                   LT_MAX(all.alignment_log, part->alignment_log)};
+    all = (extent){LT_MIN(all.base, part->base),
+                   LT_MIN(all.begin, part->begin),
+                   LT_MAX(all.end, part->end),
+                   all.flags | touch->flags,
+                   LT_MAX(all.alignment_log, part->alignment_log),
+                   LT_MIN(all.creator, touch->creator)};
     remove_new(table, touch);
   }
   return insert_new(table, plan, all);
@@ -80,7 +87,7 @@ static lt_entry *insert_sparse(lt_table *table, lt_plan *plan, const lt_grid *gr
     lt_touch *touch = &plan->touches.at[other->touch];
     if (!lt_sparse_take_over(table, entry, other)) return NULL;
     include(plan, entry,
-            (extent){other->base, other->begin, other->end, touch->flags, other->alignment_log});
+            (extent){other->base, other->begin, other->end, touch->flags, other->alignment_log, 0});
     remove_new(table, touch);
   }
   return entry;
@@ -99,8 +106,8 @@ static LT_NOINLINE lt_status create_strided(lt_table *table, lt_plan *plan, size
     lt_entry *entry = lt_table_seek(table, grid->first);
     if (!entry || !lt_entry_holds(entry, grid->first, grid->span))
       entry = lt_sparse_holder(table, grid);
-    if (entry) include(plan, entry, extent_of(item));
-    else entry = insert_sparse(table, plan, grid, extent_of(item));
+    if (entry) include(plan, entry, extent_of(plan, item));
+    else entry = insert_sparse(table, plan, grid, extent_of(plan, item));
     if (!entry) return lt_out_of_memory();
     item->touch = entry->touch;
     ++*included;
@@ -126,7 +133,7 @@ lt_status lt_create_missing(lt_table *table, lt_plan *plan, size_t *unmatched) {
     if (LT_UNLIKELY(!item->base || !lt_match_is_range(begin, size)))
       return lt_match_bad_range(item);
     if (LT_UNLIKELY(has_gaps) && is_left_for_later(table, item)) continue;
-    extent wanted = extent_of(item);
+    extent wanted = extent_of(plan, item);
     lt_entry *entry = lt_table_seek_to_change(table, begin);
     if (!entry || entry->begin >= wanted.end) {
       entry = insert_new(table, plan, wanted);

@@ -19,8 +19,9 @@ static inline lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr
   if (item->size > sizeof *value)
     LT_TRY(lt_batch_add(
         &plan->batch, (lt_op){LT_OP_COPY_IN, 0, rest + offset, rest, item->size - sizeof *value}));
-  return lt_batch_add(&plan->batch,
-                      (lt_op){LT_OP_STORE, 0, item->base + offset, *value, sizeof *value});
+  LT_TRY(lt_batch_add(&plan->batch,
+                      (lt_op){LT_OP_STORE, 0, item->base + offset, *value, sizeof *value}));
+  return lt_plan_name_ops(plan, item);
 }
 
 static lt_status plan_private(lt_plan *plan, const lt_private *storage) {
@@ -28,8 +29,9 @@ static lt_status plan_private(lt_plan *plan, const lt_private *storage) {
   uintptr_t offset = private_offset(storage), value;
   if (item->flags & LT_ITEM_ATTACH) return plan_pointer(plan, item, offset, &value);
   if (!(item->flags & LT_ITEM_TO) || !item->size) return LT_OK;
-  return lt_batch_add_copy(
-      &plan->batch, (lt_op){LT_OP_COPY_IN, 0, item->begin + offset, item->begin, item->size});
+  LT_TRY(lt_batch_add_copy(
+      &plan->batch, (lt_op){LT_OP_COPY_IN, 0, item->begin + offset, item->begin, item->size}));
+  return lt_plan_name_ops(plan, item);
 }
 
 static lt_status plan_private_capture(lt_plan *plan, const lt_item *capture) {
@@ -61,13 +63,12 @@ static bool copies_in(const lt_item *item, uint32_t excluded) {
 static lt_status plan_filling(lt_plan *plan) {
   if (!LT_VECTOR_RESERVE(plan->batch.ops, plan->items.count)) return lt_out_of_memory();
   const lt_touch *touches = plan->touches.at;
-  lt_op *next = plan->batch.ops.at;
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!copies_in(item, LT_ITEM_STRIDED) || !lt_touch_has_need(&touches[item->touch])) continue;
-    *next++ = lt_transfer_op(touches[item->touch].entry,
-                             (lt_transfer){LT_OP_COPY_IN, item->begin, item->size});
+    LT_VECTOR_NEXT(plan->batch.ops) = lt_transfer_op(
+        touches[item->touch].entry, (lt_transfer){LT_OP_COPY_IN, item->begin, item->size});
+    LT_TRY(lt_plan_name_ops(plan, item));
   }
-  plan->batch.ops.count = (size_t)(next - plan->batch.ops.at);
   return LT_OK;
 }
 
@@ -148,7 +149,7 @@ lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
   if (!status && plan->is_filling && !plan->withholds_entries) {
     plan->batch.notify = publish;
     plan->batch.notify_argument = plan;
-    status = lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_NOTIFY});
+    status = lt_plan_add_step(plan, LT_OP_NOTIFY);
   }
   return status || plan->kind != LT_CONSTRUCT_TARGET ? status : list_parameters(plan);
 }

@@ -148,7 +148,7 @@ static bool drop_all_unless_last(lt_plan *plan, bool forces_copies) {
 
 lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
   assert(plan->kind == LT_CONSTRUCT_TARGET || plan->kind == LT_CONSTRUCT_EXIT);
-  lt_batch_reset(&plan->batch);
+  lt_plan_reset_batch(plan);
   plan->attachment_changes.count = 0;
   bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS;
   // What a construct has made, it nearly always removes.

@@ -7,7 +7,7 @@
 
 #include "base/compiler.h"
 
-// The flags below 1 << 16 have the values that compilers give them, so they need no translation.
+// The values below 1 << 16 are chosen to spare the busiest front end a translation. It checks them.
 
 // The roles. An item with none of them is an ordinary map or motion item.
 enum {
@@ -50,6 +50,18 @@ typedef struct {
   uint32_t flags;
   uint32_t touch; // set by the planner: an index into the plan's touches, or LT_NO_TOUCH
 } lt_item;
+
+// The items as the program passed them, before mappers and corrections. One that needs more than
+// its flags say has a flag that the short way does not know, such as LT_ITEM_STRIDED.
+typedef struct {
+  size_t count;
+  const void *list;
+  lt_item (*read)(const void *list, size_t index);
+} lt_item_list;
+
+static inline const char *lt_item_name(const lt_item *item) {
+  return item->flags & LT_ITEM_ATTACH ? NULL : item->name;
+}
 
 // Where the host's original of a PRIVATE item starts.
 static inline uintptr_t lt_item_private_begin(const lt_item *item) {

@@ -13,6 +13,17 @@ bool lt_plan_resize_index(lt_plan *plan, size_t count) {
   return true;
 }
 
+lt_status lt_plan_add_owner(lt_plan *plan, const lt_item *item) {
+  size_t count = plan->batch.ops.count;
+  if (!count) return LT_OK;
+  lt_op_owner added = {item, count - 1, plan->batch.ops.at[count - 1].size};
+  const lt_op_owner *last = plan->owners.count ? &plan->owners.at[plan->owners.count - 1] : NULL;
+  if (last && last->last_op == added.last_op && last->last_size == added.last_size) return LT_OK;
+  if (!LT_VECTOR_RESERVE(plan->owners, 1)) return lt_out_of_memory();
+  LT_VECTOR_NEXT(plan->owners) = added;
+  return LT_OK;
+}
+
 lt_status lt_plan_add_grid(lt_plan *plan, lt_item item, const lt_grid *grid) {
   item.begin = grid->first;
   item.size = grid->span;
@@ -51,7 +62,7 @@ void lt_plan_destroy(lt_plan *plan) {
   LT_VECTOR_FREE(plan->parameters);
   LT_VECTOR_FREE(plan->touches);
   LT_VECTOR_FREE(plan->touch_index);
-
+  LT_VECTOR_FREE(plan->owners);
   LT_VECTOR_FREE(plan->attachment_changes);
   lt_batch_destroy(&plan->batch);
 }

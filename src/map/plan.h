@@ -28,7 +28,10 @@ enum {
 typedef struct {
   lt_entry *entry; // pinned; null once let go
   uint32_t flags;
-  uint32_t dropped; // how far the count fell, in case the exit must be undone
+  union {
+    uint32_t creator; // on entry, if it is created: the index of the first item that asked for it
+    uint32_t dropped; // on exit: how far the count fell, in case that must be undone
+  };
 } lt_touch;
 
 #define LT_GREATEST_ALIGNMENT (64 * LT_KIB)
@@ -77,6 +80,13 @@ typedef struct {
   lt_grid grid;
 } lt_item_grid;
 
+// An item's operations follow those of the item before. They end within `last_op`, after
+// `last_size` bytes, since the next item's first copy may have been joined to that.
+typedef struct {
+  const lt_item *item;
+  size_t last_op, last_size;
+} lt_op_owner;
+
 // Starts zeroed.
 typedef struct {
   // The construct.
@@ -84,6 +94,7 @@ typedef struct {
   uint32_t item_flags; // of all items together
   const char *site;
   bool expects_missing; // a hint that some item is not present
+  bool is_watched;      // so its operations name their items
   LT_VECTOR(lt_item) items;
   LT_VECTOR(lt_item_grid) grids; // in the order of their items
 
@@ -96,6 +107,7 @@ typedef struct {
   LT_VECTOR(lt_block) unused_blocks;
   LT_VECTOR(uintptr_t) parameters; // the first is spare
   lt_batch batch;
+  LT_VECTOR(lt_op_owner) owners; // of the batch's operations, if it is watched
 
   // The planner's own.
   LT_VECTOR(lt_touch_slot) touch_index; // open addressing; a slot from another epoch is free
@@ -108,15 +120,33 @@ typedef struct {
 // The most items in one construct, with its mappers expanded.
 #define LT_MAX_ITEMS ((size_t)1 << 30)
 
+static inline void lt_plan_reset_batch(lt_plan *plan) {
+  lt_batch_reset(&plan->batch);
+  plan->owners.count = 0;
+}
+
 static inline void lt_plan_begin(lt_plan *plan, lt_construct_kind kind) {
   plan->kind = kind;
   plan->item_flags = 0;
   plan->attaches = plan->removes = plan->is_filling = plan->has_created = plan->withholds_entries =
-      false;
+      plan->is_watched = false;
   plan->items.count = plan->grids.count = plan->privates.count = plan->unused_blocks.count = 0;
   plan->parameters.count = plan->touches.count = 0;
   plan->attachment_changes.count = 0;
-  lt_batch_reset(&plan->batch);
+  lt_plan_reset_batch(plan);
+}
+
+LT_COLD LT_MUST_USE lt_status lt_plan_add_owner(lt_plan *plan, const lt_item *item);
+
+// What has been added to the batch since the last call serves this item, which may be null.
+LT_INLINE LT_MUST_USE lt_status lt_plan_name_ops(lt_plan *plan, const lt_item *item) {
+  return LT_UNLIKELY(plan->is_watched) ? lt_plan_add_owner(plan, item) : LT_OK;
+}
+
+// Adds an operation that serves no item.
+LT_INLINE LT_MUST_USE lt_status lt_plan_add_step(lt_plan *plan, lt_op_kind kind) {
+  LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = kind}));
+  return lt_plan_name_ops(plan, NULL);
 }
 
 static inline bool lt_plan_is_entry(const lt_plan *plan) {

@@ -31,10 +31,11 @@ LT_MUST_USE lt_status lt_transfer_plan_strided(const lt_table *table, lt_plan *p
 LT_INLINE LT_MUST_USE lt_status lt_transfer_plan_item(const lt_table *table, lt_plan *plan,
                                                       const lt_item *item, lt_op_kind direction) {
   const lt_entry *entry = plan->touches.at[item->touch].entry;
-  return LT_UNLIKELY(item->flags & LT_ITEM_STRIDED)
+  LT_TRY(LT_UNLIKELY(item->flags & LT_ITEM_STRIDED)
              ? lt_transfer_plan_strided(table, plan, entry, item, direction)
              : lt_transfer_plan(table, &plan->batch, entry,
-                                (lt_transfer){direction, item->begin, item->size});
+                                (lt_transfer){direction, item->begin, item->size}));
+  return lt_plan_name_ops(plan, item);
 }
 
 #endif

@@ -92,12 +92,13 @@ static LT_NOINLINE lt_status plan_strided(updater *update, const lt_item *item) 
 static lt_status plan_items(updater *update) {
   lt_plan *plan = update->plan;
   plan->touches.count = 0;
-  lt_batch_reset(&plan->batch);
+  lt_plan_reset_batch(plan);
   LT_FOR_EACH(const lt_item, item, plan->items) {
     if (!(item->flags & (LT_ITEM_TO | LT_ITEM_FROM))) continue;
     if (item->flags & LT_ITEM_STRIDED) LT_TRY(plan_strided(update, item));
     else if (!(item->flags & LT_ITEM_ROLES)) LT_TRY(plan_range(update, item));
     if (update->met_busy_entry) return LT_OK;
+    LT_TRY(lt_plan_name_ops(plan, item));
   }
   LT_FOR_EACH(const lt_touch, touch, plan->touches) lt_entry_pin(touch->entry, false);
   return LT_OK;

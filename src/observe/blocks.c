@@ -2,6 +2,8 @@
 
 #include "base/intern.h"
 
+#include <string.h>
+
 #define RECORD_SIZE lt_round_up(sizeof(lt_block_record), LT_CACHE_LINE)
 
 void lt_blocks_add(lt_device_record *device, lt_operation *allocation) {
@@ -22,23 +24,17 @@ void lt_blocks_add(lt_device_record *device, lt_operation *allocation) {
 void lt_blocks_take(lt_device_record *device, lt_operation *release) {
   lt_mutex_lock(&device->lock);
   lt_block_record *record = lt_btree_find(&device->blocks, ~release->block).value;
-  if (record) lt_btree_remove(&device->blocks, ~release->block);
-  lt_mutex_unlock(&device->lock);
-  release->record = record;
   release->device = record ? record->device : release->block;
-  if (!record) return;
-  release->host = record->host;
-  release->size = record->size;
-  release->name = record->name;
-  release->is_private = record->is_private;
-}
-
-void lt_blocks_discard(lt_device_record *device, lt_operation *release) {
-  if (!release->record) return;
-  lt_mutex_lock(&device->lock);
-  lt_slab_give(&device->records, release->record, RECORD_SIZE);
+  if (record) {
+    release->host = record->host;
+    release->size = record->size;
+    release->name = record->name;
+    release->is_private = record->is_private;
+    memcpy(release->of_block, record->for_profile, sizeof release->of_block);
+    lt_btree_remove(&device->blocks, ~release->block);
+    lt_slab_give(&device->records, record, RECORD_SIZE);
+  }
   lt_mutex_unlock(&device->lock);
-  release->record = NULL;
 }
 
 const char *lt_blocks_name(lt_device_record *device, uintptr_t block) {

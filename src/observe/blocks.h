@@ -3,7 +3,7 @@
 #define LIGHTER_OBSERVE_BLOCKS_H
 
 #include "base/mutex.h"
-#include "observe/event.h"
+#include "watch/event.h"
 
 typedef struct lt_block_record {
   uintptr_t host, device;
@@ -20,15 +20,14 @@ typedef struct lt_device_record {
   lt_slab records;
   atomic_bool is_announced;
   struct lt_device_record *next;
-  const lt_observed_device *device;
+  const lt_watched_device *device;
 } lt_device_record;
 
 // Sets the operation's record.
 void lt_blocks_add(lt_device_record *device, lt_operation *allocation);
 
-// Fills in what is known, and takes the record out. lt_blocks_discard follows.
+// Fills in what is known, and drops the record.
 void lt_blocks_take(lt_device_record *device, lt_operation *release);
-void lt_blocks_discard(lt_device_record *device, lt_operation *release);
 
 // The name of the block that the runtime knows by this address; null if unknown.
 const char *lt_blocks_name(lt_device_record *device, uintptr_t block);

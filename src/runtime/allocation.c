@@ -21,11 +21,11 @@ static bool obtain_unseen(lt_device *device, allocation *made) {
   return taken;
 }
 
-// Observers hear only of device memory.
+// Watchers hear only of device memory.
 static bool obtain(lt_device *device, allocation *made) {
   lt_routine_event event;
-  if (made->memory.kind != LT_MEMORY_DEVICE || !lt_observing()) return obtain_unseen(device, made);
-  lt_routine_event_begin(&event, &device->observed,
+  if (made->memory.kind != LT_MEMORY_DEVICE || !lt_watchers) return obtain_unseen(device, made);
+  lt_routine_event_begin(&event, &device->watched,
                          (lt_operation){.kind = LT_OPERATION_ALLOCATE, .size = made->memory.size});
   bool is_obtained = obtain_unseen(device, made);
   event.operation.block = event.operation.device = made->memory.address;
@@ -35,7 +35,7 @@ static bool obtain(lt_device *device, allocation *made) {
 
 static void give_to_pool(lt_device *device, lt_block block) {
   lt_routine_event event;
-  lt_routine_event_begin(&event, &device->observed,
+  lt_routine_event_begin(&event, &device->watched,
                          (lt_operation){.kind = LT_OPERATION_FREE, .block = block.address});
   lt_pool_free(&device->pool, &block, 1);
   lt_routine_event_end(&event, false);

@@ -3,25 +3,20 @@
 #include "base/log.h"
 #include "base/module.h"
 #include "base/settings.h"
-#include "runtime/observing.h"
+#include "base/source.h"
+#include "check/checker.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 
-const lt_checker *lt_checking;
-static const lt_backend *checked;
 static const lt_checker *_Atomic loaded;
 
 static const char *find_journal(void) {
   return getauxval(AT_SECURE) ? NULL : lt_environment(LT_CHECK_VARIABLE);
 }
 
-static void take_up(void) {
-  checked = loaded->wrap();
-  lt_misuse_watch(loaded->misused);
-  lt_checking = loaded;
-  lt_watchers |= LT_WATCHED_BY_CHECKER;
-}
+static void take_up(void) { loaded->start(); }
 
 lt_status lt_checking_start(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -36,13 +31,6 @@ lt_status lt_checking_start(void) {
   }
   pthread_once(&once, take_up);
   return LT_OK;
-}
-
-const lt_backend *lt_checking_wrap(const lt_backend *backend) {
-  if (checked && strcmp(backend->kind, checked->kind) == 0) return checked;
-  // A script has undone the command's choice of devices.
-  if (checked) lt_checking_note_unchecked(LT_UNCHECKED_OTHER_DEVICE, backend, NULL);
-  return backend;
 }
 
 // Also false once the record is full: by then the user has enough to read.

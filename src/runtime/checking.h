@@ -2,17 +2,12 @@
 #ifndef LIGHTER_RUNTIME_CHECKING_H
 #define LIGHTER_RUNTIME_CHECKING_H
 
-#include "check/checker.h"
+#include "base/status.h"
 #include "check/record.h"
 
-// Null when nothing is checked. Set before any device is offered.
-extern const lt_checker *lt_checking;
-
-// Loads the module if it is wanted. Threads may race, with no lock held.
+// Loads the module if it is wanted, before any device is offered. Threads may race, with no lock
+// held.
 LT_MUST_USE lt_status lt_checking_start(void);
-
-// The back end to open a device with.
-const lt_backend *lt_checking_wrap(const lt_backend *backend);
 
 // Tells `lighter check`, if it runs the program, that a target region goes unseen. It needs no
 // module, and tells of each region once.

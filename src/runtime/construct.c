@@ -1,16 +1,19 @@
 #include "runtime/construct.h"
 
+#include "base/clock.h"
 #include "base/source.h"
 #include "map/map.h"
 #include "map/permanent.h"
-#include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
 #include "runtime/link/mirror.h"
-#include "runtime/observed_blocks.h"
 
-// Below, `seen` is null unless there are observers. It is a constant wherever these are inlined,
-// so the usual way has no test of it.
+// Below, `seen` is null unless the construct is watched. It is a constant where these are inlined
+// for a blocking construct, so the usual way has no test of it.
+
+static lt_activity *activity_of(lt_construct *construct) {
+  return construct->plan.is_watched ? &construct->activity : NULL;
+}
 
 // The largest item that the user wrote, of those that share a touch.
 static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch *touch) {
@@ -22,25 +25,65 @@ static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch 
   return blamed;
 }
 
+// A range that the compiler made up around members may have no name but theirs.
+static const lt_item *item_to_name(const lt_plan *plan, const lt_touch *touch) {
+  const lt_item *item = &plan->items.at[touch->creator];
+  bool is_unnamed = (item->flags & LT_ITEM_ENCLOSES) && !*lt_source_expression(item->name).text;
+  bool has_member = touch->creator + 1 < plan->items.count && !(item[1].flags & LT_ITEM_ROLES);
+  return is_unnamed && has_member ? item + 1 : item;
+}
+
+// Watchers are told without the pool's lock.
+static LT_NOINLINE bool take_watched(lt_device *device, lt_activity *seen, const lt_item *item,
+                                     lt_range host, lt_need need, lt_block *block) {
+  lt_operation allocation = {.kind = LT_OPERATION_ALLOCATE,
+                             .is_private = item->flags & LT_ITEM_PRIVATE,
+                             .host = host.address,
+                             .size = host.size,
+                             .alignment = need.alignment,
+                             .item = item,
+                             .name = lt_item_name(item)};
+  lt_mutex_unlock(&device->pool.lock);
+  lt_watch_begin_operation(seen, &allocation);
+  lt_mutex_lock(&device->pool.lock);
+  allocation.has_failed =
+      !lt_device_take(device, (lt_need){need.size, allocation.alignment}, block);
+  lt_mutex_unlock(&device->pool.lock);
+  allocation.block = block->address;
+  allocation.device = host.address + lt_need_offset(need, *block, host.address);
+  lt_watch_end_operation(seen, &allocation);
+  lt_mutex_lock(&device->pool.lock);
+  return !allocation.has_failed;
+}
+
 // Returns the item for which there is no room, if any.
-static inline const lt_item *take_blocks_locked(lt_device *device, lt_plan *plan) {
+LT_INLINE const lt_item *take_blocks_locked(lt_device *device, lt_plan *plan, lt_activity *seen) {
   LT_FOR_EACH(const lt_touch, touch, plan->touches) {
     if (!lt_touch_has_need(touch)) continue;
     lt_entry *entry = touch->entry;
     lt_need need = lt_entry_need(entry);
-    if (!lt_device_take(device, need, &entry->block)) return item_to_blame(plan, touch);
+    lt_range host = {entry->begin, entry->end - entry->begin};
+    if (!(seen ? take_watched(device, seen, item_to_name(plan, touch), host, need, &entry->block)
+               : lt_device_take(device, need, &entry->block)))
+      return item_to_blame(plan, touch);
     entry->offset = lt_need_offset(need, entry->block, entry->begin);
   }
-  LT_FOR_EACH(lt_private, storage, plan->privates)
-    if (!lt_device_take(device, storage->need, &storage->block)) return storage->item;
+  LT_FOR_EACH(lt_private, storage, plan->privates) {
+    lt_range host = {lt_item_private_begin(storage->item), storage->item->size};
+    if (!(seen ? take_watched(device, seen, storage->item, host, storage->need, &storage->block)
+               : lt_device_take(device, storage->need, &storage->block)))
+      return storage->item;
+  }
   return NULL;
 }
 
-static inline const lt_item *take_blocks(lt_device *device, lt_plan *plan) {
-  lt_mutex_lock(&device->pool.lock);
-  const lt_item *refused = take_blocks_locked(device, plan);
-  lt_mutex_unlock(&device->pool.lock);
-  return refused;
+static LT_NOINLINE void free_watched(lt_device *device, const lt_plan *plan, lt_activity *seen) {
+  LT_FOR_EACH(const lt_block, block, plan->unused_blocks) {
+    lt_operation release = {.kind = LT_OPERATION_FREE, .block = block->address};
+    lt_watch_begin_operation(seen, &release);
+    lt_pool_free(&device->pool, block, 1);
+    lt_watch_end_operation(seen, &release);
+  }
 }
 
 static void add_size(const lt_entry *entry, void *total) {
@@ -48,12 +91,11 @@ static void add_size(const lt_entry *entry, void *total) {
 }
 
 static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_item *item) {
-  const char *name = item->flags & LT_ITEM_ATTACH ? NULL : item->name;
   size_t mapped = 0;
   lt_map_visit(&device->table, add_size, &mapped);
   return lt_fail(
       "device %d has no memory left for %s; %zu bytes are mapped, and it holds %zu in all",
-      device->number, lt_source_describe(name, item->begin, item->size).text, mapped,
+      device->number, lt_source_describe(lt_item_name(item), item->begin, item->size).text, mapped,
       lt_pool_held_bytes(&device->pool));
 }
 
@@ -68,51 +110,51 @@ static LT_NOINLINE lt_status list_fresh_blocks(lt_plan *plan) {
   return LT_OK;
 }
 
-LT_INLINE lt_status run_batch(lt_device *device, const lt_plan *plan, lt_activity *seen) {
-  return seen ? lt_observers_module->run(seen, &plan->batch, NULL)
-              : lt_device_run(device, &plan->batch);
-}
-
 LT_INLINE lt_status plan_entry(lt_device *device, lt_plan *plan, lt_activity *seen) {
   if (plan->is_filling || plan->privates.count) {
-    const lt_item *refused =
-        seen ? lt_observed_take_blocks(device, plan, seen) : take_blocks(device, plan);
+    lt_mutex_lock(&device->pool.lock);
+    const lt_item *refused = take_blocks_locked(device, plan, seen);
+    lt_mutex_unlock(&device->pool.lock);
     if (refused) return out_of_device_memory(device, refused);
     if (device->backend->has_high_latency) LT_TRY(list_fresh_blocks(plan));
   }
-  if (seen) lt_observers_module->matched(seen);
+  if (seen) LT_TELL(seen->watchers, matched, seen);
   return lt_map_plan_entry(&device->table, plan);
 }
 
 LT_INLINE lt_status submit(lt_device *device, lt_construct *construct, lt_activity *seen) {
   const lt_batch *batch = &construct->plan.batch;
-  if (seen) return lt_observers_module->run(seen, batch, NULL);
   if (!batch->ops.count) return LT_OK;
+  if (seen) return lt_watch_submit(seen, batch, &construct->queue);
   return device->backend->submit(device->handle, batch, &construct->queue);
 }
 
 LT_INLINE lt_status submit_exit(lt_device *device, lt_construct *construct, lt_activity *seen) {
   construct->is_before_exit = false;
-  if (seen) lt_observers_module->leaving(seen);
+  if (seen) LT_TELL(seen->watchers, leaving, seen);
   LT_TRY(lt_map_plan_exit(&device->table, &construct->plan));
   return submit(device, construct, seen);
 }
 
-LT_INLINE void wait_for_queue(lt_device *device, lt_construct *construct) {
-  if (!construct->queue) return;
-  construct->failure =
-      lt_backend_wait(device->backend, device->handle, construct->queue, construct->failure);
+LT_INLINE lt_status wait_for_queue(lt_device *device, lt_construct *construct, lt_activity *seen,
+                                   lt_status submitted) {
+  lt_backend_queue *queue = construct->queue;
+  if (!queue) return submitted;
   construct->queue = NULL;
+  return seen ? lt_watch_wait(seen, &construct->plan.batch, queue, submitted)
+              : lt_backend_wait(device->backend, device->handle, queue, submitted);
 }
 
 // The construct's own copies may be to or from a home, so the turn is for the launch alone.
-static LT_COLD lt_status run_in_turn(lt_device *device, lt_plan *plan, lt_activity *seen) {
+static LT_COLD lt_status run_in_turn(lt_device *device, lt_construct *construct,
+                                     lt_activity *seen) {
+  lt_plan *plan = &construct->plan;
   const lt_load *load = plan->batch.launch->turn_taker;
-  LT_TRY(run_batch(device, plan, seen));
-  lt_batch_reset(&plan->batch);
-  LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  LT_TRY(wait_for_queue(device, construct, seen, submit(device, construct, seen)));
+  lt_plan_reset_batch(plan);
+  LT_TRY(lt_plan_add_step(plan, LT_OP_LAUNCH));
   lt_status status = lt_mirrors_begin_turn(load);
-  if (!status) status = run_batch(device, plan, seen);
+  if (!status) status = wait_for_queue(device, construct, seen, submit(device, construct, seen));
   return lt_mirrors_end_turn(load, status);
 }
 
@@ -121,14 +163,15 @@ LT_INLINE lt_status submit_target(lt_device *device, lt_construct *construct, lt
   lt_launch *launch = construct->launch;
   // With no other construct in sight, keeping the new entries to itself costs no overlap, and lets
   // the whole construct go to the device as one batch.
-  plan->withholds_entries = !seen && device->backend->has_high_latency && !launch->is_deferred &&
-                            !launch->turn_taker && lt_gate_is_alone();
+  plan->withholds_entries = device->backend->has_high_latency && !launch->is_deferred &&
+                            !launch->turn_taker &&
+                            !(seen && (seen->watchers & LT_WATCH_STEPWISE)) && lt_gate_is_alone();
   LT_TRY(plan_entry(device, plan, seen));
   launch->parameters = plan->parameters.at + 1;
   launch->parameter_count = plan->parameters.count - 1;
   plan->batch.launch = launch;
-  if (LT_UNLIKELY(launch->turn_taker)) return run_in_turn(device, plan, seen);
-  LT_TRY(lt_batch_add(&plan->batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  if (LT_UNLIKELY(launch->turn_taker)) return run_in_turn(device, construct, seen);
+  LT_TRY(lt_plan_add_step(plan, LT_OP_LAUNCH));
   if (plan->withholds_entries) LT_TRY(lt_map_plan_certain_copies(&device->table, plan));
   return submit(device, construct, seen);
 }
@@ -136,7 +179,7 @@ LT_INLINE lt_status submit_target(lt_device *device, lt_construct *construct, lt
 LT_INLINE lt_status submit_data(lt_device *device, lt_construct *construct, lt_activity *seen) {
   lt_plan *plan = &construct->plan;
   if (plan->kind == LT_CONSTRUCT_ENTER) LT_TRY(plan_entry(device, plan, seen));
-  else if (seen) lt_observers_module->matched(seen);
+  else if (seen) LT_TELL(seen->watchers, matched, seen);
   return plan->kind == LT_CONSTRUCT_EXIT ? submit_exit(device, construct, seen)
                                          : submit(device, construct, seen);
 }
@@ -146,8 +189,11 @@ LT_INLINE lt_status start(lt_device *device, lt_construct *construct, lt_activit
   lt_plan *plan = &construct->plan;
   bool has_kernel = construct->launch != NULL;
   assert(!construct->queue && has_kernel == (plan->kind == LT_CONSTRUCT_TARGET));
-  LT_TRY(!has_kernel && plan->kind == LT_CONSTRUCT_UPDATE ? lt_map_plan_update(&device->table, plan)
-                                                          : lt_map_acquire(&device->table, plan));
+  lt_status status = !has_kernel && plan->kind == LT_CONSTRUCT_UPDATE
+                         ? lt_map_plan_update(&device->table, plan)
+                         : lt_map_acquire(&device->table, plan);
+  if (status && seen) lt_watch_end(seen, true);
+  if (status) return status;
   construct->is_before_exit = has_kernel;
   construct->failure =
       has_kernel ? submit_target(device, construct, seen) : submit_data(device, construct, seen);
@@ -156,7 +202,7 @@ LT_INLINE lt_status start(lt_device *device, lt_construct *construct, lt_activit
 
 // What is copied back depends on the counts as they are once the kernel has ended.
 LT_INLINE void follow_kernel(lt_device *device, lt_construct *construct, lt_activity *seen) {
-  wait_for_queue(device, construct);
+  construct->failure = wait_for_queue(device, construct, seen, construct->failure);
   if (construct->is_before_exit && !construct->failure)
     construct->failure = submit_exit(device, construct, seen);
 }
@@ -171,73 +217,81 @@ static bool is_idle(const lt_construct *construct) {
 static bool test(lt_construct *construct) {
   if (!is_idle(construct)) return false;
   if (!construct->is_before_exit || construct->work.is_large) return true;
-  follow_kernel(construct->device, construct, NULL);
+  follow_kernel(construct->device, construct, activity_of(construct));
   return is_idle(construct);
 }
 
 LT_INLINE lt_status complete(lt_device *device, lt_construct *construct, lt_activity *seen) {
   lt_plan *plan = &construct->plan;
   follow_kernel(device, construct, seen);
-  wait_for_queue(device, construct);
-  lt_status status = construct->failure;
+  lt_status status = wait_for_queue(device, construct, seen, construct->failure);
   if (LT_UNLIKELY(plan->item_flags & LT_ITEM_RETURNED) && plan->kind == LT_CONSTRUCT_ENTER &&
       !status)
     LT_FOR_EACH(lt_item, item, plan->items)
       if (item->flags & LT_ITEM_RETURNED) item->base = lt_plan_translate(plan, item);
   if (status) lt_map_undo(&device->table, plan);
   else lt_map_finish(&device->table, plan);
-  if (seen) lt_observed_free_blocks(device, plan, seen);
-  else if (plan->unused_blocks.count)
+  if (seen) {
+    free_watched(device, plan, seen);
+    lt_watch_end(seen, status != LT_OK);
+  } else if (plan->unused_blocks.count) {
     lt_pool_free(&device->pool, plan->unused_blocks.at, plan->unused_blocks.count);
+  }
   return status;
 }
 
+static LT_NOINLINE lt_status start_any(lt_device *device, lt_construct *construct) {
+  return start(device, construct, activity_of(construct));
+}
+
+static LT_NOINLINE lt_status complete_any(lt_device *device, lt_construct *construct) {
+  return complete(device, construct, activity_of(construct));
+}
+
 lt_status lt_construct_run(lt_device *device, lt_construct *construct) {
+  if (LT_UNLIKELY(construct->plan.is_watched)) {
+    LT_TRY(start_any(device, construct));
+    return complete_any(device, construct);
+  }
   LT_TRY(start(device, construct, NULL));
   return complete(device, construct, NULL);
 }
 
-lt_status lt_construct_run_watched(lt_device *device, lt_construct *construct,
-                                   lt_activity *activity) {
-  lt_activity *seen = lt_observing() ? activity : NULL;
-  if (device->is_checked) lt_checking->begin(device->handle, &construct->plan, construct->launch);
-  if (seen) lt_observers_module->begin(seen);
-  lt_status status = start(device, construct, seen);
-  if (!status) status = complete(device, construct, seen);
-  if (seen) lt_observers_module->end(seen, status != LT_OK);
-  if (device->is_checked) lt_checking->end();
-  return status;
-}
-
-static LT_NOINLINE lt_status complete_unwatched(lt_device *device, lt_construct *construct) {
-  return complete(device, construct, NULL);
+void lt_construct_watch(lt_device *device, lt_construct *construct, lt_activity known) {
+  lt_activity *activity = &construct->activity;
+  *activity = known;
+  activity->device = &device->watched;
+  activity->plan = &construct->plan;
+  activity->launch = construct->launch;
+  construct->plan.is_watched = true;
+  if (construct->launch) construct->launch->time_ns = &activity->kernel_ns;
+  lt_watch_begin(activity);
 }
 
 static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_construct *construct,
-                                                      const lt_item_arrays *items,
+                                                      const lt_item_list *items,
                                                       const lt_resident *held, lt_status launched) {
   lt_plan_begin(&construct->plan, LT_CONSTRUCT_TARGET);
   construct->is_before_exit = true;
   construct->failure = launched;
   lt_status status = lt_resident_hand_over(items, held, &construct->plan);
-  if (!status) return complete_unwatched(device, construct);
+  if (!status) return complete_any(device, construct);
   lt_status_free(launched);
   return status;
 }
 
-bool lt_construct_resident(lt_device *device, lt_construct *spare, const lt_item_arrays *items,
-                           lt_launch *launch, lt_status *status) {
+lt_status lt_construct_run_resident(lt_device *device, lt_construct *spare,
+                                    const lt_item_list *items, lt_resident *held,
+                                    lt_launch *launch) {
   static const lt_op launch_op = {.kind = LT_OP_LAUNCH};
-  lt_resident held;
-  if (!lt_resident_acquire(&device->table, items, &held)) return false;
-  launch->parameters = held.parameters + 1;
-  launch->parameter_count = held.parameter_count;
-  *status =
+  launch->parameters = held->parameters + 1;
+  launch->parameter_count = held->parameter_count;
+  lt_status status =
       lt_device_run(device, &(lt_batch){.ops = {(lt_op *)&launch_op, 1, 1}, .launch = launch});
   launch->parameters = NULL;
-  if (LT_UNLIKELY(!lt_resident_release(&held)))
-    *status = end_by_the_general_rules(device, spare, items, &held, *status);
-  return true;
+  return LT_LIKELY(lt_resident_release(held))
+             ? status
+             : end_by_the_general_rules(device, spare, items, held, status);
 }
 
 // Deferred constructs end on other threads than they start on, so all threads share their pool.
@@ -276,7 +330,7 @@ static bool test_work(lt_async_work *work) {
 static void complete_work(lt_async_work *work) {
   lt_construct *construct = LT_ITEM_OF(work, lt_construct, work);
   lt_gate_reenter();
-  lt_status status = complete_unwatched(construct->device, construct);
+  lt_status status = complete_any(construct->device, construct);
   if (status) lt_stop(construct->plan.site, status);
   lt_construct_return(construct);
   lt_gate_leave();
@@ -307,12 +361,14 @@ static bool is_large(const lt_device *device, const lt_plan *plan) {
 }
 
 lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {
-  bool may_leave = !needs_routine(&construct->plan, task);
+  lt_activity *seen = activity_of(construct);
+  bool may_leave = !needs_routine(&construct->plan, task) &&
+                   !(seen && (seen->watchers & LT_WATCH_ON_ONE_THREAD));
   if (construct->launch) construct->launch->is_polled = may_leave;
-  LT_TRY(start(device, construct, NULL));
-  if (!may_leave || !construct->queue || construct->failure)
-    return complete_unwatched(device, construct);
+  LT_TRY(start_any(device, construct));
+  if (!may_leave || !construct->queue || construct->failure) return complete_any(device, construct);
   construct->plan.batch.launch = construct->launch = NULL;
+  if (seen) seen->launch = NULL, seen->parked_ns = lt_now_ns();
   construct->device = device;
   construct->work = (lt_async_work){
       .test = test_work, .complete = complete_work, .is_large = is_large(device, &construct->plan)};

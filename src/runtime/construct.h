@@ -24,19 +24,20 @@ typedef struct lt_construct {
   lt_async_work work;      // while it is deferred
   lt_device *device;       // likewise
   struct lt_construct *next_spare;
+  lt_activity activity; // if its plan is watched
 } lt_construct;
 
 // Blocking. On entry, the base of each item that is marked LT_ITEM_RETURNED becomes its device
 // address.
 LT_MUST_USE lt_status lt_construct_run(lt_device *device, lt_construct *construct);
 
-// The same, while the checker or observers watch.
-LT_MUST_USE lt_status lt_construct_run_watched(lt_device *device, lt_construct *construct,
-                                               lt_activity *activity);
+// Before it starts, if anything watches. The front end gives what only it knows of the activity.
+void lt_construct_watch(lt_device *device, lt_construct *construct, lt_activity known);
 
-// A blocking target construct whose data is all present. False, with nothing done, if it is not.
-bool lt_construct_resident(lt_device *device, lt_construct *spare, const lt_item_arrays *items,
-                           lt_launch *launch, lt_status *status);
+// A blocking target construct that the short way has matched.
+LT_MUST_USE lt_status lt_construct_run_resident(lt_device *device, lt_construct *spare,
+                                                const lt_item_list *items, lt_resident *held,
+                                                lt_launch *launch);
 
 // A blocking construct lies in its thread's workspace. One to defer comes from this pool, as null
 // when out of memory.

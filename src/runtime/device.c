@@ -25,7 +25,12 @@ static lt_status create_device(int number, lt_device **created) {
   if (!device) return lt_out_of_memory();
   memset(device, 0, sizeof *device);
   lt_device_place place = {number, &lt_devices.count};
-  const lt_backend *backend = lt_checking_wrap(slot->backend);
+  const lt_backend *backend = slot->backend;
+  LT_FOR_EACH_WATCHER(watcher, lt_watchers)
+    if (watcher->wrap) backend = watcher->wrap(backend);
+  // A script has undone the choice of devices that `lighter check` made.
+  if (strcmp(backend->kind, "isolated") != 0)
+    lt_checking_note_unchecked(LT_UNCHECKED_OTHER_DEVICE, slot->backend, NULL);
   lt_status status = backend->open(slot->index, place, &device->handle);
   if (status) {
     free(device);
@@ -34,11 +39,10 @@ static lt_status create_device(int number, lt_device **created) {
   device->number = number;
   device->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   device->backend = backend;
-  device->is_checked = backend != slot->backend;
   device->traits = slot->traits;
   lt_pool_init(&device->pool, backend, device->handle, lt_setting_value(LT_SETTING_POOL_LIMIT));
   device->table.always_attaches = lt_setting_value(LT_SETTING_ATTACH_ALWAYS);
-  device->observed = (lt_observed_device){
+  device->watched = (lt_watched_device){
       number,         slot->index, backend,    device->handle, &device->traits, &lt_devices.count,
       &device->table, NULL,        name_global};
   *created = device;

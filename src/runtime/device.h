@@ -5,12 +5,12 @@
 #include "base/list.h"
 #include "runtime/observing.h"
 #include "runtime/pool.h"
+#include "watch/watch.h"
 
 #include <pthread.h>
 
 typedef struct lt_device {
   int number;
-  bool is_checked;
   const lt_backend *backend;
   lt_backend_device *handle;
   lt_device_traits traits;
@@ -33,7 +33,7 @@ typedef struct lt_device {
   lt_mutex allocation_lock;
   lt_btree allocations; // the program's own, by address
 
-  lt_observed_device observed;
+  lt_watched_device watched;
   lt_pool pool;
   lt_table table;
 } lt_device;

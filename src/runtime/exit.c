@@ -4,7 +4,6 @@
 #include "host/nowait/nowait.h"
 #include "host/root_thread.h"
 #include "host/shutdown.h"
-#include "runtime/checking.h"
 #include "runtime/gate.h"
 #include "runtime/load.h"
 #include "runtime/registry.h"
@@ -67,8 +66,7 @@ static bool settle(void) {
   if (atomic_exchange(&has_settled, true)) return is_idle && lt_observing_may_have_tool();
   is_idle = finish_deferred_work() && lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
   if (is_idle) stop_images();
-  if (lt_checking) lt_checking->finish(is_idle);
-  if (lt_observing()) lt_observers_module->finish();
+  LT_TELL(lt_watchers, finish, is_idle);
   // In a child, libomp's shutdown would wait for ever for the parent's `nowait` helpers.
   return is_idle && (!is_forked || lt_observing_has_tool());
 }

@@ -65,6 +65,7 @@ static void continue_in_child(void) {
   lt_constructs_forget();
   release_locks();
   lt_exit_note_fork();
+  LT_TELL(lt_watchers, after_fork, );
 }
 
 __attribute__((constructor)) static void watch_forks(void) {

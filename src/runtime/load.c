@@ -172,7 +172,7 @@ static void unload_image(lt_load *load) {
 static lt_status try_image(lt_load *load, const lt_image *image) {
   working_copy copy = {0};
   load->source = image;
-  load->observed.bytes = image->bytes;
+  load->watched.bytes = image->bytes;
   lt_status status = load_copy(load, &copy);
   free(copy.bytes);
   free((void *)copy.relinked.at);
@@ -244,14 +244,14 @@ static lt_status list_counterparts(lt_load *load) {
 }
 
 lt_status lt_load_start(lt_load *load) {
-  static _Atomic uint64_t observed_loads;
+  static _Atomic uint64_t watched_loads;
   lt_object file;
   assert(!lt_registry_is_held() && !load->failure && !load->is_started);
-  if (lt_observing()) {
-    load->observed.id = ++observed_loads;
-    load->observed.file =
-        lt_object_containing((uintptr_t)load->observed.bytes.at, &file) ? file.path : "";
-    lt_observers_module->image_loaded(&load->device->observed, &load->observed);
+  if (lt_watchers) {
+    load->watched.id = ++watched_loads;
+    load->watched.file =
+        lt_object_containing((uintptr_t)load->watched.bytes.at, &file) ? file.path : "";
+    LT_TELL(lt_watchers, image_loaded, &load->device->watched, &load->watched);
   }
   LT_TRY(list_counterparts(load));
   LT_TRY(lt_globals_bring_values(load));
@@ -266,10 +266,10 @@ void lt_load_stop(lt_load *load) {
   lt_status status = takes_turn ? lt_mirrors_begin_turn(load) : LT_OK;
   if (load->is_started) load->device->backend->stop_image(load->image);
   if (takes_turn) lt_status_free(lt_mirrors_end_turn(load, status));
-  if (load->observed.id)
-    lt_observers_module->image_unloaded(&load->device->observed, load->observed.id);
+  if (load->watched.id)
+    LT_TELL(lt_watchers, image_unloaded, &load->device->watched, load->watched.id);
   load->is_started = false;
-  load->observed.id = 0;
+  load->watched.id = 0;
 }
 
 void lt_load_destroy(lt_load *load) {

@@ -64,7 +64,7 @@ struct lt_load {
   lt_status failure; // kept for the launch that needs this library
   bool is_misfit;    // the failure is that none of its images is for this device
   bool is_installed, is_started, is_retired;
-  lt_observed_image observed; // its id is 0 unless observers were told of it
+  lt_watched_image watched; // its id is 0 unless watchers were told of it
   lt_image_extras extras;
 
   // Guarded by the registry's lock, once it is in the device's list.

@@ -9,9 +9,7 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
-atomic_uint lt_watchers;
-const lt_observers *lt_observers_module;
-LT_THREAD_LOCAL const void *lt_caller;
+const lt_observers *_Atomic lt_observers_module;
 
 static const lt_observers *_Atomic loaded;
 static lt_ompt_lookup *ompt_lookup;
@@ -36,7 +34,7 @@ static int keep_lookup(lt_ompt_lookup *lookup, int initial_device, void *data) {
 
 static void pass_on_end(void *data) {
   (void)data;
-  if (lt_observing()) lt_observing()->tool_ended();
+  if (lt_observers_module) lt_observers_module->tool_ended();
 }
 
 // libomp calls back only if a tool is active.
@@ -69,9 +67,8 @@ static bool is_wanted(void) {
 }
 
 static void take_up(void) {
+  loaded->start(ompt_lookup, ompt_initial_device);
   lt_observers_module = loaded;
-  lt_observers_module->start(ompt_lookup, ompt_initial_device);
-  lt_watchers |= LT_WATCHED_BY_OBSERVERS;
 }
 
 lt_status lt_observing_start(bool at_all_events) {
@@ -85,20 +82,4 @@ lt_status lt_observing_start(bool at_all_events) {
   }
   pthread_once(&has_started, take_up);
   return LT_OK;
-}
-
-void lt_routine_event_begin(lt_routine_event *event, lt_observed_device *device,
-                            lt_operation operation) {
-  event->activity.device = NULL;
-  if (!lt_observing()) return;
-  *event = (lt_routine_event){{.device = device, .caller = lt_caller}, operation};
-  lt_observers_module->begin(&event->activity);
-  lt_observers_module->begin_operation(&event->activity, &event->operation);
-}
-
-void lt_routine_event_end(lt_routine_event *event, bool has_failed) {
-  if (!event->activity.device) return;
-  event->operation.has_failed = has_failed;
-  lt_observers_module->end_operation(&event->activity, &event->operation);
-  lt_observers_module->end(&event->activity, has_failed);
 }

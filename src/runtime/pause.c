@@ -14,7 +14,7 @@ bool lt_pause_devices(int first, int last, bool is_hard) {
       lt_code_unload(device);
       lt_table_clear(&device->table, free_block, &device->pool);
       lt_allocation_free_device_memory(device);
-      if (lt_observing()) lt_observers_module->device_emptied(&device->observed);
+      LT_TELL(lt_watchers, device_emptied, &device->watched);
     }
     lt_pool_trim(&device->pool);
   }

@@ -33,11 +33,13 @@ static void copy_on_host(const lt_batch *batch) {
 }
 
 static lt_status run(lt_device *device, const lt_batch *batch, const lt_device *source) {
-  if (!lt_observing()) return lt_device_run(device, batch);
-  lt_activity activity = {.device = &device->observed, .caller = lt_caller};
-  lt_observers_module->begin(&activity);
-  lt_status status = lt_observers_module->run(&activity, batch, source ? &source->observed : NULL);
-  lt_observers_module->end(&activity, status != LT_OK);
+  if (!lt_watchers) return lt_device_run(device, batch);
+  lt_activity activity = {.device = &device->watched, .source = source ? &source->watched : NULL};
+  lt_backend_queue *queue = NULL;
+  lt_watch_begin(&activity);
+  lt_status status = lt_watch_submit(&activity, batch, &queue);
+  if (queue) status = lt_watch_wait(&activity, batch, queue, status);
+  lt_watch_end(&activity, status != LT_OK);
   return status;
 }
 

@@ -8,6 +8,7 @@
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
 #include "backend/cpu/width.h"
+#include "base/clock.h"
 #include "base/machine.h"
 #include "base/pages.h"
 #include "base/sanitizers.h"
@@ -72,6 +73,13 @@ static void set_aside(lt_backend_device *device, lt_memory memory) {
   if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
 }
 
+static LT_NOINLINE lt_status launch_timed(const lt_launch *launch) {
+  uint64_t start = lt_now_ns();
+  lt_status status = lt_cpu_launch_kernel(launch);
+  *launch->time_ns = lt_now_ns() - start;
+  return status;
+}
+
 static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   switch (op->kind) {
   case LT_OP_COPY_IN:
@@ -82,7 +90,9 @@ static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
   case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
   case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
-  case LT_OP_LAUNCH: return lt_cpu_launch_kernel(batch->launch);
+  case LT_OP_LAUNCH:
+    return LT_UNLIKELY(batch->launch->time_ns) ? launch_timed(batch->launch)
+                                               : lt_cpu_launch_kernel(batch->launch);
   }
   return LT_OK;
 }

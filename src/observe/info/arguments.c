@@ -2,7 +2,7 @@
 
 #include "observe/info/line.h"
 
-static const char *word_for(int64_t type, int64_t size) {
+static const char *word_for(uint32_t type, size_t size) {
   static const char *const directions[] = {
       [LT_ITEM_TO] = "to", [LT_ITEM_FROM] = "from", [LT_ITEM_TO | LT_ITEM_FROM] = "tofrom"};
   const char *direction = directions[type & (LT_ITEM_TO | LT_ITEM_FROM)];
@@ -27,11 +27,13 @@ static void say_heading(lt_info_voice voice, const lt_activity *construct) {
 }
 
 void lt_info_say_arguments(const lt_activity *construct) {
-  const lt_given_items *given = &construct->given;
+  const lt_item_list *given = &construct->given;
   lt_info_voice voice = lt_info_voice_of(construct->device->number);
   say_heading(voice, construct);
-  for (size_t i = 0; i < given->count; i++)
-    lt_info_say(voice, "%s(%s)[%" PRId64 "] %s", word_for(given->types[i], given->sizes[i]),
-                lt_info_name(given->names ? given->names[i] : NULL).text, given->sizes[i],
-                given->types[i] & LT_ITEM_IMPLICIT ? "(implicit)" : "");
+  for (size_t i = 0; i < given->count; i++) {
+    lt_item item = given->read(given->list, i);
+    lt_info_say(voice, "%s(%s)[%td] %s", word_for(item.flags, item.size),
+                lt_info_name(item.name).text, (ptrdiff_t)item.size,
+                item.flags & LT_ITEM_IMPLICIT ? "(implicit)" : "");
+  }
 }

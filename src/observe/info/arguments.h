@@ -2,7 +2,7 @@
 #ifndef LIGHTER_OBSERVE_INFO_ARGUMENTS_H
 #define LIGHTER_OBSERVE_INFO_ARGUMENTS_H
 
-#include "observe/event.h"
+#include "watch/event.h"
 
 void lt_info_say_arguments(const lt_activity *construct);
 

@@ -33,7 +33,7 @@ static void list_entries(lt_table *table, entry_list *entries) {
   lt_info_thaw(table);
 }
 
-static void say_row(lt_info_voice voice, const lt_observed_device *device,
+static void say_row(lt_info_voice voice, const lt_watched_device *device,
                     const lt_info_entry *entry) {
   const char *name = lt_blocks_name(device->record, entry->block);
   lt_label symbol = entry->is_infinite ? device->name_global(entry->begin) : (lt_label){""};
@@ -43,7 +43,7 @@ static void say_row(lt_info_voice voice, const lt_observed_device *device,
               lt_info_place(lt_source_declaration(name)).text);
 }
 
-void lt_info_dump(lt_info_voice voice, const lt_observed_device *device, const char *place) {
+void lt_info_dump(lt_info_voice voice, const lt_watched_device *device, const char *place) {
   entry_list entries = {0};
   if (device) list_entries(device->table, &entries);
   if (entries.count) {
@@ -57,6 +57,6 @@ void lt_info_dump(lt_info_voice voice, const lt_observed_device *device, const c
   LT_VECTOR_FREE(entries);
 }
 
-void lt_info_dump_on_request(int number, const lt_observed_device *device) {
+void lt_info_dump_on_request(int number, const lt_watched_device *device) {
   lt_info_dump(lt_info_voice_of(number), device, LT_INFO_NO_PLACE);
 }

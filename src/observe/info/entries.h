@@ -24,7 +24,7 @@ lt_info_entry lt_info_entry_of(const lt_entry *entry);
 lt_label lt_info_count(const lt_info_entry *entry);
 
 // `device` is null if it is not open.
-void lt_info_dump(lt_info_voice voice, const lt_observed_device *device, const char *place);
+void lt_info_dump(lt_info_voice voice, const lt_watched_device *device, const char *place);
 
 // What LLVM gives as the place of a dump that belongs to no construct.
 #define LT_INFO_NO_PLACE "libomptarget:0:0"

@@ -9,7 +9,7 @@
 #include "observe/observer.h"
 
 // Those whose tables have been dumped, and are again at the end.
-static const lt_observed_device *_Atomic dumped[LT_MOST_DEVICES];
+static const lt_watched_device *_Atomic dumped[LT_MOST_DEVICES];
 
 static void begin(lt_activity *activity) {
   if (activity->plan && (lt_info_flags & LT_INFO_ARGUMENTS)) lt_info_say_arguments(activity);
@@ -21,7 +21,7 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
   case LT_OPERATION_COPY_OUT:
   case LT_OPERATION_COPY_ACROSS:
   case LT_OPERATION_ATTACH:
-    lt_info_say_matches(activity, operation->item);
+    lt_info_say_matches(activity, operation->kind == LT_OPERATION_ATTACH ? NULL : operation->item);
     if (lt_info_flags & LT_INFO_COPIES) lt_info_say_copy(activity, operation);
     break;
   case LT_OPERATION_LAUNCH:
@@ -39,7 +39,7 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
 
 static void end(lt_activity *activity, bool has_failed) {
   (void)has_failed;
-  const lt_observed_device *device = activity->device;
+  const lt_watched_device *device = activity->device;
   lt_info_say_matches(activity, NULL);
   lt_info_forget_matches(activity);
   if (!activity->plan || !(lt_info_flags & LT_INFO_TABLE)) return;
@@ -47,19 +47,21 @@ static void end(lt_activity *activity, bool has_failed) {
   if ((size_t)device->number < LT_COUNT_OF(dumped)) dumped[device->number] = device;
 }
 
-static void finish(void) {
+static void finish(LT_UNUSED bool is_idle) {
   for (size_t number = 0; number < LT_COUNT_OF(dumped); number++)
     if (dumped[number] && (lt_info_flags & LT_INFO_TABLE))
       lt_info_dump(lt_info_voice_of((int)number), dumped[number], LT_INFO_NO_PLACE);
 }
 
-const lt_observer *lt_info_set(uint32_t flags) {
-  static const lt_observer info = {.begin = begin,
-                                   .matched = lt_info_note_matches,
-                                   .leaving = lt_info_say_leaving,
-                                   .end = end,
-                                   .begin_operation = begin_operation,
-                                   .finish = finish};
+const lt_watcher *lt_info_set(uint32_t flags) {
+  // LLVM's lines come in the order of one operation after another.
+  static const lt_watcher info = {.needs = LT_WATCH_ON_ONE_THREAD | LT_WATCH_STEPWISE,
+                                  .begin = begin,
+                                  .matched = lt_info_note_matches,
+                                  .leaving = lt_info_say_leaving,
+                                  .end = end,
+                                  .begin_operation = begin_operation,
+                                  .finish = finish};
   lt_info_flags = flags;
   return &info;
 }
@@ -72,7 +74,7 @@ static bool parse_flags(const char *text, uint32_t *flags) {
   return rest != text && lt_parse_word(rest, "") && value >= INT32_MIN && value <= UINT32_MAX;
 }
 
-const lt_observer *lt_info_start(void) {
+const lt_watcher *lt_info_start(void) {
   static const char variable[] = "LIBOMPTARGET_INFO";
   const char *text = lt_environment(variable);
   uint32_t flags = 0;

@@ -57,8 +57,7 @@ lt_label lt_info_place(lt_position position) {
 }
 
 lt_label lt_info_place_of(const lt_activity *construct) {
-  const lt_given_items *given = &construct->given;
-  const char *first = given->count && given->names ? *given->names : NULL;
+  const char *first = lt_activity_first_name(construct);
   return lt_info_place(
       lt_source_locate_kernel(construct->plan->site, first, construct->kernel_name));
 }

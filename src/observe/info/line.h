@@ -2,7 +2,7 @@
 #ifndef LIGHTER_OBSERVE_INFO_LINE_H
 #define LIGHTER_OBSERVE_INFO_LINE_H
 
-#include "observe/event.h"
+#include "watch/event.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #ifndef LIGHTER_OBSERVE_INFO_LOOKUPS_H
 #define LIGHTER_OBSERVE_INFO_LOOKUPS_H
 
-#include "observe/event.h"
+#include "watch/event.h"
 
 void lt_info_note_matches(lt_activity *construct);
 

@@ -50,7 +50,7 @@ void lt_info_say_copy(const lt_activity *activity, const lt_operation *copy) {
 }
 
 void lt_info_say_launch(const lt_activity *construct) {
-  const lt_observed_device *device = construct->device;
+  const lt_watched_device *device = construct->device;
   lt_launch_shape shape = {{1, 1, 1}, {1, 1, 1}, "Generic"};
   lt_status failure = device->backend->launch_shape
                           ? device->backend->launch_shape(construct->launch, &shape)

@@ -56,7 +56,7 @@ static lt_ompt_function *look_up(const char *name) {
   return NULL;
 }
 
-void lt_ompt_device_opened(const lt_observed_device *device) {
+void lt_ompt_device_opened(const lt_watched_device *device) {
   tool_device *added = calloc(1, sizeof *added);
   if (!added) {
     lt_log_warning(NULL, &devices,
@@ -74,7 +74,7 @@ void lt_ompt_device_opened(const lt_observed_device *device) {
                "in nanoseconds on CLOCK_MONOTONIC. A native record is an ompt_record_abstract_t.");
 }
 
-lt_trace *lt_ompt_trace_of(const lt_observed_device *device) {
+lt_trace *lt_ompt_trace_of(const lt_watched_device *device) {
   static lt_trace never_started;
   for (tool_device *known = devices; known; known = known->next)
     if (known->trace.device_number == device->number) return &known->trace;
@@ -101,7 +101,7 @@ static place_in_file locate(lt_bytes bytes) {
                          (intptr_t)address};
 }
 
-void lt_ompt_image_loaded(const lt_observed_device *device, const lt_observed_image *image) {
+void lt_ompt_image_loaded(lt_watched_device *device, const lt_watched_image *image) {
   __auto_type load = LT_TOOL_CALLBACK(DEVICE_LOAD, device_load);
   if (!load) return;
   place_in_file place = locate(image->bytes);

@@ -4,15 +4,14 @@
 #include "observe/ompt/regions.h"
 #include "observe/ompt/tool.h"
 
-static void finish(void) {
+static void finish(LT_UNUSED bool is_idle) {
   lt_ompt_finalize_devices();
   lt_tool_disconnect();
 }
 
-const lt_observer *lt_ompt_start(lt_ompt_lookup *lookup, int initial_device) {
-  static const lt_observer observer = {
-      .wants_single_operations = true,
-      .device_opened = lt_ompt_device_opened,
+const lt_watcher *lt_ompt_start(lt_ompt_lookup *lookup, int initial_device) {
+  static const lt_watcher observer = {
+      .needs = LT_WATCH_ON_ONE_THREAD | LT_WATCH_STEPWISE,
       .image_loaded = lt_ompt_image_loaded,
       .begin = lt_ompt_region_begin,
       .matched = lt_ompt_region_matched,

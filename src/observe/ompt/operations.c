@@ -75,7 +75,7 @@ static data_op describe(const lt_activity *activity, const lt_operation *operati
   data_op op = {.optype = data_op_type(kind),
                 .src_addr = (void *)operation->host,
                 .src_device_num =
-                    kind == LT_OPERATION_COPY_ACROSS ? operation->source->number : host,
+                    kind == LT_OPERATION_COPY_ACROSS ? activity->source->number : host,
                 .dest_addr = (void *)operation->device,
                 .dest_device_num = device,
                 .bytes = operation->size,

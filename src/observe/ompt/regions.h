@@ -2,8 +2,8 @@
 #ifndef LIGHTER_OBSERVE_OMPT_REGIONS_H
 #define LIGHTER_OBSERVE_OMPT_REGIONS_H
 
-#include "observe/event.h"
 #include "observe/ompt/interface.h"
+#include "watch/event.h"
 
 // Of a routine's call, all stays zero.
 typedef struct __attribute__((may_alias)) {

@@ -51,7 +51,7 @@ lt_ompt_data *lt_tool_task_data(void) {
   return get_task_data();
 }
 
-int lt_tool_host_number(const lt_observed_device *device) {
+int lt_tool_host_number(const lt_watched_device *device) {
   return host_is_minus_one ? -1 : *device->device_count;
 }
 

@@ -20,7 +20,7 @@ lt_ompt_function *lt_tool_callback(unsigned event);
 // Of the task that this thread runs; null if libomp does not tell.
 lt_ompt_data *lt_tool_task_data(void);
 
-int lt_tool_host_number(const lt_observed_device *device);
+int lt_tool_host_number(const lt_watched_device *device);
 
 // For a target region or an operation; never 0.
 uint64_t lt_tool_new_id(void);

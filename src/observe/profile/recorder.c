@@ -16,8 +16,7 @@ enum { MOST_UNNAMED = 64 };
 // Reading the clock costs as much as hashing this.
 enum { SHORTEST_TIMED_HASH = 4096 };
 
-// What the recorder keeps in an activity and in a block.
-enum { OF_SUBJECT, OF_SERIAL };
+// What the recorder keeps in a block.
 typedef struct {
   uint64_t kernels, serial; // as of its allocation
   uint32_t subject, event, nanoseconds;
@@ -55,6 +54,7 @@ static void begin(lt_activity *activity) {
     thread_id = gettid();
     thread_number = shared.threads++;
   }
+  activity->for_profile.thread = thread_id;
   lt_mutex_lock(&shared.lock);
   lt_status status =
       lt_recorded || has_failed ? LT_OK : lt_store_open(file_path, activity->start_ns);
@@ -63,8 +63,8 @@ static void begin(lt_activity *activity) {
     lt_log_warning(NULL, &topic, lt_status_wrap(status, "this process is not profiled"));
   }
   if (lt_recorded) {
-    activity->for_profile[OF_SUBJECT] = lt_store_construct(activity, thread_number);
-    activity->for_profile[OF_SERIAL] = ++shared.serials;
+    activity->for_profile.subject = lt_store_construct(activity, thread_number);
+    activity->for_profile.serial = ++shared.serials;
     shared.devices[activity->device->number].record = activity->device->record;
   }
   lt_mutex_unlock(&shared.lock);
@@ -72,25 +72,28 @@ static void begin(lt_activity *activity) {
 
 // The child of a fork has no record of a construct that it finds itself in.
 static bool is_recorded(const lt_activity *activity) {
-  return activity->for_profile[OF_SERIAL] > serials_at_fork;
+  return activity->for_profile.serial > serials_at_fork;
 }
 
 static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint32_t subject) {
   return (lt_profile_event){.start_ns = activity->start_ns,
                             .end_ns = activity->end_ns,
                             .subject = subject,
-                            .thread = thread_id,
+                            .thread = activity->for_profile.thread,
                             .device = activity->device->number,
                             .kind = (uint16_t)work};
 }
 
 static void end(lt_activity *activity, bool has_failed_too) {
-  uint32_t subject = (uint32_t)activity->for_profile[OF_SUBJECT];
+  uint32_t subject = activity->for_profile.subject;
+  LT_VECTOR_FREE(activity->for_profile.hashes);
   if (!is_recorded(activity)) return;
+  lt_profile_event on_thread = event_of(activity, LT_WORK_CONSTRUCT, subject);
+  if (activity->parked_ns) on_thread.end_ns = activity->parked_ns;
   lt_mutex_lock(&shared.lock);
-  lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile[OF_SERIAL],
+  lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile.serial,
                 (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
-  lt_store_event(event_of(activity, LT_WORK_CONSTRUCT, subject));
+  lt_store_event(on_thread);
   // A failed construct stops the program, with no exit handlers.
   if (has_failed_too && activity->plan) lt_trace_file_write(lt_recorded, generation > 1);
   lt_mutex_unlock(&shared.lock);
@@ -106,16 +109,51 @@ static bool is_host_copy(const lt_operation *operation) {
   return operation->kind == LT_OPERATION_COPY_IN || operation->kind == LT_OPERATION_COPY_OUT;
 }
 
+static bool is_descriptor(const lt_operation *operation) {
+  return operation->item && (operation->item->flags & (LT_ITEM_ATTACH | LT_ITEM_DESCRIBES));
+}
+
+// Only the command reports waste.
+static bool is_hashed(const lt_operation *operation) {
+  return file_path && is_host_copy(operation);
+}
+
+static uint64_t hash_of(const lt_operation *copy, uint64_t *spent_ns) {
+  uint64_t start = lt_operation_bytes(copy) >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
+  uint64_t hash = lt_contents_hash(copy);
+  *spent_ns = start ? lt_now_ns() - start : 0;
+  return hash;
+}
+
+// Where the copies back are in the same batch, what was sent is gone by the end.
+static bool is_hashed_first(const lt_activity *activity, const lt_operation *operation) {
+  return operation->kind == LT_OPERATION_COPY_IN && file_path && activity->plan &&
+         activity->plan->withholds_entries;
+}
+
+// What happens to earlier copies is noted here, since the batch's kernel has begun before any of
+// its operations ends.
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
-  if (operation->kind != LT_OPERATION_LAUNCH || !is_recorded(activity)) return;
+  if (!is_recorded(activity) || operation->kind < LT_OPERATION_COPY_IN ||
+      operation->kind == LT_OPERATION_COPY_OUT || operation->kind > LT_OPERATION_LAUNCH)
+    return;
+  int device = activity->device->number;
+  uint64_t spent_ns = 0;
+  if (is_hashed_first(activity, operation) && LT_VECTOR_RESERVE(activity->for_profile.hashes, 1))
+    LT_VECTOR_NEXT(activity->for_profile.hashes) = hash_of(operation, &spent_ns);
   lt_mutex_lock(&shared.lock);
-  note_kernel(activity->device->number, 1);
+  lt_recorded->hashing_ns += spent_ns;
+  if (activity->source)
+    lt_unused_use(activity->source->number, (lt_range){operation->host, operation->size});
+  if (operation->kind == LT_OPERATION_LAUNCH) note_kernel(device, 1);
+  else if (!is_descriptor(operation) && operation->rows.count == 1)
+    lt_unused_lose(device, (lt_range){operation->device, operation->size}, LT_WASTE_OVERWRITTEN_IN);
   lt_mutex_unlock(&shared.lock);
 }
 
-static block_notes notes_of(const lt_block_record *record) {
-  block_notes notes = {0};
-  if (record) memcpy(&notes, record->for_profile, sizeof notes);
+static block_notes notes_of(const uint64_t *kept) {
+  block_notes notes;
+  memcpy(&notes, kept, sizeof notes);
   return notes.process == generation ? notes : (block_notes){0};
 }
 
@@ -134,54 +172,44 @@ static void note_allocation(const lt_counted *allocation) {
   if (record) memcpy(record->for_profile, &notes, sizeof notes);
 }
 
-static void note_end_of_block(const lt_block_record *record, int device, uint64_t free_ns) {
-  block_notes notes = notes_of(record);
-  lt_unused_lose(device, (lt_range){record->device, record->size}, LT_WASTE_RELEASED_IN);
+static void note_end_of_block(block_notes notes, int device, lt_range block, uint64_t free_ns) {
+  lt_unused_lose(device, block, LT_WASTE_RELEASED_IN);
   if (notes.is_repeated)
     lt_recorded->subjects[notes.subject].waste[LT_WASTE_REPEATED_ALLOCATION].ns += free_ns;
   if (!notes.process || notes.is_descriptor || notes.kernels != shared.devices[device].kernels)
     return;
   lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
-                 (lt_profile_tally){1, record->size, notes.nanoseconds + free_ns});
+                 (lt_profile_tally){1, block.size, notes.nanoseconds + free_ns});
   lt_store_mark_event(notes.event, LT_WASTE_UNUSED_ALLOCATION);
 }
 
 static void note_transfer(const lt_activity *activity, const lt_counted *copy, uint64_t hash) {
   const lt_operation *operation = copy->operation;
-  lt_range written = {operation->device, operation->size};
-  if (copy->is_descriptor) return;
-  if (operation->kind == LT_OPERATION_COPY_ACROSS && operation->source)
-    lt_unused_use(operation->source->number, (lt_range){operation->host, operation->size});
-  if (operation->kind != LT_OPERATION_COPY_OUT && operation->rows.count == 1)
-    lt_unused_lose(copy->device, written, LT_WASTE_OVERWRITTEN_IN);
-  if (!is_host_copy(operation)) return;
-  if (operation->kind == LT_OPERATION_COPY_IN && !activity->launch &&
+  if (copy->is_descriptor || !is_host_copy(operation)) return;
+  bool has_kernel = activity->plan && activity->plan->kind == LT_CONSTRUCT_TARGET;
+  if (operation->kind == LT_OPERATION_COPY_IN && !has_kernel &&
       !shared.devices[copy->device].running)
     lt_unused_note_copy(copy);
   if (file_path) lt_repeats_note_copy(copy, hash);
 }
 
-static bool is_pointer(const lt_operation *operation) {
-  return operation->kind == LT_OPERATION_ATTACH ||
-         (operation->item && (operation->item->flags & LT_ITEM_ATTACH));
-}
-
-static bool is_descriptor(const lt_operation *operation) {
-  return is_pointer(operation) || (operation->item && (operation->item->flags & LT_ITEM_DESCRIBES));
-}
-
 // The runtime tells names only for clauses. Other copies take that of their block.
 static uint32_t subject_of(const lt_activity *activity, const lt_operation *operation) {
-  uint32_t construct = (uint32_t)activity->for_profile[OF_SUBJECT];
+  uint32_t construct = activity->for_profile.subject;
   if (operation->kind == LT_OPERATION_LAUNCH) return construct;
   const lt_item *item = is_descriptor(operation) ? NULL : operation->item;
   lt_block_record block = {0};
-  if (operation->kind == LT_OPERATION_FREE && operation->record) block = *operation->record;
-  else if (!item) lt_blocks_find(activity->device->record, operation->device, &block);
+  if (operation->kind == LT_OPERATION_FREE) {
+    block.host = operation->host;
+    memcpy(block.for_profile, operation->of_block, sizeof block.for_profile);
+  } else if (!item) {
+    lt_blocks_find(activity->device->record, operation->device, &block);
+  }
   const char *name = block.name ? block.name : operation->name;
   size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
-  uint32_t subject = lt_store_variable(construct, name, block.host ? 0 : notes_of(&block).subject,
-                                       (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
+  uint32_t subject =
+      lt_store_variable(construct, name, block.host ? 0 : notes_of(block.for_profile).subject,
+                        (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
   if (item) lt_recorded->subjects[subject].item_flags |= item->flags;
   return subject;
 }
@@ -196,7 +224,7 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
   lt_counted counted = {.operation = operation,
                         .device = activity->device->number,
                         .subject = subject_of(activity, operation),
-                        .serial = activity->for_profile[OF_SERIAL],
+                        .serial = activity->for_profile.serial,
                         .is_descriptor = is_descriptor(operation)};
   lt_profile_tally tally = lt_counted_tally(&counted);
   lt_profile_event event = event_of(activity, work, counted.subject);
@@ -208,23 +236,24 @@ static void record(const lt_activity *activity, const lt_operation *operation, u
     event.level = lt_store_memory_change(counted.device, (int64_t)tally.bytes);
   if (work == LT_WORK_FREE)
     event.level = lt_store_memory_change(
-        counted.device, notes_of(operation->record).process ? -(int64_t)tally.bytes : 0);
+        counted.device, notes_of(operation->of_block).process ? -(int64_t)tally.bytes : 0);
   counted.event = lt_store_event(event);
   if (work == LT_WORK_ALLOCATE) note_allocation(&counted);
-  else if (work == LT_WORK_FREE && operation->record)
-    note_end_of_block(operation->record, counted.device, tally.ns);
-  else if (work != LT_WORK_FREE && work != LT_WORK_KERNEL) note_transfer(activity, &counted, hash);
+  else if (work == LT_WORK_FREE)
+    note_end_of_block(notes_of(operation->of_block), counted.device,
+                      (lt_range){operation->device, operation->size}, tally.ns);
+  else if (work != LT_WORK_KERNEL) note_transfer(activity, &counted, hash);
 }
 
 static void end_operation(lt_activity *activity, lt_operation *operation) {
   if (!is_recorded(activity) || operation->kind > LT_OPERATION_LAUNCH) return;
-  // Only the command reports waste.
-  size_t hashed = file_path && is_host_copy(operation) && !operation->has_failed
-                      ? lt_operation_bytes(operation)
-                      : 0;
-  uint64_t start = hashed >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
-  uint64_t hash = hashed ? lt_contents_hash(operation) : 0;
-  uint64_t spent = start ? lt_now_ns() - start : 0;
+  struct lt_activity_notes *notes = &activity->for_profile;
+  size_t hashed =
+      is_hashed(operation) && !operation->has_failed ? lt_operation_bytes(operation) : 0;
+  uint64_t hash = 0, spent = 0;
+  if (is_hashed_first(activity, operation) && notes->hashes_used < notes->hashes.count)
+    hash = notes->hashes.at[notes->hashes_used++];
+  else if (hashed) hash = hash_of(operation, &spent);
   lt_mutex_lock(&shared.lock);
   lt_recorded->hashed_bytes += hashed;
   lt_recorded->hashing_ns += spent;
@@ -234,14 +263,14 @@ static void end_operation(lt_activity *activity, lt_operation *operation) {
 }
 
 static void note_block_at_exit(lt_block_record *record, void *device) {
-  note_end_of_block(record, *(const int *)device, 0);
+  block_notes notes = notes_of(record->for_profile);
+  note_end_of_block(notes, *(const int *)device, (lt_range){record->device, record->size}, 0);
   // A destructor may yet free it, and must not count it again.
-  block_notes notes = notes_of(record);
   notes.kernels = UINT64_MAX;
   memcpy(record->for_profile, &notes, sizeof notes);
 }
 
-static void finish(void) {
+static void finish(LT_UNUSED bool is_idle) {
   lt_mutex_lock(&shared.lock);
   for (int device = 0; lt_recorded && device < LT_PROFILE_MOST_DEVICES; device++) {
     if (!shared.devices[device].record) continue;
@@ -255,7 +284,7 @@ static void finish(void) {
   lt_mutex_unlock(&shared.lock);
 }
 
-static void image_unloaded(const lt_observed_device *device, uint64_t id) {
+static void image_unloaded(lt_watched_device *device, uint64_t id) {
   (void)device, (void)id;
   lt_mutex_lock(&shared.lock);
   lt_store_forget_addresses();
@@ -274,14 +303,14 @@ static void after_fork(void) {
   lt_unused_forget();
 }
 
-const lt_observer *lt_recorder_start(void) {
-  static const lt_observer recorder = {.image_unloaded = image_unloaded,
-                                       .begin = begin,
-                                       .end = end,
-                                       .begin_operation = begin_operation,
-                                       .end_operation = end_operation,
-                                       .finish = finish,
-                                       .after_fork = after_fork};
+const lt_watcher *lt_recorder_start(void) {
+  static const lt_watcher recorder = {.image_unloaded = image_unloaded,
+                                      .begin = begin,
+                                      .end = end,
+                                      .begin_operation = begin_operation,
+                                      .end_operation = end_operation,
+                                      .finish = finish,
+                                      .after_fork = after_fork};
   file_path = lt_intern(secure_getenv(LT_PROFILE_VARIABLE));
   lt_trace_file_vet();
   return lt_trace_file_is_wanted() || file_path ? &recorder : NULL;

@@ -129,7 +129,7 @@ static void note_call(lt_profile_subject *subject, uintptr_t caller) {
   subject->address = caller - object.bias - 1;
 }
 
-static void note_device(const lt_observed_device *device) {
+static void note_device(const lt_watched_device *device) {
   lt_profile_device *noted = &lt_recorded->devices[device->number];
   noted->kind = add_text(lt_intern(device->backend->kind));
   noted->uid = add_text(lt_intern(device->traits->uid));
@@ -151,8 +151,7 @@ static uint32_t find_construct(const lt_activity *activity, uint64_t lane) {
   uint32_t index;
   lt_profile_subject *subject = find_or_start(key, &index);
   if (!subject) return index;
-  const char *first =
-      activity->given.count && activity->given.names ? *activity->given.names : NULL;
+  const char *first = lt_activity_first_name(activity);
   *subject =
       (lt_profile_subject){.construct = index,
                            .device = activity->device->number,

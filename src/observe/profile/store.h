@@ -2,8 +2,8 @@
 #ifndef LIGHTER_OBSERVE_PROFILE_STORE_H
 #define LIGHTER_OBSERVE_PROFILE_STORE_H
 
-#include "observe/event.h"
 #include "observe/profile/format.h"
+#include "watch/event.h"
 
 // Null until it is opened.
 extern lt_profile *lt_recorded;

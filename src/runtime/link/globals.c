@@ -2,7 +2,6 @@
 
 #include "base/object.h"
 #include "map/permanent.h"
-#include "runtime/checking.h"
 #include "runtime/link/needs.h"
 #include "runtime/registry.h"
 
@@ -213,9 +212,9 @@ static lt_status make_present(lt_device *device, const lt_symbol *symbol, lt_glo
     return lt_status_wrap(status, "cannot map the declare target symbol %s", symbol->name);
   if (!is_added) return LT_OK;
   home->bound = *symbol;
-  if (device->is_checked && symbol->kind == LT_SYMBOL_VARIABLE)
-    lt_checking->add_global(device->handle, symbol->name, home->host,
-                            (lt_range){home->device, home->size});
+  if (symbol->kind == LT_SYMBOL_VARIABLE)
+    LT_TELL(lt_watchers, global_added, &device->watched, symbol->name, home->host,
+            (lt_range){home->device, home->size});
   // The variable itself is present too. Its size is unknown, but shared entries tolerate overlap.
   binding = (lt_binding){LT_ENTRY_GLOBAL, symbol->host_value, symbol->host_value, 1};
   if (symbol->kind == LT_SYMBOL_REFERENCE)

@@ -1,4 +1,4 @@
-#include "check/watch.h"
+#include "check/shadow.h"
 
 #include "check/host_memory.h"
 
@@ -10,53 +10,53 @@ static const uint32_t poison = 0x7ff7a5c3;
 #define LARGEST_SHADOWED (256 * LT_KIB)
 enum { PIECE = 32 * 1024 }; // comparing this much costs about as much as a fault
 
-bool lt_watch_create(lt_check_block *block, size_t alignment) {
+bool lt_shadow_create(lt_check_block *block, size_t alignment) {
   lt_range pages = lt_pages_around(block->begin, block->end);
-  lt_watch *watch = calloc(1, sizeof *watch + pages.size / LT_PAGE * sizeof *watch->pages);
-  if (!watch) return false;
-  watch->asked = (lt_need){block->end - block->begin, alignment};
-  watch->first_page = pages.address;
-  watch->page_count = pages.size / LT_PAGE;
-  block->watch = watch;
+  lt_shadow *shadow = calloc(1, sizeof *shadow + pages.size / LT_PAGE * sizeof *shadow->pages);
+  if (!shadow) return false;
+  shadow->asked = (lt_need){block->end - block->begin, alignment};
+  shadow->first_page = pages.address;
+  shadow->page_count = pages.size / LT_PAGE;
+  block->shadow = shadow;
   return true;
 }
 
-void lt_watch_destroy(lt_check_block *block) {
-  if (block->watch) free(block->watch->shadow);
-  free(block->watch);
-  block->watch = NULL;
+void lt_shadow_destroy(lt_check_block *block) {
+  if (block->shadow) free(block->shadow->shadow);
+  free(block->shadow);
+  block->shadow = NULL;
 }
 
-static void mark_all(lt_watch *watch, unsigned bits) {
-  for (size_t i = 0; i < watch->page_count; i++) watch->pages[i].state |= (uint8_t)bits;
+static void mark_all(lt_shadow *shadow, unsigned bits) {
+  for (size_t i = 0; i < shadow->page_count; i++) shadow->pages[i].state |= (uint8_t)bits;
 }
 
-void lt_watch_reuse(lt_check_block *block) {
-  lt_watch *watch = block->watch;
-  free(watch->shadow);
-  *watch = (lt_watch){.asked = watch->asked,
-                      .first_page = watch->first_page,
-                      .page_count = watch->page_count,
-                      .epoch = watch->epoch,
-                      .writable_since = 1,
-                      .is_reused = true};
-  mark_all(watch, LT_PAGE_DEFINED | LT_PAGE_DIRTY);
+void lt_shadow_reuse(lt_check_block *block) {
+  lt_shadow *shadow = block->shadow;
+  free(shadow->shadow);
+  *shadow = (lt_shadow){.asked = shadow->asked,
+                        .first_page = shadow->first_page,
+                        .page_count = shadow->page_count,
+                        .epoch = shadow->epoch,
+                        .writable_since = 1,
+                        .is_reused = true};
+  mark_all(shadow, LT_PAGE_DEFINED | LT_PAGE_DIRTY);
 }
 
 static unsigned char poison_at(uintptr_t address) {
   return (unsigned char)(poison >> 8 * (address % sizeof poison));
 }
 
-void lt_watch_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled) {
-  lt_watch *watch = block->watch;
+void lt_shadow_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled) {
+  lt_shadow *shadow = block->shadow;
   size_t size = block->end - block->begin;
-  if (!watch || watch->is_reused) return;
+  if (!shadow || shadow->is_reused) return;
   if (block->kind == LT_BLOCK_PRIVATE || block->kind == LT_BLOCK_GLOBAL)
-    mark_all(watch, LT_PAGE_DEFINED);
-  else watch->is_poisoned = !will_be_filled && size <= LARGEST_POISONED;
+    mark_all(shadow, LT_PAGE_DEFINED);
+  else shadow->is_poisoned = !will_be_filled && size <= LARGEST_POISONED;
   if (block->host && !block->is_passing && size <= LARGEST_SHADOWED)
-    watch->shadow = calloc(1, size);
-  if (!watch->is_poisoned) return;
+    shadow->shadow = calloc(1, size);
+  if (!shadow->is_poisoned) return;
   // Canaries are set after this.
   for (uintptr_t at = block->begin - block->begin % sizeof poison; at < block->end;
        at += sizeof poison)
@@ -67,25 +67,25 @@ static uintptr_t host_address(const lt_check_block *block, uintptr_t address) {
   return block->host + (address - block->begin);
 }
 
-void lt_watch_note_write(lt_check_block *block, lt_range range) {
-  lt_watch *watch = block->watch;
+void lt_shadow_note_write(lt_check_block *block, lt_range range) {
+  lt_shadow *shadow = block->shadow;
   range = lt_block_part(block, range);
   if (!range.size) return;
-  for (lt_page *page = lt_watch_page(block, range.address);
-       page <= lt_watch_page(block, range.address + range.size - 1); page++)
+  for (lt_page *page = lt_shadow_page(block, range.address);
+       page <= lt_shadow_page(block, range.address + range.size - 1); page++)
     page->state |= LT_PAGE_DEFINED | LT_PAGE_DIRTY;
   // What the host changed there before no longer matters.
-  if (watch->shadow)
-    lt_host_read(watch->shadow + (range.address - block->begin), host_address(block, range.address),
-                 range.size);
+  if (shadow->shadow)
+    lt_host_read(shadow->shadow + (range.address - block->begin),
+                 host_address(block, range.address), range.size);
 }
 
-void lt_watch_note_agreement(lt_check_block *block, lt_range range, const void *bytes) {
-  lt_watch *watch = block->watch;
-  if (watch->shadow) memcpy(watch->shadow + (range.address - block->begin), bytes, range.size);
+void lt_shadow_note_agreement(lt_check_block *block, lt_range range, const void *bytes) {
+  lt_shadow *shadow = block->shadow;
+  if (shadow->shadow) memcpy(shadow->shadow + (range.address - block->begin), bytes, range.size);
   uintptr_t end = range.address + range.size;
   for (uintptr_t at = lt_page_of(range.address); at < end; at += LT_PAGE) {
-    lt_page *page = lt_watch_page(block, at);
+    lt_page *page = lt_shadow_page(block, at);
     lt_range part = lt_block_part(block, (lt_range){at, LT_PAGE});
     if (range.address <= part.address && part.address + part.size <= end)
       page->state &= (uint8_t)~LT_PAGE_DIRTY;
@@ -94,21 +94,21 @@ void lt_watch_note_agreement(lt_check_block *block, lt_range range, const void *
   }
 }
 
-void lt_watch_catch_up(const lt_checked_device *device, lt_check_block *block) {
-  lt_watch *watch = block->watch;
-  if (watch->epoch == device->epoch) return;
-  if (watch->writable_since && device->last_unseen >= watch->writable_since)
-    lt_watch_note_write(block, (lt_range){block->begin, block->end - block->begin});
-  for (size_t i = 0; i < watch->page_count; i++)
-    watch->pages[i] = (lt_page){watch->pages[i].state & (uint8_t)~LT_PAGE_OPEN, 0};
-  watch->epoch = device->epoch;
-  watch->writable_since = 0;
+void lt_shadow_catch_up(const lt_checked_device *device, lt_check_block *block) {
+  lt_shadow *shadow = block->shadow;
+  if (shadow->epoch == device->epoch) return;
+  if (shadow->writable_since && device->last_unseen >= shadow->writable_since)
+    lt_shadow_note_write(block, (lt_range){block->begin, block->end - block->begin});
+  for (size_t i = 0; i < shadow->page_count; i++)
+    shadow->pages[i] = (lt_page){shadow->pages[i].state & (uint8_t)~LT_PAGE_OPEN, 0};
+  shadow->epoch = device->epoch;
+  shadow->writable_since = 0;
 }
 
-uintptr_t lt_watch_find_poison(const lt_checked_device *device, const lt_check_block *block,
-                               lt_range range) {
+uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_block *block,
+                                lt_range range) {
   range = lt_block_part(block, range);
-  if (!block->watch->is_poisoned) return 0;
+  if (!block->shadow->is_poisoned) return 0;
   for (uintptr_t at = range.address - range.address % sizeof poison;
        at < range.address + range.size; at += sizeof poison) {
     lt_range word = lt_block_part(block, (lt_range){at, sizeof poison});
@@ -124,39 +124,40 @@ uintptr_t lt_watch_find_poison(const lt_checked_device *device, const lt_check_b
 static bool is_different(const lt_checked_device *device, const lt_check_block *block,
                          uintptr_t address, unsigned char on_host) {
   unsigned char here = *lt_check_window(device, address);
-  if (here == on_host || (block->watch->is_poisoned && here == poison_at(address))) return false;
+  if (here == on_host || (block->shadow->is_poisoned && here == poison_at(address))) return false;
   uintptr_t word;
   memcpy(&word, lt_check_window(device, address - address % sizeof word), sizeof word);
   // A pointer that was attached, or that a kernel set, means nothing to the host. An attached one
   // may also lead to an image, which lies above device memory.
   return !lt_range_holds(device->memory->all, word, 1) &&
-         (!block->watch->holds_pointers || word < device->memory->all.address || word >> 47);
+         (!block->shadow->holds_pointers || word < device->memory->all.address || word >> 47);
 }
 
 static bool is_stale(const lt_checked_device *device, const lt_check_block *block,
                      uintptr_t address, unsigned char on_host) {
-  const lt_watch *watch = block->watch;
-  unsigned state = lt_watch_page(block, address)->state;
-  if (watch->shadow ? watch->shadow[address - block->begin] == on_host : state & LT_PAGE_DIRTY)
+  const lt_shadow *shadow = block->shadow;
+  unsigned state = lt_shadow_page(block, address)->state;
+  if (shadow->shadow ? shadow->shadow[address - block->begin] == on_host : state & LT_PAGE_DIRTY)
     return false;
   return (state & LT_PAGE_DEFINED) &&
          (block->kind == LT_BLOCK_GLOBAL || is_different(device, block, address, on_host));
 }
 
 static bool may_be_stale(const lt_check_block *block, lt_range range) {
-  for (const lt_page *page = lt_watch_page(block, range.address);
-       page <= lt_watch_page(block, range.address + range.size - 1); page++)
-    if ((page->state & LT_PAGE_DEFINED) && (block->watch->shadow || !(page->state & LT_PAGE_DIRTY)))
+  for (const lt_page *page = lt_shadow_page(block, range.address);
+       page <= lt_shadow_page(block, range.address + range.size - 1); page++)
+    if ((page->state & LT_PAGE_DEFINED) &&
+        (block->shadow->shadow || !(page->state & LT_PAGE_DIRTY)))
       return true;
   return false;
 }
 
-uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *block,
-                              lt_range range) {
-  const lt_watch *watch = block->watch;
+uintptr_t lt_shadow_find_stale(lt_checked_device *device, const lt_check_block *block,
+                               lt_range range) {
+  const lt_shadow *shadow = block->shadow;
   unsigned char on_host[PIECE];
   range = lt_block_part(block, range);
-  if (!block->host || block->is_passing || (block->kind == LT_BLOCK_GLOBAL && !watch->shadow) ||
+  if (!block->host || block->is_passing || (block->kind == LT_BLOCK_GLOBAL && !shadow->shadow) ||
       block->is_descriptor)
     return 0;
   for (size_t done = 0; done < range.size; done += PIECE) {
@@ -164,8 +165,8 @@ uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *b
     if (!may_be_stale(block, piece)) continue;
     if (!lt_host_read(on_host, host_address(block, piece.address), piece.size)) return 0;
     device->credit -= piece.size > LT_PAGE;
-    const unsigned char *before = watch->shadow ? watch->shadow + (piece.address - block->begin)
-                                                : lt_check_window(device, piece.address);
+    const unsigned char *before = shadow->shadow ? shadow->shadow + (piece.address - block->begin)
+                                                 : lt_check_window(device, piece.address);
     if (memcmp(before, on_host, piece.size) == 0) continue;
     for (size_t i = 0; i < piece.size; i++)
       if (before[i] != on_host[i] && is_stale(device, block, piece.address + i, on_host[i]))
@@ -174,14 +175,14 @@ uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *b
   return 0;
 }
 
-uintptr_t lt_watch_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
-                                  lt_range range) {
+uintptr_t lt_shadow_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
+                                   lt_range range) {
   unsigned char on_host[LT_PAGE];
   range = lt_block_part(block, range);
   uintptr_t end = range.address + range.size;
   for (uintptr_t at = range.address, next; at < end; at = next) {
     next = LT_MIN(lt_page_of(at) + LT_PAGE, end);
-    if (!(lt_watch_page(block, at)->state & LT_PAGE_DIRTY)) continue;
+    if (!(lt_shadow_page(block, at)->state & LT_PAGE_DIRTY)) continue;
     if (!block->host || !lt_host_read(on_host, host_address(block, at), next - at))
       memset(on_host, 0, sizeof on_host);
     if (memcmp(on_host, lt_check_window(device, at), next - at) == 0) continue;

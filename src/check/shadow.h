@@ -1,7 +1,7 @@
 // What is known of a block's contents, page by page: whether they are defined, and how they stand
 // to the host's. Under the checker's lock.
-#ifndef LIGHTER_CHECK_WATCH_H
-#define LIGHTER_CHECK_WATCH_H
+#ifndef LIGHTER_CHECK_SHADOW_H
+#define LIGHTER_CHECK_SHADOW_H
 
 #include "check/state.h"
 
@@ -29,7 +29,7 @@ typedef struct {
   bool was_read_back;       // by the same kernel
 } lt_result;
 
-typedef struct lt_watch {
+typedef struct lt_shadow {
   lt_need asked;
   uintptr_t first_page;
   size_t page_count;
@@ -41,17 +41,17 @@ typedef struct lt_watch {
   unsigned char *shadow; // of a small block: the host's bytes when the two last agreed
   lt_result result;
   lt_page pages[];
-} lt_watch;
+} lt_shadow;
 
-LT_MUST_USE bool lt_watch_create(lt_check_block *block, size_t alignment);
-void lt_watch_destroy(lt_check_block *block);
-void lt_watch_reuse(lt_check_block *block);
+LT_MUST_USE bool lt_shadow_create(lt_check_block *block, size_t alignment);
+void lt_shadow_destroy(lt_check_block *block);
+void lt_shadow_reuse(lt_check_block *block);
 
 // Once it is known what the block is for. With `will_be_filled`, a copy of all of it follows.
-void lt_watch_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled);
+void lt_shadow_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled);
 
-static inline lt_page *lt_watch_page(const lt_check_block *block, uintptr_t address) {
-  return &block->watch->pages[(address - block->watch->first_page) / LT_PAGE];
+static inline lt_page *lt_shadow_page(const lt_check_block *block, uintptr_t address) {
+  return &block->shadow->pages[(address - block->shadow->first_page) / LT_PAGE];
 }
 
 // The part of the range that is in the block.
@@ -62,18 +62,18 @@ static inline lt_range lt_block_part(const lt_check_block *block, lt_range range
 }
 
 // Allows for what has happened unseen. Comes before any look at the pages' states.
-void lt_watch_catch_up(const lt_checked_device *device, lt_check_block *block);
+void lt_shadow_catch_up(const lt_checked_device *device, lt_check_block *block);
 
 // The range now equals the host's original, or holds something else.
-void lt_watch_note_agreement(lt_check_block *block, lt_range range, const void *bytes);
-void lt_watch_note_write(lt_check_block *block, lt_range range);
+void lt_shadow_note_agreement(lt_check_block *block, lt_range range, const void *bytes);
+void lt_shadow_note_write(lt_check_block *block, lt_range range);
 
 // Each gives the address of the first such byte of the range, or 0.
-uintptr_t lt_watch_find_poison(const lt_checked_device *device, const lt_check_block *block,
+uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_block *block,
+                                lt_range range);
+uintptr_t lt_shadow_find_stale(lt_checked_device *device, const lt_check_block *block,
                                lt_range range);
-uintptr_t lt_watch_find_stale(lt_checked_device *device, const lt_check_block *block,
-                              lt_range range);
-uintptr_t lt_watch_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
-                                  lt_range range);
+uintptr_t lt_shadow_find_unfetched(const lt_checked_device *device, const lt_check_block *block,
+                                   lt_range range);
 
 #endif
