@@ -36,7 +36,7 @@ struct lt_span {
 
 // Rounding keeps a size a multiple of any power of two that divided it, and so keeps alignment.
 LT_INLINE uint32_t classify(size_t *size) {
-  if (*size <= FINE_LIMIT) return (uint32_t)(*size / FINE_STEP - 1);
+  if (*size <= FINE_LIMIT) return (uint32_t)((*size - 1) / FINE_STEP);
   if (*size <= COARSE_LIMIT) {
     *size = lt_round_up(*size, COARSE_STEP);
     return (uint32_t)(FIRST_COARSE + (*size - FINE_LIMIT) / COARSE_STEP - 1);

@@ -71,7 +71,7 @@ typedef struct {
   uintptr_t block;     // names an allocation for its free
   size_t size;         // of each row
   lt_rows rows;        // the count is at least 1
-  size_t alignment;    // for ALLOCATE in a construct; at the start, a watcher may lower it
+  size_t alignment;    // for ALLOCATE in a construct; with exact blocks, a watcher may lower it
   const lt_item *item; // that it serves; null for a routine, a launch or a free
   const char *name;    // as in lt_item; null if unknown
 
