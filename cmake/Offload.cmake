@@ -23,8 +23,13 @@ if(LIGHTER_SANITIZE MATCHES "address")
   set(sanitize_linking ${sanitizer_library} -Wl,-rpath,${sanitizer_folder})
 endif()
 
+# VERSION is that of the clang, by default the main one.
 function(add_offload_program output source)
   cmake_parse_arguments(PARSE_ARGV 2 given "HOST_ONLY" "VERSION" "COMPILE;LINK;DEPENDS")
+  if(NOT given_VERSION)
+    set(given_VERSION ${LIGHTER_OFFLOAD_VERSION})
+  endif()
+  get_filename_component(source ${source} ABSOLUTE)
   set(compiler ${offload_cc} ${given_VERSION} ${offload_flags})
   if(given_HOST_ONLY)
     list(FILTER compiler EXCLUDE REGEX "^-fopenmp-targets")
@@ -34,7 +39,7 @@ function(add_offload_program output source)
   endif()
   add_custom_command(OUTPUT ${output} VERBATIM COMMAND_EXPAND_LISTS DEPENDS ${source} ${given_DEPENDS}
     COMMAND ${compiler} -fPIC ${sanitize_compiling} ${given_COMPILE}
-      -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output}.o
+      -c ${source} -o ${output}.o
     COMMAND ${compiler} ${sanitize_linking} ${output}.o ${given_LINK} -L${LIGHTER_LIBRARY_DIR} -o ${output})
   string(MAKE_C_IDENTIFIER offload_${output} target)
   add_custom_target(${target} ALL DEPENDS ${output})

@@ -22,7 +22,7 @@ int main(void) {
 """
 RANK = "OMPI_COMM_WORLD_LOCAL_RANK"
 PRINT = ["sh", "-c", "echo $OMP_DEFAULT_DEVICE"]
-GPUS = {"LD_LIBRARY_PATH": str(BUILD / "tests/drivers"), "LIGHTER_DEVICES": "all"}
+GPUS = {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu/drivers"), "LIGHTER_DEVICES": "all"}
 # Behind the checker's malloc, LeakSanitizer no longer knows the loader's own blocks.
 CHECKED = {"ASAN_OPTIONS": "detect_leaks=0"}
 

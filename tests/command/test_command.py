@@ -12,7 +12,7 @@ import unittest
 from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
-PROBE = BUILD / "tests/probe"
+PROBE = BUILD / "tests/fixtures/probe"
 ON_LIGHTER = "device 1 of 4\n"
 
 
@@ -32,7 +32,7 @@ class Run(Case):
     @plain_build_only
     def test_serves_a_library_that_python_loads(self):
         code = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).plugin_add(2, 5))"
-        done = lighter("run", "--", sys.executable, "-c", code, BUILD / "tests/plugin.so")
+        done = lighter("run", "--", sys.executable, "-c", code, BUILD / "tests/linking/plugin.so")
         self.assert_result(done, 0, "105\n")
 
     @plain_build_only
@@ -46,7 +46,7 @@ class Run(Case):
             input=decoy + "void __tgt_register_lib() {} void __tgt_unregister_lib() {} void __tgt_target_kernel() {}",
             text=True, check=True, cwd=folder)
         subprocess.run(
-            [*compiler, "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "helpers/probe.c", "-o", "app",
+            [*compiler, "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "fixtures/probe.c", "-o", "app",
              f"-L{RUNTIME.parent}", f"-Wl,--disable-new-dtags,-rpath,{folder}"], check=True, cwd=folder)
         searching = {**os.environ, "LD_LIBRARY_PATH": str(RUNTIME.parent)}
         self.assertEqual(run(folder / "app", env=searching).returncode, 42)
@@ -93,7 +93,7 @@ class Run(Case):
 
     @plain_build_only
     def test_gdb_breaks_inside_a_kernel(self):
-        lines = (TESTS / "helpers/probe.c").read_text().splitlines()
+        lines = (TESTS / "fixtures/probe.c").read_text().splitlines()
         line = next(number for number, text in enumerate(lines, 1) if "debugger stops" in text)
         done = lighter("run", "--", "gdb", "-nx", "-batch", "-ex", f"break probe.c:{line}", "-ex", "run",
                        "-ex", "info symbol $pc", "-ex", "next", "-ex", "print number", PROBE)
@@ -145,7 +145,7 @@ class Library(Case):
         lines = run("nm", "-D", "--defined-only", RUNTIME).stdout.splitlines()
         exported = sorted(line.split()[2] for line in lines if line.split()[1] != "A"
                           and not re.fullmatch(r"__lighter_lt_\w+@@LIGHTER_PRIVATE", line.split()[2]))
-        listed = (TESTS / "command/exports.txt").read_text().split()
+        listed = (TESTS / "fixtures/exports.txt").read_text().split()
         self.assertEqual(exported, sorted(f"{name}@@VERS1.0" for name in listed))
 
     def test_the_check_of_layers_finds_an_upward_include(self):

@@ -118,7 +118,7 @@ class Reports(Folder):
         os.mkfifo(tools / "started")
         (tools / "llvm-symbolizer").write_text(f'#!/bin/sh\necho >"{tools}/started"\nexec cat 3>&1 >/dev/null\n')
         (tools / "llvm-symbolizer").chmod(0o755)
-        buggy = linked(compiled(SOURCES.parents[2] / "examples/bugs/out-of-bounds.c", "-g"))
+        buggy = linked(compiled(SOURCES.parents[1] / "examples/bugs/out-of-bounds.c", "-g"))
         earlier = self.report()
         for command, program in (("check", [buggy]), ("profile", [app(), "copies"])):
             with subprocess.Popen([LIGHTER, command, "--json", "file", "--", *program], cwd=self.folder,

@@ -11,7 +11,7 @@ from pathlib import Path
 from support import BUILD, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 os.environ["LIGHTER_DEVICES"] = "cpu"  # whatever GPUs the machine has
-PROBE = BUILD / "tests/probe"
+PROBE = BUILD / "tests/fixtures/probe"
 ON_LIGHTER = "device 1 of 4\n"
 NOBODY = 65534
 as_root = unittest.skipUnless(os.geteuid() == 0, "only root can become another user")
@@ -99,7 +99,7 @@ class Surroundings(Case):
             self.skipTest("setuid has no effect here")
         program, target = folder / "app", folder / "tmp/written"
         subprocess.run([TESTS.parent / "scripts/offload-cc", os.environ["OFFLOAD_VERSION"], "-fopenmp",
-                        "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "helpers/probe.c", "-o", program,
+                        "-fopenmp-targets=x86_64-pc-linux-gnu", TESTS / "fixtures/probe.c", "-o", program,
                         f"-L{RUNTIME.parent}", f"-Wl,-rpath,{folder}/lib/lighter"], check=True)
         private = dict.fromkeys(("_LIGHTER_PROFILE", "_LIGHTER_CHECK", "_LIGHTER_RANK_RECORD"), str(target))
 

@@ -15,7 +15,7 @@ enum { PROGRAM, MONITOR, WORKER, ROLES };
 enum { MOST_CALLS = 4096, MOST_HELD = 2048, KIND_SHIFT = 60, SITE_SIZE = 48, PAGE = 4096 };
 enum { RESERVED = 1 }; // the key of a row that is being filled
 
-// tests/command/injection.py has the same layout.
+// tests/robustness/injection.py has the same layout.
 static struct {
   _Atomic int64_t role, first, last; // the calls that fail
   _Atomic int64_t calls[ROLES], mapped_pages[ROLES], failures, held_count;

@@ -1,0 +1,3 @@
+# Containers, and the parsers of text.
+add_unit_test(btree)
+add_unit_test(text)

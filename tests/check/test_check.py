@@ -1,0 +1,114 @@
+"""What `lighter check` finds in real programs; tests/fixtures/check/cases.h says how they are marked."""
+
+import json
+import os
+import re
+import shutil
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+from builds import COMPILER, CPU, DEFAULT, SANITIZER, build, fresh
+from support import BUILD, RUNTIME, TESTS, Case, lighter, plain_build_only, run
+
+CASES = TESTS / "fixtures/check"
+EXAMPLES = TESTS.parent / "examples/bugs"
+WARNINGS = {"uninitialized-read", "stale-read", "dropped-result", "leak"}
+os.environ["ASAN_OPTIONS"] = "detect_leaks=0"  # the cases free little
+
+
+def program(source, *flags):
+    language = ["--driver-mode=g++", "-Wno-openmp-mapping"] if source.suffix == ".cpp" else []
+    standard = f"-fopenmp-version={52 if DEFAULT >= 15 else 51}"
+    return build(source.stem, *language, *SANITIZER, CPU, standard, "-w", *flags, source)
+
+
+def check(*command, options=()):
+    report = fresh("report.json")
+    done = lighter("check", "--json", report, *options, "--", *command)
+    return done, json.loads(report.read_text())["findings"]
+
+
+def marked_cases(source):
+    cases = {}
+    for number, line in enumerate(source.read_text().splitlines(), 1):
+        if start := re.search(r"CASE\((\w+)\)", line):
+            marks = cases[start[1]] = []
+        if mark := re.search(r" finds: (\S+) (\S+) ?(\d*)$", line):
+            marks.append((number, mark[1], mark[2].strip("-"), int(mark[3] or 0)))
+    return cases
+
+
+class Marked(Case):
+    def play(self, source, built):
+        cases = marked_cases(source)
+        self.assertGreater(len(cases), 3)
+        for name, marks in cases.items():
+            # A sanitizer has its own malloc, at the same addresses in the worker.
+            if SANITIZER and (name.startswith("heap_") or any(mark[1] not in WARNINGS for mark in marks)):
+                continue
+            with self.subTest(name):
+                done, findings = check(built, name)
+                counted = {mark[:3] for mark in marks if mark[3]}
+                found = [(each["line"], each["kind"], each["variable"], each["count"]) for each in findings]
+                found = [mark if mark[:3] in counted else (*mark[:3], 0) for mark in found]
+                self.assertEqual(sorted(found), marks, done.stderr)
+                for each in findings:
+                    self.assertTrue(each["file"].endswith(source.name), each)
+                    self.assertEqual(each["severity"], "warning" if each["kind"] in WARNINGS else "error")
+                passed = 67 if name == "correct_when_freed_before_its_release" else 0  # it has no kernel
+                self.assertEqual(done.returncode, passed if all(mark[1] in WARNINGS for mark in marks) else 66)
+                self.assertEqual(done.stdout, "" if name.startswith("stops_") else "went on\n")
+
+    @plain_build_only
+    def test_errors(self):
+        self.play(CASES / "errors.c", program(CASES / "errors.c", "-O2", "-g"))
+
+    def test_warnings_and_correct_programs(self):
+        self.play(CASES / "warnings.c", program(CASES / "warnings.c", "-O2", "-g"))
+
+    @plain_build_only
+    def test_cpp_with_and_without_inlining(self):
+        for level in ("-O2", "-O0"):
+            self.play(CASES / "objects.cpp", program(CASES / "objects.cpp", level, "-g"))
+
+    @plain_build_only
+    @unittest.skipUnless(shutil.which("flang-22"), "flang-22 is not installed")
+    def test_fortran(self):
+        built = fresh("arrays")
+        done = run(COMPILER, "flang", "-O2", "-g", "-fopenmp", "-fopenmp-version=52", CPU, CASES / "arrays.f90",
+                   f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.play(CASES / "arrays.f90", built)
+
+
+@plain_build_only
+class Examples(Case):
+    def test_each_kind_has_one_that_shows_it(self):
+        kinds = re.findall(r'X\(\w+, "([a-z-]+)"', (TESTS.parent / "src/check/record.h").read_text())
+        self.assertEqual(sorted(kinds), sorted(source.stem for source in EXAMPLES.iterdir()))
+        built = ThreadPoolExecutor(2).map(lambda kind: program(EXAMPLES / f"{kind}.c", "-O2", "-g"), kinds)
+        for kind, example in zip(kinds, built):
+            with self.subTest(kind):
+                done, findings = check(example, options=["--strict"])
+                self.assertEqual([each["kind"] for each in findings], [kind], done.stderr)
+                self.assertEqual(done.returncode, 66)
+                self.assertGreater(findings[0]["line"], 0)
+                self.assertTrue(findings[0]["suggestion"] or kind == "kernel-crash")
+
+    def test_without_g_the_kernel_is_named(self):
+        done, findings = check(program(EXAMPLES / "out-of-bounds.c", "-O2"))
+        self.assertEqual([(each["kind"], each["kernel"]) for each in findings], [("out-of-bounds", "main, line 8")])
+        self.assertIn("build with -g", done.stderr)
+
+
+@plain_build_only  # a case sets ASAN_OPTIONS
+class BackEnd(Case):
+    @unittest.skipUnless((BUILD / "tests/gpu/body.cpu").exists(), "needs clang 19")
+    def test_the_test_body_passes_with_no_error(self):
+        done, findings = check(BUILD / "tests/gpu/body.cpu")
+        self.assertEqual([each for each in findings if each["severity"] == "error"], [])
+        self.assertRegex(done.stdout, r"^\d\d+ passed, 0 failed")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,16 @@
+# The tests of `--cluster`. They skip what needs an MPI that is not installed.
+set(parts confinement.c device.c host_code.c images.c libraries.c printing.c requests.c signals.c work.c)
+if(machine STREQUAL "x86_64")
+  list(APPEND parts system_calls_x86_64.c)
+endif()
+list(TRANSFORM parts PREPEND ${worker}/)
+add_unit_test(requests SOURCES ${parts})
+if(NOT with_all)
+  return()
+endif()
+
+add_library(mpi_spy MODULE ${support}/mpi_spy.c)
+target_include_directories(mpi_spy PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(mpi_spy PRIVATE ${CMAKE_DL_LIBS})
+add_harness_program(cluster_cases cluster_cases.c COMPILE -fopenmp-version=51)
+add_python_test(cluster COST 30)

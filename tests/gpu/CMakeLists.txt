@@ -1,0 +1,167 @@
+# The GPU back ends, on the stand-in drivers; see docs/contributing/gpu-testing.md.
+add_unit_test(copies)
+add_unit_test(grid)
+add_unit_test(rpc THREADS SOURCES rpc_warp.c)
+add_unit_test(rpc_format)
+if(NOT with_all)
+  return()
+endif()
+
+add_subdirectory(drivers)
+
+set(gpu_folder ${CMAKE_CURRENT_BINARY_DIR})
+set(programs ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+file(GLOB body_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
+add_custom_target(gpu_programs ALL)
+add_dependencies(gpu_programs lighter harness stand_in_cuda)
+
+function(add_gpu_program output compiler sources objects)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_custom_command(OUTPUT ${output}.${name}.o VERBATIM
+      DEPENDS ${source} backend/body.h ${support}/harness.h
+      COMMAND ${compiler} -O1 -gline-tables-only -fopenmp-version=52 -fopenmp-extensions -fPIC
+        -fno-exceptions -Wno-pass-failed -Wno-openmp-mapping -I${support}
+        -c ${source} -o ${output}.${name}.o)
+    list(APPEND objects ${output}.${name}.o)
+  endforeach()
+  add_custom_command(OUTPUT ${output} VERBATIM COMMAND_EXPAND_LISTS DEPENDS ${objects}
+    COMMAND ${compiler} -O1 ${sanitize_linking} ${objects} -L${LIGHTER_LIBRARY_DIR} -o ${output})
+endfunction()
+
+# Builds body.NAME with one clang and the flags that follow, and with 19 scenarios.NAME too.
+function(add_gpu_programs name version)
+  set(compiler ${offload_cc} ${version} -fopenmp ${ARGN})
+  set(outputs ${gpu_folder}/body.${name})
+  add_gpu_program(${outputs} "${compiler}" "${body_sources}" $<TARGET_OBJECTS:harness>)
+  if(version EQUAL 19)
+    list(APPEND outputs ${gpu_folder}/scenarios.${name})
+    add_gpu_program(${gpu_folder}/scenarios.${name} "${compiler}" ${programs}/gpu_scenarios.c "")
+  endif()
+  add_custom_target(gpu_programs_${name} DEPENDS ${outputs})
+  add_dependencies(gpu_programs_${name} omptarget harness)
+  add_dependencies(gpu_programs gpu_programs_${name})
+endfunction()
+
+# Sets llvm_VERSION_folder to where that clang's own runtimes are, if it has those for GPUs.
+function(find_gpu_runtimes version)
+  execute_process(COMMAND ${offload_cc} ${version} "-###" -fopenmp -x c /dev/null
+    ERROR_VARIABLE commands RESULT_VARIABLE failed)
+  string(REGEX MATCHALL "-L[^\" ]+" folders "${commands}")
+  list(TRANSFORM folders REPLACE "^-L" "")
+  foreach(folder ${folders} /usr/lib/llvm-${version}/lib)
+    if(NOT failed AND EXISTS ${folder}/libomptarget-nvptx-sm_80.bc)
+      set(llvm_${version}_folder ${folder} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/cuda-folder OUTPUT_VARIABLE cuda_folder
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(for_cpu -fopenmp-targets=x86_64-pc-linux-gnu)
+foreach(version 19 16)
+  find_gpu_runtimes(${version})
+  set(for_cuda_${version} --cuda-path=${cuda_folder} -Wno-unknown-cuda-version
+    --libomptarget-nvptx-bc-path=${llvm_${version}_folder})
+endforeach()
+if(llvm_19_folder)
+  add_gpu_programs(cpu 19 ${for_cpu})
+endif()
+if(llvm_19_folder AND cuda_folder)
+  add_gpu_programs(cuda 19 --offload-arch=sm_80 ${for_cuda_19})
+endif()
+# Its kernels take no launch environment, and its constructors are entries in the host's table.
+if(llvm_16_folder AND cuda_folder AND NOT LIGHTER_SANITIZE)
+  add_gpu_programs(cpu16 16 ${for_cpu})
+  add_gpu_programs(cuda16 16 --offload-arch=sm_80 ${for_cuda_16})
+endif()
+
+set(tools ENVIRONMENT LLVM_19_FOLDER=${llvm_19_folder} C_COMPILER=${CMAKE_C_COMPILER})
+add_python_test(gpu COST 20 ${tools})
+add_python_test(cuda_driver ${tools})
+add_python_test(kit APART)
+
+# The AMD back end alone, on code objects from OpenCL.
+add_unit_test(hsa_headers)
+if(LIGHTER_OFFLOAD_VERSION LESS 19)
+  foreach(name amd_kernels hsa_driver)
+    add_skipped_test(unit.${name} "code objects of version 6 need clang 19")
+  endforeach()
+else()
+  set(amd_cc ${offload_cc} ${LIGHTER_OFFLOAD_VERSION} --target=amdgcn-amd-amdhsa -nogpulib -O2 -w
+    -cl-std=CL2.0)
+  set(amd_source ${programs}/amd_kernels.cl)
+  set(amd_processors gfx90a gfx1100 gfx942)
+  set(amd_versions 4 5 6)
+  foreach(processor version IN ZIP_LISTS amd_processors amd_versions)
+    set(object amd_kernels_v${version})
+    set(compile ${amd_cc} -mcpu=${processor} -mcode-object-version=${version})
+    add_custom_command(OUTPUT ${object}.co ${object}_last.co DEPENDS ${amd_source} VERBATIM
+      COMMAND ${compile} -c ${amd_source} -o ${object}.o
+      COMMAND ${compile} -DFUNCTION -c ${amd_source} -o ${object}_function.o
+      COMMAND ${compile} ${object}.o ${object}_function.o -o ${object}.co
+      COMMAND ${compile} ${object}_function.o ${object}.o -o ${object}_last.co)
+    list(APPEND amd_objects ${object}.co)
+  endforeach()
+  add_custom_target(amd_objects DEPENDS ${amd_objects})
+  add_unit_test(amd_kernels)
+  add_dependencies(test_amd_kernels amd_objects)
+
+  add_offload_program(amd_twin.so programs/amd_twin.c LINK -shared)
+  add_unit_test(hsa_driver)
+  add_dependencies(test_hsa_driver amd_objects offload_amd_twin_so)
+  set_tests_properties(unit.hsa_driver PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ")
+endif()
+
+# OpenMP programs on AMD's stand-in.
+# ROCm's device libraries are not needed, so the device runtime is linked like any library.
+# clang 19's linker crashes on this code at -O1.
+set(for_amd -nogpulib -lomptarget.devicertl -Wl,--opt-level=O2)
+# The tour in tests/robustness is built for the same devices.
+foreach(flags for_cpu for_amd for_cuda_19)
+  set(${flags} ${${flags}} PARENT_SCOPE)
+endforeach()
+if(NOT TARGET stand_in_hsa)
+  add_skipped_test(hsa "libhsa-runtime-dev is missing")
+  return()
+endif()
+
+file(GLOB rule_sources CONFIGURE_DEPENDS hsa_rules/*.c)
+add_executable(hsa_rules ${rule_sources})
+target_include_directories(hsa_rules PRIVATE ${support})
+target_link_libraries(hsa_rules PRIVATE lighter_options harness stand_in_hsa)
+target_compile_options(hsa_rules PRIVATE -Wno-missing-field-initializers)
+add_dependencies(gpu_programs hsa_rules)
+
+# Without an lld of its own version, clang takes any, and an older one refuses its objects.
+execute_process(COMMAND ${offload_cc} 19 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -x cl /dev/null
+  -o ${gpu_folder}/empty.co RESULT_VARIABLE cannot_link_for_amd OUTPUT_QUIET ERROR_QUIET)
+if(llvm_19_folder AND NOT cannot_link_for_amd)
+  add_gpu_programs(hsa 19 --offload-arch=gfx942 ${for_amd})
+  set(clang_19 ${offload_cc} 19 -fopenmp)
+  set(triples x86_64-pc-linux-gnu,amdgcn-amd-amdhsa)
+  set(fat -Xopenmp-target=amdgcn-amd-amdhsa --offload-arch=gfx942 ${for_amd})
+  add_gpu_program(${gpu_folder}/counter.fat "${clang_19};-fopenmp-targets=${triples};${fat}"
+    ${programs}/hsa_counter.c "")
+  list(TRANSFORM fat REPLACE gfx942 gfx942,gfx90a)
+  if(cuda_folder)
+    string(APPEND triples ,nvptx64-nvidia-cuda)
+    list(APPEND fat -Xopenmp-target=nvptx64-nvidia-cuda --offload-arch=sm_80 ${for_cuda_19})
+  endif()
+  add_gpu_program(${gpu_folder}/machine.fat "${clang_19};-fopenmp-targets=${triples};${fat}"
+    ${programs}/machine.c "")
+  add_custom_target(gpu_programs_fat DEPENDS ${gpu_folder}/machine.fat ${gpu_folder}/counter.fat)
+  add_dependencies(gpu_programs_fat omptarget)
+  add_dependencies(gpu_programs gpu_programs_fat)
+endif()
+# Its code objects are of version 4, and have no malloc. It shares its twins with NVIDIA's.
+# With no bound, its OpenMP optimizer takes two minutes to link the body.
+find_path(ROCM_BITCODE ocml.bc PATHS /usr/lib/x86_64-linux-gnu/amdgcn/bitcode)
+if(TARGET gpu_programs_cpu16 AND ROCM_BITCODE)
+  add_gpu_programs(hsa16 16 --offload-arch=gfx90a --rocm-device-lib-path=${ROCM_BITCODE}
+    --libomptarget-amdgpu-bc-path=${llvm_16_folder} -DWITHOUT_DEVICE_HEAP -Wno-unknown-cuda-version
+    -Wl,--offload-opt=-openmp-opt-max-iterations=4)
+endif()
+
+add_python_test(hsa COST 20 ${tools})
