@@ -103,7 +103,8 @@ class Docs(Case):
         blocks = [block for page in PAGES if page != TUTORIAL and page.name != "install.md"  # test_install.py runs those
                   for language, block in code_blocks(page) if language == "sh" and not OF_THE_PROJECT.search(block)]
         self.assertGreater(len(blocks), 8)
-        for block, done in zip(blocks, in_parallel(lambda block: self.run_block(block, BUILD / "tests/fixtures/probe"), blocks)):
+        probe = BUILD / "tests/fixtures/probe"
+        for block, done in zip(blocks, in_parallel(lambda block: self.run_block(block, probe), blocks)):
             with self.subTest(block):
                 if "body.cuda" in block and not (BUILD / "tests/gpu/body.cuda").exists():
                     self.skipTest("needs clang 19, its runtime for GPUs, and ptxas")
