@@ -163,7 +163,7 @@ class Entries(Case):
         for_each_version(self, test, (16, 19))
 
     def test_globals_that_only_one_side_registers(self):
-        unit = compiled("inline.cpp", "-std=c++17", version=22)
+        unit = compiled("inline.cpp", "-std=c++17", "-fopenmp-version=52", version=22)
         original = linked(unit, "-lstdc++", version=22)
         app = link(unit, wrapped(*images_of(original)), "-lstdc++", version=22)
         self.assertEqual(descriptors(app)[0]["images"], descriptors(original)[0]["images"])

@@ -11,6 +11,7 @@ long read_client(void) { return CLIENT[0]; }
 #endif
 
 int main(int argc, char **argv) {
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): a clause reads it
   int threads = 0, depth = (int)strtol(argv[argc - 1], NULL, 10);
 #pragma omp target teams ompx_bare num_teams(2, 3, 4) thread_limit(5, 2, depth) map(threads)
   __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
