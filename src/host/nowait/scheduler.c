@@ -6,6 +6,7 @@
 #include "base/mutex.h"
 #include "base/stack.h"
 #include "host/nowait/dependences.h"
+#include "host/nowait/poller.h"
 #include "host/root_thread.h"
 #include "host/team.h"
 
@@ -13,7 +14,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -27,9 +27,7 @@ enum { CREATORS = 256, MOST_SEARCHED = 64 };
 // Of one line, beside those with a runner's place. Each has a stream, or a thread in a worker.
 enum { MOST_PARKED = 64 };
 
-// The poller yields for this long after anything has happened. Then it sleeps for a sixteenth of
-// the time so far, which bounds what polling adds to a kernel's time.
-enum { EAGER_NS = 1000000, NAP_DIVISOR = 16, LONGEST_NAP_NS = 1000000, QUERY_NAP_NS = 50000 };
+enum { QUERY_NAP_NS = 50000 };
 
 // Threads may share one, since a wait goes by the parent task.
 typedef struct lt_task_creator {
@@ -59,9 +57,7 @@ static struct {
   atomic_size_t pending, completing; // the latter have run, and libomp has yet to hear of it
   uint64_t last_serial;
   size_t held_count, ready_count; // the latter of all but the blocked ones
-  bool has_watcher, has_held_lately, has_poller;
-  lt_list arrivals;                     // parked work that the poller has yet to see
-  atomic_uint has_arrivals, is_napping; // the former is a futex
+  bool has_watcher, has_held_lately;
   struct {
     _Atomic uint64_t made, started, finished;
     atomic_int parked;
@@ -74,7 +70,7 @@ static struct {
 typedef struct {
   lt_list bridges;  // whose events are due
   lt_list starting; // running, but without a runner yet
-  bool starts_watcher, starts_poller, wakes_poller;
+  bool starts_watcher;
 } agenda;
 
 static LT_THREAD_LOCAL bool is_in_task;
@@ -84,7 +80,7 @@ static lt_target_task *first_of(const lt_list *of_creator) {
   return of_creator->first ? LT_ITEM_OF(of_creator->first, lt_target_task, in_creator) : NULL;
 }
 
-// These hold the lock, down to `park`.
+// These hold the lock, down to `keeps_place`.
 
 static void set_state(lt_target_task *task, lt_task_state state) {
   // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it takes a task's link for a whole object
@@ -207,14 +203,6 @@ static bool keeps_place(const lt_target_task *task) {
   return task->work->is_large || task->has_destructors;
 }
 
-static void hand_to_poller(lt_async_work *work, agenda *next) {
-  lt_list_append(&tasks.arrivals, &work->link);
-  tasks.has_arrivals = true;
-  next->wakes_poller = tasks.is_napping;
-  next->starts_poller = !tasks.has_poller;
-  tasks.has_poller = true;
-}
-
 // These two take the lock, and return the task to run next.
 
 static lt_target_task *park(turn *ended) {
@@ -225,7 +213,6 @@ static lt_target_task *park(turn *ended) {
   lt_mutex_lock(&tasks.lock);
   if (keeps_place(task)) own->runners++;
   else own->parked++;
-  hand_to_poller(task->work, &ended->next);
   lt_target_task *following = take_from_line(own, &ended->next);
   lt_mutex_unlock(&tasks.lock);
   return following;
@@ -281,6 +268,7 @@ static void execute(void *argument) {
 static void carry_out(agenda *next);
 static void start_root(void (*job)(void *), lt_target_task *task);
 static void serve_line(void *task);
+static void serve_parked(void *unused);
 
 // Returns the task to run next.
 static lt_target_task *retire(turn *ended) {
@@ -313,47 +301,13 @@ static lt_target_task *unpark(lt_async_work *work, int32_t thread) {
   return retire(&(turn){.task = task, .thread = thread});
 }
 
-// Adds the arrivals to the poller's list. If that stays empty, the caller is no longer the poller.
-static bool goes_on_polling(lt_list *parked) {
-  lt_mutex_lock(&tasks.lock);
-  for (lt_link *link; (link = tasks.arrivals.first); lt_list_append(parked, link))
-    lt_list_remove(&tasks.arrivals, link);
-  tasks.has_arrivals = false;
-  tasks.has_poller = parked->first != NULL;
-  lt_mutex_unlock(&tasks.lock);
-  return parked->first != NULL;
-}
-
-static void rest(uint64_t idle_ns) {
-  if (idle_ns < EAGER_NS) {
-    sched_yield();
-    return;
-  }
-  struct timespec nap = {.tv_nsec = (long)LT_MIN(idle_ns / NAP_DIVISOR, LONGEST_NAP_NS)};
-  tasks.is_napping = true;
-  syscall(SYS_futex, &tasks.has_arrivals, FUTEX_WAIT_PRIVATE, false, &nap, NULL, 0);
-  tasks.is_napping = false;
-}
-
 // Until nothing is parked. Returns a task to go on with as a runner, so that a chain keeps to one
 // thread.
 static lt_target_task *poll_parked(int32_t thread) {
-  lt_list parked = {0};
-  for (uint64_t since = 0;; rest(lt_now_ns() - since)) {
-    if (tasks.has_arrivals) {
-      goes_on_polling(&parked);
-      since = lt_now_ns();
-    }
-    for (lt_link *link = parked.first, *after; link; link = after) {
-      after = link->next;
-      lt_async_work *work = LT_ITEM_OF(link, lt_async_work, link);
-      if (!work->test(work)) continue;
-      lt_list_remove(&parked, link);
-      lt_target_task *following = unpark(work, thread);
-      if (!parked.first && !goes_on_polling(&parked)) return following;
-      if (following) start_root(serve_line, following);
-      since = lt_now_ns();
-    }
+  for (;;) {
+    lt_target_task *following = unpark(lt_poller_await(), thread);
+    if (!lt_poller_goes_on()) return following;
+    if (following) start_root(serve_line, following);
   }
 }
 
@@ -370,10 +324,10 @@ static void run_from(lt_target_task *task, int32_t thread, const lt_task_wait *w
       continue;
     }
     task = park(&current);
-    bool polls = !task && current.next.starts_poller;
-    if (polls) current.next.starts_poller = false;
+    bool needs_poller = lt_poller_add(current.run.work);
+    if (needs_poller && task) start_root(serve_parked, NULL);
     carry_out(&current.next);
-    if (polls) task = poll_parked(thread);
+    if (needs_poller && !task) task = poll_parked(thread);
   }
 }
 
@@ -433,9 +387,6 @@ static void start_root(void (*job)(void *), lt_target_task *task) {
 }
 
 static void carry_out(agenda *next) {
-  if (next->starts_poller) start_root(serve_parked, NULL);
-  if (next->wakes_poller)
-    syscall(SYS_futex, &tasks.has_arrivals, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
   if (next->starts_watcher) start_watcher(next);
   for (lt_link *link = next->bridges.first, *after; link; link = after) {
     after = link->next;
@@ -559,11 +510,7 @@ static bool park_libomp_task(lt_async_work *work, int32_t thread) {
   }
   *__kmpc_omp_get_target_async_handle_ptr(thread) = (void *)work->is_complete;
   tasks.of_libomp.parked++;
-  agenda next = {0};
-  lt_mutex_lock(&tasks.lock);
-  hand_to_poller(work, &next);
-  lt_mutex_unlock(&tasks.lock);
-  carry_out(&next);
+  if (lt_poller_add(work)) start_root(serve_parked, NULL);
   return true;
 }
 
@@ -666,4 +613,5 @@ void lt_scheduler_forget(void) {
   if (!tasks.last_serial && !tasks.of_libomp.made) return;
   memset(&tasks, 0, sizeof tasks);
   lt_dependences_forget();
+  lt_poller_forget();
 }
