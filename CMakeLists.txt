@@ -140,7 +140,7 @@ set_target_properties(${modules} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY $
 # back end. For its address, see tools/worker/layout.h.
 find_sources(worker_sources tools/worker/*.c)
 add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
-  "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
+  "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect|output)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_entry_objects)
 target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
 target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie

@@ -7,7 +7,7 @@ set(services
   lt_amd_kernels_read lt_backends lt_backoff_wait lt_backoff_would_sleep lt_btree_clear lt_btree_put
   lt_btree_remove lt_convention_of lt_convention_refuse lt_copy lt_copy_rows lt_cpu_backend lt_elf_bytes_of
   lt_elf_open lt_elf_segment lt_environment lt_extents_give lt_extents_take lt_fail lt_flush_before_death
-  lt_flush_streams lt_hash lt_host_follow_exit lt_host_remove_registration lt_icvs_initial_count
+  lt_flush_streams lt_hash lt_follow_exit lt_host_remove_registration lt_icvs_initial_count
   lt_icvs_thread_limit lt_image_moved lt_intern lt_intern_forget lt_is_system_library lt_journal_append
   lt_json_member lt_json_start_item lt_json_string lt_libomp_path lt_log_error lt_log_warning
   lt_module_load_path lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake lt_no_ident

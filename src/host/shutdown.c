@@ -3,9 +3,7 @@
 #include "base/object.h"
 #include "host/libomp.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef void destructor(void);
@@ -18,17 +16,6 @@ void lt_host_remove_registration(pid_t process) {
   char path[80];
   snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%d_%u", (int)process, getuid());
   unlink(path);
-}
-
-void lt_host_follow_exit(int status) {
-  static atomic_bool is_exiting;
-  static LT_THREAD_LOCAL bool is_this_thread;
-  if (!atomic_exchange(&is_exiting, true)) {
-    is_this_thread = true;
-    exit(status);
-  }
-  if (!is_this_thread)
-    for (;;) pause();
 }
 
 static void do_nothing(void) {}

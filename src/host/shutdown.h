@@ -15,8 +15,4 @@ void lt_host_before_shutdown(bool (*settle)(void));
 // Removes the file that libomp keeps in /dev/shm, for an end that skips its destructor.
 void lt_host_remove_registration(pid_t process);
 
-// As on a CPU device, a kernel that calls exit in a worker ends the program. One thread does that
-// and the others stop here. It returns only to that thread, when an exit handler comes here again.
-void lt_host_follow_exit(int status);
-
 #endif

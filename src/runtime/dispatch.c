@@ -1,7 +1,7 @@
 #include "runtime/dispatch.h"
 
+#include "base/flush.h"
 #include "base/log.h"
-#include "host/flush.h"
 #include "host/shutdown.h"
 #include "runtime/gate.h"
 #include "runtime/offer.h"

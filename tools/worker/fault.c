@@ -1,9 +1,9 @@
 #include "fault.h"
 
+#include "base/flush.h"
 #include "base/object.h"
 #include "base/pages.h"
 #include "channels.h"
-#include "host/flush.h"
 #include "host_code.h"
 #include "interrupted.h"
 #include "last_words.h"

@@ -1,6 +1,6 @@
 #include "kernel_exit.h"
 
-#include "host/flush.h"
+#include "base/flush.h"
 #include "libraries.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "last_words.h"
 
-#include "host/flush.h"
+#include "base/flush.h"
 #include "runtime/dispatch.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "printing.h"
 
-#include "host/flush.h"
+#include "base/flush.h"
 
 #include <errno.h>
 #include <stdio.h>

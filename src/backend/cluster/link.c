@@ -4,8 +4,8 @@
 #include "backend/cluster/pipe.h"
 #include "backend/cluster/supervisor.h"
 #include "base/clock.h"
+#include "base/flush.h"
 #include "base/mutex.h"
-#include "host/shutdown.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -33,7 +33,7 @@ static bool is_forked;
 void lt_mpi_links_forget(void) { is_forked = true; }
 
 static LT_COLD lt_status report_failure(const lt_worker *worker, int channel) {
-  if (worker->exit_status >= 0) lt_host_follow_exit(worker->exit_status);
+  if (worker->exit_status >= 0) lt_follow_exit(worker->exit_status);
   else if (worker->failed_channel >= 0 && worker->failed_channel != channel &&
            lt_now_ns() - worker->failed_at_ns < BYSTANDER_DELAY_NS)
     lt_sleep_ns(BYSTANDER_DELAY_NS);

@@ -3,10 +3,10 @@
 #include "backend/cluster/messages.h"
 #include "backend/cluster/mpi_threads.h"
 #include "base/clock.h"
+#include "base/flush.h"
 #include "base/log.h"
 #include "base/mutex.h"
 #include "base/thread.h"
-#include "host/flush.h"
 #include "host/shutdown.h"
 
 #include <signal.h>

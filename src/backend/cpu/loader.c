@@ -6,7 +6,6 @@
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/own_entries.h"
 #include "base/object.h"
-#include "host/language_io.h"
 #include "image/shared_object.h"
 
 #include <dlfcn.h>
@@ -36,6 +35,8 @@ typedef struct {
   lt_shared_object shared;
   Elf64_Shdr entries; // zeroed unless symbols must be found through them
 } image_facts;
+
+void (*lt_cpu_after_load)(const lt_object *image);
 
 // Left to dlopen, constructors would run before the imports are redirected, under the loader's
 // lock, and once for every thread that raced to load the image.
@@ -68,7 +69,7 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   LT_TRY(lt_object_unprotect(&image->object));
   image->needs = lt_cpu_imports_bind(shared, &image->object);
   lt_object_protect(&image->object);
-  lt_language_io_adopt_image(&image->object);
+  if (lt_cpu_after_load) lt_cpu_after_load(&image->object);
   return LT_OK;
 }
 

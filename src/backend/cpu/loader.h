@@ -15,6 +15,9 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
 void lt_cpu_stop_image(lt_backend_image *loaded);
 void lt_cpu_unload_image(lt_backend_image *loaded);
 
+// If set, called for each image that is loaded, before any of its code runs.
+extern void (*lt_cpu_after_load)(const lt_object *image);
+
 const lt_object *lt_cpu_image_object(const lt_backend_image *loaded);
 
 #endif

@@ -1,8 +1,8 @@
 #include "backend/gpu/rpc_calls.h"
 
 #include "backend/gpu/rpc_format.h"
+#include "base/flush.h"
 #include "base/log.h"
-#include "host/flush.h"
 #include "host/shutdown.h"
 
 #include <limits.h>

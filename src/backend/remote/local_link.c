@@ -3,7 +3,7 @@
 #include "backend/remote/fault_text.h"
 #include "backend/remote/spawn.h"
 #include "base/backoff.h"
-#include "host/shutdown.h"
+#include "base/flush.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -71,7 +71,7 @@ void lt_local_link_close(lt_link *given) {
 
 static LT_COLD lt_status explain_end(const lt_shared_header *header) {
   int outcome = header->outcome;
-  if (header->state == LT_WORKER_CALLED_EXIT) lt_host_follow_exit(WEXITSTATUS(outcome));
+  if (header->state == LT_WORKER_CALLED_EXIT) lt_follow_exit(WEXITSTATUS(outcome));
   LT_TRY(lt_spawn_last_words(header, outcome));
   if (WIFEXITED(outcome)) return lt_fail("its worker ended with status %d", WEXITSTATUS(outcome));
   return lt_fail("its worker died: %s%s", strsignal(WTERMSIG(outcome)),

@@ -1,11 +1,11 @@
 #include "host/nowait/nowait.h"
 
 #include "base/clock.h"
+#include "base/hooks.h"
 #include "base/log.h"
 #include "base/parse.h"
 #include "base/settings.h"
 #include "base/stack.h"
-#include "host/hooks.h"
 #include "host/nowait/host_tasks.h"
 #include "host/nowait/scheduler.h"
 #include "host/root_thread.h"

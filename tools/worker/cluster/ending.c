@@ -6,9 +6,9 @@
 #include "backend/cluster/messaging.h"
 #include "backend/cpu/context.h"
 #include "backend/remote/fault_text.h"
+#include "base/flush.h"
 #include "base/log.h"
 #include "base/rank.h"
-#include "host/flush.h"
 #include "host/shutdown.h"
 #include "output.h"
 

@@ -1,4 +1,4 @@
-#include "host/hooks.h"
+#include "base/hooks.h"
 
 #include "base/pages.h"
 
@@ -45,8 +45,11 @@ static void install(const lt_object *object, installation *state) {
   state->object = object;
   state->is_open = false;
   // Most imports of a large program are ruled out by their first letters.
-  bool is_of_libomp = strncmp(state->hooks->name, "__kmpc_", strlen("__kmpc_")) == 0;
-  lt_object_imports(object, is_of_libomp ? "__kmpc_" : "", redirect, state);
+  char prefix[8] = "";
+  memcpy(prefix, state->hooks->name, strnlen(state->hooks->name, sizeof prefix - 1));
+  for (size_t i = 1; i < state->count; i++)
+    if (strncmp(state->hooks[i].name, prefix, sizeof prefix - 1) != 0) *prefix = '\0';
+  lt_object_imports(object, prefix, redirect, state);
   if (state->is_open) lt_object_protect(object);
 }
 
@@ -54,8 +57,8 @@ void lt_hooks_install(const lt_object *object, const lt_hook *hooks, size_t coun
   install(object, &(installation){.hooks = hooks, .count = count});
 }
 
-// Lighter's own calls must reach libomp, and a device image may be having its imports bound just
-// now. libomp's calls of itself are those that it makes for gcc's code.
+// Lighter's own calls must reach the library, and a device image may be having its imports bound
+// just now. The library's calls of itself count too: libomp makes them for gcc's code.
 static int install_in(struct dl_phdr_info *info, size_t size, void *argument) {
   (void)size;
   installation *state = argument;
@@ -69,17 +72,18 @@ static int install_in(struct dl_phdr_info *info, size_t size, void *argument) {
 static bool rename_symbol(const lt_hook *hook) {
   Dl_info found;
   ElfW(Sym) *symbol = NULL;
-  lt_object libomp;
+  lt_object library;
   if (!dladdr1(hook->original, &found, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-      strcmp(found.dli_sname, hook->name) != 0 || !lt_object_containing((uintptr_t)symbol, &libomp))
+      strcmp(found.dli_sname, hook->name) != 0 ||
+      !lt_object_containing((uintptr_t)symbol, &library))
     return false;
-  if (!*libomp.path) return false; // linked into the program, whose calls pass through no table
-  unsigned flags = lt_object_segment(&libomp, (uintptr_t)symbol, 1, 0)->p_flags;
+  if (!*library.path) return false; // linked into the program, whose calls pass through no table
+  unsigned flags = lt_object_segment(&library, (uintptr_t)symbol, 1, 0)->p_flags;
   int access = PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
   void *page = (void *)((uintptr_t)&symbol->st_value & -lt_page_size());
   // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): an old linker puts symbols beside the code
   if (mprotect(page, lt_page_size(), access | PROT_WRITE) != 0) return false;
-  symbol->st_value = (uintptr_t)hook->replacement - libomp.bias;
+  symbol->st_value = (uintptr_t)hook->replacement - library.bias;
   mprotect(page, lt_page_size(), access);
   // NOLINTEND(clang-analyzer-security.MmapWriteExec)
   return true;

@@ -1,7 +1,7 @@
-#include "host/flush.h"
+#include "base/flush.h"
 
 #include "base/backoff.h"
-#include "host/language_io.h"
+#include "base/object.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -18,6 +18,8 @@ extern FILE *_IO_list_all;
 void _IO_list_lock(void);
 void _IO_list_unlock(void);
 
+extern int __cxa_atexit(lt_closer *handler, void *argument, void *owner);
+
 enum { LOCK_PATIENCE_MS = 100, LOOK_UP_SECONDS = 1, WRITE_SECONDS = 3 };
 
 static bool try_to_flush(FILE *stream) {
@@ -32,6 +34,34 @@ void lt_flush_streams(void) {
   for (FILE *stream = _IO_list_all; stream; stream = stream->_chain)
     if (__fpending(stream)) try_to_flush(stream);
   _IO_list_unlock();
+}
+
+typedef struct {
+  lt_closer *_Atomic close;
+  void *argument;
+} closer;
+
+static closer closers[256];
+
+static void forget(void *entry) { ((closer *)entry)->close = NULL; }
+
+void lt_flush_add_closer(lt_closer *close, void *argument, void *owner) {
+  for (closer *entry = closers; entry < closers + LT_COUNT_OF(closers); entry++) {
+    lt_closer *none = NULL;
+    if (!atomic_compare_exchange_strong(&entry->close, &none, close)) continue;
+    entry->argument = argument;
+    if (__cxa_atexit(forget, entry, owner) != 0) forget(entry);
+    return;
+  }
+}
+
+bool lt_flush_has_closer_beside(const void *code) {
+  lt_object object;
+  if (!lt_object_containing((uintptr_t)code, &object)) return true;
+  for (const closer *entry = closers; entry < closers + LT_COUNT_OF(closers); entry++)
+    if (!entry->argument && entry->close && lt_object_holds(&object, (uintptr_t)entry->close, 1, 0))
+      return true;
+  return false;
 }
 
 static pthread_t flusher;
@@ -124,9 +154,21 @@ void lt_flush_before_death(void) {
   for (size_t i = 0; found.flush_ostream && i < LT_COUNT_OF(found.ostreams); i++)
     if (found.ostreams[i]) attempt(flush_ostream, found.ostreams[i], LOOK_UP_SECONDS);
   if (found.flush_gfortran) attempt(found.flush_gfortran, NULL, WRITE_SECONDS);
-  void (*close_files)(void *);
-  for (void *argument; lt_language_io_take_closer(&close_files, &argument);)
-    attempt(close_files, argument, WRITE_SECONDS);
+  for (closer *entry = closers; entry < closers + LT_COUNT_OF(closers); entry++) {
+    lt_closer *close = atomic_exchange(&entry->close, NULL);
+    if (close) attempt(close, entry->argument, WRITE_SECONDS);
+  }
   sigaction(SIGABRT, &on_abort, NULL); // the caller may end by that
   state = FLUSHED;
+}
+
+void lt_follow_exit(int status) {
+  static atomic_bool is_exiting;
+  static LT_THREAD_LOCAL bool is_this_thread;
+  if (!atomic_exchange(&is_exiting, true)) {
+    is_this_thread = true;
+    exit(status);
+  }
+  if (!is_this_thread)
+    for (;;) pause();
 }
