@@ -90,7 +90,7 @@ add_library(lighter_core STATIC ${all_objects} src/backend/backends_linked.c)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
 # These change libomp's symbols, so their own calls of it must be bound before that.
-file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/nowait/*.c)
+file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/libomp/nowait/*.c)
 set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 find_sources(entry_sources src/api/*.c src/front/*.c)
 add_library(lighter_entry_objects OBJECT ${entry_sources})

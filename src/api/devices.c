@@ -35,7 +35,7 @@ LT_EXPORT int tgt_pause_resource(int kind, int number) {
   enum { SOFT = 1, HARD = 2, ALL_DEVICES = -11 };
   lt_device *device;
   if (kind == HARD && (number == LT_DEVICE_INITIAL || number == ALL_DEVICES)) lt_root_threads_end();
-  if (number == LT_DEVICE_INITIAL) return __kmpc_pause_resource ? __kmpc_pause_resource(kind) : 0;
+  if (number == LT_DEVICE_INITIAL) return lt_host.pause(kind);
   if (kind != SOFT && kind != HARD) return number != ALL_DEVICES;
   if (number == ALL_DEVICES) return !lt_pause_devices(0, lt_devices.count, kind == HARD);
   if (!lt_routine_device(number, "omp_pause_resource", &device)) return 1;

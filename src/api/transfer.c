@@ -2,7 +2,7 @@
 #include "runtime/transfer.h"
 
 #include "api/export.h"
-#include "host/nowait/nowait.h"
+#include "host/host.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
 
@@ -67,7 +67,7 @@ static void fill_task(void *work) {
 }
 
 static lt_status defer(timing when, void (*task)(void *), const void *argument, size_t size) {
-  return lt_nowait_defer(
+  return lt_host.defer(
       &(lt_deferred){task, argument, size, when.depend_count, when.depend_objects});
 }
 

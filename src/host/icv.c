@@ -2,8 +2,6 @@
 
 #include "base/parse.h"
 #include "base/settings.h"
-#include "host/libomp.h"
-#include "host/policy.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -24,7 +22,7 @@ static const char *device_variable(const char *name, int device_number) {
   return NULL;
 }
 
-// libomp warns of bad values itself; here they count as unset.
+// The host's runtime warns of bad values itself; here they count as unset.
 static int leading_count(const char *text, int otherwise) {
   uint64_t count;
   return text && lt_parse_leading_count(text, &count) ? (int)LT_MIN(count, INT_MAX) : otherwise;
@@ -81,46 +79,31 @@ static int read_max_active_levels(int device_number, const char *threads) {
                        nests ? INT_MAX : 1);
 }
 
-void lt_icvs_initial(int device_number, lt_initial_icvs *icvs) {
+lt_policy lt_icvs_initial_policy(void) {
+  const char *text = lt_environment("OMP_TARGET_OFFLOAD");
+  if (text && lt_parse_word(text, "disabled")) return LT_POLICY_DISABLED;
+  return text && lt_parse_word(text, "mandatory") ? LT_POLICY_MANDATORY : LT_POLICY_DEFAULT;
+}
+
+int lt_icvs_initial_default_device(void) {
+  const char *text = lt_environment("OMP_DEFAULT_DEVICE");
+  uint64_t number;
+  return text && lt_parse_count(text, &number) ? (int)LT_MIN(number, INT_MAX) : 0;
+}
+
+void lt_icvs_initial(int device_number, int processors, lt_initial_icvs *icvs) {
   const char *threads = device_variable("OMP_NUM_THREADS", device_number);
   int thread_count = leading_count(threads, 0);
   int dynamic = switch_value(device_variable("OMP_DYNAMIC", device_number), -1);
   *icvs = (lt_initial_icvs){
-      .task = {.threads = thread_count ? thread_count : omp_get_num_procs(),
+      .task = {.threads = thread_count ? thread_count : processors,
                .dynamic = dynamic == 1,
                .max_active_levels = read_max_active_levels(device_number, threads),
-               .default_device = lt_host_default_device_from_environment(),
+               .default_device = lt_icvs_initial_default_device(),
                .allocator = read_allocator(device_variable("OMP_ALLOCATOR", device_number))},
       .thread_limit = lt_icvs_initial_count("OMP_THREAD_LIMIT", device_number),
       .teams = lt_icvs_initial_count("OMP_NUM_TEAMS", device_number),
       .teams_thread_limit = lt_icvs_initial_count("OMP_TEAMS_THREAD_LIMIT", device_number),
       .dynamic_is_forbidden = dynamic == 0};
   read_schedule(device_variable("OMP_SCHEDULE", device_number), &icvs->task);
-}
-
-void lt_icvs_read_team_size(lt_task_icvs *icvs) {
-  icvs->threads = omp_get_max_threads();
-  icvs->dynamic = omp_get_dynamic();
-  icvs->max_active_levels = omp_get_max_active_levels();
-}
-
-int lt_icvs_thread_limit(void) { return lt_libomp_is_loaded() ? omp_get_thread_limit() : 0; }
-
-void lt_icvs_read(lt_task_icvs *icvs) {
-  lt_icvs_read_team_size(icvs);
-  icvs->default_device = omp_get_default_device();
-  icvs->allocator = omp_get_default_allocator();
-  omp_get_schedule(&icvs->schedule, &icvs->chunk);
-}
-
-void lt_icvs_change(const lt_task_icvs *current, const lt_task_icvs *wanted) {
-  if (wanted->threads != current->threads) omp_set_num_threads(wanted->threads);
-  if (wanted->dynamic != current->dynamic) omp_set_dynamic(wanted->dynamic);
-  if (wanted->max_active_levels != current->max_active_levels)
-    omp_set_max_active_levels(wanted->max_active_levels);
-  if (wanted->default_device != current->default_device)
-    omp_set_default_device(wanted->default_device);
-  if (wanted->allocator != current->allocator) omp_set_default_allocator(wanted->allocator);
-  if (wanted->schedule != current->schedule || wanted->chunk != current->chunk)
-    omp_set_schedule(wanted->schedule, wanted->chunk);
 }

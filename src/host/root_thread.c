@@ -3,15 +3,61 @@
 #include "base/backoff.h"
 #include "base/mutex.h"
 #include "base/stack.h"
-#include "host/libomp.h"
-#include "host/own_threads.h"
+#include "base/thread.h"
+#include "host/host.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LEAST_STACK (16 * LT_MIB)
+
+static atomic_int member_count;
+static atomic_bool has_main_ended, has_reaper;
+static pthread_key_t member_key;
+static bool has_key;
+static LT_THREAD_LOCAL bool is_member;
+
+// The main thread stays listed as a zombie, so its others are this one and the members.
+static void *exit_when_alone(void *unused) {
+  for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
+    int members = member_count;
+    lt_thread_facts main_thread = lt_thread_examine(0, 0);
+    if (main_thread.has_ended && main_thread.others <= members + 1 && members == member_count)
+      exit(EXIT_SUCCESS);
+  }
+  return unused;
+}
+
+static void start_reaper_if_needed(void) {
+  pthread_t reaper;
+  if (has_main_ended && member_count && !atomic_exchange(&has_reaper, true) &&
+      lt_thread_start(&reaper, NULL, exit_when_alone, NULL) == 0)
+    pthread_detach(reaper);
+}
+
+// Such destructors run for pthread_exit, and not for exit.
+static void note_end(void *is_main) {
+  if (is_main != &has_main_ended) {
+    member_count--;
+    return;
+  }
+  has_main_ended = true;
+  start_reaper_if_needed();
+}
+
+__attribute__((constructor)) static void watch_main_thread(void) {
+  has_key = pthread_key_create(&member_key, note_end) == 0;
+  if (has_key && gettid() == getpid()) pthread_setspecific(member_key, &has_main_ended);
+}
+
+void lt_own_threads_join(void) {
+  if (LT_LIKELY(is_member)) return;
+  is_member = true;
+  if (has_key && pthread_setspecific(member_key, &member_count) == 0) member_count++;
+  start_reaper_if_needed();
+}
 
 typedef struct root {
   struct root *next_idle;
@@ -28,12 +74,6 @@ static root *idle; // the most recent first, since its team is the likeliest to 
 
 static LT_THREAD_LOCAL bool is_awaited;
 static atomic_int unawaited; // jobs whose threads are not yet idle again
-
-// libomp numbers them from 1, ahead of all but the first thread; in any other team the gap between
-// a thread's two numbers differs.
-bool lt_host_is_helper_thread(void) {
-  return omp_get_level() == 1 && __kmpc_global_thread_num(&lt_no_ident) == omp_get_thread_num() + 1;
-}
 
 static void await(sem_t *semaphore) {
   for (lt_backoff backoff = {0}; !lt_backoff_would_sleep(&backoff); lt_backoff_wait(&backoff))
@@ -53,8 +93,7 @@ static void *serve(void *argument) {
   root *self = argument;
   self->thread = pthread_self();
   lt_own_threads_join();
-  // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
-  kmp_set_blocktime(1);
+  lt_host.shorten_spinning(false);
   for (await(&self->start); self->job; await(&self->start)) {
     is_awaited = self->is_awaited;
     lt_stack_run(self->stack_room, self->job, self->argument);
@@ -75,7 +114,7 @@ static root *start_root(void) {
   sem_init(&started->done, 0, 0);
   pthread_t thread;
   pthread_attr_t attributes;
-  size_t worker_stack = kmp_get_stacksize_s();
+  size_t worker_stack = lt_host.stack_size();
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, LT_MAX(worker_stack, LEAST_STACK));
   int error = pthread_create(&thread, &attributes, serve, started);
@@ -137,6 +176,8 @@ void lt_root_threads_end(void) {
 void lt_root_threads_forget(void) {
   idle_lock.state = LT_MUTEX_FREE;
   idle = NULL;
-  unawaited = 0;
-  lt_own_threads_forget();
+  unawaited = member_count = 0;
+  has_main_ended = has_reaper = false;
+  // Whichever forked is now the main thread.
+  if (has_key) pthread_setspecific(member_key, &has_main_ended);
 }

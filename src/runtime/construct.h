@@ -10,7 +10,7 @@
 #ifndef LIGHTER_RUNTIME_CONSTRUCT_H
 #define LIGHTER_RUNTIME_CONSTRUCT_H
 
-#include "host/nowait/task.h"
+#include "host/host.h"
 #include "map/resident.h"
 #include "runtime/device.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/flush.h"
 #include "base/log.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 #include "runtime/gate.h"
 #include "runtime/offer.h"
 
@@ -18,7 +18,7 @@ void lt_stop(const char *site, lt_status failure) {
     for (;;) pause();
   lt_flush_before_death();
   lt_log_error(site, lt_status_text(failure));
-  lt_host_remove_registration(getpid());
+  lt_host.clean_up_after(getpid());
   lt_backends_end(true);
   _exit(EXIT_FAILURE);
 }
@@ -41,7 +41,7 @@ static lt_status no_such_device(int64_t number, int count) {
 static void do_without_devices(int64_t number, const char *site) {
   static atomic_bool has_explained;
   if (number == LT_DEVICE_INVALID) lt_stop(site, no_such_device(number, 0));
-  bool must_stop = lt_host_policy() == LT_POLICY_MANDATORY && number != LT_DEVICE_INITIAL,
+  bool must_stop = lt_host.policy() == LT_POLICY_MANDATORY && number != LT_DEVICE_INITIAL,
        is_chosen;
   if (!must_stop && (has_explained || atomic_exchange(&has_explained, true))) return;
   lt_status why = lt_offer_explain_none(&is_chosen);
@@ -79,7 +79,7 @@ static LT_COLD lt_device *try_to_prepare(int64_t number) {
 bool lt_dispatch_place_task(int64_t number, lt_task_place *place) {
   _Static_assert((int)LT_TASK_LINES > (int)LT_MOST_DEVICES,
                  "the last line is for tasks with no device");
-  if (number == LT_DEVICE_DEFAULT) number = lt_host_default_device();
+  if (number == LT_DEVICE_DEFAULT) number = lt_host.default_device();
   lt_device *device =
       number >= 0 && number < lt_devices.count ? lt_devices.slots[number].opened : NULL;
   // That also holds a thread at the gate, which would else make its task as libomp shuts down.
@@ -107,7 +107,7 @@ bool lt_routine_device(int number, const char *routine, lt_device **device) {
   if (number >= 0 && number < count)
     return lt_routine_succeeded(routine, lt_device_open(number, device));
   lt_status failure = no_such_device(number, count);
-  if (number == LT_DEVICE_INVALID || lt_host_policy() == LT_POLICY_MANDATORY)
+  if (number == LT_DEVICE_INVALID || lt_host.policy() == LT_POLICY_MANDATORY)
     lt_stop(NULL, lt_status_wrap(failure, "%s", routine));
   return lt_routine_succeeded(routine, failure);
 }

@@ -2,8 +2,7 @@
 #ifndef LIGHTER_RUNTIME_DISPATCH_H
 #define LIGHTER_RUNTIME_DISPATCH_H
 
-#include "host/nowait/nowait.h"
-#include "host/policy.h"
+#include "host/host.h"
 #include "runtime/code.h"
 
 enum { LT_DEVICE_DEFAULT = -1, LT_DEVICE_INITIAL = -1, LT_DEVICE_INVALID = -2 };
@@ -17,7 +16,7 @@ lt_device *lt_dispatch_resolve_construct(int64_t number, const char *site);
 
 // The prepared device for a construct, or null to run it on the host. Call inside the gate.
 static inline lt_device *lt_dispatch_construct_device(int64_t number, const char *site) {
-  if (number == LT_DEVICE_DEFAULT) number = lt_host_default_device();
+  if (number == LT_DEVICE_DEFAULT) number = lt_host.default_device();
   if (LT_LIKELY(number >= 0 && number < lt_devices.count)) {
     lt_device *device = lt_devices.slots[number].opened;
     if (LT_LIKELY(device && device->ready_generation == lt_registry_generation)) return device;

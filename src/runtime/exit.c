@@ -1,9 +1,8 @@
 #include "runtime/exit.h"
 
 #include "base/object.h"
-#include "host/nowait/nowait.h"
+#include "host/host.h"
 #include "host/root_thread.h"
-#include "host/shutdown.h"
 #include "runtime/checking.h"
 #include "runtime/gate.h"
 #include "runtime/load.h"
@@ -56,7 +55,7 @@ static void stop_images(void) {
 
 // Not when a kernel is ending the process, since the others may be waiting for it.
 static bool finish_deferred_work(void) {
-  return lt_gate_depth == 0 && !lt_root_thread_is_awaited() && lt_nowait_finish();
+  return lt_gate_depth == 0 && !lt_root_thread_is_awaited() && lt_host.finish_tasks();
 }
 
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
@@ -78,7 +77,7 @@ static void begin_exit(void *unused) {
   if (is_unwatching || atomic_exchange(&has_begun, true)) return;
   pin_all_libraries();
   finish_deferred_work();
-  lt_host_before_shutdown(settle);
+  lt_host.before_shutdown(settle);
 }
 
 void lt_exit_unwatch(void) {

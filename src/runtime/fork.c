@@ -1,7 +1,7 @@
 // Keeps the runtime usable in the child of a fork, whatever other threads were doing.
 #include "base/backoff.h"
 #include "base/object.h"
-#include "host/nowait/nowait.h"
+#include "host/host.h"
 #include "runtime/construct.h"
 #include "runtime/exit.h"
 #include "runtime/gate.h"
@@ -61,7 +61,7 @@ static void continue_in_child(void) {
   }
   for (const lt_backend *const *backend = lt_backends; *backend; backend++)
     if ((*backend)->after_fork) (*backend)->after_fork();
-  lt_nowait_forget();
+  lt_host.after_fork();
   lt_constructs_forget();
   release_locks();
   lt_exit_note_fork();

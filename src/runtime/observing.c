@@ -4,7 +4,7 @@
 #include "base/object.h"
 #include "base/parse.h"
 #include "base/settings.h"
-#include "host/libomp.h"
+#include "host/libomp/libomp.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/usage.h"
-#include "host/policy.h"
+#include "host/host.h"
 #include "runtime/checking.h"
 #include "runtime/requires.h"
 
@@ -129,7 +129,7 @@ lt_status lt_offer_renew(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
   if (settings_failure) return lt_fail("%s", lt_status_text(settings_failure));
-  bool is_disabled = lt_host_policy() == LT_POLICY_DISABLED;
+  bool is_disabled = lt_host.policy() == LT_POLICY_DISABLED;
   if (!is_disabled) LT_TRY(prepare_backends());
   lt_status status = LT_OK;
   lt_registry_lock();
@@ -212,7 +212,7 @@ static lt_status explain_machine(bool *is_chosen) {
 }
 
 lt_status lt_offer_explain_none(bool *is_chosen) {
-  *is_chosen = lt_host_policy() == LT_POLICY_DISABLED;
+  *is_chosen = lt_host.policy() == LT_POLICY_DISABLED;
   if (*is_chosen) return lt_fail("OMP_TARGET_OFFLOAD is disabled");
   lt_registry_lock();
   lt_status status = survey_machine(true);

@@ -1,7 +1,7 @@
 #include "channels.h"
 
-#include "backend/cpu/context.h"
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/device.h"
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "check/record.h"
@@ -37,7 +37,7 @@ static bool try_to_hold(lt_served_channel *channel) {
 }
 
 lt_served_channel *lt_channel_hold(void) {
-  if (try_to_hold(lt_cpu_here.owner)) return lt_cpu_here.owner;
+  if (try_to_hold(lt_cpu_self.owner)) return lt_cpu_self.owner;
   // A thread that a kernel made itself belongs to no request.
   for (size_t i = 0; i < LT_COUNT_OF(channels); i++)
     if (try_to_hold(&channels[i])) return &channels[i];
@@ -109,7 +109,7 @@ static void *serve_channel(void *argument) {
   lt_served_channel *channel = argument;
   static lt_served_device device = {.backend = &lt_cpu_backend};
   lt_server server = {.device = &device, .results = channel->shared->reply.bytes};
-  lt_cpu_here.owner = channel;
+  lt_cpu_self.owner = channel;
   for (unsigned seen = 0; lt_eventcount_await(&channel->shared->request.posted, &seen, 0);)
     answer(channel, &server);
   return NULL;

@@ -2,7 +2,7 @@
 
 #include "backend/cpu/device.h"
 #include "backend/cpu/loader.h"
-#include "host/libomp.h"
+#include "host/host.h"
 #include "host_code.h"
 #include "libraries.h"
 
@@ -198,10 +198,7 @@ static lt_status add_extra(lt_served_device *device, served_image *served, uint6
 void lt_images_prepare_for_code(lt_server *server, uint64_t device_count) {
   // Every thread reads this line, so a steady state must not write to it.
   if (lt_served_device_count != (int)device_count) lt_served_device_count = (int)device_count;
-  if (server->has_set_blocktime || !lt_libomp_is_loaded()) return;
-  // The default of 200 ms would keep idle teams spinning on the cores that the host needs.
-  if (!getenv("KMP_BLOCKTIME")) kmp_set_blocktime(1);
-  server->has_set_blocktime = true;
+  if (!server->spins_briefly) server->spins_briefly = lt_host.shorten_spinning(true);
 }
 
 static lt_status start(lt_server *server, served_image *served, uint64_t device_count) {

@@ -1,7 +1,7 @@
 #include "monitor.h"
 
 #include "base/thread.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 #include "last_words.h"
 #include "layout.h"
 #include "libraries.h"
@@ -99,7 +99,7 @@ static _Noreturn void monitor(char *program, const char *libomp, int started) {
     kill(worker, SIGKILL);
     waitpid(worker, &outcome, 0);
   }
-  lt_host_remove_registration(worker);
+  lt_host.clean_up_after(worker);
   lt_shared->outcome = outcome;
   lt_shared->state =
       lt_shared->is_in_exit && WIFEXITED(outcome) ? LT_WORKER_CALLED_EXIT : LT_WORKER_ENDED;

@@ -31,7 +31,7 @@ struct lt_server {
   lt_launch launch;
   LT_VECTOR(uintptr_t) parameters;
   uint32_t grid[LT_WIRE_GRID_NUMBERS];
-  bool has_set_blocktime;
+  bool spins_briefly;
 };
 
 // Room for the next result; null if the reply has none left.

@@ -1,6 +1,6 @@
 #include "work.h"
 
-#include "host/libomp.h"
+#include "host/host.h"
 #include "images.h"
 
 enum { MOST_PARAMETERS = 65536 };
@@ -12,12 +12,6 @@ lt_status lt_work_run(lt_server *server) {
   lt_batch_reset(&server->batch);
   server->batch.launch = NULL;
   return status;
-}
-
-static void pass_on_thread_limit(int limit) {
-  if (limit > 0 && lt_libomp_is_loaded() && __kmpc_set_thread_limit &&
-      limit != omp_get_thread_limit())
-    __kmpc_set_thread_limit(&lt_no_ident, __kmpc_global_thread_num(&lt_no_ident), limit);
 }
 
 static lt_status read_parameters(lt_server *server, lt_bytes bytes, size_t offset) {
@@ -52,7 +46,7 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
                                .stack_room = given.stack_kib * LT_KIB};
   LT_TRY(read_parameters(server, bytes, sizeof given + (given.has_grid ? sizeof server->grid : 0)));
   lt_images_prepare_for_code(server, command->amount);
-  pass_on_thread_limit(given.thread_limit);
+  if (given.thread_limit > 0) lt_host.set_thread_limit(given.thread_limit);
   server->batch.launch = &server->launch;
   return lt_batch_add(&server->batch, (lt_op){.kind = LT_OP_LAUNCH});
 }

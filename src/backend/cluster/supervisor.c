@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "base/thread.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -46,7 +46,7 @@ static _Noreturn void abort_job(const char *cause) {
   is_ending = true;
   lt_flush_before_death();
   if (!atomic_exchange(&was_reported, true)) lt_log_error(NULL, cause);
-  lt_host_remove_registration(getpid());
+  lt_host.clean_up_after(getpid());
   lt_mpi_abort();
 }
 

@@ -1,6 +1,5 @@
 #include "backend/cpu/counterparts.h"
 
-#include "backend/cpu/context.h"
 #include "backend/cpu/detours.h"
 #include "base/rwlock.h"
 
@@ -64,8 +63,8 @@ lt_counterpart lt_cpu_counterpart_from(lt_cpu_device *device, uintptr_t host) {
 }
 
 uintptr_t lt_cpu_counterpart_of(uintptr_t host) {
-  if (!lt_cpu_here.device) return host;
-  lt_counterpart pair = lt_cpu_counterpart_from(lt_cpu_here.device, host);
+  if (!lt_cpu_self.device) return host;
+  lt_counterpart pair = lt_cpu_counterpart_from(lt_cpu_self.device, host);
   return host - pair.host < pair.size ? pair.device + (host - pair.host) : host;
 }
 

@@ -4,19 +4,18 @@
 #include "backend/cpu/counterparts.h"
 #include "backend/cpu/detours.h"
 #include "backend/cpu/first_touch.h"
-#include "backend/cpu/launch.h"
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
-#include "backend/cpu/width.h"
 #include "base/machine.h"
 #include "base/pages.h"
 #include "base/sanitizers.h"
 #include "base/settings.h"
-#include "host/root_thread.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+LT_THREAD_LOCAL lt_cpu_thread lt_cpu_self;
 
 static int count_devices(void) { return (int)lt_setting_value(LT_SETTING_CPU_DEVICES); }
 
@@ -82,7 +81,7 @@ static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   case LT_OP_STORE: memcpy((void *)op->to, &op->from, sizeof op->from); break;
   case LT_OP_FILL: memset((void *)op->to, (int)op->from, op->size); break;
   case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
-  case LT_OP_LAUNCH: return lt_cpu_launch_kernel(batch->launch);
+  case LT_OP_LAUNCH: return lt_host.kernels->launch(batch->launch);
   }
   return LT_OK;
 }
@@ -113,8 +112,6 @@ static void after_fork(void) {
   lt_copy_helpers_forget();
   lt_cpu_counterparts_unlock();
   lt_cpu_detours_unlock();
-  lt_cpu_shares_forget();
-  lt_root_threads_forget();
 }
 
 const lt_backend lt_cpu_backend = {

@@ -5,7 +5,9 @@
 #include "backend/backend.h"
 #include "backend/convention.h"
 #include "base/btree.h"
+#include "base/object.h"
 #include "host/icv.h"
+#include "image/shared_object.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +18,7 @@ typedef struct {
   lt_device_place place;
   bool heap_is_checked;
   size_t stack_size;    // OMP_STACKSIZE, or 0
-  atomic_int icv_state; // the rest is filled when an image first needs it, as that starts libomp
+  atomic_int icv_state; // the rest is filled when an image first needs it, by its runtime
   lt_initial_icvs icvs;
   int thread_limit;                     // icvs.thread_limit, or the default where that is unset
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
@@ -26,21 +28,11 @@ typedef struct {
   _Atomic uintptr_t *_Atomic detour_targets; // by the detour's number; null while there is none
 } lt_cpu_device;
 
-// What an image's imports say about the thread that its code needs. With none of these it imports
-// only from system libraries, and cannot tell where it runs.
-enum {
-  LT_CPU_NEEDS_INITIAL_THREAD = 1,
-  LT_CPU_NEEDS_ALL_ICVS = 2,   // it may set ICVs, or depend on more than those for a team's size
-  LT_CPU_NEEDS_OWN_TASK = 4,   // a taskwait in it must not see the host's tasks
-  LT_CPU_NEEDS_GRID = 8,       // see grid.h
-  LT_CPU_CALLS_LIBRARIES = 16, // other than the system's, libomp and Lighter
-  LT_CPU_ASKS_THREADS = 32,    // for their number, or a thread's own
-  LT_CPU_HAS_DYNAMIC_LOOPS = 64,
-  LT_CPU_FORKS = 128,
-  LT_CPU_IS_ONE_LOOP = 256, // a kernel for a grid, with no part that one thread runs alone
-};
+// The *needs* of some code are flags that say what it asks of its threads. Those of several pieces
+// may be joined by `|`. This one is the back end's, and the others are up to the runtime.
+enum { LT_CPU_FORKS = 1 };
 
-// What forking has done for a loop kernel, by the magnitude of its trip count; see width.h.
+// What forking has done for a loop kernel, by the magnitude of its trip count.
 typedef struct {
   struct lt_cpu_record {
     _Atomic int64_t balance;
@@ -59,5 +51,33 @@ typedef struct lt_cpu_kernel {
   lt_convention convention;
   struct lt_cpu_kernel *next; // in its image
 } lt_cpu_kernel;
+
+// Whom a thread works for. The runtime passes it on to the threads of a kernel's teams.
+typedef struct {
+  lt_cpu_device *device;             // null on a thread that no kernel started
+  void *owner;                       // for whoever launches kernels to set
+  _Atomic uintptr_t *detour_targets; // the device's, for as long as the thread works for a kernel
+} lt_cpu_thread;
+
+extern LT_THREAD_LOCAL lt_cpu_thread lt_cpu_self;
+
+// How kernels run on the host's OpenMP runtime, and what they see of it. Every entry is filled, may
+// be called by several threads at once with no lock held, and keeps none of its arguments. Those
+// that run an image's code set `lt_cpu_self` meanwhile, and return when all its threads are done.
+typedef struct lt_cpu_runtime {
+  // Redirects a loaded image's imports, and returns its needs. The object is open for writing.
+  unsigned (*bind)(const lt_shared_object *shared, const lt_object *object);
+  // Those of one kernel, or with a null name of any other function. `find` is `find_global`.
+  unsigned (*needs_of)(lt_backend_image *image, unsigned image_needs, const char *name,
+                       lt_status (*find)(lt_backend_image *, const char *, size_t, uintptr_t *));
+  // After a failure the kernel has not started.
+  lt_status (*launch)(const lt_launch *request);
+  // Runs a constructor as a kernel of one thread, with the arguments as its entry takes them.
+  void (*construct)(lt_cpu_kernel *routine, const uintptr_t *arguments, size_t count);
+  // Runs a destructor. The host's runtime may have ended by then.
+  void (*destruct)(lt_cpu_device *device, void *entry);
+  // How many threads a kernel has when it has the device to itself. Only if some image forks.
+  int (*count_threads)(lt_cpu_device *device);
+} lt_cpu_runtime;
 
 #endif

@@ -1,8 +1,6 @@
 #include "backend/cpu/first_touch.h"
 
-#include "backend/cpu/launch.h"
 #include "base/settings.h"
-#include "host/team.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -21,11 +19,10 @@ static size_t share_start(const lt_op *op, size_t thread, size_t threads) {
   return start > op->to ? LT_MIN(start - op->to, op->size) : 0;
 }
 
-static void touch_share(void *argument, int32_t global_thread, int32_t thread, bool has_own_icvs) {
-  (void)global_thread, (void)has_own_icvs;
+static void touch_share(void *argument, int thread, int thread_count) {
   const touching *work = argument;
   const lt_op *op = work->op;
-  size_t threads = (size_t)omp_get_num_threads(), page = lt_page_size();
+  size_t threads = (size_t)thread_count, page = lt_page_size();
   size_t start = share_start(op, (size_t)thread, threads);
   size_t end = share_start(op, (size_t)thread + 1, threads);
   char *to = (char *)op->to;
@@ -45,14 +42,13 @@ bool lt_cpu_touch_first(lt_cpu_device *device, const lt_op *op) {
   bool overlaps =
       op->kind != LT_OP_FILL && (op->to - op->from < op->size || op->from - op->to < op->size);
   // In a team of the host's, each thread tends to have arrays of its own.
-  if (!device->has_forking_image || overlaps || omp_get_level() || lt_cpu_here.device ||
-      lt_host_should_fork_apart() || !is_untouched(op))
+  if (!device->has_forking_image || overlaps || lt_cpu_self.device || lt_host.is_in_team() ||
+      !is_untouched(op))
     return false;
-  int threads = lt_cpu_device_threads(device);
+  int threads = lt_host.kernels->count_threads(device);
   if (threads == 1) return false;
   touching work = {op, op->kind == LT_OP_FILL ||
                            (uint64_t)threads <= lt_setting_value(LT_SETTING_COPY_THREADS)};
-  lt_host_fork(&(lt_host_team){
-      .ident = &lt_no_ident, .width = threads, .body = touch_share, .argument = &work});
+  lt_host.run_team(threads, touch_share, &work);
   return work.carries_out;
 }

@@ -1,8 +1,6 @@
 #include "backend/cpu/loader.h"
 
 #include "backend/cpu/counterparts.h"
-#include "backend/cpu/imports.h"
-#include "backend/cpu/launch.h"
 #include "backend/cpu/memory_file.h"
 #include "backend/cpu/own_entries.h"
 #include "base/object.h"
@@ -67,7 +65,7 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   if (!is_sound_list(image, image->constructors) || !is_sound_list(image, image->destructors))
     return lt_fail("its list of constructors and destructors is damaged");
   LT_TRY(lt_object_unprotect(&image->object));
-  image->needs = lt_cpu_imports_bind(shared, &image->object);
+  image->needs = lt_host.kernels->bind(shared, &image->object);
   lt_object_protect(&image->object);
   if (lt_cpu_after_load) lt_cpu_after_load(&image->object);
   return LT_OK;
@@ -126,30 +124,15 @@ lt_status lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t 
   return LT_OK;
 }
 
-static unsigned needs_without_grid(const cpu_image *image) {
-  return image->needs & ~(unsigned)LT_CPU_NEEDS_GRID;
-}
-
-// Only a kernel for a grid has an environment. Its third byte is its mode.
-static unsigned grid_needs(cpu_image *image, const char *kernel_name) {
-  enum { MODE_AT = 2, STARTS_ON_ONE_THREAD = 1 };
-  static const char suffix[] = "_kernel_environment";
-  char symbol[strlen(kernel_name) + sizeof suffix];
-  snprintf(symbol, sizeof symbol, "%s%s", kernel_name, suffix);
-  const uint8_t *environment = find_own(image, symbol, MODE_AT + 1, 0);
-  if (!environment) return 0;
-  return LT_CPU_NEEDS_GRID | (environment[MODE_AT] & STARTS_ON_ONE_THREAD ? 0 : LT_CPU_IS_ONE_LOOP);
-}
-
 lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
   cpu_image *image = (cpu_image *)loaded;
   void *entry = find_own(image, name, 1, PF_X);
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  *found = (lt_cpu_kernel){entry, image->device, needs_without_grid(image),
-                           .convention = image->convention, .next = image->kernels};
-  if (image->needs & LT_CPU_NEEDS_GRID) found->needs |= grid_needs(image, name);
+  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, name, lt_cpu_find_global);
+  *found = (lt_cpu_kernel){entry, image->device, needs, .convention = image->convention,
+                           .next = image->kernels};
   *kernel = image->kernels = found;
   return LT_OK;
 }
@@ -160,36 +143,28 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   image->extras = extras;
   image->code = (lt_cpu_code){.object = &image->object, .device = image->device};
   lt_cpu_code_add(&image->code);
-  if (extras->counterparts.count) image->device->needs_of_counterparts |= needs_without_grid(image);
+  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, NULL, lt_cpu_find_global);
+  if (extras->counterparts.count) image->device->needs_of_counterparts |= needs;
   if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
   uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
   for (size_t i = 0; i < image->constructors.count; i++) {
-    lt_cpu_kernel kernel = {.entry = image->constructors.routines[i],
-                            .device = image->device,
-                            .needs = needs_without_grid(image)};
-    lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
+    lt_cpu_kernel kernel = {
+        .entry = image->constructors.routines[i], .device = image->device, .needs = needs};
+    lt_host.kernels->construct(&kernel, arguments, LT_COUNT_OF(arguments));
   }
-  LT_FOR_EACH(void *, kernel, extras->constructors)
-    lt_cpu_run(&(lt_cpu_launch){.kernel = *kernel}, NULL, 0);
+  LT_FOR_EACH(void *, kernel, extras->constructors) lt_host.kernels->construct(*kernel, NULL, 0);
   return LT_OK;
 }
 
-// These get their device's identity but no call to libomp, which would crash if the process ends
-// by its last thread's pthread_exit.
 void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
-  lt_cpu_context outer = lt_cpu_here;
-  lt_cpu_here = (lt_cpu_context){.device = image->device,
-                                 .detour_targets = image->device->detour_targets,
-                                 .needs = LT_CPU_CALLS_LIBRARIES,
-                                 .team.thread_limit = image->device->thread_limit};
   for (size_t i = image->extras->destructors.count; i-- > 0;)
-    lt_cpu_invoke(((lt_cpu_kernel *)image->extras->destructors.at[i])->entry, NULL, 0);
+    lt_host.kernels->destruct(image->device,
+                              ((lt_cpu_kernel *)image->extras->destructors.at[i])->entry);
   for (size_t i = image->destructors.count; i-- > 0;)
-    lt_cpu_invoke(image->destructors.routines[i], NULL, 0);
-  lt_cpu_here = outer;
+    lt_host.kernels->destruct(image->device, image->destructors.routines[i]);
   lt_cpu_counterparts_remove(image->device, image->extras);
 }
 

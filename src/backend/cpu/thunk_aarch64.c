@@ -1,6 +1,6 @@
 #include "backend/cpu/thunk.h"
 
-#include "backend/cpu/context.h"
+#include "backend/cpu/device.h"
 
 // No function gets an argument in x16 or x17.
 enum { X16 = 16, X17 = 17 };
@@ -32,7 +32,7 @@ static void put_jump(writer *code, uintptr_t target) {
 // Falls through for the host.
 static void put_choice(writer *code, uint32_t number) {
   enum { EACH = 4 }; // instructions
-  const uint64_t offsets[] = {(uintptr_t)&lt_cpu_here.detour_targets -
+  const uint64_t offsets[] = {(uintptr_t)&lt_cpu_self.detour_targets -
                                   (uintptr_t)__builtin_thread_pointer(),
                               number * sizeof(uintptr_t)};
   put(code, 0xd53bd040 | X16); // mrs x16, tpidr_el0

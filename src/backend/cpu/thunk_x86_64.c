@@ -1,6 +1,6 @@
 #include "backend/cpu/thunk.h"
 
-#include "backend/cpu/context.h"
+#include "backend/cpu/device.h"
 #include "image/x86.h"
 
 enum { BREAKPOINT = 0xcc, RSP = 4, SHORT_JUMP_SIZE = 2, SHORT_REACH = 136, LONG_REACH = 4096 };
@@ -18,7 +18,7 @@ static void put_number(lt_x86_writer *code, intptr_t number) {
 static void put_choice(lt_x86_writer *code, uint32_t number) {
   uintptr_t thread;
   __asm__("mov %%fs:0, %0" : "=r"(thread));
-  const intptr_t offsets[] = {(intptr_t)((uintptr_t)&lt_cpu_here.detour_targets - thread),
+  const intptr_t offsets[] = {(intptr_t)((uintptr_t)&lt_cpu_self.detour_targets - thread),
                               (intptr_t)(number * sizeof(uintptr_t))};
   unsigned char *exits[LT_COUNT_OF(offsets)];
   LT_X86_PUT(code, 0xf3, 0x0f, 0x1e, 0xfa); // endbr64

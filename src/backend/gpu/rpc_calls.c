@@ -3,7 +3,7 @@
 #include "backend/gpu/rpc_format.h"
 #include "base/flush.h"
 #include "base/log.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 
 #include <limits.h>
 #include <locale.h>
@@ -258,7 +258,7 @@ static void end_process(lt_rpc_port *port, bool aborts) {
   lt_rpc_port_receive(port);
   LT_RPC_FOR_EACH_LANE(lane, port) {
     lt_flush_before_death();
-    lt_host_remove_registration(getpid());
+    lt_host.clean_up_after(getpid());
     if (aborts) abort();
     quick_exit((int)port->packets[lane].words[0]);
   }

@@ -3,7 +3,7 @@
 #include "backend/copy.h"
 #include "base/mutex.h"
 #include "base/object.h"
-#include "host/libomp.h"
+#include "host/host.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -23,7 +23,7 @@ void lt_spawn_prepare(void) {
   static lt_mutex lock;
   files own = {"", ""};
   lt_object_path_beside_lighter(LIGHTER_WORKER_FILE, own.worker);
-  lt_libomp_path(own.libomp);
+  lt_host.find_file(own.libomp);
   lt_mutex_lock(&lock);
   if (!*paths.worker) paths = own;
   lt_mutex_unlock(&lock);

@@ -5,7 +5,7 @@
 #include "backend/remote/surroundings.h"
 #include "base/source.h"
 #include "base/stack.h"
-#include "host/icv.h"
+#include "host/host.h"
 
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -116,7 +116,7 @@ static void launch(lt_call *call, const lt_launch *given) {
   lt_wire_launch sent = {.trip_count = given->trip_count,
                          .teams = given->teams,
                          .threads = given->threads,
-                         .thread_limit = lt_icvs_thread_limit(),
+                         .thread_limit = lt_host.thread_limit(),
                          .team_memory = given->team_memory,
                          .stack_kib = (uint32_t)LT_MIN(lt_stack_room() / LT_KIB, UINT32_MAX),
                          .environment = (uint8_t)given->environment,

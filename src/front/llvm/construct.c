@@ -3,6 +3,7 @@
 #include "api/export.h"
 #include "front/llvm/fallback.h"
 #include "front/llvm/run.h"
+#include "host/libomp/nowait/scheduler.h"
 #include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
@@ -160,7 +161,7 @@ DATA_ENTRY_POINT(__tgt_target_data_end_nowait_mapper, LT_CONSTRUCT_EXIT, true)
 DATA_ENTRY_POINT(__tgt_target_data_update_nowait_mapper, LT_CONSTRUCT_UPDATE, true)
 
 // libomp calls this in place of a task's routine, for as long as the task has a handle.
-LT_EXPORT void __tgt_target_nowait_query(void **handle) { lt_nowait_query(handle); }
+LT_EXPORT void __tgt_target_nowait_query(void **handle) { lt_scheduler_query(handle); }
 
 // A task that has ended has left nothing running.
 LT_EXPORT void __tgt_target_sync(LT_UNUSED const lt_ident *ident, LT_UNUSED int thread,

@@ -3,7 +3,7 @@
 #define LIGHTER_FRONT_LLVM_CONSTRUCT_H
 
 #include "front/llvm/maps.h"
-#include "host/libomp.h"
+#include "host/libomp/libomp.h"
 
 typedef struct {
   const lt_ident *ident; // may be null

@@ -1,7 +1,7 @@
 // The part of LLVM's GPU device runtime that flang's CPU images call. Those images link against
 // libomptarget, so the names must be exported; redirecting their imports would come too late.
 #include "api/export.h"
-#include "backend/cpu/body_loop.h"
+#include "host/libomp/kernels/body_loop.h"
 #include "runtime/dispatch.h"
 
 #include <stdlib.h>

@@ -42,7 +42,7 @@ void lt_llvm_fall_back_or_stop(lt_device *device, const lt_llvm_call *call, uint
   const char *site = lt_ident_site(call->ident);
   lt_status hindrance = LT_OK;
   const void *descriptor = lt_code_find_misfit(device, region, &hindrance);
-  if (!descriptor || lt_host_policy() == LT_POLICY_MANDATORY) lt_stop(site, failure);
+  if (!descriptor || lt_host.policy() == LT_POLICY_MANDATORY) lt_stop(site, failure);
   if (hindrance)
     lt_stop(site, lt_status_wrap(failure, "%s, so the host cannot run the region instead",
                                  lt_status_text(hindrance)));

@@ -2,6 +2,7 @@
 #include "api/export.h"
 #include "base/usage.h"
 #include "front/llvm/output.h"
+#include "host/libomp/nowait/nowait.h"
 #include "image/entries.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"

@@ -1,11 +1,11 @@
 #include "front/llvm/run.h"
 
 #include "front/llvm/lent_descriptor.h"
-#include "host/nowait/nowait.h"
+#include "host/host.h"
 
 // The task that the construct may be left to, if any. Watchers follow a construct on one thread.
 static LT_NOINLINE lt_task_run *task_to_defer_to(const lt_device *device) {
-  lt_task_run *task = lt_nowait_take_run();
+  lt_task_run *task = lt_host.take_run();
   if (!task || !device->backend->test || lt_watchers) return NULL;
   // A thread that waits for a worker sleeps until it is woken, which beats polling for a chain.
   return task->is_in_chain && !lt_machine_is_gpu(device->traits.target.machine) ? NULL : task;

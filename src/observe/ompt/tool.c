@@ -1,6 +1,6 @@
 #include "observe/ompt/tool.h"
 
-#include "host/libomp.h"
+#include "host/libomp/libomp.h"
 
 static int (*get_callback)(unsigned event, lt_ompt_function **callback); // these two from libomp 17
 static lt_ompt_data *(*get_task_data)(void);

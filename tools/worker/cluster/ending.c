@@ -4,12 +4,12 @@
 #include "../kernel_exit.h"
 #include "../last_words.h"
 #include "backend/cluster/messaging.h"
-#include "backend/cpu/context.h"
+#include "backend/cpu/device.h"
 #include "backend/remote/fault_text.h"
 #include "base/flush.h"
 #include "base/log.h"
 #include "base/rank.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 #include "output.h"
 
 #include <stdio.h>
@@ -24,12 +24,12 @@ static _Noreturn void abort_job(const char *text) {
   char host[64] = "";
   gethostname(host, sizeof host - 1);
   lt_log_report("lighter: error: rank %d on %s: %s", lt_rank_in_job(), host, text);
-  lt_host_remove_registration(getpid());
+  lt_host.clean_up_after(getpid());
   lt_mpi_abort();
 }
 
 static _Noreturn void end(lt_notice_kind kind, int exit_status, const char *text) {
-  const lt_request_head *head = lt_cpu_here.owner;
+  const lt_request_head *head = lt_cpu_self.owner;
   if (gettid() == getpid()) abort_job(text);
   lt_flush_before_death();
   lt_output_release();
@@ -48,7 +48,7 @@ void lt_ending_fail(lt_status failure) { end(LT_NOTICE_FAILURE, 0, lt_status_tex
 // After a fault inside MPI nothing can be sent, so the process dies and the command reports that.
 static void report_fault(const lt_fault *fault) {
   char text[LT_FAULT_TEXT_SIZE];
-  if (!lt_cpu_here.owner || lt_mpi_is_in_call()) {
+  if (!lt_cpu_self.owner || lt_mpi_is_in_call()) {
     lt_flush_before_death();
     lt_output_release();
     return;

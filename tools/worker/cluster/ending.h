@@ -5,7 +5,7 @@
 
 #include "backend/cluster/messages.h"
 
-// On the main thread. A kernel's `lt_cpu_here.owner` points to the head of its request.
+// On the main thread. A kernel's `lt_cpu_self.owner` points to the head of its request.
 void lt_ending_prepare(void);
 
 // Null while there is none.

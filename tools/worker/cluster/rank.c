@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "ending.h"
-#include "host/shutdown.h"
+#include "host/host.h"
 #include "output.h"
 #include "servers.h"
 #include "streams.h"
@@ -82,7 +82,7 @@ static _Noreturn void leave(void) {
   lt_ending_check(lt_mpi_await(&time_warning, &patience));
   lt_ending_check(lt_mpi_deliver(to_rank_0, &farewell, sizeof farewell, &patience));
   lt_mpi_finish();
-  lt_host_remove_registration(getpid());
+  lt_host.clean_up_after(getpid());
   _exit(EXIT_SUCCESS);
 }
 

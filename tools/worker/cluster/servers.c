@@ -3,7 +3,7 @@
 #include "../last_words.h"
 #include "../requests.h"
 #include "backend/cluster/messaging.h"
-#include "backend/cpu/context.h"
+#include "backend/cpu/device.h"
 #include "base/backoff.h"
 #include "ending.h"
 #include "output.h"
@@ -133,7 +133,7 @@ static void serve_while_asked(server_thread *self) {
 
 static void *serve(void *argument) {
   server_thread *self = argument;
-  lt_cpu_here.owner = &self->head;
+  lt_cpu_self.owner = &self->head;
   for (;;) {
     serve_while_asked(self);
     lt_mutex_lock(&idle_lock);
