@@ -10,7 +10,7 @@ set(services
   lt_flush_streams lt_follow_exit lt_hash lt_host lt_icvs_initial_count
   lt_image_moved lt_intern lt_intern_forget lt_is_system_library lt_journal_append
   lt_json_member lt_json_start_item lt_json_string lt_log_error lt_log_warning
-  lt_module_load_path lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake lt_no_ident
+  lt_module_load_path lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake
   lt_object_containing lt_object_end lt_object_path_beside_lighter lt_object_path_of lt_object_segment lt_object_walk_lock
   lt_out_of_memory lt_output_finish lt_output_is_stream lt_output_start lt_output_vet lt_page_size
   lt_pages_are_mapped lt_parse_count lt_parse_word lt_rank_of_program lt_reader_ticket

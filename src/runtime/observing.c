@@ -4,7 +4,7 @@
 #include "base/object.h"
 #include "base/parse.h"
 #include "base/settings.h"
-#include "host/libomp/libomp.h"
+#include "host/host.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -18,15 +18,6 @@ static lt_ompt_lookup *ompt_lookup;
 static int ompt_initial_device;
 static atomic_bool has_ruled_out_tool;
 
-// An ompt_start_tool_result_t.
-typedef struct {
-  int (*initialize)(lt_ompt_lookup *lookup, int initial_device, void *data);
-  void (*finalize)(void *data);
-  uint64_t data;
-} tool_link;
-
-LT_LIBOMP void ompt_libomp_connect(tool_link *link); // libomp 16 and later
-
 static int keep_lookup(lt_ompt_lookup *lookup, int initial_device, void *data) {
   (void)data;
   ompt_lookup = lookup;
@@ -39,12 +30,9 @@ static void pass_on_end(void *data) {
   if (lt_observing()) lt_observing()->tool_ended();
 }
 
-// libomp calls back only if a tool is active.
 static void look_for_tool(void) {
-  static tool_link link = {keep_lookup, pass_on_end, 0};
-  if (!lt_libomp_has((void *)ompt_libomp_connect)) return;
-  ompt_libomp_connect(&link);
-  has_ruled_out_tool = !ompt_lookup;
+  static lt_tool_link link = {keep_lookup, pass_on_end, 0};
+  has_ruled_out_tool = lt_host.connect_tool(&link) && !ompt_lookup;
 }
 
 bool lt_observing_may_have_tool(void) { return !has_ruled_out_tool; }

@@ -1,6 +1,6 @@
 #include "observe/ompt/tool.h"
 
-#include "host/libomp/libomp.h"
+#include "host/host.h"
 
 static int (*get_callback)(unsigned event, lt_ompt_function **callback); // these two from libomp 17
 static lt_ompt_data *(*get_task_data)(void);
@@ -8,14 +8,12 @@ static atomic_bool is_connected;
 static bool host_is_minus_one;
 static double wall_time_at_zero;
 
-LT_LIBOMP double omp_get_wtime(void);
-
 // The two clocks are read in turn, and the try with the least time between wins.
 static void compare_clocks(void) {
   uint64_t shortest = UINT64_MAX;
-  for (int tries = 0; omp_get_wtime && tries < 4; tries++) {
+  for (int tries = 0; tries < 4; tries++) {
     uint64_t before = lt_now_ns();
-    double wall_time = omp_get_wtime();
+    double wall_time = lt_host.wall_time();
     uint64_t taken = lt_now_ns() - before;
     if (taken >= shortest) continue;
     shortest = taken;
@@ -45,9 +43,9 @@ lt_ompt_function *lt_tool_callback(unsigned event) {
 lt_ompt_data *lt_tool_task_data(void) {
   if (!is_connected || !get_task_data) return NULL;
   lt_ompt_data *data = get_task_data();
-  if (data || !__kmpc_global_thread_num) return data;
+  if (data) return data;
   // A thread of the program's own gets its initial task when libomp first hears of it.
-  __kmpc_global_thread_num(&lt_no_ident);
+  lt_host.register_thread();
   return get_task_data();
 }
 
