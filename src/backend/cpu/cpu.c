@@ -3,7 +3,6 @@
 #include "backend/copy.h"
 #include "backend/cpu/counterparts.h"
 #include "backend/cpu/detours.h"
-#include "backend/cpu/first_touch.h"
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
 #include "base/machine.h"
@@ -13,6 +12,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 LT_THREAD_LOCAL lt_cpu_thread lt_cpu_self;
@@ -71,6 +71,59 @@ static void set_aside(lt_backend_device *device, lt_memory memory) {
   if (memory.size >= 4 * LT_HUGE_PAGE) lt_pages_offer((void *)memory.address, memory.size);
 }
 
+// Linux puts a page in the memory nearest to the thread that first writes it. A league gives each
+// thread one contiguous share of a loop, so the same threads bring in those shares of a large
+// array.
+typedef struct {
+  const lt_op *op;
+  bool carries_out;
+} touching;
+
+// Threads that fault in one huge page together would each clear a page, and all but one in vain.
+static size_t share_start(const lt_op *op, size_t thread, size_t threads) {
+  size_t each = op->size / threads;
+  if (thread == 0 || thread == threads) return thread ? op->size : 0;
+  size_t unit = each >= LT_HUGE_PAGE ? LT_HUGE_PAGE : lt_page_size();
+  uintptr_t start = (op->to + thread * each + unit / 2) & -unit;
+  return start > op->to ? LT_MIN(start - op->to, op->size) : 0;
+}
+
+static void touch_share(void *argument, int thread, int thread_count) {
+  const touching *work = argument;
+  const lt_op *op = work->op;
+  size_t threads = (size_t)thread_count, page = lt_page_size();
+  size_t start = share_start(op, (size_t)thread, threads);
+  size_t end = share_start(op, (size_t)thread + 1, threads);
+  char *to = (char *)op->to;
+  if (op->kind == LT_OP_FILL) memset(to + start, (int)op->from, end - start);
+  else if (work->carries_out) memcpy(to + start, (const char *)op->from + start, end - start);
+  else
+    for (size_t at = start; at < end; at += page) to[at] = 0;
+}
+
+static bool is_untouched(const lt_op *op) {
+  unsigned char is_resident = 1;
+  mincore((void *)((op->to + op->size / 2) & -lt_page_size()), 1, &is_resident);
+  return !(is_resident & 1);
+}
+
+// For a large copy to the device or a fill. If its pages are new, the league's threads write them
+// first. True if they have also carried it out.
+static LT_NOINLINE bool touch_first(lt_cpu_device *device, const lt_op *op) {
+  bool overlaps =
+      op->kind != LT_OP_FILL && (op->to - op->from < op->size || op->from - op->to < op->size);
+  // In a team of the host's, each thread tends to have arrays of its own.
+  if (!device->has_forking_image || overlaps || lt_cpu_self.device || lt_host.is_in_team() ||
+      !is_untouched(op))
+    return false;
+  int threads = lt_host.kernels->count_threads(device);
+  if (threads == 1) return false;
+  touching work = {op, op->kind == LT_OP_FILL ||
+                           (uint64_t)threads <= lt_setting_value(LT_SETTING_COPY_THREADS)};
+  lt_host.run_team(threads, touch_share, &work);
+  return work.carries_out;
+}
+
 static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   switch (op->kind) {
   case LT_OP_COPY_IN:
@@ -90,9 +143,9 @@ static lt_status submit(lt_backend_device *device, const lt_batch *batch,
                         lt_backend_queue **queue) {
   (void)queue;
   LT_FOR_EACH(const lt_op, op, batch->ops) {
-    if (LT_UNLIKELY(op->size >= LT_CPU_LEAST_TO_SHARE) && !op->rows &&
+    if (LT_UNLIKELY(op->size >= LT_HUGE_PAGE) && !op->rows &&
         (op->kind == LT_OP_COPY_IN || op->kind == LT_OP_COPY_ACROSS || op->kind == LT_OP_FILL) &&
-        lt_cpu_touch_first((lt_cpu_device *)device, op))
+        touch_first((lt_cpu_device *)device, op))
       continue;
     if (op->kind <= LT_OP_COPY_ACROSS && !op->rows)
       lt_copy((void *)op->to, (void *)op->from, op->size);

@@ -2,12 +2,10 @@
 
 #include "backend/cpu/counterparts.h"
 #include "backend/cpu/memory_file.h"
-#include "backend/cpu/own_entries.h"
 #include "base/object.h"
-#include "image/shared_object.h"
+#include "image/entries.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,7 +21,7 @@ typedef struct {
   unsigned needs;
   routine_list constructors, destructors;
   const lt_image_extras *extras;
-  lt_cpu_own_entries entries;
+  lt_bytes entries, unvisited_entries; // see find_listed
   lt_convention convention;
   lt_cpu_kernel *kernels;
   lt_cpu_code code;
@@ -101,15 +99,42 @@ lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, con
   image->convention = lt_convention_of(copy);
   lt_status status = lt_memory_file_load(bytes, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
-  if (!status) image->entries = lt_cpu_own_entries_at(&image->object, &known->entries);
+  uintptr_t entries = image->object.bias + known->entries.sh_addr;
+  if (!status && lt_object_holds(&image->object, entries, known->entries.sh_size, PF_R))
+    image->entries = (lt_bytes){(const unsigned char *)entries, known->entries.sh_size};
   if (status) lt_cpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
   return status;
 }
 
+static void *take_named(lt_bytes *table, const lt_object *object, const char *name) {
+  size_t size = strlen(name) + 1;
+  for (lt_offload_entry entry; lt_entries_take(table, &entry);)
+    if (lt_object_holds(object, entry.name, size, PF_R) &&
+        memcmp((const void *)entry.name, name, size) == 0)
+      return (void *)entry.host;
+  return NULL;
+}
+
+// Images from clang 14 export neither their constructors nor their static variables, of which two
+// may even have one name, but their own table of entries lists them. This goes on from the last one
+// that it found, as the host's table has the same order.
+static void *find_listed(cpu_image *image, const char *name) {
+  // Cells are never listed.
+  if (!image->entries.size || lt_entry_names_cell(name)) return NULL;
+  lt_bytes rest = image->unvisited_entries;
+  void *found = take_named(&rest, &image->object, name);
+  if (!found) {
+    rest = image->entries;
+    found = take_named(&rest, &image->object, name);
+  }
+  if (found) image->unvisited_entries = rest;
+  return found;
+}
+
 // dlsym also searches the image's libraries, where a host variable may have the same name.
 static void *find_own(cpu_image *image, const char *name, size_t size, unsigned access) {
-  void *symbol = lt_cpu_own_entries_find(&image->entries, &image->object, name);
+  void *symbol = find_listed(image, name);
   // The entry for a variable that lives in another image has been led there.
   if (lt_object_holds(&image->object, (uintptr_t)symbol, size, access)) return symbol;
   symbol = dlsym(image->file.handle, name);

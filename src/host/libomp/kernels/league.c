@@ -1,6 +1,7 @@
 #include "host/libomp/kernels/league.h"
 
 #include "base/backoff.h"
+#include "base/machine.h"
 #include "base/sanitizers.h"
 #include "base/stack.h"
 #include "host/libomp/kernels/width.h"
@@ -98,7 +99,7 @@ static void end_part(part *ended) {
   subtree *tree = teams->tree, *own = &tree[ended->index];
   ended->has_ended = true;
   own->total = ended->total;
-  own->cycles = ended->begun ? lt_cpu_cycles() - ended->begun : 0;
+  own->cycles = ended->begun ? lt_machine_cycles() - ended->begun : 0;
   for (int width = 1; width < teams->part_count; width *= 2) {
     int first = (int)(own - tree) & -(2 * width);
     if (first + width >= teams->part_count) continue;
@@ -146,7 +147,7 @@ void lt_cpu_league_fit_chunks(uint64_t chunks) {
 
 static void run_part(member *self, int index) {
   const league *teams = self->league;
-  part own = {.member = self, .index = index, .begun = self->count > 1 ? lt_cpu_cycles() : 0};
+  part own = {.member = self, .index = index, .begun = self->count > 1 ? lt_machine_cycles() : 0};
   give_teams(&own, teams->team_count);
   lt_stack_run(teams->stack_room, run_teams, &own);
   if (!own.has_ended) end_part(&own);
@@ -299,7 +300,8 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   league teams = {.region = region,
                   .start = plan_team(count, threads, limit, launch->trip_count != 0)};
 
-  lt_cpu_share share = lt_cpu_share_take(launch, threads, LT_MIN(count, threads), lt_cpu_cycles());
+  lt_cpu_share share =
+      lt_cpu_share_take(launch, threads, LT_MIN(count, threads), lt_machine_cycles());
   const lt_cpu_history *history = &launch->kernel->history;
   // A kernel that has neither reduced nor asked may have any number of teams, or of threads.
   bool is_known = !(outer.needs & LT_CPU_CALLS_LIBRARIES);
@@ -321,5 +323,5 @@ void lt_cpu_teams(const lt_cpu_region *region) {
     work = run_league(&teams, share.members);
   }
   lt_cpu_here = outer;
-  lt_cpu_share_return(launch, share, work, lt_cpu_cycles());
+  lt_cpu_share_return(launch, share, work, lt_machine_cycles());
 }

@@ -6,7 +6,6 @@
 #ifndef LIGHTER_HOST_LIBOMP_KERNELS_WIDTH_H
 #define LIGHTER_HOST_LIBOMP_KERNELS_WIDTH_H
 
-#include "base/machine.h"
 #include "host/libomp/kernels/context.h"
 
 // Enough to even out unequal teams, and few enough not to contend.
@@ -20,8 +19,6 @@ typedef struct {
   bool is_short;   // it runs alone because of its history
   uint64_t start;
 } lt_cpu_share;
-
-static inline uint64_t lt_cpu_cycles(void) { return lt_machine_cycles(); }
 
 // The device has `threads`, and the league can use `wanted` of them. `now` is in cycles.
 lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wanted, uint64_t now);
