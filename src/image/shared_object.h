@@ -12,7 +12,7 @@ typedef struct {
 
 enum { LT_VERSION_LIMIT = 1024 };
 
-typedef struct {
+typedef struct lt_shared_object {
   lt_elf elf;
   lt_dynamic_tag tags[DT_NUM];
   uint64_t gnu_hash, symbol_versions, needed_versions, relative_count;

@@ -27,8 +27,10 @@ static lt_status check_once(const lt_backend *backend, const lt_image *image,
   LT_TRY(open_once(image, check));
   // Such a back end leaves it to its worker, and must not answer for one that shares the image.
   if (!backend->check_image) return LT_OK;
+  lt_image opened = *image;
+  opened.tables = check->object;
   // A failure is not remembered, as it may be for want of memory.
-  if (!check->is_done) LT_TRY(backend->check_image(image, &check->facts));
+  if (!check->is_done) LT_TRY(backend->check_image(&opened, &check->facts));
   check->is_done = true;
   return LT_OK;
 }

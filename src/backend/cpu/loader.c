@@ -71,8 +71,9 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
 
 lt_status lt_cpu_check_image(const lt_image *image, void **facts) {
   image_facts *found = calloc(1, sizeof *found);
-  lt_status status =
-      found ? lt_shared_object_open(&image->elf, &found->shared) : lt_out_of_memory();
+  if (!found) return lt_out_of_memory();
+  if (image->tables) found->shared = *image->tables;
+  lt_status status = image->tables ? LT_OK : lt_shared_object_open(&image->elf, &found->shared);
   if (status) {
     free(found);
     return status;
