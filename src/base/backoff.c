@@ -1,9 +1,9 @@
 #include "base/backoff.h"
 
+#include "base/clock.h"
 #include "base/machine.h"
 
 #include <sched.h>
-#include <time.h>
 
 enum { PAUSES = 24, YIELDS = 40, SHORTEST_SLEEP_US = 50, LONGEST_SLEEP_US = 1000 };
 
@@ -14,7 +14,7 @@ bool lt_backoff_would_sleep(const lt_backoff *backoff) {
 void lt_backoff_wait(lt_backoff *backoff) {
   if (lt_backoff_would_sleep(backoff)) {
     uint64_t nap_us = LT_MIN(SHORTEST_SLEEP_US + backoff->slept_us / 16, LONGEST_SLEEP_US);
-    nanosleep(&(struct timespec){.tv_nsec = (long)nap_us * 1000}, NULL);
+    lt_sleep_ns(nap_us * 1000);
     backoff->slept_us += nap_us;
   } else if (backoff->rounds++ >= PAUSES) {
     sched_yield();

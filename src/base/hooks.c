@@ -80,13 +80,8 @@ static bool rename_symbol(const lt_hook *hook) {
   if (!*library.path) return false; // linked into the program, whose calls pass through no table
   unsigned flags = lt_object_segment(&library, (uintptr_t)symbol, 1, 0)->p_flags;
   int access = PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
-  void *page = (void *)((uintptr_t)&symbol->st_value & -lt_page_size());
-  // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): an old linker puts symbols beside the code
-  if (mprotect(page, lt_page_size(), access | PROT_WRITE) != 0) return false;
-  symbol->st_value = (uintptr_t)hook->replacement - library.bias;
-  mprotect(page, lt_page_size(), access);
-  // NOLINTEND(clang-analyzer-security.MmapWriteExec)
-  return true;
+  ElfW(Addr) value = (uintptr_t)hook->replacement - library.bias;
+  return lt_pages_patch((uintptr_t)&symbol->st_value, &value, sizeof value, access);
 }
 
 bool lt_hooks_install_everywhere(const lt_hook *hooks, size_t count, const lt_object *newcomer,

@@ -1,6 +1,7 @@
 #include "base/pages.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -29,6 +30,17 @@ void lt_pages_unmap(void *pages, size_t size) { munmap(pages, size); }
 void lt_pages_offer(void *pages, size_t size) {
   // Whole huge pages only: advice on a part of one would split it.
   madvise(pages, size & ~(LT_HUGE_PAGE - 1), MADV_FREE);
+}
+
+// Other threads may be running code on the same pages.
+bool lt_pages_patch(uintptr_t address, const void *bytes, size_t size, int access) {
+  uintptr_t first = address - address % lt_page_size();
+  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): for that reason
+  if (mprotect((void *)first, address + size - first, access | PROT_WRITE) != 0) return false;
+  memcpy((void *)address, bytes, size);
+  __builtin___clear_cache((char *)address, (char *)address + size);
+  mprotect((void *)first, address + size - first, access);
+  return true;
 }
 
 bool lt_pages_are_mapped(uintptr_t address, size_t size) {

@@ -19,6 +19,9 @@ void lt_pages_offer(void *pages, size_t size);
 // Whether the process has a mapping, of whatever access, at every byte of the range. Keeps errno.
 bool lt_pages_are_mapped(uintptr_t address, size_t size);
 
+// Writes to pages that have this `access`, as for mprotect, and keep it. False if that is refused.
+bool lt_pages_patch(uintptr_t address, const void *bytes, size_t size, int access);
+
 size_t lt_page_size(void);
 
 #endif

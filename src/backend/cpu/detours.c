@@ -64,22 +64,11 @@ static uintptr_t take_room_near(uintptr_t address) {
   return found->begin + found->used - LT_CPU_THUNK_SIZE;
 }
 
-// Other threads may be running code on the same pages.
-static bool write_read_only(uintptr_t address, const void *bytes, size_t size, int access) {
-  uintptr_t first = address - address % lt_page_size();
-  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): for that reason
-  if (mprotect((void *)first, address + size - first, access | PROT_WRITE) != 0) return false;
-  memcpy((void *)address, bytes, size);
-  __builtin___clear_cache((char *)address, (char *)address + size);
-  mprotect((void *)first, address + size - first, access);
-  return true;
-}
-
 static bool apply(const lt_object *object, const lt_cpu_patch *patch) {
   if (!lt_object_holds(object, patch->address, patch->size, PF_W))
-    return write_read_only(patch->address, patch->bytes, patch->size,
-                           lt_object_holds(object, patch->address, 1, PF_X) ? PROT_READ | PROT_EXEC
-                                                                            : PROT_READ);
+    return lt_pages_patch(patch->address, patch->bytes, patch->size,
+                          lt_object_holds(object, patch->address, 1, PF_X) ? PROT_READ | PROT_EXEC
+                                                                           : PROT_READ);
   lt_status status = lt_object_unprotect(object);
   if (!status) memcpy((void *)patch->address, patch->bytes, patch->size);
   lt_object_protect(object);
@@ -122,7 +111,7 @@ static const char *build(detour *made, const lt_object *object, uintptr_t addres
         lt_cpu_thunk_for_function(*thunk, code_from(address), code, &patch, &relay);
     if (problem) return problem;
   }
-  if (!write_read_only(thunk->address, code, sizeof code, PROT_READ | PROT_EXEC) ||
+  if (!lt_pages_patch(thunk->address, code, sizeof code, PROT_READ | PROT_EXEC) ||
       (relay.size && !apply(object, &relay)) || !apply(object, &patch))
     return "the system does not let code be changed";
   made->patch = patch;

@@ -14,7 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,10 +52,7 @@ static lt_status spell_path(int descriptor, char path[PATH_SIZE]) {
   return LT_OK;
 }
 
-static bool is_scarce(int descriptor) {
-  struct rlimit limit;
-  return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor >= limit.rlim_cur / 4;
-}
+static bool is_scarce(int descriptor) { return (size_t)descriptor >= lt_rlimit(RLIMIT_NOFILE) / 4; }
 
 static lt_status open_library(const char *path, lt_memory_file *file) {
   // NOLINTBEGIN(clang-analyzer-optin.taint.GenericTaint): this process has just written the file

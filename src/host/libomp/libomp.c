@@ -19,21 +19,17 @@ bool lt_libomp_has(const void *routine) {
 
 static const char marker[] = "__kmpc_global_thread_num";
 
-// The loader has made the addresses in the worker's dynamic section absolute.
-static void bind_imports(const lt_object *self, void *libomp, long table_tag, bool binds_marker) {
-  const ElfW(Rela) *table = (const ElfW(Rela) *)lt_object_dynamic(self, table_tag);
-  const ElfW(Sym) *symbols = (const ElfW(Sym) *)lt_object_dynamic(self, DT_SYMTAB);
-  const char *names = (const char *)lt_object_dynamic(self, DT_STRTAB);
-  size_t size = lt_object_dynamic(self, table_tag == DT_RELA ? DT_RELASZ : DT_PLTRELSZ);
-  for (size_t i = 0; i < size / sizeof *table; i++) {
-    const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-    const char *name = names + symbol->st_name;
-    if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK ||
-        !(strstr(name, "kmp") || strstr(name, "omp_")) ||
-        (strcmp(name, marker) == 0) != binds_marker)
-      continue;
-    *(void *_Atomic *)(self->bias + table[i].r_offset) = dlsym(libomp, name);
-  }
+typedef struct {
+  void *libomp;
+  bool is_markers_turn;
+} binding;
+
+static void bind_import(lt_object_import import, void *argument) {
+  const binding *state = argument;
+  bool is_libomps = !import.is_own && !import.is_versioned &&
+                    (strstr(import.name, "kmp") || strstr(import.name, "omp_"));
+  if (is_libomps && (strcmp(import.name, marker) == 0) == state->is_markers_turn)
+    *(void *_Atomic *)import.slot = dlsym(state->libomp, import.name);
 }
 
 // A worker in an MPI job starts before it can know which libomp the program has, so the loader
@@ -44,10 +40,8 @@ lt_status lt_libomp_adopt(void *libomp) {
   if (!lt_object_containing((uintptr_t)marker, &self))
     return lt_fail("it cannot find its own code");
   LT_TRY(lt_object_unprotect(&self));
-  for (int binds_marker = 0; binds_marker < 2; binds_marker++) {
-    bind_imports(&self, libomp, DT_JMPREL, binds_marker);
-    bind_imports(&self, libomp, DT_RELA, binds_marker);
-  }
+  lt_object_imports(&self, "", bind_import, &(binding){libomp, false});
+  lt_object_imports(&self, marker, bind_import, &(binding){libomp, true});
   lt_object_protect(&self);
   return LT_OK;
 }
