@@ -90,7 +90,7 @@ add_library(lighter_core STATIC ${all_objects} src/backend/backends_linked.c)
 target_link_libraries(lighter_core PUBLIC lighter_options)
 
 # These change libomp's symbols, so their own calls of it must be bound before that.
-file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/nowait/*.c)
+file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/libomp/nowait/*.c)
 set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 find_sources(entry_sources src/api/*.c src/front/*.c)
 add_library(lighter_entry_objects OBJECT ${entry_sources})
@@ -140,7 +140,7 @@ set_target_properties(${modules} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY $
 # back end. For its address, see tools/worker/layout.h.
 find_sources(worker_sources tools/worker/*.c)
 add_executable(${LIGHTER_WORKER_FILE} ${worker_sources}
-  "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect)\\.c>")
+  "$<FILTER:$<TARGET_OBJECTS:lighter_entry_objects>,INCLUDE,/(device_runtime|indirect|output)\\.c>")
 add_dependencies(${LIGHTER_WORKER_FILE} lighter_entry_objects)
 target_link_libraries(${LIGHTER_WORKER_FILE} PRIVATE lighter_core)
 target_link_options(${LIGHTER_WORKER_FILE} PRIVATE -rdynamic -no-pie

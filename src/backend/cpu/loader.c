@@ -1,16 +1,11 @@
 #include "backend/cpu/loader.h"
 
 #include "backend/cpu/counterparts.h"
-#include "backend/cpu/imports.h"
-#include "backend/cpu/launch.h"
 #include "backend/cpu/memory_file.h"
-#include "backend/cpu/own_entries.h"
 #include "base/object.h"
-#include "host/language_io.h"
-#include "image/shared_object.h"
+#include "image/entries.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,7 +21,7 @@ typedef struct {
   unsigned needs;
   routine_list constructors, destructors;
   const lt_image_extras *extras;
-  lt_cpu_own_entries entries;
+  lt_bytes entries, unvisited_entries; // see find_listed
   lt_convention convention;
   lt_cpu_kernel *kernels;
   lt_cpu_code code;
@@ -36,6 +31,8 @@ typedef struct {
   lt_shared_object shared;
   Elf64_Shdr entries; // zeroed unless symbols must be found through them
 } image_facts;
+
+void (*lt_cpu_after_load)(const lt_object *image);
 
 // Left to dlopen, constructors would run before the imports are redirected, under the loader's
 // lock, and once for every thread that raced to load the image.
@@ -66,16 +63,17 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   if (!is_sound_list(image, image->constructors) || !is_sound_list(image, image->destructors))
     return lt_fail("its list of constructors and destructors is damaged");
   LT_TRY(lt_object_unprotect(&image->object));
-  image->needs = lt_cpu_imports_bind(shared, &image->object);
+  image->needs = lt_host.kernels->bind(shared, &image->object);
   lt_object_protect(&image->object);
-  lt_language_io_adopt_image(&image->object);
+  if (lt_cpu_after_load) lt_cpu_after_load(&image->object);
   return LT_OK;
 }
 
 lt_status lt_cpu_check_image(const lt_image *image, void **facts) {
   image_facts *found = calloc(1, sizeof *found);
-  lt_status status =
-      found ? lt_shared_object_open(&image->elf, &found->shared) : lt_out_of_memory();
+  if (!found) return lt_out_of_memory();
+  if (image->tables) found->shared = *image->tables;
+  lt_status status = image->tables ? LT_OK : lt_shared_object_open(&image->elf, &found->shared);
   if (status) {
     free(found);
     return status;
@@ -102,15 +100,42 @@ lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, con
   image->convention = lt_convention_of(copy);
   lt_status status = lt_memory_file_load(bytes, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
-  if (!status) image->entries = lt_cpu_own_entries_at(&image->object, &known->entries);
+  uintptr_t entries = image->object.bias + known->entries.sh_addr;
+  if (!status && lt_object_holds(&image->object, entries, known->entries.sh_size, PF_R))
+    image->entries = (lt_bytes){(const unsigned char *)entries, known->entries.sh_size};
   if (status) lt_cpu_unload_image((lt_backend_image *)image);
   else *loaded = (lt_backend_image *)image;
   return status;
 }
 
+static void *take_named(lt_bytes *table, const lt_object *object, const char *name) {
+  size_t size = strlen(name) + 1;
+  for (lt_offload_entry entry; lt_entries_take(table, &entry);)
+    if (lt_object_holds(object, entry.name, size, PF_R) &&
+        memcmp((const void *)entry.name, name, size) == 0)
+      return (void *)entry.host;
+  return NULL;
+}
+
+// Images from clang 14 export neither their constructors nor their static variables, of which two
+// may even have one name, but their own table of entries lists them. This goes on from the last one
+// that it found, as the host's table has the same order.
+static void *find_listed(cpu_image *image, const char *name) {
+  // Cells are never listed.
+  if (!image->entries.size || lt_entry_names_cell(name)) return NULL;
+  lt_bytes rest = image->unvisited_entries;
+  void *found = take_named(&rest, &image->object, name);
+  if (!found) {
+    rest = image->entries;
+    found = take_named(&rest, &image->object, name);
+  }
+  if (found) image->unvisited_entries = rest;
+  return found;
+}
+
 // dlsym also searches the image's libraries, where a host variable may have the same name.
 static void *find_own(cpu_image *image, const char *name, size_t size, unsigned access) {
-  void *symbol = lt_cpu_own_entries_find(&image->entries, &image->object, name);
+  void *symbol = find_listed(image, name);
   // The entry for a variable that lives in another image has been led there.
   if (lt_object_holds(&image->object, (uintptr_t)symbol, size, access)) return symbol;
   symbol = dlsym(image->file.handle, name);
@@ -125,30 +150,15 @@ lt_status lt_cpu_find_global(lt_backend_image *loaded, const char *name, size_t 
   return LT_OK;
 }
 
-static unsigned needs_without_grid(const cpu_image *image) {
-  return image->needs & ~(unsigned)LT_CPU_NEEDS_GRID;
-}
-
-// Only a kernel for a grid has an environment. Its third byte is its mode.
-static unsigned grid_needs(cpu_image *image, const char *kernel_name) {
-  enum { MODE_AT = 2, STARTS_ON_ONE_THREAD = 1 };
-  static const char suffix[] = "_kernel_environment";
-  char symbol[strlen(kernel_name) + sizeof suffix];
-  snprintf(symbol, sizeof symbol, "%s%s", kernel_name, suffix);
-  const uint8_t *environment = find_own(image, symbol, MODE_AT + 1, 0);
-  if (!environment) return 0;
-  return LT_CPU_NEEDS_GRID | (environment[MODE_AT] & STARTS_ON_ONE_THREAD ? 0 : LT_CPU_IS_ONE_LOOP);
-}
-
 lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **kernel) {
   cpu_image *image = (cpu_image *)loaded;
   void *entry = find_own(image, name, 1, PF_X);
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  *found = (lt_cpu_kernel){entry, image->device, needs_without_grid(image),
-                           .convention = image->convention, .next = image->kernels};
-  if (image->needs & LT_CPU_NEEDS_GRID) found->needs |= grid_needs(image, name);
+  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, name, lt_cpu_find_global);
+  *found = (lt_cpu_kernel){entry, image->device, needs, .convention = image->convention,
+                           .next = image->kernels};
   *kernel = image->kernels = found;
   return LT_OK;
 }
@@ -159,36 +169,28 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   image->extras = extras;
   image->code = (lt_cpu_code){.object = &image->object, .device = image->device};
   lt_cpu_code_add(&image->code);
-  if (extras->counterparts.count) image->device->needs_of_counterparts |= needs_without_grid(image);
+  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, NULL, lt_cpu_find_global);
+  if (extras->counterparts.count) image->device->needs_of_counterparts |= needs;
   if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
   char *no_arguments[] = {NULL};
   uintptr_t arguments[] = {0, (uintptr_t)no_arguments, (uintptr_t)environ};
   for (size_t i = 0; i < image->constructors.count; i++) {
-    lt_cpu_kernel kernel = {.entry = image->constructors.routines[i],
-                            .device = image->device,
-                            .needs = needs_without_grid(image)};
-    lt_cpu_run(&(lt_cpu_launch){.kernel = &kernel}, arguments, LT_COUNT_OF(arguments));
+    lt_cpu_kernel kernel = {
+        .entry = image->constructors.routines[i], .device = image->device, .needs = needs};
+    lt_host.kernels->construct(&kernel, arguments, LT_COUNT_OF(arguments));
   }
-  LT_FOR_EACH(void *, kernel, extras->constructors)
-    lt_cpu_run(&(lt_cpu_launch){.kernel = *kernel}, NULL, 0);
+  LT_FOR_EACH(void *, kernel, extras->constructors) lt_host.kernels->construct(*kernel, NULL, 0);
   return LT_OK;
 }
 
-// These get their device's identity but no call to libomp, which would crash if the process ends
-// by its last thread's pthread_exit.
 void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
-  lt_cpu_context outer = lt_cpu_here;
-  lt_cpu_here = (lt_cpu_context){.device = image->device,
-                                 .detour_targets = image->device->detour_targets,
-                                 .needs = LT_CPU_CALLS_LIBRARIES,
-                                 .team.thread_limit = image->device->thread_limit};
   for (size_t i = image->extras->destructors.count; i-- > 0;)
-    lt_cpu_invoke(((lt_cpu_kernel *)image->extras->destructors.at[i])->entry, NULL, 0);
+    lt_host.kernels->destruct(image->device,
+                              ((lt_cpu_kernel *)image->extras->destructors.at[i])->entry);
   for (size_t i = image->destructors.count; i-- > 0;)
-    lt_cpu_invoke(image->destructors.routines[i], NULL, 0);
-  lt_cpu_here = outer;
+    lt_host.kernels->destruct(image->device, image->destructors.routines[i]);
   lt_cpu_counterparts_remove(image->device, image->extras);
 }
 
