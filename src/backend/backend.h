@@ -135,6 +135,13 @@ typedef struct lt_backend {
   // and the host memory that it names stay as they are; the launch and its arrays need not. This
   // may wait for copies, but if it has `test` and the launch `is_polled`, not for the kernel.
   lt_status (*submit)(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
+  // Optional, and only with `test`: the same, but the device starts the batch once those of the
+  // `leaders` are complete, with no help from the host. Each is a queue of this device whose
+  // `submit` has succeeded. Another thread may `test` them during this call, and `finish` them
+  // after it.
+  lt_status (*submit_after)(lt_backend_device *device, const lt_batch *batch,
+                            lt_backend_queue *const *leaders, size_t leader_count,
+                            lt_backend_queue **queue);
   // Optional: whether `finish` would return without waiting for the device, as it does after a
   // failure. Calls the batch's `notify` if that is due. Any thread may go on with a queue, but only
   // one at a time.

@@ -91,6 +91,7 @@ typedef struct {
   X(cuStreamCreate, void **, unsigned)                                                             \
   X(cuStreamSynchronize, void *)                                                                   \
   X(cuStreamQuery, void *)                                                                         \
+  X(cuStreamWaitEvent, void *, void *, unsigned)                                                   \
   X(cuEventCreate, void **, unsigned)                                                              \
   X(cuEventRecord, void *, void *)                                                                 \
   X(cuEventSynchronize, void *)                                                                    \

@@ -169,6 +169,7 @@ static const lt_gpu_driver driver = {
     .fill = lt_cuda_fill,
     .launch = lt_cuda_launch,
     .mark = lt_cuda_mark,
+    .follow = lt_cuda_follow,
     .wait = lt_cuda_wait,
     .query = lt_cuda_query,
     .foreign_handles = foreign_handles,

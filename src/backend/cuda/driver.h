@@ -26,6 +26,7 @@ lt_status lt_cuda_fill(lt_gpu_stream *stream, lt_range range, unsigned char byte
 lt_status lt_cuda_launch(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
                          lt_bytes parameters);
 lt_status lt_cuda_mark(lt_gpu_stream *stream, int mark);
+lt_status lt_cuda_follow(lt_gpu_stream *stream, const lt_gpu_stream *leader);
 lt_status lt_cuda_wait(lt_gpu_stream *stream, int mark);
 lt_status lt_cuda_query(lt_gpu_stream *stream, int mark, bool *is_done);
 

@@ -4,7 +4,7 @@
 typedef struct {
   lt_cuda_context *context;
   void *handle;
-  void *events[LT_GPU_MARKS]; // made on first use
+  void *events[LT_GPU_MARKS], *leader_event; // made on first use
 } cuda_stream;
 
 lt_status lt_cuda_open_stream(lt_gpu_context *context, lt_gpu_stream **stream) {
@@ -92,11 +92,21 @@ lt_status lt_cuda_launch(lt_gpu_stream *handle, lt_gpu_function *function, const
                  stream->handle, NULL, parameters.size ? extra : NULL);
 }
 
+static lt_status record(void **event, const cuda_stream *stream) {
+  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING));
+  return LT_CUDA(cuEventRecord, *event, stream->handle);
+}
+
 lt_status lt_cuda_mark(lt_gpu_stream *handle, int mark) {
   cuda_stream *stream = (cuda_stream *)handle;
-  if (!stream->events[mark])
-    LT_TRY(LT_CUDA(cuEventCreate, &stream->events[mark], LT_CUDA_WITHOUT_TIMING));
-  return LT_CUDA(cuEventRecord, stream->events[mark], stream->handle);
+  return record(&stream->events[mark], stream);
+}
+
+// A wait goes by the event's record at the time of the call, so one event serves all leaders.
+lt_status lt_cuda_follow(lt_gpu_stream *handle, const lt_gpu_stream *leader) {
+  cuda_stream *stream = (cuda_stream *)handle;
+  LT_TRY(record(&stream->leader_event, (const cuda_stream *)leader));
+  return LT_CUDA(cuStreamWaitEvent, stream->handle, stream->leader_event, 0);
 }
 
 lt_status lt_cuda_wait(lt_gpu_stream *handle, int mark) {

@@ -63,6 +63,10 @@ typedef struct {
   lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
                       lt_bytes parameters);
   lt_status (*mark)(lt_gpu_stream *stream, int mark);
+  // Later work waits, on the device, for all that is in another stream of this context. Another
+  // thread may wait for or query `leader` meanwhile, but it gets no more work until `stream` has
+  // been waited for.
+  lt_status (*follow)(lt_gpu_stream *stream, const lt_gpu_stream *leader);
   // For a mark that has been set, or LT_GPU_ALL_WORK. A kernel's fault is reported here.
   lt_status (*wait)(lt_gpu_stream *stream, int mark);
   // The same without waiting. Once all work is done, the stream is as after `wait`.

@@ -19,8 +19,9 @@ void lt_gpu_after_fork(void);
   .find_global = lt_gpu_find_global, .find_kernel = lt_gpu_find_kernel,                            \
   .start_image = lt_gpu_start_image, .stop_image = lt_gpu_stop_image,                              \
   .unload_image = lt_gpu_unload_image, .allocate = lt_gpu_allocate, .release = lt_gpu_release,     \
-  .pin = lt_gpu_pin, .submit = lt_gpu_submit, .test = lt_gpu_test, .finish = lt_gpu_finish,        \
-  .foreign_handles = lt_gpu_foreign_handles, .foreign_wait = lt_gpu_foreign_wait,                  \
-  .launch_shape = lt_gpu_launch_shape, .after_fork = lt_gpu_after_fork
+  .pin = lt_gpu_pin, .submit = lt_gpu_submit, .submit_after = lt_gpu_submit_after,                 \
+  .test = lt_gpu_test, .finish = lt_gpu_finish, .foreign_handles = lt_gpu_foreign_handles,         \
+  .foreign_wait = lt_gpu_foreign_wait, .launch_shape = lt_gpu_launch_shape,                        \
+  .after_fork = lt_gpu_after_fork
 
 #endif

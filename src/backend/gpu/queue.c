@@ -22,14 +22,32 @@ lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue) {
   return LT_OK;
 }
 
+lt_status lt_gpu_queue_follow(lt_gpu_queue *queue, lt_gpu_queue *leader) {
+  if (!LT_VECTOR_RESERVE(queue->leaders, 1)) return lt_out_of_memory();
+  LT_VECTOR_NEXT(queue->leaders) = leader;
+  lt_mutex_lock(&queue->device->queue_lock);
+  leader->other_holders++;
+  lt_mutex_unlock(&queue->device->queue_lock);
+  return queue->device->driver->follow(queue->stream, leader->stream);
+}
+
+static void let_go_locked(lt_gpu_queue *queue) {
+  if (queue->other_holders) {
+    queue->other_holders--;
+    return;
+  }
+  queue->next_idle = queue->device->idle_queues;
+  queue->device->idle_queues = queue;
+}
+
 void lt_gpu_queue_return(lt_gpu_queue *queue) {
   lt_gpu_device *device = queue->device;
   queue->kernel = NULL;
   queue->to_notify = NULL;
   queue->is_done = queue->has_failed = false;
   lt_mutex_lock(&device->queue_lock);
-  queue->next_idle = device->idle_queues;
-  device->idle_queues = queue;
+  while (queue->leaders.count) let_go_locked(queue->leaders.at[--queue->leaders.count]);
+  let_go_locked(queue);
   lt_mutex_unlock(&device->queue_lock);
 }
 

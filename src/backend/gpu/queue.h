@@ -22,6 +22,8 @@ typedef struct lt_gpu_queue {
   LT_VECTOR(lt_range) fresh;
 
   // Of the work in progress.
+  LT_VECTOR(struct lt_gpu_queue *) leaders;
+  int other_holders; // under the device's lock; the last holder makes it idle
   const struct lt_gpu_kernel *kernel;
   const lt_batch *to_notify;
   bool is_notify_marked; // else it is due after all the work
@@ -32,6 +34,9 @@ typedef struct lt_gpu_queue {
 
 // Enters the device too.
 LT_MUST_USE lt_status lt_gpu_queue_take(lt_gpu_device *device, lt_gpu_queue **queue);
+
+// Keeps the leader from being used again until `queue` is returned.
+LT_MUST_USE lt_status lt_gpu_queue_follow(lt_gpu_queue *queue, lt_gpu_queue *leader);
 
 // Its stream is idle.
 void lt_gpu_queue_return(lt_gpu_queue *queue);

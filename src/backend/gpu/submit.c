@@ -49,14 +49,23 @@ static lt_status submit_all(lt_gpu_queue *queue, const lt_batch *batch) {
   return LT_OK;
 }
 
-lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch,
-                        lt_backend_queue **handle) {
+lt_status lt_gpu_submit_after(lt_backend_device *device, const lt_batch *batch,
+                              lt_backend_queue *const *leaders, size_t leader_count,
+                              lt_backend_queue **handle) {
   lt_gpu_queue *queue;
   LT_TRY(lt_gpu_queue_take((lt_gpu_device *)device, &queue));
   *handle = (lt_backend_queue *)queue;
-  lt_status status = submit_all(queue, batch);
+  lt_status status = LT_OK;
+  for (size_t i = 0; !status && i < leader_count; i++)
+    status = lt_gpu_queue_follow(queue, (lt_gpu_queue *)leaders[i]);
+  if (!status) status = submit_all(queue, batch);
   queue->has_failed |= status != LT_OK;
   return status ? lt_gpu_blame(queue, status) : LT_OK;
+}
+
+lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch,
+                        lt_backend_queue **handle) {
+  return lt_gpu_submit_after(device, batch, NULL, 0, handle);
 }
 
 static bool notifies_early(const lt_gpu_queue *queue) {

@@ -5,6 +5,9 @@
 #include "backend/gpu/device.h"
 
 lt_status lt_gpu_submit(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
+lt_status lt_gpu_submit_after(lt_backend_device *device, const lt_batch *batch,
+                              lt_backend_queue *const *leaders, size_t leader_count,
+                              lt_backend_queue **queue);
 bool lt_gpu_test(lt_backend_device *device, lt_backend_queue *queue);
 lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *queue);
 

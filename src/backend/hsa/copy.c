@@ -19,7 +19,7 @@ static lt_status copy_bytes(lt_gpu_stream *stream, place to, place from, size_t 
   lt_hsa_result result =
       hsa->amd_memory_async_copy((void *)to.address, to.agent, (const void *)from.address,
                                  from.agent, size, waits, waits ? &step.after : NULL, step.done);
-  if (!result) lt_hsa_stream_commit(stream, false);
+  if (!result) lt_hsa_stream_commit(stream, step, NULL);
   return lt_hsa_check(hsa, result, "start a copy");
 }
 
@@ -68,7 +68,7 @@ static lt_status try_rectangle(lt_gpu_stream *stream, const lt_gpu_copy *copy, b
   *is_started = !stream->context->hsa->amd_memory_async_copy_rect(
       &to, &to_offset, &from, &from_offset, &range, stream->context->agent, direction, waits,
       waits ? &step.after : NULL, step.done);
-  if (*is_started) lt_hsa_stream_commit(stream, false);
+  if (*is_started) lt_hsa_stream_commit(stream, step, NULL);
   return LT_OK;
 }
 

@@ -57,6 +57,7 @@ const lt_gpu_driver lt_hsa_driver = {
     .fill = lt_hsa_fill,
     .launch = lt_hsa_launch,
     .mark = lt_hsa_stream_mark,
+    .follow = lt_hsa_stream_follow,
     .wait = wait_for,
     .query = lt_hsa_stream_query,
     .foreign_handles = foreign_handles,

@@ -81,7 +81,7 @@ lt_status lt_hsa_stream_prepare(lt_gpu_stream *stream, lt_hsa_step *step) {
     hsa->signal_silent_store_relaxed(*done, 1); // a plain store would make a system call
   else LT_TRY(lt_hsa_check(hsa, hsa->signal_create(1, 0, NULL, done), "create a signal"));
   *step = (lt_hsa_step){.done = *done};
-  if (stream->complete < stream->started) step->after = *signal_of(stream, stream->started - 1);
+  if (stream->complete < stream->started) step->after = stream->last_signal;
   return LT_OK;
 }
 
@@ -119,13 +119,25 @@ lt_status lt_hsa_stream_push(lt_gpu_stream *stream, lt_hsa_packet packet) {
   packet.dispatch.completion_signal = step.done;
   packet.dispatch.header |= LT_HSA_SYSTEM_FENCES;
   // Only where it is needed, as it also waits for other streams' packets in a shared queue.
-  if ((step.after.handle && stream->last_is_packet) || stream->queue == &stream->own_queue)
+  if ((step.after.handle && stream->last_queue) || stream->queue == &stream->own_queue)
     packet.dispatch.header |= LT_HSA_AFTER_ALL_EARLIER;
   lt_hsa_packet packets[] = {
       {.barrier = {.header = LT_HSA_PACKET_TYPE_BARRIER_AND, .dep_signal = {step.after}}}, packet};
-  bool follows_copy = step.after.handle && !stream->last_is_packet;
+  bool follows_copy = step.after.handle && !stream->last_queue;
   LT_TRY(lt_hsa_queue_push(stream->context, stream->queue, &packets[!follows_copy],
                            1U + follows_copy));
-  lt_hsa_stream_commit(stream, true);
+  lt_hsa_stream_commit(stream, step, stream->queue);
   return LT_OK;
+}
+
+// A barrier holds up the whole queue, so a chain keeps to its leader's and leaves the others free.
+lt_status lt_hsa_stream_follow(lt_gpu_stream *stream, const lt_gpu_stream *leader) {
+  if (!stream->queue && !stream->own_queue.ring && leader->last_queue &&
+      leader->last_queue != &leader->own_queue) {
+    stream->queue = leader->last_queue;
+    stream->queue->users++;
+  }
+  return lt_hsa_stream_push(stream,
+                            (lt_hsa_packet){.barrier = {.header = LT_HSA_PACKET_TYPE_BARRIER_AND,
+                                                        .dep_signal = {leader->last_signal}}});
 }

@@ -14,7 +14,8 @@ struct lt_gpu_stream {
   uint64_t started, complete, origin;
   uint64_t marks[LT_GPU_MARKS];
   lt_hsa_signal signals[LT_HSA_STREAM_SIGNALS];
-  bool last_is_packet;
+  lt_hsa_signal last_signal; // these two stay as they are when it becomes idle
+  lt_hsa_queue *last_queue;  // null after a copy
 
   lt_hsa_queue *queue;    // from its first packet until it is idle
   lt_hsa_queue own_queue; // for good, once an interop object has asked for one
@@ -34,9 +35,11 @@ typedef struct {
 // Readies the next step, which only counts once it is committed.
 LT_MUST_USE lt_status lt_hsa_stream_prepare(lt_gpu_stream *stream, lt_hsa_step *step);
 
-static inline void lt_hsa_stream_commit(lt_gpu_stream *stream, bool is_packet) {
+static inline void lt_hsa_stream_commit(lt_gpu_stream *stream, lt_hsa_step step,
+                                        lt_hsa_queue *queue) {
   stream->started++;
-  stream->last_is_packet = is_packet;
+  stream->last_signal = step.done;
+  stream->last_queue = queue;
 }
 
 // Host memory that the next step may read, such as a kernel's arguments. `alignment` is at most a
@@ -52,6 +55,7 @@ LT_MUST_USE lt_status lt_hsa_stream_await(lt_gpu_stream *stream, uint64_t steps)
 
 LT_MUST_USE lt_status lt_hsa_stream_open(lt_gpu_context *context, lt_gpu_stream **stream);
 LT_MUST_USE lt_status lt_hsa_stream_mark(lt_gpu_stream *stream, int mark);
+LT_MUST_USE lt_status lt_hsa_stream_follow(lt_gpu_stream *stream, const lt_gpu_stream *leader);
 LT_MUST_USE lt_status lt_hsa_stream_query(lt_gpu_stream *stream, int mark, bool *is_done);
 
 #endif
