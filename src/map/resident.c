@@ -56,14 +56,35 @@ LT_INLINE bool match_all(const lt_table *table, lt_item_arrays items, lt_residen
   return true;
 }
 
-bool lt_resident_acquire(lt_table *table, const lt_item_arrays *items, lt_resident *held) {
+// A construct in progress has a pin for each count of its own.
+static bool are_lasting(const lt_resident *held) {
+  for (size_t i = 0; i < held->entry_count; i++) {
+    const lt_entry *entry = held->entries[i];
+    uint64_t state = lt_entry_state(entry);
+    if (entry->kind == LT_ENTRY_COUNTED &&
+        lt_state_references(state) + entry->holds <= lt_state_pins(state))
+      return false;
+  }
+  return true;
+}
+
+LT_INLINE bool acquire(lt_table *table, const lt_item_arrays *items, lt_resident *held,
+                       bool must_last) {
   if (items->count > LT_RESIDENT_MAX_ITEMS) return false;
   lt_read_lock(&table->lock);
-  bool is_resident = match_all(table, *items, held);
+  bool is_resident = match_all(table, *items, held) && (!must_last || are_lasting(held));
   for (size_t i = 0, count = is_resident ? held->entry_count : 0; i < count; i++)
     lt_entry_pin(held->entries[i], true);
   lt_read_unlock(&table->lock);
   return is_resident;
+}
+
+bool lt_resident_acquire(lt_table *table, const lt_item_arrays *items, lt_resident *held) {
+  return acquire(table, items, held, false);
+}
+
+bool lt_resident_acquire_lasting(lt_table *table, const lt_item_arrays *items, lt_resident *held) {
+  return table->sharing == LT_SHARES_NOTHING && acquire(table, items, held, true);
 }
 
 LT_INLINE bool release(lt_entry *entry) {

@@ -25,6 +25,10 @@ typedef struct {
 // False, with nothing changed, if the construct needs the general rules.
 bool lt_resident_acquire(lt_table *table, const lt_item_arrays *items, lt_resident *held);
 
+// The same, but also false unless a data construct keeps each entry present, and the device has a
+// copy of its own. Then the end of this construct and of others in progress copies none back.
+bool lt_resident_acquire_lasting(lt_table *table, const lt_item_arrays *items, lt_resident *held);
+
 // False if another thread has meanwhile left this construct with the last reference to an entry.
 bool lt_resident_release(lt_resident *held);
 
