@@ -21,13 +21,9 @@ static intptr_t address_of(const lt_dependence *given) {
   return lt_is_on_all_memory(given) ? ALL_MEMORY : given->address;
 }
 
-static bool go_together(lt_dependence_kind one, lt_dependence_kind other) {
-  return one == other && one != LT_DEPEND_OUT;
-}
-
 static void set_met(lt_task_dependence *own) {
   const lt_task_dependence *older = own->older;
-  own->is_met = !older || (older->is_met && go_together(older->kind, own->kind));
+  own->is_met = !older || (older->is_met && lt_dependences_go_together(older->kind, own->kind));
   own->task->blockers += !own->is_met;
 }
 
@@ -70,10 +66,13 @@ static void dequeue(lt_task_dependence *own, lt_list *released) {
   else if (!own->older || !lt_btree_put(&newest, own->key, own->older))
     lt_btree_remove(&newest, own->key);
   for (lt_task_dependence *next = first;
-       next && !next->is_met && (next == first || go_together(first->kind, next->kind));
+       next && !next->is_met &&
+       (next == first || lt_dependences_go_together(first->kind, next->kind));
        next = next->newer) {
     next->is_met = true;
-    if (--next->task->blockers == 0) lt_list_append(released, &next->task->in_line);
+    if (--next->task->blockers) continue;
+    if (next->task->is_ahead) next->task->is_ahead = false;
+    else lt_list_append(released, &next->task->in_line);
   }
 }
 
@@ -91,7 +90,7 @@ bool lt_dependences_conflict(const lt_target_task *task, const lt_dependence *li
     uintptr_t key = lt_dependence_key(task->parent, address_of(&list[i]));
     for (size_t j = 0; j < task->dependence_count; j++)
       if (task->dependences[j].key == key &&
-          !go_together(task->dependences[j].kind, kind_of(&list[i])))
+          !lt_dependences_go_together(task->dependences[j].kind, kind_of(&list[i])))
         return true;
   }
   return false;

@@ -14,10 +14,15 @@ static inline uintptr_t lt_dependence_key(const void *parent, intptr_t address) 
   return (((mixed ^ mixed >> 29) + (uint64_t)address) & UINT64_MAX >> 1) + 1;
 }
 
+static inline bool lt_dependences_go_together(lt_dependence_kind one, lt_dependence_kind other) {
+  return one == other && one != LT_DEPEND_OUT;
+}
+
 // Adds to its `blockers` those that are not met. False, with nothing changed, without memory.
 LT_MUST_USE bool lt_dependences_add(lt_target_task *task, const lt_dependence *list, size_t count);
 
-// Appends the tasks that this leaves without blockers to `released`, by their `in_line`.
+// Appends the tasks that this leaves without blockers to `released`, by their `in_line`. One that
+// is ahead has been started already, and only ceases to be ahead.
 void lt_dependences_remove(lt_target_task *task, lt_list *released);
 
 // Whether a sibling with these dependences would have to follow the task.

@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "base/stack.h"
 #include "host/hooks.h"
+#include "host/nowait/ahead.h"
 #include "host/nowait/host_tasks.h"
 #include "host/nowait/scheduler.h"
 #include "host/root_thread.h"
@@ -268,6 +269,7 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
   lt_object object;
   lt_scheduler_stop = stop;
   find_place = placer;
+  lt_ahead_forget_routines();
   if (!lt_libomp_is_loaded() || !lt_object_containing((uintptr_t)address, &object)) return;
   bool has_nowait = lt_hooks_is_imported(&object, "__kmpc_omp_target_task_alloc");
   if (has_nowait && is_recent_libomp() && !atomic_exchange(&has_tried, true))
@@ -336,6 +338,8 @@ void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt
 }
 
 lt_task_run *lt_nowait_take_run(void) { return lt_scheduler_take_run(); }
+
+lt_task_run *lt_nowait_peek_run(void) { return lt_scheduler_peek_run(); }
 
 void lt_nowait_query(void **handle) { lt_scheduler_query(handle); }
 

@@ -30,6 +30,10 @@ void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt
 // construct of this routine has to.
 lt_task_run *lt_nowait_take_run(void);
 
+// That waits for the task's predecessors, which may still be in flight. This does not, and takes
+// nothing: the caller either queues its work behind the run's leaders, or goes on to take the run.
+lt_task_run *lt_nowait_peek_run(void);
+
 // For a task of libomp's that has left work behind. Clears the handle once that is complete.
 void lt_nowait_query(void **handle);
 

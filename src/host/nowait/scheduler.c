@@ -5,6 +5,7 @@
 #include "base/machine.h"
 #include "base/mutex.h"
 #include "base/stack.h"
+#include "host/nowait/ahead.h"
 #include "host/nowait/dependences.h"
 #include "host/root_thread.h"
 #include "host/team.h"
@@ -226,6 +227,12 @@ static lt_target_task *park(turn *ended) {
   if (keeps_place(task)) own->runners++;
   else own->parked++;
   hand_to_poller(task->work, &ended->next);
+  lt_list admitted = {0};
+  lt_ahead_lead(task, &admitted);
+  for (lt_link *link; (link = admitted.first);) {
+    lt_list_remove(&admitted, link);
+    set_state(LT_ITEM_OF(link, lt_target_task, in_line), LT_TASK_OFFERED);
+  }
   lt_target_task *following = take_from_line(own, &ended->next);
   lt_mutex_unlock(&tasks.lock);
   return following;
@@ -253,7 +260,7 @@ static int32_t do_nothing(int32_t thread, lt_omp_task *task) { return (void)thre
 // Inside a task of its own, which takes the ICVs that it sets and the tasks that it makes.
 static void execute(void *argument) {
   turn *current = argument;
-  const lt_target_task *task = current->task;
+  lt_target_task *task = current->task;
   bool was_in_task = is_in_task;
   lt_omp_task *own =
       __kmpc_omp_task_alloc(task->ident, current->thread, LT_TASK_TIED, sizeof *own, 0, do_nothing);
@@ -269,7 +276,15 @@ static void execute(void *argument) {
     current->run.frame = (uintptr_t)__builtin_frame_address(0);
     current->run.is_in_chain = task->is_in_chain;
     current_run = task->place.can_park && !current->wait ? &current->run : NULL;
+    if (task->is_ahead) {
+      lt_mutex_lock(&tasks.lock);
+      lt_ahead_hold_leaders(task, &current->run);
+      lt_mutex_unlock(&tasks.lock);
+      if (!current_run) lt_ahead_fall_back(&current->run);
+    }
     task->routine(current->thread, task->proxy);
+    if (current->run.work) lt_ahead_release_leaders(&current->run);
+    else lt_ahead_fall_back(&current->run);
     current_run = NULL;
   }
   if (task->has_destructors && !current->run.work)
@@ -347,7 +362,7 @@ static lt_target_task *poll_parked(int32_t thread) {
     for (lt_link *link = parked.first, *after; link; link = after) {
       after = link->next;
       lt_async_work *work = LT_ITEM_OF(link, lt_async_work, link);
-      if (!work->test(work)) continue;
+      if (!lt_ahead_test(work)) continue;
       lt_list_remove(&parked, link);
       lt_target_task *following = unpark(work, thread);
       if (!parked.first && !goes_on_polling(&parked)) return following;
@@ -472,6 +487,7 @@ void lt_scheduler_submit(lt_target_task *task, int32_t thread, const lt_dependen
     owner->pending++;
     tasks.pending++;
     if (!task->blockers) make_ready(task, &next);
+    else if (lt_ahead_admit(task)) offer(task, &next);
   }
   lt_mutex_unlock(&tasks.lock);
   if (!is_added) lt_scheduler_stop(lt_ident_site(task->ident), lt_out_of_memory());
@@ -493,6 +509,7 @@ void lt_scheduler_unblock(lt_target_task *task) {
   agenda next = {0};
   lt_mutex_lock(&tasks.lock);
   if (--task->blockers == 0) make_ready(task, &next);
+  else if (lt_ahead_admit(task)) offer(task, &next);
   lt_mutex_unlock(&tasks.lock);
   carry_out(&next);
 }
@@ -581,9 +598,14 @@ int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, l
   return result;
 }
 
+lt_task_run *lt_scheduler_peek_run(void) {
+  return current_run && !current_run->work ? current_run : NULL;
+}
+
 lt_task_run *lt_scheduler_take_run(void) {
-  lt_task_run *run = current_run;
+  lt_task_run *run = lt_scheduler_peek_run();
   current_run = NULL;
+  if (run) lt_ahead_fall_back(run);
   return run;
 }
 

@@ -32,8 +32,9 @@ void lt_scheduler_note_libomp_task(void);
 int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task,
                                      bool may_park);
 
-// As lt_nowait_take_run and lt_nowait_query.
+// As lt_nowait_take_run, lt_nowait_peek_run and lt_nowait_query.
 lt_task_run *lt_scheduler_take_run(void);
+lt_task_run *lt_scheduler_peek_run(void);
 void lt_scheduler_query(void **handle);
 
 // How many tasks of either kind have not finished.

@@ -5,7 +5,7 @@
 // orders and runs them itself. To libomp each is a proxy task that is never submitted: it only
 // counts as a child, so that every kind of wait includes it. A task is in one of these states:
 //
-//   blocked   by earlier target tasks, or by its gate
+//   blocked   by earlier target tasks, or by its gate. But see ahead.h
 //   held      ready, and kept for its *creator*, a thread that tends to wait right after making
 //             tasks and will then run it with its own team. A watcher offers it if nobody comes
 //   offered   ready, and in line for a *runner*, a root thread
@@ -63,6 +63,7 @@ typedef struct lt_async_work {
   bool (*test)(struct lt_async_work *work); // never waits for a kernel; true if `complete` is due
   void (*complete)(struct lt_async_work *work); // waits, and frees it; a failure stops the program
   bool is_large; // in memory or in copies, so few should be in flight
+  bool can_lead; // it is one kernel, with no copy to come, and `test` only asks
 
   // The scheduler's. A task of libomp's has a flag instead, which is set once it is complete.
   struct lt_target_task *task;
@@ -70,11 +71,17 @@ typedef struct lt_async_work {
   lt_link link;
 } lt_async_work;
 
+enum { LT_MOST_LEADERS = 8 };
+
 // One call of a task's routine, which may leave work behind.
 typedef struct {
   uintptr_t frame;     // the routine's stack lies below
   bool is_in_chain;    // no other task is ready, and some are blocked
   lt_async_work *work; // set by the routine
+
+  // If it has started ahead: the task itself, and those whose `work` the device must finish first.
+  struct lt_target_task *ahead, *leaders[LT_MOST_LEADERS];
+  size_t leader_count;
 } lt_task_run;
 
 // It lies in the memory of its proxy, and goes with that. A bridge has an event instead.
@@ -96,6 +103,10 @@ typedef struct lt_target_task {
   lt_link in_creator, in_line;
   bool is_in_chain;    // as in lt_task_run, when it was taken
   lt_async_work *work; // if it is parked
+
+  bool is_leader;
+  atomic_bool is_ahead;
+  atomic_int holders; // runs that list it as a leader, or -1 once it is ending
 
   size_t blockers;
   size_t dependence_count;
