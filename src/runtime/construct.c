@@ -1,6 +1,7 @@
 #include "runtime/construct.h"
 
 #include "base/source.h"
+#include "host/nowait/nowait.h"
 #include "map/map.h"
 #include "map/permanent.h"
 #include "runtime/checking.h"
@@ -267,8 +268,9 @@ void lt_constructs_forget(void) {
 }
 
 static bool test_work(lt_async_work *work) {
+  lt_construct *construct = LT_ITEM_OF(work, lt_construct, work);
   lt_gate_reenter();
-  bool is_due = test(LT_ITEM_OF(work, lt_construct, work));
+  bool is_due = work->can_lead ? is_idle(construct) : test(construct);
   lt_gate_leave();
   return is_due;
 }
@@ -306,17 +308,68 @@ static bool is_large(const lt_device *device, const lt_plan *plan) {
   return bytes > (device->backend->has_high_latency ? 64 * LT_KIB : 4 * LT_MIB);
 }
 
-lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {
-  bool may_leave = !needs_routine(&construct->plan, task);
-  if (construct->launch) construct->launch->is_polled = may_leave;
-  LT_TRY(start(device, construct, NULL));
-  if (!may_leave || !construct->queue || construct->failure)
-    return complete_unwatched(device, construct);
+static void leave_to_task(lt_device *device, lt_construct *construct, lt_task_run *task) {
   construct->plan.batch.launch = construct->launch = NULL;
   construct->device = device;
   construct->work = (lt_async_work){
       .test = test_work, .complete = complete_work, .is_large = is_large(device, &construct->plan)};
   lt_gate.deferred++;
   task->work = &construct->work;
+}
+
+lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {
+  bool may_leave = !needs_routine(&construct->plan, task);
+  if (construct->launch) construct->launch->is_polled = may_leave;
+  LT_TRY(start(device, construct, NULL));
+  if (!may_leave || !construct->queue || construct->failure)
+    return complete_unwatched(device, construct);
+  leave_to_task(device, construct, task);
   return LT_OK;
+}
+
+static const lt_construct *leader_of(const lt_task_run *task, size_t index) {
+  return LT_ITEM_OF(task->leaders[index]->work, lt_construct, work);
+}
+
+static lt_status submit_after_leaders(lt_device *device, lt_construct *construct,
+                                      const lt_task_run *task) {
+  lt_backend_queue *leaders[LT_MOST_LEADERS];
+  for (size_t i = 0; i < task->leader_count; i++) leaders[i] = leader_of(task, i)->queue;
+  LT_TRY(lt_batch_add(&construct->plan.batch, (lt_op){.kind = LT_OP_LAUNCH}));
+  return device->backend->submit_after(device->handle, &construct->plan.batch, leaders,
+                                       task->leader_count, &construct->queue);
+}
+
+bool lt_construct_defer_resident(lt_device *device, const lt_item_arrays *items, lt_launch *launch,
+                                 lt_status *status) {
+  lt_task_run *task = device->backend->submit_after ? lt_nowait_peek_run() : NULL;
+  // Nothing binds a compiler to name the same device for a task and for its construct.
+  for (size_t i = 0; task && i < task->leader_count; i++)
+    if (leader_of(task, i)->device != device) return false;
+  lt_construct *construct = task ? lt_construct_take() : NULL;
+  lt_resident held;
+  if (!construct) return false;
+  if (!lt_resident_acquire_lasting(&device->table, items, &held)) {
+    lt_construct_return(construct);
+    return false;
+  }
+  lt_plan *plan = &construct->plan;
+  lt_plan_begin(plan, LT_CONSTRUCT_TARGET);
+  plan->site = launch->site;
+  plan->batch.launch = launch;
+  launch->parameters = held.parameters + 1;
+  launch->parameter_count = held.parameter_count;
+  launch->is_polled = construct->is_before_exit = true;
+  *status = lt_resident_hand_over(items, &held, plan);
+  construct->failure = *status ? LT_OK : submit_after_leaders(device, construct, task);
+  launch->parameters = NULL;
+  if (!*status && !construct->failure) {
+    leave_to_task(device, construct, task);
+    construct->work.can_lead = true;
+    return true;
+  }
+  lt_nowait_take_run(); // a leader's fault may be the cause, and is to be reported first
+  if (!*status) *status = complete_unwatched(device, construct);
+  lt_construct_return(construct);
+  return true;
 }

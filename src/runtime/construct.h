@@ -48,6 +48,12 @@ void lt_construct_return(lt_construct *construct);
 LT_MUST_USE lt_status lt_construct_defer(lt_device *device, lt_construct *construct,
                                          lt_task_run *task);
 
+// The short way to defer a target construct whose data is present and stays so. It is queued on the
+// device behind the leaders of the calling task, and may lead others. False, with nothing done, if
+// the data, the device or the task does not allow that.
+bool lt_construct_defer_resident(lt_device *device, const lt_item_arrays *items, lt_launch *launch,
+                                 lt_status *status);
+
 // A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
 static inline void lt_construct_trim(lt_construct *construct) {
   enum { MOST_KEPT = 1 << 18 };

@@ -19,6 +19,31 @@ TEST(nowait_regions_keep_their_dependences) {
   for (int i = 0; i < CHAINS * LENGTH; i++) CHECK_EQUAL(cells[i / LENGTH][i % LENGTH], 123);
 }
 
+// One construct has resident data in some rounds, and in others copies or runs on the host.
+TEST(nowait_regions_follow_each_other_wherever_their_data_is) {
+  enum { ROUNDS = 60 };
+  unsigned long resident = 1, passing = 1, expected = 1;
+#pragma omp target data map(resident)
+  {
+    for (int round = 0; round < ROUNDS; round++) {
+      unsigned long *value = round % 5 < 3 ? &resident : &passing;
+#pragma omp target nowait map(value[ : 1]) depend(inout : resident) if (round % 10 != 9)
+      *value = *value * 3 + round;
+      if (round % 5 != 2) continue;
+#pragma omp target nowait map(resident, passing) depend(inout : resident)
+      passing += resident;
+    }
+#pragma omp taskwait
+  }
+  unsigned long expected_passing = 1;
+  for (int round = 0; round < ROUNDS; round++) {
+    unsigned long *value = round % 5 < 3 ? &expected : &expected_passing;
+    *value = *value * 3 + round;
+    if (round % 5 == 2) expected_passing += expected;
+  }
+  CHECK(resident == expected && passing == expected_passing);
+}
+
 TEST(host_threads_share_a_table_and_reduce_apart) {
   static int table[256];
   for (int i = 0; i < 256; i++) table[i] = i;

@@ -66,6 +66,23 @@ class BackEndChecks:
         self.assert_clean(done)
         self.assertEqual([event["kernels"] for event in done.events("overlap")], [64])
 
+    def test_64_dependent_kernels_on_resident_data_are_queued_before_any_is_waited_for(self):
+        for steps, width in ((64, 1), (32, 2), (16, 4)):
+            with self.subTest(width):
+                done = self.machine.scenario("resident_chain", steps, width, STAND_IN_OVERLAP="64")
+                self.assert_clean(done)
+                self.assertEqual([event["kernels"] for event in done.events("overlap")], [64])
+
+    def test_a_long_chain_of_kernels_uses_its_streams_again(self):
+        done = self.machine.scenario("resident_chain", 600, 1)
+        self.assert_clean(done)
+        self.assertLess(len({launch["queue"] for launch in done.events("launch")}), 100)
+
+    def test_a_fault_in_the_middle_of_a_chain_names_its_kernel_and_line(self):
+        done = self.machine.scenario("late_fault", STAND_IN_OVERLAP="3")
+        line = int(done.stdout)
+        self.assert_one_error(done, rf"gpu_scenarios.c:{line}\b.*kernel \w+_late_fault_l{line}\b")
+
     def test_a_nowait_construct_waits_at_most_once(self):
         """A small one is only polled for. The copy back of a large one gets a thread."""
         for size, waits in ((10, 0), (100000, 1)):
@@ -102,6 +119,7 @@ class BackEndChecks:
         """The calls of the tour fail in turn, and then what only other programs call."""
         programs = [partial(self.pair.scenario, "tour"),
                     partial(self.pair.scenario, "pauses", LIBOMPTARGET_STACK_SIZE="4096"),
+                    partial(self.pair.scenario, "resident_chain", 2, 1, STAND_IN_OVERLAP="2"),
                     *(partial(self.pair.case, name) for name in CASES_WITH_RARE_CALLS)]
         trials, later, reached = [], [], set()
         for program in programs:

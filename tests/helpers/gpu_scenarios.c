@@ -113,6 +113,39 @@ static bool chain(void) {
   return is_right;
 }
 
+// Each step needs the one before. With a SIZE above 1, a step is that many kernels side by side.
+static bool resident_chain(void) {
+  unsigned long rows[2][8] = {{0}}, expected = 0;
+  int width = size;
+#pragma omp target data map(rows)
+  {
+    for (int step = 0; step < rounds; step++)
+      for (int i = 0; i < width; i++) {
+        int from = step % 2, to = !from;
+#pragma omp target nowait depend(in : rows[from][0], rows[from][width - 1])                        \
+    depend(out : rows[to][i])
+        rows[to][i] = rows[from][0] * 2 + rows[from][width - 1] + step;
+      }
+#pragma omp taskwait
+  }
+  for (int step = 0; step < rounds; step++) expected = expected * 3 + step;
+  return rows[rounds % 2][0] == expected && rows[rounds % 2][width - 1] == expected;
+}
+
+// The second kernel fails while the third is queued behind it.
+static bool late_fault(void) {
+  int *memory = omp_target_alloc(sizeof(int), omp_get_default_device());
+  printf("%d\n", __LINE__ + 4);
+  fflush(stdout);
+  for (int i = 0; i < 3; i++) {
+    int *place = i == 1 ? NULL : memory;
+#pragma omp target nowait is_device_ptr(place) depend(inout : memory)
+    *place = 1; // NOLINT(clang-analyzer-core.NullDereference)
+  }
+#pragma omp taskwait
+  return false;
+}
+
 int counter = 5;
 #pragma omp declare target(counter)
 
@@ -211,7 +244,9 @@ int main(int argc, char **argv) {
                    {"hunger", hunger},
                    {"devices", devices},
                    {"independent", independent},
-                   {"chain", chain}};
+                   {"chain", chain},
+                   {"resident_chain", resident_chain},
+                   {"late_fault", late_fault}};
   rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   size = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 10;
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)

@@ -3,6 +3,7 @@
 #include "api/export.h"
 #include "front/llvm/fallback.h"
 #include "front/llvm/run.h"
+#include "host/nowait/nowait.h"
 #include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
@@ -12,6 +13,7 @@
 enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
 
 static LT_COLD int leave_to_host(const lt_device *device, const void *region, const char *site) {
+  lt_nowait_take_run(); // the host cannot follow work that is still in flight
   lt_checking_note_unchecked(device             ? LT_UNCHECKED_NO_IMAGE
                              : lt_devices.count ? LT_UNCHECKED_HOST_NAMED
                                                 : LT_UNCHECKED_NO_DEVICE,

@@ -65,6 +65,12 @@ LT_INLINE lt_status run_target(lt_device *device, lt_construct *construct, const
   launch->kernel = known->found.kernel;
   launch->turn_taker = known->found.turn_taker;
   launch->site = plan->site;
+  if (LT_UNLIKELY(call->is_deferred) && !maps->mappers && !is_watched && !launch->turn_taker &&
+      lt_construct_defer_resident(
+          device,
+          &(lt_item_arrays){maps->count, maps->bases, maps->begins, maps->sizes, maps->types},
+          launch, &status))
+    return status;
   lt_task_run *task = LT_UNLIKELY(call->is_deferred) ? task_to_defer_to(device) : NULL;
   // A turn is a lock, which stays with its thread.
   if (task && !launch->turn_taker)

@@ -67,6 +67,7 @@ bool core_enter(const char *name) {
   bool fails = strcmp(name, failing.name) == 0 &&
                (++failing.seen == failing.first || (failing.stays && failing.seen > failing.first));
   core_trace("call", "\"name\":\"%s\"%s", name, fails ? ",\"failed\":true" : "");
+  if (fails) kernels_to_overlap = 0; // the others may never come
   return !fails;
 }
 
