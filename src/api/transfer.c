@@ -3,6 +3,7 @@
 
 #include "api/export.h"
 #include "host/nowait/nowait.h"
+#include "runtime/construct.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
 
@@ -38,37 +39,40 @@ typedef struct {
 
 static lt_status run_copy(const void *box, bool is_deferred) {
   lt_gate_enter(is_deferred);
-  lt_status status = lt_transfer_box(box);
+  lt_status status = lt_transfer_box(box, is_deferred ? lt_nowait_take_run() : NULL);
   lt_gate_leave();
   return status;
 }
 
 static lt_status run_fill(const fill *work, bool is_deferred) {
   lt_gate_enter(is_deferred);
-  lt_status status = lt_transfer_fill(work->device, work->address, work->byte, work->size);
+  lt_status status = lt_transfer_fill(work->device, work->address, work->byte, work->size,
+                                      is_deferred ? lt_nowait_take_run() : NULL);
   lt_gate_leave();
   return status;
-}
-
-// The routine has returned success long since, so the program cannot be told any other way.
-static void stop_on_late_failure(lt_status status) {
-  if (status) lt_stop(NULL, lt_status_wrap(status, "an asynchronous memory routine failed"));
 }
 
 static void copy_task(void *argument) {
   const deferred_copy *copy = argument;
   lt_caller = copy->caller;
-  stop_on_late_failure(run_copy(&copy->box, true));
+  lt_status status = run_copy(&copy->box, true);
+  if (status) lt_stop_for_routine(status);
 }
 
 static void fill_task(void *work) {
   lt_caller = ((const fill *)work)->caller;
-  stop_on_late_failure(run_fill(work, true));
+  lt_status status = run_fill(work, true);
+  if (status) lt_stop_for_routine(status);
 }
 
-static lt_status defer(timing when, void (*task)(void *), const void *argument, size_t size) {
-  return lt_nowait_defer(
-      &(lt_deferred){task, argument, size, when.depend_count, when.depend_objects});
+// Whether it goes on without a thread of the host's.
+static bool works_apart(const lt_device *device) { return device && device->backend->test; }
+
+static lt_status defer(timing when, const lt_device *device, void (*task)(void *),
+                       const void *argument, size_t size) {
+  return lt_nowait_defer(&(lt_deferred){task, argument, size, when.depend_count,
+                                        when.depend_objects,
+                                        works_apart(device) ? device->number : LT_NO_DEVICE});
 }
 
 static lt_status start_copy(const lt_box *box, timing when) {
@@ -77,7 +81,8 @@ static lt_status start_copy(const lt_box *box, timing when) {
   if (box->width > PTRDIFF_MAX) return lt_fail("the length %td is negative", (ptrdiff_t)box->width);
   // An empty copy still passes its dependences on.
   if (when.is_deferred)
-    return defer(when, copy_task, &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
+    return defer(when, works_apart(box->to.device) ? box->to.device : box->from.device, copy_task,
+                 &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
   return run_copy(box, false);
 }
 
@@ -185,8 +190,8 @@ LT_EXPORT int omp_target_memcpy_rect_async(RECTANGLE, int depend_count,
 static void *fill_bytes(void *memory, int byte, size_t size, int device, timing when) {
   fill work = {NULL, (uintptr_t)memory, byte, memory ? size : 0, lt_caller};
   if (!lt_routine_device(device, when.routine, &work.device)) return NULL;
-  lt_status status =
-      when.is_deferred ? defer(when, fill_task, &work, sizeof work) : run_fill(&work, false);
+  lt_status status = when.is_deferred ? defer(when, work.device, fill_task, &work, sizeof work)
+                                      : run_fill(&work, false);
   return lt_routine_succeeded(when.routine, status) ? memory : NULL;
 }
 

@@ -134,6 +134,7 @@ typedef struct lt_backend {
   // complete sets it, even on failure, and the caller then owes one `finish`. Until that, the batch
   // and the host memory that it names stay as they are; the launch and its arrays need not. This
   // may wait for copies, but if it has `test` and the launch `is_polled`, not for the kernel.
+  // If the batch `is_polled`, it waits only for copies that the host has to make or feed.
   lt_status (*submit)(lt_backend_device *device, const lt_batch *batch, lt_backend_queue **queue);
   // Optional, and only with `test`: the same, but the device starts the batch once those of the
   // `leaders` are complete, with no help from the host. Each is a queue of this device whose

@@ -74,6 +74,7 @@ typedef struct {
   const lt_launch *launch;
   void (*notify)(void *argument);
   void *notify_argument;
+  bool is_polled; // it has no launch, and no thread is going to wait for it
 } lt_batch;
 
 static inline lt_rows lt_batch_rows(const lt_batch *batch, const lt_op *copy) {

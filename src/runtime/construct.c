@@ -275,10 +275,15 @@ static bool test_work(lt_async_work *work) {
   return is_due;
 }
 
+void lt_stop_for_routine(lt_status failure) {
+  lt_stop(NULL, lt_status_wrap(failure, "an asynchronous memory routine failed"));
+}
+
 static void complete_work(lt_async_work *work) {
   lt_construct *construct = LT_ITEM_OF(work, lt_construct, work);
   lt_gate_reenter();
   lt_status status = complete_unwatched(construct->device, construct);
+  if (status && construct->is_routine) lt_stop_for_routine(status);
   if (status) lt_stop(construct->plan.site, status);
   lt_construct_return(construct);
   lt_gate_leave();
@@ -311,6 +316,7 @@ static bool is_large(const lt_device *device, const lt_plan *plan) {
 static void leave_to_task(lt_device *device, lt_construct *construct, lt_task_run *task) {
   construct->plan.batch.launch = construct->launch = NULL;
   construct->device = device;
+  construct->is_routine = false;
   construct->work = (lt_async_work){
       .test = test_work, .complete = complete_work, .is_large = is_large(device, &construct->plan)};
   lt_gate.deferred++;
@@ -324,6 +330,17 @@ lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task
   if (!may_leave || !construct->queue || construct->failure)
     return complete_unwatched(device, construct);
   leave_to_task(device, construct, task);
+  return LT_OK;
+}
+
+lt_status lt_construct_defer_batch(lt_device *device, lt_construct *construct, lt_task_run *task) {
+  construct->is_before_exit = false;
+  construct->plan.batch.is_polled = true;
+  construct->failure = submit(device, construct, NULL);
+  construct->plan.batch.is_polled = false;
+  if (!construct->queue || construct->failure) return complete_unwatched(device, construct);
+  leave_to_task(device, construct, task);
+  construct->is_routine = true;
   return LT_OK;
 }
 

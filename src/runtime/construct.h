@@ -23,6 +23,7 @@ typedef struct lt_construct {
   bool is_before_exit;     // its kernel's batch is the last so far
   lt_async_work work;      // while it is deferred
   lt_device *device;       // likewise
+  bool is_routine;         // likewise: it stands for one that ends in _async
   struct lt_construct *next_spare;
 } lt_construct;
 
@@ -47,6 +48,13 @@ void lt_construct_return(lt_construct *construct);
 // routine on, and a later failure stops the program. Else it is complete, and still the caller's.
 LT_MUST_USE lt_status lt_construct_defer(lt_device *device, lt_construct *construct,
                                          lt_task_run *task);
+
+// As lt_construct_defer, for a batch of copies or fills that the caller has put into an empty plan.
+LT_MUST_USE lt_status lt_construct_defer_batch(lt_device *device, lt_construct *construct,
+                                               lt_task_run *task);
+
+// Such a routine has returned success long since, so the program cannot be told any other way.
+_Noreturn void lt_stop_for_routine(lt_status failure);
 
 // The short way to defer a target construct whose data is present and stays so. It is queued on the
 // device behind the leaders of the calling task, and may lead others. False, with nothing done, if

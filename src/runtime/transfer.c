@@ -32,7 +32,25 @@ static void copy_on_host(const lt_batch *batch) {
   }
 }
 
-static lt_status run(lt_device *device, const lt_batch *batch, const lt_device *source) {
+// The batch must outlast this call, so a construct gets a copy of it.
+static lt_status defer(lt_device *device, const lt_batch *batch, lt_task_run *task) {
+  lt_construct *construct = lt_construct_take();
+  if (!construct) return lt_out_of_memory();
+  lt_plan *plan = &construct->plan;
+  lt_plan_begin(plan, LT_CONSTRUCT_UPDATE);
+  plan->batch.source = batch->source;
+  lt_status status = LT_OK;
+  for (const lt_op *op = batch->ops.at; !status && op < batch->ops.at + batch->ops.count; op++)
+    status = op->rows ? lt_batch_add_rows(&plan->batch, *op, lt_batch_rows(batch, op))
+                      : lt_batch_add(&plan->batch, *op);
+  if (!status) status = lt_construct_defer_batch(device, construct, task);
+  if (!task->work) lt_construct_return(construct);
+  return status;
+}
+
+static lt_status run(lt_device *device, const lt_batch *batch, const lt_device *source,
+                     lt_task_run *task) {
+  if (task && device->backend->test && !lt_watchers) return defer(device, batch, task);
   if (!lt_observing()) return lt_device_run(device, batch);
   lt_activity activity = {.device = &device->observed, .caller = lt_caller};
   lt_observers_module->begin(&activity);
@@ -42,11 +60,12 @@ static lt_status run(lt_device *device, const lt_batch *batch, const lt_device *
 }
 
 // Null stands for memory that the host can reach.
-static lt_status copy_between(lt_device *to, lt_device *from, const lt_box *box, lt_batch *batch) {
+static lt_status copy_between(lt_device *to, lt_device *from, const lt_box *box, lt_batch *batch,
+                              lt_task_run *task) {
   lt_batch_reset(batch);
   batch->source = from ? from->handle : NULL;
   LT_TRY(list_copies(box, !to ? LT_OP_COPY_OUT : from ? LT_OP_COPY_ACROSS : LT_OP_COPY_IN, batch));
-  if (to || from) return run(to ? to : from, batch, to ? from : NULL);
+  if (to || from) return run(to ? to : from, batch, to ? from : NULL, task);
   copy_on_host(batch);
   return LT_OK;
 }
@@ -70,14 +89,14 @@ static lt_status relay(const lt_box *box, lt_batch *batch) {
     if (!box->rank) there.width = back.width = LT_MIN(step, size - done);
     there.from.address = box->from.address + done;
     back.to.address = box->to.address + done;
-    status = copy_between(NULL, box->from.device, &there, batch);
-    if (!status) status = copy_between(box->to.device, NULL, &back, batch);
+    status = copy_between(NULL, box->from.device, &there, batch, NULL);
+    if (!status) status = copy_between(box->to.device, NULL, &back, batch, NULL);
   }
   free(buffer);
   return status;
 }
 
-lt_status lt_transfer_box(const lt_box *box) {
+lt_status lt_transfer_box(const lt_box *box, lt_task_run *task) {
   if (box->width == 0) return LT_OK;
   lt_device *to = box->to.device, *from = box->from.device;
   if (to && from && to->backend != from->backend) {
@@ -89,17 +108,18 @@ lt_status lt_transfer_box(const lt_box *box) {
   lt_batch *batch = &workspace->construct.plan.batch;
   lt_status status = to && from && to->backend != from->backend
                          ? relay(box, batch)
-                         : copy_between(to, from, box, batch);
+                         : copy_between(to, from, box, batch, task);
   lt_workspace_return(workspace);
   return status;
 }
 
-lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_t size) {
+lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_t size,
+                           lt_task_run *task) {
   if (size == 0) return LT_OK;
   if (!device) {
     memset((void *)address, byte, size);
     return LT_OK;
   }
   lt_op fill = {LT_OP_FILL, 0, address, (unsigned char)byte, size};
-  return run(device, &(lt_batch){.ops = {&fill, 1, 1}}, NULL);
+  return run(device, &(lt_batch){.ops = {&fill, 1, 1}}, NULL, task);
 }

@@ -2,6 +2,7 @@
 #ifndef LIGHTER_RUNTIME_TRANSFER_H
 #define LIGHTER_RUNTIME_TRANSFER_H
 
+#include "host/nowait/task.h"
 #include "runtime/device.h"
 
 enum { LT_BOX_MAX_RANK = 32 };
@@ -20,8 +21,9 @@ typedef struct {
   lt_box_side to, from;
 } lt_box;
 
-LT_MUST_USE lt_status lt_transfer_box(const lt_box *box);
-
-LT_MUST_USE lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_t size);
+// Given a task, these may leave their work to it, as lt_construct_defer does.
+LT_MUST_USE lt_status lt_transfer_box(const lt_box *box, lt_task_run *task);
+LT_MUST_USE lt_status lt_transfer_fill(lt_device *device, uintptr_t address, int byte, size_t size,
+                                       lt_task_run *task);
 
 #endif

@@ -92,6 +92,13 @@ class BackEndChecks:
                 added = many.calls() - few.calls()
                 self.assertEqual(sum(added[name] for name in self.waits), 10 * waits)
 
+    def test_no_thread_waits_for_an_asynchronous_copy_or_fill(self):
+        few, many = (self.machine.scenario("async_routines", rounds) for rounds in (3, 13))
+        self.assert_clean(many)
+        added = many.calls() - few.calls()
+        self.assertTrue(added)
+        self.assertEqual(sum(added[name] for name in self.waits), 0)
+
     def test_a_hard_pause_leaves_only_what_streams_own(self):
         fewer, more = (self.pair.scenario("pauses", rounds) for rounds in (3, 5))
         self.assert_clean(more)

@@ -132,6 +132,25 @@ static bool resident_chain(void) {
   return rows[rounds % 2][0] == expected && rows[rounds % 2][width - 1] == expected;
 }
 
+// Each routine that ends in _async, ROUNDS times in a chain.
+static bool async_routines(void) {
+  enum { SIDE = 8 };
+  int device = omp_get_default_device(), host = omp_get_initial_device(), failures = 0;
+  char *memory = omp_target_alloc(SIDE * SIDE, device), seen[SIDE][SIDE] = {{0}}, mark = 99;
+  size_t volume[] = {SIDE, 2}, offsets[] = {0, 0}, sides[] = {SIDE, SIDE};
+  static omp_depend_t order; // clang 19 cannot parse OpenMP 5.2's way to destroy it
+#pragma omp depobj(order) depend(inout : memory)
+  for (int i = 1; i <= rounds; i++) {
+    failures += !omp_target_memset_async(memory, i, SIDE * SIDE, device, 1, &order);
+    failures += !!omp_target_memcpy_async(memory, &mark, 1, SIDE, 0, device, host, 1, &order);
+    failures += !!omp_target_memcpy_rect_async(seen, memory, 1, 2, volume, offsets, offsets, sides,
+                                               sides, host, device, 1, &order);
+  }
+#pragma omp taskwait
+  omp_target_free(memory, device);
+  return !failures && seen[1][0] == mark && seen[SIDE - 1][1] == rounds && seen[0][2] == 0;
+}
+
 // The second kernel fails while the third is queued behind it.
 static bool late_fault(void) {
   int *memory = omp_target_alloc(sizeof(int), omp_get_default_device());
@@ -246,6 +265,7 @@ int main(int argc, char **argv) {
                    {"independent", independent},
                    {"chain", chain},
                    {"resident_chain", resident_chain},
+                   {"async_routines", async_routines},
                    {"late_fault", late_fault}};
   rounds = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   size = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 10;

@@ -136,6 +136,13 @@ static void launch(lt_call *call, const lt_launch *given) {
               bytes, sizeof bytes);
 }
 
+// A streamed copy needs this thread for each of its pieces. The rest is the worker's to do.
+static bool may_detach(const lt_call *call, const lt_batch *batch) {
+  if (batch->is_polled) return call->channel && !call->channel->streams.count;
+  size_t count = batch->ops.count;
+  return count && batch->ops.at[count - 1].kind == LT_OP_LAUNCH && batch->launch->is_polled;
+}
+
 lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
                            lt_backend_queue **queue) {
   lt_call call;
@@ -153,10 +160,7 @@ lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
     case LT_OP_LAUNCH: launch(&call, batch->launch); break;
     }
   }
-  // Copies need this thread, so only a kernel is left running.
-  size_t count = batch->ops.count;
-  if (count && batch->ops.at[count - 1].kind == LT_OP_LAUNCH && batch->launch->is_polled &&
-      (*queue = (lt_backend_queue *)lt_call_detach(&call)))
+  if (may_detach(&call, batch) && (*queue = (lt_backend_queue *)lt_call_detach(&call)))
     return LT_OK;
   return lt_call_end(&call);
 }

@@ -325,7 +325,7 @@ lt_status lt_nowait_defer(const lt_deferred *work) {
   LT_TRY(gather(work, &list, &count));
   int32_t thread = __kmpc_global_thread_num(&lt_no_ident);
   lt_omp_task *task = target_task_alloc(&lt_no_ident, thread, 0, sizeof(deferred_task),
-                                        work->argument_size, run_task, LT_NO_DEVICE);
+                                        work->argument_size, run_task, work->device);
   ((deferred_task *)task)->run = work->run;
   memcpy(task->shareds, work->argument, work->argument_size);
   task_with_deps(&lt_no_ident, thread, task, (int32_t)count, list, 0, NULL);

@@ -20,6 +20,7 @@ typedef struct {
   size_t argument_size;
   int depend_count;
   void *const *depend_objects; // omp_depend_t values
+  int64_t device;              // in whose line it runs, or LT_NO_DEVICE
 } lt_deferred;
 
 LT_MUST_USE lt_status lt_nowait_defer(const lt_deferred *work);
