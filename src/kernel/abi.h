@@ -2,8 +2,9 @@
 // launched. Each image has one such table. It knows no driver, and reaches the device only through
 // the services that the back end hands it.
 //
-// Any thread may call, once it has entered the device. A failure is a message for the caller to
-// free, and leaves the results undefined.
+// Any thread may call, once it has entered the device, and holds no lock unless an operation says
+// so. None keeps a pointer to its arguments but for the image and the kernel. A failure is a
+// message for the caller to free, and leaves the results undefined.
 #ifndef LIGHTER_KERNEL_ABI_H
 #define LIGHTER_KERNEL_ABI_H
 
@@ -36,7 +37,8 @@ typedef struct {
 typedef struct {
   const struct lt_kernel_services *services;
   const lt_kernel_device *device;
-  void *state; // the table's, from `open` to `close`
+  uint32_t warp_size; // an AMD image may be built for another than the device's own
+  void *state;        // the table's, from `open` to `close`
 } lt_kernel_image;
 
 typedef struct {
@@ -55,14 +57,12 @@ typedef struct lt_kernel_services {
   // Does one plain copy in or out, or the launch, and waits for it.
   lt_status (*run)(lt_kernel_image *image, lt_op op, const lt_launch *launch);
 
-  // Makes `*buffer`, which may be zeroed, hold at least `size` bytes of device memory, and loses
-  // its contents. False if there is no room. The table releases it; a zeroed one is passed over.
+  // Makes `*buffer`, which may be zeroed but for its kind, hold at least `size` bytes, and loses
+  // its contents. False if there is no room. The table releases it; an empty one is passed over.
+  // These two enter the device themselves, so a thread of the table's own may call them. Releasing
+  // may wait for all kernels.
   bool (*grow)(lt_kernel_image *image, lt_memory *buffer, size_t size);
   void (*release)(lt_kernel_image *image, lt_memory buffer);
-
-  // Serves the calls of LLVM's C library for GPUs until the image is unloaded. `client` is the
-  // contents of that library's variable, zeroed, and is filled in for the table to write.
-  lt_status (*serve_calls)(lt_kernel_image *image, lt_range client);
 
   // Device memory that is the launch's own until its kernel has ended; 0 if there is no room.
   uintptr_t (*take_scratch)(lt_backend_queue *queue, size_t size);
@@ -94,6 +94,12 @@ typedef struct {
   lt_status (*shape)(const lt_kernel *kernel, const lt_launch *request, lt_launch_shape *shape);
   lt_status (*arrange)(const lt_kernel *kernel, const lt_launch *request, lt_backend_queue *queue,
                        lt_gpu_grid *grid, lt_bytes *parameters);
+
+  // Around each launch and the wait for it, whatever becomes of those. The two may come on
+  // different threads, and launches may overlap. After the second, all that the kernel has asked of
+  // the host has been done.
+  void (*begin_launch)(lt_kernel_image *image);
+  void (*end_launch)(lt_kernel_image *image);
 } lt_kernel_abi;
 
 // For what clang and flang build.

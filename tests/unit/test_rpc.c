@@ -1,6 +1,6 @@
 // The RPC server, with this program's threads as the warps and malloc as the device. Opcodes are
 // numbers here, so that the server's own list is tested too.
-#include "backend/gpu/rpc.h"
+#include "kernel/llvm/rpc.h"
 #include "rpc_warp.h"
 #include "unit.h"
 
@@ -19,46 +19,47 @@ enum { PORTS = 8, OLD_CLIENT = 552, NEW_CLIENT = 2096 };
 
 static atomic_int blocks;
 
-static bool allocate(lt_gpu_context *context, lt_memory *memory) {
-  (void)context;
-  void *block = memory->size < LT_GIB ? aligned_alloc(256, lt_round_up(memory->size, 256)) : NULL;
+static bool grow(lt_kernel_image *image, lt_memory *memory, size_t size) {
+  (void)image;
+  void *block = size < LT_GIB ? aligned_alloc(256, lt_round_up(size, 256)) : NULL;
   if (!block) return false;
-  memory->address = (uintptr_t)memset(block, 0xa5, memory->size);
+  memory->address = (uintptr_t)memset(block, 0xa5, size);
+  memory->size = size;
   return ++blocks;
 }
 
-static void release(lt_gpu_context *context, lt_memory memory) {
-  (void)context;
+static void release(lt_kernel_image *image, lt_memory memory) {
+  (void)image;
   free((void *)memory.address);
   blocks--;
 }
 
-static const lt_gpu_driver driver = {.allocate = allocate, .release = release};
+static const lt_kernel_services services = {.grow = grow, .release = release};
+static const lt_kernel_device device = {.limits.resident_warps = PORTS};
+static lt_kernel_image loaded = {.services = &services, .device = &device};
 static size_t client_size;
 static uint64_t client[NEW_CLIENT / 8];
-static lt_gpu_rpc *server;
+static lt_rpc_server *server;
 static warp three, one; // by their counts of lanes
 
 static int start_kernel(void **state) {
   (void)state;
-  lt_gpu_limits limits = {.warp_size = client_size == OLD_CLIENT ? 32 : 64,
-                          .resident_warps = PORTS};
+  loaded.warp_size = client_size == OLD_CLIENT ? 32 : 64;
   memset(client, 0, sizeof client);
-  assert_ok(
-      lt_gpu_rpc_open(&driver, NULL, &limits, (lt_range){(uintptr_t)client, client_size}, &server));
+  assert_ok(lt_rpc_open(&loaded, (lt_range){(uintptr_t)client, client_size}, &server));
   one = three =
-      (warp){.client = client, .client_size = client_size, .lane_count = limits.warp_size};
-  three.lanes = 0x5 | (uint64_t)1 << (limits.warp_size - 1);
+      (warp){.client = client, .client_size = client_size, .lane_count = loaded.warp_size};
+  three.lanes = 0x5 | (uint64_t)1 << (loaded.warp_size - 1);
   three.port = PORTS - 1;
   one.lanes = 1;
-  lt_gpu_rpc_begin(server);
+  lt_rpc_begin(server);
   return 0;
 }
 
 static int end_kernel(void **state) {
   (void)state;
-  lt_gpu_rpc_end(server);
-  lt_gpu_rpc_close(server);
+  lt_rpc_end(server);
+  lt_rpc_close(server);
   return blocks;
 }
 
@@ -107,9 +108,8 @@ UNIT_TEST(the_client_is_told_by_its_size) {
   if (client_size == NEW_CLIENT) assert_memory_equal((void *)client[1], (char[64]){0}, 64);
   for (size_t i = client_size == NEW_CLIENT ? 6 : 5; i < LT_COUNT_OF(client); i++)
     assert_int_equal(client[i], 0);
-  lt_gpu_rpc *other;
-  assert_fails_with(lt_gpu_rpc_open(&driver, NULL, &(lt_gpu_limits){.warp_size = 64},
-                                    (lt_range){(uintptr_t)client, 560}, &other),
+  lt_rpc_server *other;
+  assert_fails_with(lt_rpc_open(&loaded, (lt_range){(uintptr_t)client, 560}, &other),
                     "has 560 bytes");
 }
 
@@ -159,20 +159,20 @@ static void *print_lines(void *port) {
   warp own = one;
   own.port = (size_t)port;
   for (int i = 0; i < 50; i++) {
-    lt_gpu_rpc_begin(server);
+    lt_rpc_begin(server);
     call_with_text(&own, 5, 0, "line", 4);
-    lt_gpu_rpc_end(server);
+    lt_rpc_end(server);
   }
   return NULL;
 }
 
 UNIT_TEST(kernels_of_several_threads_overlap) {
   pthread_t threads[4];
-  lt_gpu_rpc_end(server);
+  lt_rpc_end(server);
   start_capture(stdout);
   for (size_t i = 0; i < 4; i++) pthread_create(&threads[i], NULL, print_lines, (void *)i);
   for (size_t i = 0; i < 4; i++) pthread_join(threads[i], NULL);
-  lt_gpu_rpc_begin(server);
+  lt_rpc_begin(server);
   assert_int_equal(strlen(end_capture()), 4 * 50 * 5);
 }
 
@@ -228,11 +228,11 @@ UNIT_TEST(freed_memory_is_reused_and_goes_back_when_no_kernel_runs) {
   start_capture(stderr);
   free_on_device(first);
   if (client_size == OLD_CLIENT) free_on_device(first);
-  lt_gpu_rpc_end(server);
+  lt_rpc_end(server);
   assert_int_equal(strstr(end_capture(), "not a block from its malloc") != NULL,
                    client_size == OLD_CLIENT);
   assert_int_equal(blocks, before + 1);
-  lt_gpu_rpc_begin(server);
+  lt_rpc_begin(server);
 }
 
 static unsigned long long length_of(void *text) { return strlen(text); }
@@ -266,9 +266,9 @@ UNIT_TEST(a_kernel_that_dies_in_an_exchange_leaves_nobody_waiting) {
   start_capture(stdout);
   warp_open(&three, LIBC(2));
   warp_send(&three, UINT64_MAX, 0, 0);
-  lt_gpu_rpc_end(server);
+  lt_rpc_end(server);
   assert_string_equal(end_capture(), "");
-  lt_gpu_rpc_begin(server);
+  lt_rpc_begin(server);
 }
 
 static double seconds_used_in_a_nap(void) {
@@ -279,13 +279,13 @@ static double seconds_used_in_a_nap(void) {
 
 UNIT_TEST(it_polls_gently_and_only_while_kernels_run) {
   assert_true(seconds_used_in_a_nap() < 0.05);
-  lt_gpu_rpc_end(server);
+  lt_rpc_end(server);
   seconds_used_in_a_nap();
   warp_open(&one, LIBC(0));
   warp_send(&one, 0, 0, 0);
   seconds_used_in_a_nap();
   assert_true(*one.inbox != *one.outbox);
-  lt_gpu_rpc_begin(server);
+  lt_rpc_begin(server);
   warp_receive(&one);
 }
 
@@ -297,7 +297,7 @@ static int status_after(uint32_t number) {
     call_with_text(&one, 2, 0, "last words", 10);
     call(number, 0, 0, 0);
     warp_send(&one, 42, 0, 0);
-    lt_gpu_rpc_end(server);
+    lt_rpc_end(server);
     _exit(0);
   }
   int status = 0;

@@ -1,5 +1,5 @@
 // printf for a device's format and arguments.
-#include "backend/gpu/rpc_format.h"
+#include "kernel/llvm/rpc_format.h"
 #include "unit.h"
 
 #include <stdlib.h>

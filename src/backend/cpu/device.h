@@ -3,9 +3,9 @@
 #define LIGHTER_BACKEND_CPU_DEVICE_H
 
 #include "backend/backend.h"
-#include "backend/convention.h"
 #include "base/btree.h"
 #include "host/icv.h"
+#include "kernel/llvm/convention.h"
 
 #include <stdatomic.h>
 

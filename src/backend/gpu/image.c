@@ -47,14 +47,6 @@ static void release(lt_kernel_image *image, lt_memory buffer) {
   lt_gpu_release((lt_backend_device *)device_of(image), buffer);
 }
 
-static lt_status serve_calls(lt_kernel_image *base, lt_range client) {
-  lt_gpu_image *image = (lt_gpu_image *)base;
-  lt_gpu_limits limits = base->device->limits;
-  limits.warp_size = image->warp_size;
-  return lt_gpu_rpc_open(image->device->driver, image->device->context, &limits, client,
-                         &image->server);
-}
-
 static uintptr_t take_scratch(lt_backend_queue *handle, size_t size) {
   lt_gpu_queue *queue = (lt_gpu_queue *)handle;
   return lt_gpu_grow_buffer(queue->device, &queue->scratch, size) ? queue->scratch.address : 0;
@@ -71,7 +63,6 @@ static const lt_kernel_services services = {
     .run = run,
     .grow = grow,
     .release = release,
-    .serve_calls = serve_calls,
     .take_scratch = take_scratch,
     .write_scratch = write_scratch,
 };
@@ -96,11 +87,12 @@ lt_status lt_gpu_load_image(lt_backend_device *handle, const lt_image *copy, con
   LT_TRY(lt_gpu_enter(device));
   lt_gpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
-  *image = (lt_gpu_image){.base = {.services = &services, .device = &device->facts},
-                          .device = device,
-                          .warp_size = device->facts.limits.warp_size};
+  *image = (lt_gpu_image){.base = {.services = &services,
+                                   .device = &device->facts,
+                                   .warp_size = device->facts.limits.warp_size},
+                          .device = device};
   lt_status status = device->driver->load(device->context, copy, &image->module);
-  if (!status) status = read_warp_size(copy, &image->warp_size);
+  if (!status) status = read_warp_size(copy, &image->base.warp_size);
   if (!status) status = abi_of(copy)->open(&image->base, copy, facts);
   if (!status) image->abi = abi_of(copy);
   if (status) lt_gpu_unload_image((lt_backend_image *)image);
@@ -148,7 +140,6 @@ void lt_gpu_unload_image(lt_backend_image *loaded) {
   if (image->module && lt_gpu_try_enter(device)) {
     LT_FOR_EACH(const uintptr_t, global, image->globals)
       lt_gpu_regions_remove(&device->memory, *global);
-    if (image->server) lt_gpu_rpc_close(image->server);
     device->driver->unload(image->module);
   }
   for (lt_gpu_kernel *kernel = image->kernels, *next; kernel; kernel = next) {

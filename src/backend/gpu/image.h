@@ -3,18 +3,15 @@
 #define LIGHTER_BACKEND_GPU_IMAGE_H
 
 #include "backend/gpu/device.h"
-#include "backend/gpu/rpc.h"
 
 typedef struct lt_gpu_image {
   lt_kernel_image base;
   const lt_kernel_abi *abi; // null until it has been opened
   lt_gpu_device *device;
   lt_gpu_module *module;
-  uint32_t warp_size; // an AMD image may be built for another than the device's own
   lt_mutex preparing; // its kernels
   struct lt_gpu_kernel *kernels;
   LT_VECTOR(uintptr_t) globals; // those among the device's regions
-  lt_gpu_rpc *server;
 } lt_gpu_image;
 
 // The driver is asked nothing before the first launch, so that unused kernels cost nothing.

@@ -34,7 +34,7 @@ lt_status lt_gpu_launch(lt_gpu_queue *queue, const lt_launch *request) {
   lt_gpu_grid grid;
   lt_bytes parameters;
   queue->kernel = kernel;
-  if (image->server) lt_gpu_rpc_begin(image->server);
+  image->abi->begin_launch(kernel->base.image);
   LT_TRY(prepare(kernel));
   LT_TRY(
       image->abi->arrange(&kernel->base, request, (lt_backend_queue *)queue, &grid, &parameters));
@@ -49,8 +49,7 @@ lt_status lt_gpu_launch_shape(const lt_launch *request, lt_launch_shape *shape) 
 }
 
 void lt_gpu_launch_end(lt_gpu_queue *queue) {
-  if (queue->kernel && image_of(queue->kernel)->server)
-    lt_gpu_rpc_end(image_of(queue->kernel)->server);
+  if (queue->kernel) image_of(queue->kernel)->abi->end_launch(queue->kernel->base.image);
 }
 
 lt_status lt_gpu_blame(const lt_gpu_queue *queue, lt_status failure) {

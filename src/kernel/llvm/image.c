@@ -93,6 +93,7 @@ static lt_status provide_heap(lt_kernel_image *image) {
 }
 
 static lt_status connect_to_host(lt_kernel_image *image) {
+  lt_llvm_image *own = image->state;
   lt_range global;
   LT_TRY(find(image, "__llvm_libc_rpc_client", &global));
   if (global.address)
@@ -102,8 +103,7 @@ static lt_status connect_to_host(lt_kernel_image *image) {
   if (!global.address) return LT_OK;
   void *client = calloc(1, global.size + 1);
   if (!client) return lt_out_of_memory();
-  lt_status status =
-      image->services->serve_calls(image, (lt_range){(uintptr_t)client, global.size});
+  lt_status status = lt_rpc_open(image, (lt_range){(uintptr_t)client, global.size}, &own->server);
   if (!status) status = write_global(image, global, client, global.size);
   free(client);
   return status;
@@ -250,6 +250,7 @@ static lt_status open_image(lt_kernel_image *image, const lt_image *file, const 
 
 static void close_image(lt_kernel_image *image) {
   lt_llvm_image *own = image->state;
+  if (own->server) lt_rpc_close(own->server);
   image->services->release(image, own->indirect_table);
   image->services->release(image, own->heap);
   free(own);
@@ -273,6 +274,16 @@ static lt_status stop(lt_kernel_image *image) {
   return run_phase(image, &phases[1]);
 }
 
+static void begin_launch(lt_kernel_image *image) {
+  const lt_llvm_image *own = image->state;
+  if (own->server) lt_rpc_begin(own->server);
+}
+
+static void end_launch(lt_kernel_image *image) {
+  const lt_llvm_image *own = image->state;
+  if (own->server) lt_rpc_end(own->server);
+}
+
 const lt_kernel_abi lt_llvm_abi = {
     .survey = list_routines,
     .open = open_image,
@@ -282,4 +293,6 @@ const lt_kernel_abi lt_llvm_abi = {
     .prepare = lt_llvm_prepare,
     .shape = lt_llvm_shape,
     .arrange = lt_llvm_arrange,
+    .begin_launch = begin_launch,
+    .end_launch = end_launch,
 };

@@ -2,15 +2,16 @@
 #ifndef LIGHTER_KERNEL_LLVM_LLVM_H
 #define LIGHTER_KERNEL_LLVM_LLVM_H
 
-#include "backend/convention.h"
-#include "kernel/abi.h"
+#include "kernel/llvm/convention.h"
+#include "kernel/llvm/rpc.h"
 
 typedef struct {
   uint16_t machine;
   lt_convention convention;
   const lt_image_extras *extras; // from its start on
   lt_memory indirect_table, heap;
-  char routine_names[]; // of NVIDIA's constructors and destructors, each followed by a space
+  lt_rpc_server *server; // if it is linked with the C library for GPUs
+  char routine_names[];  // of NVIDIA's constructors and destructors, each followed by a space
 } lt_llvm_image;
 
 typedef enum {

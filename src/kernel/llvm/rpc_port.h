@@ -2,10 +2,12 @@
 //
 // Each side has a word that only it writes. The host owns the port's packets while the two differ,
 // and hands them over by flipping its own. All lanes of the warp move in step.
-#ifndef LIGHTER_BACKEND_GPU_RPC_PORT_H
-#define LIGHTER_BACKEND_GPU_RPC_PORT_H
+#ifndef LIGHTER_KERNEL_LLVM_RPC_PORT_H
+#define LIGHTER_KERNEL_LLVM_RPC_PORT_H
 
 #include "base/compiler.h"
+#include "base/mutex.h"
+#include "kernel/abi.h"
 
 #include <stdatomic.h>
 
@@ -55,5 +57,30 @@ void lt_rpc_port_send_strings(lt_rpc_port *port, const lt_rpc_strings *strings);
 // Zeroed, and null if `size` is more than there is or than any request can mean.
 char *lt_rpc_string_create(uint64_t size);
 void lt_rpc_strings_free(lt_rpc_strings *strings);
+
+// The device memory that kernels get from malloc.
+//
+// A driver may wait for all kernels before it frees memory, and a kernel may be waiting for the
+// server. So freed blocks are kept for later requests until no kernel runs.
+
+// Starts zeroed but for the first.
+typedef struct {
+  lt_kernel_image *image;
+  lt_mutex lock;
+  void *live; // a tsearch tree
+  struct lt_rpc_block *spare;
+} lt_rpc_heap;
+
+// 0 if there is no room.
+uintptr_t lt_rpc_heap_allocate(lt_rpc_heap *heap, size_t size);
+void lt_rpc_heap_free(lt_rpc_heap *heap, uintptr_t address);
+
+// Gives the freed blocks back to the driver; the second, all of them.
+void lt_rpc_heap_trim(lt_rpc_heap *heap);
+void lt_rpc_heap_destroy(lt_rpc_heap *heap);
+
+// Carries out the exchange that an opcode asks for. All is done by the time the warp has the port
+// back.
+void lt_rpc_call_serve(lt_rpc_port *port, uint32_t opcode, lt_rpc_heap *heap);
 
 #endif

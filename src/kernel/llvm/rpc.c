@@ -1,9 +1,9 @@
 // The ports' memory, and the thread that watches them.
-#include "backend/gpu/rpc.h"
+#include "kernel/llvm/rpc.h"
 
-#include "backend/gpu/rpc_calls.h"
 #include "base/backoff.h"
 #include "base/thread.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ static const struct client_layout {
   size_t size, most_ports, doorbell_size;
 } layouts[] = {{552, 4096, 0}, {2096, 16384, 64}};
 
-struct lt_gpu_rpc {
+struct lt_rpc_server {
   lt_memory shared;
   uint32_t port_count, lane_count;
   _Atomic uint32_t *host_words, *device_words;
@@ -35,11 +35,11 @@ struct lt_gpu_rpc {
   pid_t process;
 };
 
-static bool has_request(const lt_gpu_rpc *server, size_t index) {
+static bool has_request(const lt_rpc_server *server, size_t index) {
   return server->device_words[index] != server->host_words[index];
 }
 
-static void serve_port(lt_gpu_rpc *server, size_t index) {
+static void serve_port(lt_rpc_server *server, size_t index) {
   port_header header = server->headers[index];
   lt_rpc_port port = {.host_word = &server->host_words[index],
                       .device_word = &server->device_words[index],
@@ -52,7 +52,7 @@ static void serve_port(lt_gpu_rpc *server, size_t index) {
 }
 
 // False if nothing was asked.
-static bool serve_all(lt_gpu_rpc *server) {
+static bool serve_all(lt_rpc_server *server) {
   bool has_served = false;
   for (size_t i = 0, count = server->port_count; i < count; i++) {
     if (LT_LIKELY(!has_request(server, i))) continue;
@@ -65,7 +65,7 @@ static bool serve_all(lt_gpu_rpc *server) {
 }
 
 // False once the server closes.
-static bool await_kernels(lt_gpu_rpc *server, lt_backoff *backoff) {
+static bool await_kernels(lt_rpc_server *server, lt_backoff *backoff) {
   pthread_mutex_lock(&server->lock);
   for (; !server->kernels && !server->is_closing; *backoff = (lt_backoff){0})
     pthread_cond_wait(&server->wake, &server->lock);
@@ -80,34 +80,31 @@ static void *poll_ports(void *argument) {
   return NULL;
 }
 
-static lt_status start_thread(lt_gpu_rpc *server) {
+static lt_status start_thread(lt_rpc_server *server) {
   int error = lt_thread_start(&server->thread, NULL, poll_ports, server);
   return error ? lt_fail("cannot start a thread for the kernels' calls: %s", strerror(error))
                : LT_OK;
 }
 
-static lt_status make_ports(lt_gpu_rpc *server, const struct client_layout *layout) {
+static lt_status make_ports(lt_rpc_server *server, const struct client_layout *layout) {
   size_t ports = server->port_count;
   size_t headers_at = layout->doorbell_size + 2 * ports * sizeof(uint32_t);
   size_t packets_at = headers_at + ports * sizeof(port_header);
-  server->shared =
-      (lt_memory){.size = packets_at + ports * server->lane_count * sizeof(lt_rpc_packet),
-                  .alignment = LT_CACHE_LINE,
-                  .kind = LT_MEMORY_PINNED_HOST};
-  if (!server->heap.driver->allocate(server->heap.context, &server->shared))
-    return lt_fail("cannot allocate %zu bytes of pinned memory for the kernels' calls",
-                   server->shared.size);
+  size_t size = packets_at + ports * server->lane_count * sizeof(lt_rpc_packet);
+  lt_kernel_image *image = server->heap.image;
+  if (!image->services->grow(image, &server->shared, size))
+    return lt_fail("cannot allocate %zu bytes of pinned memory for the kernels' calls", size);
   char *start = memset((void *)server->shared.address, 0, packets_at);
   server->host_words = (_Atomic uint32_t *)(start + layout->doorbell_size);
   server->device_words = server->host_words + ports;
   server->headers = (port_header *)(start + headers_at);
   server->packets = (lt_rpc_packet *)(start + packets_at);
   lt_status status = start_thread(server);
-  if (status) server->heap.driver->release(server->heap.context, server->shared);
+  if (status) image->services->release(image, server->shared);
   return status;
 }
 
-static void write_client(const lt_gpu_rpc *server, const struct client_layout *layout,
+static void write_client(const lt_rpc_server *server, const struct client_layout *layout,
                          void *client) {
   uint64_t words[6] = {server->port_count}, *next = &words[1];
   if (layout->doorbell_size) *next++ = server->shared.address;
@@ -118,24 +115,25 @@ static void write_client(const lt_gpu_rpc *server, const struct client_layout *l
   memcpy(client, words, sizeof words);
 }
 
-lt_status lt_gpu_rpc_open(const lt_gpu_driver *driver, lt_gpu_context *context,
-                          const lt_gpu_limits *limits, lt_range client, lt_gpu_rpc **server) {
+lt_status lt_rpc_open(lt_kernel_image *image, lt_range client, lt_rpc_server **server) {
   const struct client_layout *layout = &layouts[client.size != layouts[0].size];
   if (client.size != layout->size)
     return lt_fail("its __llvm_rpc_client has %zu bytes, so it comes from a C library whose "
                    "calls to the host are not supported",
                    client.size);
-  assert(limits->warp_size && limits->warp_size <= LT_RPC_MOST_LANES);
-  lt_gpu_rpc *opened = malloc(sizeof *opened);
+  assert(image->warp_size && image->warp_size <= LT_RPC_MOST_LANES);
+  lt_rpc_server *opened = malloc(sizeof *opened);
   if (!opened) return lt_out_of_memory();
   // With a port for each resident warp, none waits for another.
-  *opened = (lt_gpu_rpc){
-      .port_count = (uint32_t)LT_MIN(LT_MAX(limits->resident_warps, 1), layout->most_ports),
-      .lane_count = limits->warp_size,
-      .heap = {.driver = driver, .context = context},
-      .lock = PTHREAD_MUTEX_INITIALIZER,
-      .wake = PTHREAD_COND_INITIALIZER,
-      .process = getpid()};
+  *opened =
+      (lt_rpc_server){.port_count = (uint32_t)LT_MIN(
+                          LT_MAX(image->device->limits.resident_warps, 1), layout->most_ports),
+                      .lane_count = image->warp_size,
+                      .shared.kind = LT_MEMORY_PINNED_HOST,
+                      .heap.image = image,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .wake = PTHREAD_COND_INITIALIZER,
+                      .process = getpid()};
   lt_status status = make_ports(opened, layout);
   if (status) {
     free(opened);
@@ -146,7 +144,7 @@ lt_status lt_gpu_rpc_open(const lt_gpu_driver *driver, lt_gpu_context *context,
   return LT_OK;
 }
 
-void lt_gpu_rpc_close(lt_gpu_rpc *server) {
+void lt_rpc_close(lt_rpc_server *server) {
   if (server->process != getpid()) return; // the child of a fork has no thread to end
   pthread_mutex_lock(&server->lock);
   server->is_closing = true;
@@ -154,11 +152,11 @@ void lt_gpu_rpc_close(lt_gpu_rpc *server) {
   pthread_mutex_unlock(&server->lock);
   pthread_join(server->thread, NULL);
   lt_rpc_heap_destroy(&server->heap);
-  server->heap.driver->release(server->heap.context, server->shared);
+  server->heap.image->services->release(server->heap.image, server->shared);
   free(server);
 }
 
-void lt_gpu_rpc_begin(lt_gpu_rpc *server) {
+void lt_rpc_begin(lt_rpc_server *server) {
   if (server->kernels++) return;
   pthread_mutex_lock(&server->lock);
   pthread_cond_signal(&server->wake);
@@ -166,7 +164,7 @@ void lt_gpu_rpc_begin(lt_gpu_rpc *server) {
 }
 
 // A warp does not wait for free or exit. Serving those here spares a round trip to the thread.
-void lt_gpu_rpc_end(lt_gpu_rpc *server) {
+void lt_rpc_end(lt_rpc_server *server) {
   server->kernels--;
   serve_all(server);
   if (!server->kernels) lt_rpc_heap_trim(&server->heap);

@@ -1,4 +1,4 @@
-#include "backend/gpu/rpc_format.h"
+#include "kernel/llvm/rpc_format.h"
 
 // The text is built in memory, so a wild width must not be obeyed.
 enum { WIDEST = 1 << 20 };

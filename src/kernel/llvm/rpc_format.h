@@ -1,7 +1,7 @@
 // printf for a format and a block of arguments that came from a device. The host's printf only ever
 // sees one conversion at a time, rewritten so that it matches its value.
-#ifndef LIGHTER_BACKEND_GPU_RPC_FORMAT_H
-#define LIGHTER_BACKEND_GPU_RPC_FORMAT_H
+#ifndef LIGHTER_KERNEL_LLVM_RPC_FORMAT_H
+#define LIGHTER_KERNEL_LLVM_RPC_FORMAT_H
 
 #include "image/bytes.h"
 

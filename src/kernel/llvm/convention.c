@@ -1,4 +1,4 @@
-#include "backend/convention.h"
+#include "kernel/llvm/convention.h"
 
 lt_convention lt_convention_of(const lt_image *image) {
   uint64_t versions = image->clang_versions ? image->clang_versions : UINT64_MAX;

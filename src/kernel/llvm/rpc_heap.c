@@ -1,4 +1,4 @@
-#include "backend/gpu/rpc_heap.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include "base/log.h"
 
@@ -13,13 +13,6 @@ typedef struct lt_rpc_block {
 static int compare_addresses(const void *left, const void *right) {
   uintptr_t a = ((const block *)left)->memory.address, b = ((const block *)right)->memory.address;
   return (a > b) - (a < b);
-}
-
-static bool enter(const lt_rpc_heap *heap) {
-  lt_status status = heap->driver->enter ? heap->driver->enter(heap->context) : LT_OK;
-  bool has_entered = !status;
-  lt_status_free(status);
-  return has_entered;
 }
 
 static void keep_spare(lt_rpc_heap *heap, block *freed) {
@@ -40,10 +33,8 @@ static block *take_spare(lt_rpc_heap *heap, size_t size) {
 }
 
 static block *take_new(lt_rpc_heap *heap, size_t size) {
-  block *made = malloc(sizeof *made);
-  if (!made) return NULL;
-  made->memory = (lt_memory){.size = size, .alignment = 16, .kind = LT_MEMORY_DEVICE};
-  if (enter(heap) && heap->driver->allocate(heap->context, &made->memory)) return made;
+  block *made = calloc(1, sizeof *made);
+  if (made && heap->image->services->grow(heap->image, &made->memory, size)) return made;
   free(made);
   return NULL;
 }
@@ -83,10 +74,9 @@ void lt_rpc_heap_trim(lt_rpc_heap *heap) {
   block *spare = heap->spare;
   heap->spare = NULL;
   lt_mutex_unlock(&heap->lock);
-  bool can_release = spare && enter(heap);
   for (block *next; spare; spare = next) {
     next = spare->next;
-    if (can_release) heap->driver->release(heap->context, spare->memory);
+    heap->image->services->release(heap->image, spare->memory);
     free(spare);
   }
 }

@@ -1,9 +1,10 @@
-#include "backend/gpu/rpc_calls.h"
+// What each opcode of LLVM's C library for GPUs asks of the host.
+#include "kernel/llvm/rpc_port.h"
 
-#include "backend/gpu/rpc_format.h"
 #include "base/log.h"
 #include "host/flush.h"
 #include "host/shutdown.h"
+#include "kernel/llvm/rpc_format.h"
 
 #include <limits.h>
 #include <locale.h>

@@ -1,4 +1,4 @@
-#include "backend/gpu/rpc_port.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include "base/backoff.h"
 

@@ -1,6 +1,6 @@
 // Where an image's kernels expect the launch environment, as far as its compiler's name tells.
-#ifndef LIGHTER_BACKEND_CONVENTION_H
-#define LIGHTER_BACKEND_CONVENTION_H
+#ifndef LIGHTER_KERNEL_LLVM_CONVENTION_H
+#define LIGHTER_KERNEL_LLVM_CONVENTION_H
 
 #include "base/batch.h"
 #include "image/image.h"
