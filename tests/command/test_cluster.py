@@ -91,6 +91,12 @@ class WithEitherMpi:
                          LIBOMP_NUM_HIDDEN_HELPER_THREADS="1")
         self.assert_result(done, 0, "32 regions\n")
 
+    def test_asynchronous_routines_give_their_thread_back(self):
+        if int(os.environ["OFFLOAD_VERSION"]) < 17:
+            self.skipTest("before clang 17, each construct holds a thread")
+        done = self.case("asynchronous_routines_give_their_thread_back", LIBOMP_NUM_HIDDEN_HELPER_THREADS="1")
+        self.assert_result(done, 0, "....abcd\n")
+
     def test_the_status_is_the_programs(self):
         for done, status in ((self.case("ends_with_42"), 42), (self.case("a_kernel_calls_exit"), 43),
                              (self.job("sh", "-c", "exit 44"), 44), (self.case("ends_suddenly_with_45"), 45),

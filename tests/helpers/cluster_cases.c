@@ -33,6 +33,27 @@ TEST(each_device_is_another_process) {
   printf("%d devices\n", count);
 }
 
+void *omp_target_memset_async(void *memory, int byte, size_t size, int device, int count,
+                              omp_depend_t *dependences);
+
+// With one runner: the region that wakes the worker is in line behind the fill and the copy.
+TEST(asynchronous_routines_give_their_thread_back) {
+  char *memory = omp_target_alloc(8, 0), seen[9] = "";
+  int worker = 0;
+#pragma omp target device(0) map(from : worker)
+  worker = getpid();
+  CHECK(!kill(worker, SIGSTOP));
+  CHECK(omp_target_memset_async(memory, '.', 4, 0, 0, NULL));
+  CHECK(!omp_target_memcpy_async(memory, "abcd", 4, 4, 0, 0, HOST, 0, NULL));
+#pragma omp target nowait device(0) if (0)
+  kill(worker, SIGCONT);
+#pragma omp taskwait
+  CHECK(!omp_target_memcpy_async(seen, memory, 8, 0, 0, HOST, 0, 0, NULL));
+#pragma omp taskwait
+  puts(seen);
+  omp_target_free(memory, 0);
+}
+
 TEST(output_keeps_its_order) {
   for (int i = 0; i < 6; i++) {
     printf("h%d ", i);

@@ -1,14 +1,9 @@
 #include "backend/cluster/cluster.h"
 
-#include "backend/cluster/handshake.h"
 #include "backend/cluster/heartbeat.h"
-#include "backend/cluster/link.h"
-#include "backend/cluster/mpi_threads.h"
-#include "backend/cluster/supervisor.h"
+#include "backend/cluster/worker.h"
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
-#include "backend/remote/image.h"
-#include "backend/remote/submit.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -150,19 +145,10 @@ const lt_backend lt_cluster_backend = {
     .traits = traits,
     .describe = describe,
     .open = open_device,
-    .load_image = lt_remote_load_image,
-    .find_global = lt_remote_find_global,
-    .find_kernel = lt_remote_find_kernel,
-    .image_bias = lt_remote_image_bias,
-    .start_image = lt_remote_start_image,
-    .stop_image = lt_remote_stop_image,
-    .unload_image = lt_remote_unload_image,
     .allocate = allocate,
     .release = release,
-    .submit = lt_remote_submit,
-    .test = lt_remote_test,
-    .finish = lt_remote_finish,
     .foreign_handles = foreign_handles,
     .after_fork = after_fork,
     .before_end = before_end,
+    LT_REMOTE_OPERATIONS,
 };

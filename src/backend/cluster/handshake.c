@@ -1,6 +1,4 @@
-#include "backend/cluster/handshake.h"
-
-#include "backend/cluster/supervisor.h"
+#include "backend/cluster/worker.h"
 #include "base/settings.h"
 
 #include <stdio.h>

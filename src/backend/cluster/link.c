@@ -1,8 +1,7 @@
-#include "backend/cluster/link.h"
 
 #include "backend/cluster/messages.h"
 #include "backend/cluster/pipe.h"
-#include "backend/cluster/supervisor.h"
+#include "backend/cluster/worker.h"
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "host/shutdown.h"

@@ -25,17 +25,21 @@ typedef struct {
   size_t size; // below 2 GiB
 } lt_message;
 
-// Those that return a number give MPI's error code, or 0.
+// Any thread may call, but one at a time: messaging.c has the lock. Only `start` and `finish`
+// block. Those that return a number give MPI's error code, or 0. The caller owns each message and
+// its bytes, which stay where they are until it is no longer pending.
 typedef struct {
-  const char *version;
+  const char *version; // of Lighter; the rest is of no use if that differs
+  // Once, before the others. On failure `why` has the cause, and nothing else may be called.
   bool (*start)(int *rank, int *count, char why[LT_MPI_TEXT_SIZE]);
+  // These two start a message. The caller sets its `is_pending` and `is_incoming`.
   int (*send)(lt_route to, const void *bytes, size_t size, lt_message *message);
   int (*receive)(lt_route from, void *room, size_t size, lt_message *message);
-  int (*poll)(lt_message *message);
+  int (*poll)(lt_message *message);      // clears `is_pending` when it is through or has failed
   void (*withdraw)(lt_message *message); // an incoming one
   void (*explain)(int error, char text[LT_MPI_TEXT_SIZE]);
-  void (*finish)(void);
-  void (*abort_job)(int status);
+  void (*finish)(void);          // waits for the other ranks, and is the last call
+  void (*abort_job)(int status); // ends every rank
 } lt_mpi_module;
 
 #endif

@@ -1,5 +1,4 @@
-#include "backend/cluster/mpi_threads.h"
-
+#include "backend/cluster/worker.h"
 #include "base/thread.h"
 
 #include <dirent.h>

@@ -1,8 +1,10 @@
-// What rank 0 knows of each other rank.
+// Rank 0's side of a job: what it knows of each other rank, and how it keeps in touch.
 #ifndef LIGHTER_BACKEND_CLUSTER_WORKER_H
 #define LIGHTER_BACKEND_CLUSTER_WORKER_H
 
 #include "backend/cluster/heartbeat.h"
+#include "backend/cluster/messages.h"
+#include "backend/remote/device.h"
 #include "base/vector.h"
 
 typedef struct {
@@ -29,5 +31,51 @@ static inline LT_MUST_USE lt_status lt_worker_blame(const lt_worker *worker, lt_
   return lt_status_wrap(cause, "rank %d on %s", worker->rank,
                         worker->has_greeted ? worker->host : "an unknown host");
 }
+
+// The handshake, and which of the workers' devices are offered.
+
+typedef struct {
+  lt_worker *worker;
+  int index; // among that worker's devices
+  lt_greeted_device is;
+} lt_rank_device;
+
+typedef LT_VECTOR(lt_rank_device) lt_rank_devices;
+
+// Takes every worker's greeting, even after one has been refused. `devices` starts zeroed, and gets
+// the GPUs by rank and then the CPU devices.
+LT_MUST_USE lt_status lt_handshake(lt_workers workers, lt_rank_devices *devices);
+
+// Rank 0's thread that keeps in touch with the workers, from their start to their dismissal.
+
+LT_MUST_USE lt_status lt_supervisor_start(lt_workers workers);
+
+// Consumes the cause. The job ends soon after, by a construct's error or else the supervisor's.
+void lt_supervisor_lose(lt_worker *worker, lt_status cause);
+
+// Dismisses the workers and finishes MPI, or aborts the job if one is lost.
+void lt_supervisor_end(bool has_failed);
+
+// The threads that MPI starts, which would keep a process alive after the program's last one.
+
+// Around MPI's start, on the thread that makes it.
+void lt_mpi_threads_begin(void);
+void lt_mpi_threads_end(void);
+
+// Whether the main thread has ended, and only MPI's and `own` others are left.
+bool lt_mpi_threads_are_last(int own);
+
+// The transport to a worker in an MPI job.
+
+// The device's `link` is this whole structure.
+typedef struct {
+  lt_remote_device remote;
+  lt_worker *worker;
+} lt_cluster_device;
+
+extern const lt_transport lt_mpi_transport;
+
+// In the child of a fork, which is no rank of the job.
+void lt_mpi_links_forget(void);
 
 #endif

@@ -1,11 +1,190 @@
+// The driver's table and the back end's, on CUDA's driver API.
 #include "backend/cuda/cuda.h"
 
-#include "backend/cuda/driver.h"
+#include "backend/cuda/api.h"
 #include "backend/gpu/gpu.h"
 #include "base/log.h"
 #include "base/settings.h"
 
 #include <stdio.h>
+
+typedef struct {
+  int device;
+  void *context; // the primary one, which CUDA's libraries use too
+  size_t most_pitch;
+  uint32_t usual_team_memory, most_team_memory; // without and with asking
+  _Atomic uint64_t peers_asked;                 // a bit for each device
+} cuda_context;
+
+// Cubins and PTX, loaded as CUDA modules. The handles are CUDA's own.
+
+static lt_status load_module(lt_gpu_context *context, const lt_image *image,
+                             lt_gpu_module **module) {
+  (void)context;
+  // The driver reads PTX up to a null byte, which the image need not have.
+  char *text = image->format == LT_IMAGE_PTX
+                   ? strndup((const char *)image->bytes.at, image->bytes.size)
+                   : NULL;
+  if (image->format == LT_IMAGE_PTX && !text) return lt_out_of_memory();
+  char log[400] = "";
+  int options[] = {LT_CUDA_LOG_BUFFER, LT_CUDA_LOG_SIZE};
+  void *values[] = {log, (void *)(sizeof log - 1)}, *loaded = NULL;
+  lt_status status =
+      LT_CUDA(cuModuleLoadDataEx, &loaded, text ? text : (const char *)image->bytes.at,
+              LT_COUNT_OF(options), options, values);
+  free(text);
+  if (!status) *module = loaded;
+  log[strcspn(log, "\n")] = '\0';
+  return status && *log ? lt_status_wrap(status, "%s", log) : status;
+}
+
+static void unload_module(lt_gpu_module *module) { lt_cuda.cuModuleUnload(module); }
+
+static lt_status find_global(lt_gpu_module *module, const char *name, lt_range *global) {
+  int result = lt_cuda.cuModuleGetGlobal_v2(&global->address, &global->size, module, name);
+  if (result != LT_CUDA_NOT_FOUND) return lt_cuda_check("cuModuleGetGlobal", result);
+  *global = (lt_range){0};
+  return LT_OK;
+}
+
+static lt_status find_function(lt_gpu_module *module, const char *name,
+                               lt_gpu_function_facts *facts) {
+  void *function = NULL;
+  int result = lt_cuda.cuModuleGetFunction(&function, module, name), threads, memory;
+  *facts = (lt_gpu_function_facts){0};
+  if (result == LT_CUDA_NOT_FOUND) return LT_OK;
+  LT_TRY(lt_cuda_check("cuModuleGetFunction", result));
+  LT_TRY(LT_CUDA(cuFuncGetAttribute, &threads, LT_CUDA_FUNCTION_MOST_THREADS, function));
+  LT_TRY(LT_CUDA(cuFuncGetAttribute, &memory, LT_CUDA_FUNCTION_STATIC_MEMORY, function));
+  *facts = (lt_gpu_function_facts){function, (uint32_t)threads, 0, (uint32_t)memory};
+  return LT_OK;
+}
+
+// Copies, launches and waits on a CUDA stream.
+
+typedef struct {
+  cuda_context *context;
+  void *handle;
+  void *events[LT_GPU_MARKS], *leader_event; // made on first use
+} cuda_stream;
+
+static lt_status open_stream(lt_gpu_context *context, lt_gpu_stream **stream) {
+  cuda_stream *opened = calloc(1, sizeof *opened);
+  if (!opened) return lt_out_of_memory();
+  opened->context = (cuda_context *)context;
+  lt_status status = LT_CUDA(cuStreamCreate, &opened->handle, LT_CUDA_NON_BLOCKING);
+  if (status) free(opened);
+  else *stream = (lt_gpu_stream *)opened;
+  return status;
+}
+
+// Without this the driver takes a peer's data through the host, which is slower but right.
+static void ask_for_peer(cuda_context *context, const cuda_context *peer) {
+  uint64_t bit = (uint64_t)1 << (peer->device % 64);
+  int can_reach = 0;
+  if (atomic_fetch_or(&context->peers_asked, bit) & bit) return;
+  lt_cuda.cuDeviceCanAccessPeer(&can_reach, context->device, peer->device);
+  if (can_reach) lt_cuda.cuCtxEnablePeerAccess(peer->context, 0);
+}
+
+static lt_status copy_row(const cuda_stream *stream, const lt_gpu_copy *copy, size_t row) {
+  uintptr_t to = copy->to + row * copy->rows.to_pitch,
+            from = copy->from + row * copy->rows.from_pitch;
+  if (copy->kind == LT_OP_COPY_IN)
+    return LT_CUDA(cuMemcpyHtoDAsync_v2, to, (const void *)from, copy->size, stream->handle);
+  if (copy->kind == LT_OP_COPY_OUT)
+    return LT_CUDA(cuMemcpyDtoHAsync_v2, (void *)to, from, copy->size, stream->handle);
+  const cuda_context *source = (cuda_context *)copy->source;
+  if (source == stream->context)
+    return LT_CUDA(cuMemcpyDtoDAsync_v2, to, from, copy->size, stream->handle);
+  ask_for_peer(stream->context, source);
+  return LT_CUDA(cuMemcpyPeerAsync, to, stream->context->context, from, source->context, copy->size,
+                 stream->handle);
+}
+
+static lt_cuda_side side_at(uintptr_t address, bool is_host, size_t pitch) {
+  if (is_host)
+    return (lt_cuda_side){
+        .memory_type = LT_CUDA_HOST_MEMORY, .host = (void *)address, .pitch = pitch};
+  return (lt_cuda_side){.memory_type = LT_CUDA_DEVICE_MEMORY, .device = address, .pitch = pitch};
+}
+
+static lt_status start_copy(lt_gpu_stream *handle, const lt_gpu_copy *copy) {
+  const cuda_stream *stream = (cuda_stream *)handle;
+  lt_rows rows = copy->rows;
+  // Within a device, CUDA promises 2-D copies only for pitches that it has chosen itself.
+  if (rows.count > 1 && copy->kind != LT_OP_COPY_ACROSS &&
+      LT_MAX(rows.to_pitch, rows.from_pitch) <= stream->context->most_pitch) {
+    lt_cuda_rectangle rectangle = {
+        side_at(copy->from, copy->kind == LT_OP_COPY_IN, rows.from_pitch),
+        side_at(copy->to, copy->kind == LT_OP_COPY_OUT, rows.to_pitch), copy->size, rows.count};
+    return LT_CUDA(cuMemcpy2DAsync_v2, &rectangle, stream->handle);
+  }
+  for (size_t row = 0; row < rows.count; row++) LT_TRY(copy_row(stream, copy, row));
+  return LT_OK;
+}
+
+static lt_status start_fill(lt_gpu_stream *stream, lt_range range, unsigned char byte) {
+  return LT_CUDA(cuMemsetD8Async, range.address, byte, range.size, ((cuda_stream *)stream)->handle);
+}
+
+// A kernel gets more than the usual shared memory only on request. It asks for all that there is,
+// so that threads which launch it with different amounts cannot undo each other's request.
+static lt_status allow_team_memory(const cuda_context *context, void *function, uint32_t wanted) {
+  int fixed;
+  LT_TRY(LT_CUDA(cuFuncGetAttribute, &fixed, LT_CUDA_FUNCTION_STATIC_MEMORY, function));
+  if ((uint32_t)fixed + wanted <= context->usual_team_memory) return LT_OK;
+  return LT_CUDA(cuFuncSetAttribute, function, LT_CUDA_FUNCTION_MOST_DYNAMIC_MEMORY,
+                 (int)context->most_team_memory - fixed);
+}
+
+static lt_status launch(lt_gpu_stream *handle, lt_gpu_function *function, const lt_gpu_grid *grid,
+                        lt_bytes parameters) {
+  const cuda_stream *stream = (cuda_stream *)handle;
+  if (grid->team_memory) LT_TRY(allow_team_memory(stream->context, function, grid->team_memory));
+  void *extra[] = {(void *)LT_CUDA_PARAMETERS_AT, (void *)parameters.at,
+                   (void *)LT_CUDA_PARAMETERS_SIZE, &parameters.size,
+                   (void *)LT_CUDA_PARAMETERS_END};
+  return LT_CUDA(cuLaunchKernel, function, grid->teams[0], grid->teams[1], grid->teams[2],
+                 grid->threads[0], grid->threads[1], grid->threads[2], grid->team_memory,
+                 stream->handle, NULL, parameters.size ? extra : NULL);
+}
+
+static lt_status record(void **event, const cuda_stream *stream) {
+  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING));
+  return LT_CUDA(cuEventRecord, *event, stream->handle);
+}
+
+static lt_status set_mark(lt_gpu_stream *handle, int mark) {
+  cuda_stream *stream = (cuda_stream *)handle;
+  return record(&stream->events[mark], stream);
+}
+
+// A wait goes by the event's record at the time of the call, so one event serves all leaders.
+static lt_status follow(lt_gpu_stream *handle, const lt_gpu_stream *leader) {
+  cuda_stream *stream = (cuda_stream *)handle;
+  LT_TRY(record(&stream->leader_event, (const cuda_stream *)leader));
+  return LT_CUDA(cuStreamWaitEvent, stream->handle, stream->leader_event, 0);
+}
+
+static lt_status wait_for(lt_gpu_stream *handle, int mark) {
+  const cuda_stream *stream = (cuda_stream *)handle;
+  return mark == LT_GPU_ALL_WORK ? LT_CUDA(cuStreamSynchronize, stream->handle)
+                                 : LT_CUDA(cuEventSynchronize, stream->events[mark]);
+}
+
+static lt_status query(lt_gpu_stream *handle, int mark, bool *is_done) {
+  const cuda_stream *stream = (cuda_stream *)handle;
+  bool is_all = mark == LT_GPU_ALL_WORK;
+  int result =
+      is_all ? lt_cuda.cuStreamQuery(stream->handle) : lt_cuda.cuEventQuery(stream->events[mark]);
+  if (result != LT_CUDA_NOT_READY)
+    LT_TRY(lt_cuda_check(is_all ? "cuStreamQuery" : "cuEventQuery", result));
+  *is_done = result == LT_CUDA_SUCCESS;
+  return LT_OK;
+}
+
+// The devices, their contexts and their memory.
 
 enum { USUAL_THREADS = 128, USUAL_TEAMS = 3200, NANOSECONDS = 1000000000 };
 
@@ -61,7 +240,7 @@ static void describe(int index, lt_device_info *info) {
   lt_status_free(about.failure);
 }
 
-static lt_status read_limits(int index, lt_cuda_context *context, lt_gpu_limits *limits) {
+static lt_status read_limits(int index, cuda_context *context, lt_gpu_limits *limits) {
   inquiry about = inquire(index);
   *limits = (lt_gpu_limits){
       .usual_threads = USUAL_THREADS, .usual_teams = USUAL_TEAMS, .clock_rate = NANOSECONDS};
@@ -84,7 +263,7 @@ static lt_status read_limits(int index, lt_cuda_context *context, lt_gpu_limits 
 }
 
 static lt_status enter(lt_gpu_context *context) {
-  return LT_CUDA(cuCtxSetCurrent, ((lt_cuda_context *)context)->context);
+  return LT_CUDA(cuCtxSetCurrent, ((cuda_context *)context)->context);
 }
 
 static lt_status set_limit(int limit, lt_setting_id setting) {
@@ -93,7 +272,7 @@ static lt_status set_limit(int limit, lt_setting_id setting) {
   return status ? lt_status_wrap(status, "%s", lt_settings[setting].variable) : LT_OK;
 }
 
-static lt_status start_context(int index, lt_cuda_context *context, lt_gpu_limits *limits) {
+static lt_status start_context(int index, cuda_context *context, lt_gpu_limits *limits) {
   LT_TRY(read_limits(index, context, limits));
   LT_TRY(LT_CUDA(cuDevicePrimaryCtxRetain, &context->context, context->device));
   LT_TRY(enter((lt_gpu_context *)context));
@@ -102,7 +281,7 @@ static lt_status start_context(int index, lt_cuda_context *context, lt_gpu_limit
 }
 
 static lt_status open_context(int index, lt_gpu_context **context, lt_gpu_limits *limits) {
-  lt_cuda_context *opened = calloc(1, sizeof *opened);
+  cuda_context *opened = calloc(1, sizeof *opened);
   lt_status status = opened ? start_context(index, opened, limits) : lt_out_of_memory();
   if (status) free(opened);
   else *context = (lt_gpu_context *)opened;
@@ -143,35 +322,35 @@ static void unpin(lt_gpu_context *context, lt_range host) {
 static void foreign_handles(lt_gpu_context *handle, lt_gpu_stream *stream,
                             lt_foreign_handles *handles) {
   enum { RUNTIME_CUDA = 1, VENDOR_NVIDIA = 11 };
-  const lt_cuda_context *context = (lt_cuda_context *)handle;
+  const cuda_context *context = (cuda_context *)handle;
   *handles = (lt_foreign_handles){.runtime_id = RUNTIME_CUDA,
                                   .vendor_id = VENDOR_NVIDIA,
                                   .runtime_name = "cuda",
                                   .vendor_name = "nvidia",
                                   .device = (void *)(intptr_t)context->device,
                                   .context = context->context,
-                                  .queue = lt_cuda_stream_handle(stream)};
+                                  .queue = ((cuda_stream *)stream)->handle};
 }
 
 static const lt_gpu_driver driver = {
     .open = open_context,
     .enter = enter,
-    .load = lt_cuda_load,
-    .unload = lt_cuda_unload,
-    .find_global = lt_cuda_find_global,
-    .find_function = lt_cuda_find_function,
+    .load = load_module,
+    .unload = unload_module,
+    .find_global = find_global,
+    .find_function = find_function,
     .allocate = allocate,
     .release = release,
     .pin = pin,
     .unpin = unpin,
-    .open_stream = lt_cuda_open_stream,
-    .copy = lt_cuda_copy,
-    .fill = lt_cuda_fill,
-    .launch = lt_cuda_launch,
-    .mark = lt_cuda_mark,
-    .follow = lt_cuda_follow,
-    .wait = lt_cuda_wait,
-    .query = lt_cuda_query,
+    .open_stream = open_stream,
+    .copy = start_copy,
+    .fill = start_fill,
+    .launch = launch,
+    .mark = set_mark,
+    .follow = follow,
+    .wait = wait_for,
+    .query = query,
     .foreign_handles = foreign_handles,
 };
 

@@ -1,6 +1,91 @@
-#include "backend/gpu/copies.h"
-
+// Turning a batch's copies and stores into few copies of the driver's.
+//
+// Pieces that are neighbours on the device travel together through the staging buffer. A gap
+// between them is read along, or written along where the batch says that it holds nothing yet.
 #include "backend/copy.h"
+#include "backend/gpu/queue.h"
+
+// Large enough for several threads to share its filling, and for a copy's start to be no cost.
+#define LARGE_HALF (8 * LT_MIB)
+#define LEAST_STAGING (64 * LT_KIB)
+
+static void empty(lt_gpu_half *half, bool delivers) {
+  if (delivers) {
+    LT_FOR_EACH(const lt_gpu_delivery, due, half->deliveries) {
+      if (due->row_count == 1) lt_copy((void *)due->host, due->staged, due->size);
+      else
+        lt_copy_rows((char *)due->host, due->staged, due->size,
+                     &(lt_rows){due->row_count, due->host_pitch, due->size});
+    }
+  }
+  half->used = half->deliveries.count = 0;
+  half->is_marked = false;
+}
+
+static lt_status reclaim(lt_gpu_queue *queue, int index) {
+  lt_gpu_half *half = &queue->staging.halves[index];
+  if (half->is_marked && !queue->is_done) LT_TRY(queue->device->driver->wait(queue->stream, index));
+  empty(half, true);
+  return LT_OK;
+}
+
+lt_status lt_gpu_staging_drain(lt_gpu_queue *queue) {
+  lt_gpu_staging *staging = &queue->staging;
+  int older = !staging->current;
+  bool can_overlap = !queue->has_failed && staging->halves[older].deliveries.count;
+  lt_status first = can_overlap ? reclaim(queue, older) : LT_OK;
+  lt_status second =
+      queue->is_done ? LT_OK : queue->device->driver->wait(queue->stream, LT_GPU_ALL_WORK);
+  empty(&staging->halves[older], false);
+  empty(&staging->halves[staging->current], !first && !second && !queue->has_failed);
+  if (!first) return second;
+  lt_status_free(second);
+  return first;
+}
+
+// Most programs' small copies fit the first size, which is quick to pin.
+static lt_status grow(lt_gpu_queue *queue, size_t wanted) {
+  lt_gpu_staging *staging = &queue->staging;
+  bool is_small = !staging->buffer.size && wanted <= LEAST_STAGING;
+  if (staging->halves[0].used || staging->halves[1].used) LT_TRY(lt_gpu_staging_drain(queue));
+  if ((!is_small && lt_gpu_grow_buffer(queue->device, &staging->buffer, 2 * LARGE_HALF)) ||
+      lt_gpu_grow_buffer(queue->device, &staging->buffer, 2 * LEAST_STAGING))
+    return LT_OK;
+  return lt_fail("the host has no pinned memory left for copies");
+}
+
+static lt_status turn(lt_gpu_queue *queue) {
+  lt_gpu_staging *staging = &queue->staging;
+  LT_TRY(queue->device->driver->mark(queue->stream, staging->current));
+  staging->halves[staging->current].is_marked = true;
+  staging->current = !staging->current;
+  return reclaim(queue, staging->current);
+}
+
+// Gives up to `*size` bytes, in whole units of at most LEAST_STAGING, and says how many. Their copy
+// must be in the stream before the next call.
+static lt_status take_staging(lt_gpu_queue *queue, size_t unit, size_t *size, char **room) {
+  lt_gpu_staging *staging = &queue->staging;
+  size_t used = staging->halves[staging->current].used;
+  if (*size > staging->buffer.size / 2 - used) {
+    if (staging->buffer.size < 2 * LARGE_HALF) LT_TRY(grow(queue, *size));
+    else if (used) LT_TRY(turn(queue));
+  }
+  size_t half_size = staging->buffer.size / 2;
+  lt_gpu_half *half = &staging->halves[staging->current];
+  if (*size > half_size) *size = half_size - half_size % unit;
+  *room = (char *)staging->buffer.address + (size_t)staging->current * half_size + half->used;
+  half->used += lt_round_up(*size, LT_CACHE_LINE);
+  return LT_OK;
+}
+
+// For the bytes that were taken last.
+static lt_status deliver_later(lt_gpu_queue *queue, lt_gpu_delivery delivery) {
+  lt_gpu_half *half = &queue->staging.halves[queue->staging.current];
+  if (!LT_VECTOR_RESERVE(half->deliveries, 1)) return lt_out_of_memory();
+  LT_VECTOR_NEXT(half->deliveries) = delivery;
+  return LT_OK;
+}
 
 // Moving this much takes less time than starting another copy.
 #define WIDEST_GAP (8 * LT_KIB)
@@ -37,8 +122,8 @@ static lt_status stage_piece(lt_gpu_queue *queue, const lt_gpu_piece *piece, lt_
   const lt_op *op = piece->op;
   char *staged = room + (begin - window.address);
   if (op->kind == LT_OP_COPY_OUT)
-    return lt_gpu_staging_deliver(
-        queue, (lt_gpu_delivery){op->to + (begin - op->from), staged, end - begin, 1, 0});
+    return deliver_later(queue,
+                         (lt_gpu_delivery){op->to + (begin - op->from), staged, end - begin, 1, 0});
   const char *source = op->kind == LT_OP_STORE ? (const char *)&op->from : (const char *)op->from;
   lt_copy(staged, source + (begin - op->to), end - begin);
   return LT_OK;
@@ -51,7 +136,7 @@ static lt_status stage_group(lt_gpu_queue *queue, const lt_gpu_piece *first,
   for (lt_range window = {whole.address, 0}; end_of(window) < end_of(whole);) {
     window = (lt_range){end_of(window), end_of(whole) - end_of(window)};
     char *room;
-    LT_TRY(lt_gpu_staging_take(queue, 1, &window.size, &room));
+    LT_TRY(take_staging(queue, 1, &window.size, &room));
     while (first < end && end_of(first->device) <= window.address) first++;
     // A store overrides the copy that covers it, wherever that begins.
     for (int stores = 0; stores <= is_in; stores++)
@@ -139,13 +224,12 @@ lt_status lt_gpu_copy_bytes(lt_gpu_queue *queue, uintptr_t to, const void *from,
 // The rows are packed in the staging buffer, and the driver spreads or gathers them.
 static lt_status copy_rows(lt_gpu_queue *queue, lt_op op, lt_rows rows) {
   bool is_in = goes_in(&op);
-  bool can_pack =
-      op.size <= LT_GPU_LEAST_STAGING && (is_in ? rows.to_pitch : rows.from_pitch) >= op.size;
+  bool can_pack = op.size <= LEAST_STAGING && (is_in ? rows.to_pitch : rows.from_pitch) >= op.size;
   for (size_t count = 1; rows.count; rows.count -= count) {
     if (can_pack) {
       size_t size = rows.count * op.size;
       char *room;
-      LT_TRY(lt_gpu_staging_take(queue, op.size, &size, &room));
+      LT_TRY(take_staging(queue, op.size, &size, &room));
       count = size / op.size;
       lt_gpu_copy copy = {op.kind, op.to, (uintptr_t)room, op.size, {count, rows.to_pitch, op.size},
                           NULL};
@@ -155,8 +239,7 @@ static lt_status copy_rows(lt_gpu_queue *queue, lt_op op, lt_rows rows) {
       } else {
         copy = (lt_gpu_copy){
             op.kind, (uintptr_t)room, op.from, op.size, {count, op.size, rows.from_pitch}, NULL};
-        LT_TRY(lt_gpu_staging_deliver(
-            queue, (lt_gpu_delivery){op.to, room, op.size, count, rows.to_pitch}));
+        LT_TRY(deliver_later(queue, (lt_gpu_delivery){op.to, room, op.size, count, rows.to_pitch}));
       }
       LT_TRY(queue->device->driver->copy(queue->stream, &copy));
     } else {

@@ -1,6 +1,10 @@
+#include "backend/gpu/device.h"
+
 #include "backend/gpu/gpu.h"
 #include "base/settings.h"
 #include "host/icv.h"
+
+#include <inttypes.h>
 
 static unsigned forks;
 
@@ -36,5 +40,82 @@ lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place pl
   lt_status status = driver->open(index, &opened->context, &opened->facts.limits);
   if (status) free(opened);
   else *device = (lt_backend_device *)opened;
+  return status;
+}
+
+static lt_gpu_regions *regions_for(lt_gpu_device *device, lt_memory_kind kind) {
+  return kind == LT_MEMORY_PINNED_HOST ? &device->pinned : &device->memory;
+}
+
+// Drivers align large blocks well in practice, and padding one would take a further huge page.
+static bool allocate_aligned(const lt_gpu_device *device, lt_memory *raw) {
+  if (!device->driver->allocate(device->context, raw)) return false;
+  if (raw->address % raw->alignment == 0) return true;
+  device->driver->release(device->context, *raw);
+  raw->size += raw->alignment;
+  return device->driver->allocate(device->context, raw);
+}
+
+bool lt_gpu_allocate(lt_backend_device *handle, lt_memory *memory) {
+  lt_gpu_device *device = (lt_gpu_device *)handle;
+  lt_memory raw = *memory;
+  if (!lt_gpu_try_enter(device) || !allocate_aligned(device, &raw)) return false;
+  uintptr_t begin = lt_round_up(raw.address, raw.alignment);
+  lt_gpu_region region = {begin, begin + memory->size, raw.address, 0};
+  if (!lt_gpu_regions_add(regions_for(device, raw.kind), region)) {
+    device->driver->release(device->context, raw);
+    return false;
+  }
+  memory->address = begin;
+  return true;
+}
+
+void lt_gpu_release(lt_backend_device *handle, lt_memory memory) {
+  lt_gpu_device *device = (lt_gpu_device *)handle;
+  if (!memory.address || !lt_gpu_try_enter(device)) return;
+  memory.address = lt_gpu_regions_remove(regions_for(device, memory.kind), memory.address).origin;
+  device->driver->release(device->context, memory);
+}
+
+bool lt_gpu_grow_buffer(lt_gpu_device *device, lt_memory *buffer, size_t size) {
+  if (buffer->size >= size) return true;
+  lt_memory larger = {0, size, 256, buffer->kind};
+  if (!lt_gpu_allocate((lt_backend_device *)device, &larger)) return false;
+  lt_gpu_release((lt_backend_device *)device, *buffer);
+  *buffer = larger;
+  return true;
+}
+
+static lt_status pin(lt_gpu_device *device, lt_range host) {
+  lt_gpu_region known = lt_gpu_regions_find(&device->pinned, host.address);
+  if (known.end && host.size > known.end - host.address)
+    return lt_fail("%zu bytes at %#" PRIxPTR " are locked in part already", host.size,
+                   host.address);
+  if (known.users) lt_gpu_regions_count_user(&device->pinned, host.address, 1);
+  if (known.end) return LT_OK;
+  lt_gpu_region region = {host.address, host.address + host.size, 0, 1};
+  LT_TRY(device->driver->pin(device->context, host, &region.origin));
+  if (!region.origin || lt_gpu_regions_add(&device->pinned, region)) return LT_OK;
+  device->driver->unpin(device->context, host);
+  return lt_out_of_memory();
+}
+
+static void unpin(lt_gpu_device *device, uintptr_t address) {
+  if (!lt_gpu_regions_find(&device->pinned, address).users ||
+      lt_gpu_regions_count_user(&device->pinned, address, -1).users)
+    return;
+  lt_gpu_region region = lt_gpu_regions_remove(&device->pinned, address);
+  device->driver->unpin(device->context, (lt_range){region.begin, region.end - region.begin});
+}
+
+lt_status lt_gpu_pin(lt_backend_device *handle, lt_range host) {
+  static lt_mutex lock;
+  lt_gpu_device *device = (lt_gpu_device *)handle;
+  lt_status status = lt_gpu_enter(device);
+  if (status) return status;
+  lt_mutex_lock(&lock);
+  if (host.size) status = pin(device, host);
+  else unpin(device, host.address);
+  lt_mutex_unlock(&lock);
   return status;
 }

@@ -34,13 +34,13 @@ typedef struct {
 enum { LT_GPU_MARKS = 3, LT_GPU_ALL_WORK = -1 };
 
 typedef struct {
-  // Under the registry's lock, so it must not call dlopen.
+  // Under the registry's lock, so it must not call dlopen. A context lasts as long as the process.
   lt_status (*open)(int index, lt_gpu_context **context, lt_gpu_limits *limits);
   lt_status (*enter)(lt_gpu_context *context); // optional: ties this thread to the device
 
   // The image is freed after the call.
   lt_status (*load)(lt_gpu_context *context, const lt_image *image, lt_gpu_module **module);
-  void (*unload)(lt_gpu_module *module);
+  void (*unload)(lt_gpu_module *module); // none of its kernels is in a stream
   // `*global` is empty if the module has none of that name.
   lt_status (*find_global)(lt_gpu_module *module, const char *name, lt_range *global);
   lt_status (*find_function)(lt_gpu_module *module, const char *name, lt_gpu_function_facts *facts);
@@ -48,16 +48,17 @@ typedef struct {
   // Sets `memory->address`, to a multiple of 256 whatever the alignment asks. False if there is no
   // room. Pinned memory can be read and written by every device of the driver.
   bool (*allocate)(lt_gpu_context *context, lt_memory *memory);
-  void (*release)(lt_gpu_context *context, lt_memory memory);
+  void (*release)(lt_gpu_context *context, lt_memory memory); // may wait for all streams
 
-  // For the program's own host memory. `*pinned` is the address by which copies must name it,
-  // or 0 if somebody else has pinned it already.
+  // For the program's own host memory, under a lock that all devices share. `*pinned` is the
+  // address by which copies must name it, or 0 if somebody else has pinned it already.
   lt_status (*pin)(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
   void (*unpin)(lt_gpu_context *context, lt_range host);
 
   // A stream lasts as long as the process. Its work runs in order, and apart from other streams'.
   lt_status (*open_stream)(lt_gpu_context *context, lt_gpu_stream **stream);
-  // These return at once, and keep no pointer to their arguments.
+  // These only queue their work, and keep no pointer to their arguments. The memory that they name
+  // stays until the stream has been waited for, which is owed after a failure too.
   lt_status (*copy)(lt_gpu_stream *stream, const lt_gpu_copy *copy);
   lt_status (*fill)(lt_gpu_stream *stream, lt_range range, unsigned char byte);
   lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
@@ -72,6 +73,7 @@ typedef struct {
   // The same without waiting. Once all work is done, the stream is as after `wait`.
   lt_status (*query)(lt_gpu_stream *stream, int mark, bool *is_done);
 
+  // The handles last as long as the stream. What the program puts in it counts as its work.
   void (*foreign_handles)(lt_gpu_context *context, lt_gpu_stream *stream,
                           lt_foreign_handles *handles);
 } lt_gpu_driver;

@@ -3,9 +3,7 @@
 #define LIGHTER_BACKEND_GPU_GPU_H
 
 #include "backend/gpu/image.h"
-#include "backend/gpu/launch.h"
-#include "backend/gpu/memory.h"
-#include "backend/gpu/submit.h"
+#include "backend/gpu/queue.h"
 
 // What a back end's `open` calls.
 LT_MUST_USE lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place place,

@@ -1,8 +1,6 @@
 #include "backend/gpu/image.h"
 
-#include "backend/gpu/copies.h"
-#include "backend/gpu/memory.h"
-#include "backend/gpu/submit.h"
+#include "backend/gpu/queue.h"
 #include "image/amd_kernels.h"
 
 // Only LLVM's images are registered so far.

@@ -1,4 +1,4 @@
-#include "backend/gpu/regions.h"
+#include "backend/gpu/device.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,6 @@
 // Opens a GPU: its limits, its pools and the host's, and who can reach its memory.
 #include "backend/hsa/context.h"
 
-#include "backend/hsa/fault.h"
-#include "backend/hsa/memory.h"
-
 enum {
   USUAL_THREADS = 256,
   TEAMS_PER_COMPUTE_UNIT = 4,

@@ -67,4 +67,36 @@ static inline uint32_t lt_hsa_agent_number(const lt_hsa_library *hsa, lt_hsa_age
 LT_MUST_USE lt_status lt_hsa_context_open(int index, lt_gpu_context **context,
                                           lt_gpu_limits *limits);
 
+// Faults, which HSA reports on a thread of its own. The work that met one never completes, so the
+// first is kept with its device, and everything asked of that device afterwards fails with it.
+
+// Under the registry's lock. Without this, the library aborts the process at a memory fault.
+LT_MUST_USE lt_status lt_hsa_fault_watch(const lt_hsa_system *system);
+
+// The callback of every queue.
+void lt_hsa_fault_in_queue(lt_hsa_result result, lt_hsa_ring *ring, void *context);
+
+void lt_hsa_fault_record(lt_gpu_context *context, const char *format, ...) LT_PRINTF(2, 3);
+
+LT_MUST_USE static inline lt_status lt_hsa_fault_check(lt_gpu_context *context) {
+  const char *fault = atomic_load_explicit(&context->fault, memory_order_acquire);
+  return LT_UNLIKELY(fault) ? lt_fail("%s", fault) : LT_OK;
+}
+
+// Memory pools, and who may reach what comes from them.
+
+lt_hsa_pools lt_hsa_pools_of(const lt_hsa_library *hsa, lt_hsa_agent agent);
+
+// From one of the host's pools, for every GPU to use, and aligned to a page. Null if there is no
+// room.
+void *lt_hsa_allocate_on_host(lt_gpu_context *context, lt_hsa_pool pool, size_t size);
+
+// Whether `gpu` can reach what is allocated on `owner`.
+bool lt_hsa_is_peer(const lt_gpu_context *owner, const lt_gpu_context *gpu);
+
+bool lt_hsa_allocate(lt_gpu_context *context, lt_memory *memory);
+void lt_hsa_release(lt_gpu_context *context, lt_memory memory);
+LT_MUST_USE lt_status lt_hsa_pin(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
+void lt_hsa_unpin(lt_gpu_context *context, lt_range host);
+
 #endif

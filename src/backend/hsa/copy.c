@@ -1,7 +1,6 @@
-#include "backend/hsa/copy.h"
-
-#include "backend/hsa/memory.h"
+// Copies and fills, as steps of a stream.
 #include "backend/hsa/module.h"
+#include "backend/hsa/stream.h"
 
 enum { RELAY_BYTES = 4 << 20, FILL_SEED_BYTES = 4096, RECTANGLE_ALIGNMENT = 4 };
 

@@ -1,12 +1,9 @@
 // The back end's and the driver's tables, and the queue that an interop object lends to the
 // program.
 #include "backend/gpu/gpu.h"
-#include "backend/hsa/copy.h"
 #include "backend/hsa/hsa.h"
-#include "backend/hsa/launch.h"
-#include "backend/hsa/memory.h"
 #include "backend/hsa/module.h"
-#include "backend/hsa/queue.h"
+#include "backend/hsa/stream.h"
 #include "base/log.h"
 
 enum { FOREIGN_RUNTIME_HSA = 7, VENDOR_AMD = 1 };

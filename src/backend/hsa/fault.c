@@ -1,4 +1,4 @@
-#include "backend/hsa/fault.h"
+#include "backend/hsa/context.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

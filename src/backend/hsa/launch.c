@@ -1,6 +1,6 @@
-#include "backend/hsa/launch.h"
-
+// A kernel's arguments and its dispatch packet.
 #include "backend/hsa/module.h"
+#include "backend/hsa/stream.h"
 #include "base/settings.h"
 
 #include <inttypes.h>

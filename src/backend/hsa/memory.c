@@ -1,4 +1,4 @@
-#include "backend/hsa/memory.h"
+#include "backend/hsa/context.h"
 
 typedef struct {
   const lt_hsa_library *hsa;

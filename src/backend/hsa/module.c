@@ -1,7 +1,5 @@
 #include "backend/hsa/module.h"
 
-#include "backend/hsa/fault.h"
-
 #include <stdio.h>
 
 enum { ABI_OF_V4 = 2, ABI_OF_V5 = 3, ABI_OF_V6 = 4 };

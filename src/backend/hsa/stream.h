@@ -58,4 +58,13 @@ LT_MUST_USE lt_status lt_hsa_stream_mark(lt_gpu_stream *stream, int mark);
 LT_MUST_USE lt_status lt_hsa_stream_follow(lt_gpu_stream *stream, const lt_gpu_stream *leader);
 LT_MUST_USE lt_status lt_hsa_stream_query(lt_gpu_stream *stream, int mark, bool *is_done);
 
+// An AQL queue. `queue` is zeroed.
+LT_MUST_USE lt_status lt_hsa_queue_create(lt_gpu_context *context, lt_hsa_queue *queue);
+
+LT_MUST_USE lt_status lt_hsa_copy(lt_gpu_stream *stream, const lt_gpu_copy *copy);
+LT_MUST_USE lt_status lt_hsa_fill(lt_gpu_stream *stream, lt_range range, unsigned char byte);
+
+LT_MUST_USE lt_status lt_hsa_launch(lt_gpu_stream *stream, lt_gpu_function *function,
+                                    const lt_gpu_grid *grid, lt_bytes parameters);
+
 #endif

@@ -2,7 +2,6 @@
 // all, and the losers throw theirs away: one that waited for another might hold the dynamic
 // loader's lock, which that other needs.
 #include "backend/hsa/context.h"
-#include "backend/hsa/memory.h"
 
 #include <stdio.h>
 

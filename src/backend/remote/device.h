@@ -37,4 +37,30 @@ typedef struct {
   lt_remote_kernel *kernels;
 } lt_remote_image;
 
+lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, const void *facts,
+                               lt_backend_image **loaded);
+lt_status lt_remote_find_global(lt_backend_image *loaded, const char *name, size_t size,
+                                uintptr_t *address);
+lt_status lt_remote_find_kernel(lt_backend_image *loaded, const char *name, void **kernel);
+uintptr_t lt_remote_image_bias(const lt_backend_image *image);
+lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras *extras);
+void lt_remote_stop_image(lt_backend_image *loaded);
+void lt_remote_unload_image(lt_backend_image *loaded);
+
+lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
+                           lt_backend_queue **queue);
+bool lt_remote_test(lt_backend_device *device, lt_backend_queue *queue);
+lt_status lt_remote_finish(lt_backend_device *device, lt_backend_queue *queue);
+
+// The part of an lt_backend that is the same over every transport.
+#define LT_REMOTE_OPERATIONS                                                                       \
+  .load_image = lt_remote_load_image, .find_global = lt_remote_find_global,                        \
+  .find_kernel = lt_remote_find_kernel, .image_bias = lt_remote_image_bias,                        \
+  .start_image = lt_remote_start_image, .stop_image = lt_remote_stop_image,                        \
+  .unload_image = lt_remote_unload_image, .submit = lt_remote_submit, .test = lt_remote_test,      \
+  .finish = lt_remote_finish
+
+// Before the worker runs the program's code, so that what both sides print stays in order.
+void lt_remote_flush_output(void);
+
 #endif

@@ -1,8 +1,6 @@
-#include "backend/remote/image.h"
 
 #include "backend/remote/call.h"
 #include "backend/remote/libraries.h"
-#include "backend/remote/submit.h"
 #include "backend/remote/surroundings.h"
 
 static void open_library(const char *path, void *call) {

@@ -2,11 +2,9 @@
 
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
-#include "backend/remote/image.h"
 #include "backend/remote/libraries.h"
 #include "backend/remote/local_link.h"
 #include "backend/remote/spawn.h"
-#include "backend/remote/submit.h"
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/pages.h"
@@ -86,18 +84,9 @@ const lt_backend lt_isolated_backend = {
     .traits = traits,
     .describe = describe,
     .open = open_device,
-    .load_image = lt_remote_load_image,
-    .find_global = lt_remote_find_global,
-    .find_kernel = lt_remote_find_kernel,
-    .image_bias = lt_remote_image_bias,
-    .start_image = lt_remote_start_image,
-    .stop_image = lt_remote_stop_image,
-    .unload_image = lt_remote_unload_image,
     .allocate = allocate,
     .release = release,
-    .submit = lt_remote_submit,
-    .test = lt_remote_test,
-    .finish = lt_remote_finish,
     .foreign_handles = foreign_handles,
     .after_fork = lt_local_links_forget,
+    LT_REMOTE_OPERATIONS,
 };

@@ -1,4 +1,4 @@
-#include "backend/remote/submit.h"
+// A batch as commands. Copies that the transport lets the host make itself need none.
 
 #include "backend/copy.h"
 #include "backend/remote/call.h"

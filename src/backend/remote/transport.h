@@ -26,7 +26,7 @@ typedef struct {
   LT_VECTOR(lt_stream) streams; // the first `test` or `receive` completes these
 } lt_channel;
 
-// It points into the channel.
+// It points into the channel, and lasts until that is used again.
 typedef struct {
   const lt_fault *fault; // null for a reply
   bool is_failure;
@@ -34,7 +34,8 @@ typedef struct {
 } lt_arrival;
 
 // Any thread may call, with no lock held; one at a time for a channel. A failure is a message for
-// the caller to free.
+// the caller to free, and leaves the results unset. The link owns its channels. From a request to
+// its reply, the channel and the host memory of its streams stay as they are.
 typedef struct {
   // May wait until another thread returns one. Each is returned, also after a failure.
   lt_status (*take_channel)(lt_link *link, lt_channel **channel);

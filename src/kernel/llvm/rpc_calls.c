@@ -1,10 +1,9 @@
 // What each opcode of LLVM's C library for GPUs asks of the host.
-#include "kernel/llvm/rpc_port.h"
-
 #include "base/log.h"
 #include "host/flush.h"
 #include "host/shutdown.h"
 #include "kernel/llvm/rpc_format.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include <limits.h>
 #include <locale.h>

@@ -1,6 +1,5 @@
-#include "kernel/llvm/rpc_port.h"
-
 #include "base/log.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include <inttypes.h>
 #include <search.h>

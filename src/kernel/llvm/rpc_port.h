@@ -5,7 +5,6 @@
 #ifndef LIGHTER_KERNEL_LLVM_RPC_PORT_H
 #define LIGHTER_KERNEL_LLVM_RPC_PORT_H
 
-#include "base/compiler.h"
 #include "base/mutex.h"
 #include "kernel/abi.h"
 
