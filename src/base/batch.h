@@ -27,14 +27,6 @@ typedef struct {
   size_t count, to_pitch, from_pitch;
 } lt_rows;
 
-// Where a kernel expects its launch environment, which differs between compilers.
-typedef enum {
-  LT_ENVIRONMENT_NONE,     // clang 14 and 15
-  LT_ENVIRONMENT_BY_IMAGE, // none from clang 16 and 17, first from 18: they launch alike
-  LT_ENVIRONMENT_FIRST,    // clang 19 to 22
-  LT_ENVIRONMENT_LAST,     // clang 23: in place of the last parameter
-} lt_environment_place;
-
 // What a kernel gets when it asks for more team memory than there is.
 typedef enum {
   LT_GROUPPRIVATE_STOP,
@@ -46,10 +38,10 @@ typedef struct {
   void *kernel;          // from the back end's find_kernel
   uintptr_t *parameters; // parameters[-1] is spare, for the back end to put the environment in
   size_t parameter_count;
-  lt_environment_place environment;
-  int32_t teams;       // -1 without a teams construct, 0 if the program leaves it open
-  int32_t threads;     // 0 if the program leaves it open
-  uint64_t trip_count; // of the distributed loop; 0 if there is none or it is unknown
+  unsigned environment; // where the kernel expects that, in the terms of its table in src/kernel
+  int32_t teams;        // -1 without a teams construct, 0 if the program leaves it open
+  int32_t threads;      // 0 if the program leaves it open
+  uint64_t trip_count;  // of the distributed loop; 0 if there is none or it is unknown
   uint32_t team_memory;
   const uint32_t *bare_grid;     // teams and then threads in three dimensions; null before clang 16
   uint8_t groupprivate_fallback; // an lt_groupprivate_fallback

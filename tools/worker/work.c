@@ -2,6 +2,7 @@
 
 #include "host/libomp.h"
 #include "images.h"
+#include "kernel/llvm/convention.h"
 
 enum { MOST_PARAMETERS = 65536 };
 

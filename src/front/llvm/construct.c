@@ -4,6 +4,7 @@
 #include "front/llvm/fallback.h"
 #include "front/llvm/run.h"
 #include "host/nowait/nowait.h"
+#include "kernel/llvm/convention.h"
 #include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"

@@ -2,8 +2,15 @@
 #ifndef LIGHTER_KERNEL_LLVM_CONVENTION_H
 #define LIGHTER_KERNEL_LLVM_CONVENTION_H
 
-#include "base/batch.h"
 #include "image/image.h"
+
+// A launch's `environment`, which differs between compilers.
+typedef enum {
+  LT_ENVIRONMENT_NONE,     // clang 14 and 15
+  LT_ENVIRONMENT_BY_IMAGE, // none from clang 16 and 17, first from 18: they launch alike
+  LT_ENVIRONMENT_FIRST,    // clang 19 to 22
+  LT_ENVIRONMENT_LAST,     // clang 23: in place of the last parameter
+} lt_environment_place;
 
 typedef struct {
   uint8_t accepted; // a bit for each lt_environment_place that a launch may name
