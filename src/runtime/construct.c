@@ -357,8 +357,8 @@ static lt_status submit_after_leaders(lt_device *device, lt_construct *construct
                                        task->leader_count, &construct->queue);
 }
 
-bool lt_construct_defer_resident(lt_device *device, const lt_item_arrays *items, lt_launch *launch,
-                                 lt_status *status) {
+LT_NOINLINE bool lt_construct_defer_resident(lt_device *device, const lt_item_arrays *items,
+                                             lt_launch *launch, lt_status *status) {
   lt_task_run *task = device->backend->submit_after ? lt_nowait_peek_run() : NULL;
   // Nothing binds a compiler to name the same device for a task and for its construct.
   for (size_t i = 0; task && i < task->leader_count; i++)

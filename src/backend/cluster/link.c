@@ -1,4 +1,4 @@
-
+// The transport to a worker in an MPI job.
 #include "backend/cluster/messages.h"
 #include "backend/cluster/pipe.h"
 #include "backend/cluster/worker.h"

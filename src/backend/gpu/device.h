@@ -22,10 +22,9 @@ typedef struct {
 // One that is there already stays as it is. False when out of memory.
 LT_MUST_USE bool lt_gpu_regions_add(lt_gpu_regions *regions, lt_gpu_region region);
 
-// The region that holds the address. Finding takes the lock shared, the other two exclusively.
+// The region that holds the address. Finding takes the lock shared, removing exclusively.
 lt_gpu_region lt_gpu_regions_find(lt_gpu_regions *regions, uintptr_t address);
 lt_gpu_region lt_gpu_regions_remove(lt_gpu_regions *regions, uintptr_t address);
-lt_gpu_region lt_gpu_regions_count_user(lt_gpu_regions *regions, uintptr_t address, int change);
 
 typedef struct lt_gpu_device {
   const lt_gpu_driver *driver;

@@ -1,6 +1,4 @@
-#include "backend/gpu/image.h"
-
-#include "backend/gpu/queue.h"
+#include "backend/gpu/gpu.h"
 #include "image/amd_kernels.h"
 
 // Only LLVM's images are registered so far.

@@ -1,7 +1,7 @@
 // The pool of queues, putting a batch into one, and waiting for it once.
 #include "backend/gpu/queue.h"
 
-#include "backend/gpu/image.h"
+#include "backend/gpu/gpu.h"
 #include "base/source.h"
 
 static lt_status create(lt_gpu_device *device, lt_gpu_queue **queue) {

@@ -70,9 +70,6 @@ LT_MUST_USE lt_status lt_hsa_context_open(int index, lt_gpu_context **context,
 // Faults, which HSA reports on a thread of its own. The work that met one never completes, so the
 // first is kept with its device, and everything asked of that device afterwards fails with it.
 
-// Under the registry's lock. Without this, the library aborts the process at a memory fault.
-LT_MUST_USE lt_status lt_hsa_fault_watch(const lt_hsa_system *system);
-
 // The callback of every queue.
 void lt_hsa_fault_in_queue(lt_hsa_result result, lt_hsa_ring *ring, void *context);
 

@@ -1,4 +1,4 @@
-
+// The image operations of the remote back end.
 #include "backend/remote/call.h"
 #include "backend/remote/libraries.h"
 #include "backend/remote/surroundings.h"
