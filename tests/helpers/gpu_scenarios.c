@@ -116,7 +116,7 @@ static bool chain(void) {
 // Each step needs the one before. With a SIZE above 1, a step is that many kernels side by side.
 static bool resident_chain(void) {
   unsigned long rows[2][8] = {{0}}, expected = 0;
-  int width = size;
+  int width = size < 8 ? size : 8;
 #pragma omp target data map(rows)
   {
     for (int step = 0; step < rounds; step++)
