@@ -36,6 +36,7 @@ typedef struct lt_async_work {
   bool (*test)(struct lt_async_work *work); // never waits for a kernel; true if `complete` is due
   void (*complete)(struct lt_async_work *work); // waits, and frees it; a failure stops the program
   bool is_large; // in memory or in copies, so few should be in flight
+  bool can_lead; // it is one kernel, with no copy to come, and `test` only asks
 
   // The scheduler's. A task that is left to the host's runtime has a flag instead, which is set
   // once it is complete.
@@ -44,11 +45,18 @@ typedef struct lt_async_work {
   lt_link link;
 } lt_async_work;
 
+enum { LT_MOST_LEADERS = 8 };
+
 // One call of a task's routine, which may leave work behind.
 typedef struct {
   uintptr_t frame;     // the routine's stack lies below
   bool is_in_chain;    // no other task is ready, and some are blocked
   lt_async_work *work; // set by the routine
+
+  // If it has started ahead of its predecessors: the task, and what the device must finish first.
+  struct lt_target_task *ahead;
+  lt_async_work *leaders[LT_MOST_LEADERS];
+  size_t leader_count;
 } lt_task_run;
 
 // A routine that ends in _async.
@@ -58,6 +66,7 @@ typedef struct {
   size_t argument_size;
   int depend_count;
   void *const *depend_objects; // omp_depend_t values
+  int64_t device;              // in whose line it runs, or LT_NO_DEVICE
 } lt_deferred;
 
 // An ompt_start_tool_result_t. `lookup` is an ompt_function_lookup_t.
@@ -92,6 +101,9 @@ typedef struct {
   // For the construct that a task's routine calls. Null if that has to block. Either way, any
   // further construct of this routine has to.
   lt_task_run *(*take_run)(void);
+  // That waits for predecessors that are still in flight. This does not, and takes nothing: the
+  // caller either queues its work behind the run's leaders, or goes on to take the run.
+  lt_task_run *(*peek_run)(void);
   // At exit: waits for the target tasks that have been made so far, and warns of those that it
   // gives up on. False if some are left, or another thread is still making them.
   bool (*finish_tasks)(void);

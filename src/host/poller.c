@@ -57,14 +57,14 @@ static void rest(uint64_t idle_ns) {
   polling.is_napping = false;
 }
 
-lt_async_work *lt_poller_await(void) {
+lt_async_work *lt_poller_await(bool (*test)(lt_async_work *work)) {
   for (uint64_t since = lt_now_ns();; rest(lt_now_ns() - since)) {
     if (!polling.next && polling.has_arrivals && take_arrivals()) since = lt_now_ns();
     if (!polling.next) polling.next = polling.watched.first;
     while (polling.next) {
       lt_async_work *work = LT_ITEM_OF(polling.next, lt_async_work, link);
       polling.next = work->link.next;
-      if (!work->test(work)) continue;
+      if (!test(work)) continue;
       lt_list_remove(&polling.watched, &work->link);
       return work;
     }

@@ -10,7 +10,7 @@
 LT_MUST_USE bool lt_poller_add(lt_async_work *work);
 
 // For the poller. Waits until the test of some work comes true, and hands that back.
-lt_async_work *lt_poller_await(void);
+lt_async_work *lt_poller_await(bool (*test)(lt_async_work *work));
 
 // For the poller. False if nothing is left, and the caller then no longer is the poller.
 bool lt_poller_goes_on(void);

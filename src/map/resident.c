@@ -1,5 +1,27 @@
 #include "map/resident.h"
 
+// A construct in progress has a pin for each count of its own.
+static bool are_lasting(const lt_resident *held) {
+  for (size_t i = 0; i < held->entry_count; i++) {
+    const lt_entry *entry = held->entries[i];
+    uint64_t state = lt_entry_state(entry);
+    if (entry->kind == LT_ENTRY_COUNTED &&
+        lt_state_references(state) + entry->holds <= lt_state_pins(state))
+      return false;
+  }
+  return true;
+}
+
+bool lt_resident_acquire_lasting(lt_table *table, lt_item_list items, lt_resident *held) {
+  if (table->sharing != LT_SHARES_NOTHING || items.count > LT_RESIDENT_MAX_ITEMS) return false;
+  lt_read_lock(&table->lock);
+  bool is_resident = lt_resident_match(table, items, held) && are_lasting(held);
+  for (size_t i = 0; is_resident && i < held->entry_count; i++)
+    lt_entry_pin(held->entries[i], true);
+  lt_read_unlock(&table->lock);
+  return is_resident;
+}
+
 LT_INLINE bool release(lt_entry *entry) {
   if (LT_LIKELY(lt_entry_drop_unless_last(entry, LT_STATE_PIN))) return true;
   if (entry->kind == LT_ENTRY_COUNTED) return false;

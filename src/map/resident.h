@@ -75,6 +75,10 @@ LT_INLINE bool lt_resident_acquire(lt_table *table, lt_item_list items, lt_resid
   return is_resident;
 }
 
+// The same, but also false unless a data construct keeps each entry present, and the device has a
+// copy of its own. Then the end of this construct and of others in progress copies none back.
+bool lt_resident_acquire_lasting(lt_table *table, lt_item_list items, lt_resident *held);
+
 // False if another thread has meanwhile left this construct with the last reference to an entry.
 bool lt_resident_release(lt_resident *held);
 

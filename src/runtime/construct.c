@@ -1,19 +1,13 @@
 #include "runtime/construct.h"
 
-#include "base/clock.h"
 #include "base/source.h"
 #include "map/map.h"
 #include "map/permanent.h"
-#include "runtime/dispatch.h"
 #include "runtime/gate.h"
 #include "runtime/link/mirror.h"
 
 // Below, `seen` is null unless the construct is watched. It is a constant where these are inlined
 // for a blocking construct, so the usual way has no test of it.
-
-static lt_activity *activity_of(lt_construct *construct) {
-  return construct->plan.is_watched ? &construct->activity : NULL;
-}
 
 // The largest item that the user wrote, of those that share a touch.
 static LT_COLD const lt_item *item_to_blame(const lt_plan *plan, const lt_touch *touch) {
@@ -213,11 +207,13 @@ static bool is_idle(const lt_construct *construct) {
          device->backend->test(device->handle, construct->queue);
 }
 
-// Large copies back would hold up the thread that polls, so they are left to `complete`.
-static bool test(lt_construct *construct) {
+// Large copies back would hold up the thread that polls, so they are left to `complete`. Other
+// queues may be following that of a leader, which therefore stays as it is.
+bool lt_construct_test(lt_construct *construct) {
   if (!is_idle(construct)) return false;
-  if (!construct->is_before_exit || construct->work.is_large) return true;
-  follow_kernel(construct->device, construct, activity_of(construct));
+  if (!construct->is_before_exit || construct->work.is_large || construct->work.can_lead)
+    return true;
+  follow_kernel(construct->device, construct, lt_construct_activity(construct));
   return is_idle(construct);
 }
 
@@ -240,18 +236,18 @@ LT_INLINE lt_status complete(lt_device *device, lt_construct *construct, lt_acti
   return status;
 }
 
-static LT_NOINLINE lt_status start_any(lt_device *device, lt_construct *construct) {
-  return start(device, construct, activity_of(construct));
+LT_NOINLINE lt_status lt_construct_start(lt_device *device, lt_construct *construct) {
+  return start(device, construct, lt_construct_activity(construct));
 }
 
-static LT_NOINLINE lt_status complete_any(lt_device *device, lt_construct *construct) {
-  return complete(device, construct, activity_of(construct));
+LT_NOINLINE lt_status lt_construct_complete(lt_device *device, lt_construct *construct) {
+  return complete(device, construct, lt_construct_activity(construct));
 }
 
 lt_status lt_construct_run(lt_device *device, lt_construct *construct) {
   if (LT_UNLIKELY(construct->plan.is_watched)) {
-    LT_TRY(start_any(device, construct));
-    return complete_any(device, construct);
+    LT_TRY(lt_construct_start(device, construct));
+    return lt_construct_complete(device, construct);
   }
   LT_TRY(start(device, construct, NULL));
   return complete(device, construct, NULL);
@@ -261,11 +257,13 @@ void lt_construct_watch(lt_device *device, lt_construct *construct, lt_activity 
   lt_activity *activity = &construct->activity;
   *activity = known;
   activity->device = &device->watched;
-  activity->plan = &construct->plan;
+  activity->plan = construct->is_routine ? NULL : &construct->plan;
   activity->launch = construct->launch;
   construct->plan.is_watched = true;
-  if (construct->launch) construct->launch->time_ns = &activity->kernel_ns;
   lt_watch_begin(activity);
+  // Otherwise the launch goes alone, or its time is of no interest.
+  if (construct->launch && !(activity->watchers & LT_WATCH_ON_ONE_THREAD))
+    construct->launch->time_ns = &activity->kernel_ns;
 }
 
 static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_construct *construct,
@@ -275,7 +273,7 @@ static LT_NOINLINE lt_status end_by_the_general_rules(lt_device *device, lt_cons
   construct->is_before_exit = true;
   construct->failure = launched;
   lt_status status = lt_resident_hand_over(items, held, &construct->plan);
-  if (!status) return complete_any(device, construct);
+  if (!status) return lt_construct_complete(device, construct);
   lt_status_free(launched);
   return status;
 }
@@ -292,87 +290,4 @@ lt_status lt_construct_run_resident(lt_device *device, lt_construct *spare,
   return LT_LIKELY(lt_resident_release(held))
              ? status
              : end_by_the_general_rules(device, spare, items, held, status);
-}
-
-// Deferred constructs end on other threads than they start on, so all threads share their pool.
-static struct {
-  lt_mutex lock;
-  lt_construct *first;
-} spares;
-
-lt_construct *lt_construct_take(void) {
-  lt_mutex_lock(&spares.lock);
-  lt_construct *spare = spares.first;
-  if (spare) spares.first = spare->next_spare;
-  lt_mutex_unlock(&spares.lock);
-  return spare ? spare : calloc(1, sizeof *spare);
-}
-
-void lt_construct_return(lt_construct *construct) {
-  lt_construct_trim(construct);
-  lt_mutex_lock(&spares.lock);
-  construct->next_spare = spares.first;
-  spares.first = construct;
-  lt_mutex_unlock(&spares.lock);
-}
-
-void lt_constructs_forget(void) {
-  if (atomic_exchange(&spares.lock.state, LT_MUTEX_FREE) != LT_MUTEX_FREE) spares.first = NULL;
-}
-
-static bool test_work(lt_async_work *work) {
-  lt_gate_reenter();
-  bool is_due = test(LT_ITEM_OF(work, lt_construct, work));
-  lt_gate_leave();
-  return is_due;
-}
-
-static void complete_work(lt_async_work *work) {
-  lt_construct *construct = LT_ITEM_OF(work, lt_construct, work);
-  lt_gate_reenter();
-  lt_status status = complete_any(construct->device, construct);
-  if (status) lt_stop(construct->plan.site, status);
-  lt_construct_return(construct);
-  lt_gate_leave();
-  lt_gate.deferred--;
-}
-
-// Mapped data in the frames of the task's routine is gone once that returns, and a device address
-// is wanted before. Private data has been read by then.
-static bool needs_routine(const lt_plan *plan, const lt_task_run *task) {
-  uintptr_t low = (uintptr_t)__builtin_frame_address(0);
-  LT_FOR_EACH(const lt_item, item, plan->items)
-    if (!(item->flags & LT_ITEM_ROLES) && item->begin >= low && item->begin < task->frame)
-      return true;
-  return plan->item_flags & LT_ITEM_RETURNED;
-}
-
-// By the memory that it holds and the bytes that it moves. Where copies are staged, more than a few
-// would also give each queue a large buffer.
-static bool is_large(const lt_device *device, const lt_plan *plan) {
-  size_t bytes = 0;
-  LT_FOR_EACH(const lt_op, op, plan->batch.ops)
-    bytes += op->size * lt_batch_rows(&plan->batch, op).count;
-  LT_FOR_EACH(const lt_item, item, plan->items)
-    if (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_PRIVATE)) bytes += item->size;
-  LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    if (touch->entry && lt_touch_has_need(touch)) bytes += touch->entry->end - touch->entry->begin;
-  return bytes > (device->backend->has_high_latency ? 64 * LT_KIB : 4 * LT_MIB);
-}
-
-lt_status lt_construct_defer(lt_device *device, lt_construct *construct, lt_task_run *task) {
-  lt_activity *seen = activity_of(construct);
-  bool may_leave = !needs_routine(&construct->plan, task) &&
-                   !(seen && (seen->watchers & LT_WATCH_ON_ONE_THREAD));
-  if (construct->launch) construct->launch->is_polled = may_leave;
-  LT_TRY(start_any(device, construct));
-  if (!may_leave || !construct->queue || construct->failure) return complete_any(device, construct);
-  construct->plan.batch.launch = construct->launch = NULL;
-  if (seen) seen->launch = NULL, seen->parked_ns = lt_now_ns();
-  construct->device = device;
-  construct->work = (lt_async_work){
-      .test = test_work, .complete = complete_work, .is_large = is_large(device, &construct->plan)};
-  lt_gate.deferred++;
-  task->work = &construct->work;
-  return LT_OK;
 }

@@ -23,12 +23,23 @@ typedef struct lt_construct {
   bool is_before_exit;     // its kernel's batch is the last so far
   lt_async_work work;      // while it is deferred
   lt_device *device;       // likewise
+  bool is_routine;         // it stands for one that ends in _async
+  bool follows;            // it is queued behind others, and has not been tested yet
   struct lt_construct *next_spare;
   lt_activity activity; // if its plan is watched
 } lt_construct;
 
-// Blocking. On entry, the base of each item that is marked LT_ITEM_RETURNED becomes its device
-// address.
+static inline lt_activity *lt_construct_activity(lt_construct *construct) {
+  return construct->plan.is_watched ? &construct->activity : NULL;
+}
+
+// If this fails, there is nothing to complete.
+LT_MUST_USE lt_status lt_construct_start(lt_device *device, lt_construct *construct);
+bool lt_construct_test(lt_construct *construct);
+LT_MUST_USE lt_status lt_construct_complete(lt_device *device, lt_construct *construct);
+
+// The first and the last in a row. On entry, the base of each item that is marked LT_ITEM_RETURNED
+// becomes its device address.
 LT_MUST_USE lt_status lt_construct_run(lt_device *device, lt_construct *construct);
 
 // Before it starts, if anything watches. The front end gives what only it knows of the activity.
@@ -39,16 +50,6 @@ LT_MUST_USE lt_status lt_construct_run_resident(lt_device *device, lt_construct 
                                                 const lt_item_list *items, lt_resident *held,
                                                 lt_launch *launch);
 
-// A blocking construct lies in its thread's workspace. One to defer comes from this pool, as null
-// when out of memory.
-lt_construct *lt_construct_take(void);
-void lt_construct_return(lt_construct *construct);
-
-// Starts it. If that sets the task's `work`, the task owns the construct from the end of its
-// routine on, and a later failure stops the program. Else it is complete, and still the caller's.
-LT_MUST_USE lt_status lt_construct_defer(lt_device *device, lt_construct *construct,
-                                         lt_task_run *task);
-
 // A few tens of MiB. One vast deep copy is no reason to keep its lists for ever.
 static inline void lt_construct_trim(lt_construct *construct) {
   enum { MOST_KEPT = 1 << 18 };
@@ -56,8 +57,5 @@ static inline void lt_construct_trim(lt_construct *construct) {
   if (LT_UNLIKELY(plan->items.capacity + plan->batch.ops.capacity > MOST_KEPT))
     lt_plan_destroy(plan);
 }
-
-// In the child of a fork.
-void lt_constructs_forget(void);
 
 #endif

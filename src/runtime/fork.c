@@ -2,7 +2,7 @@
 #include "base/backoff.h"
 #include "base/object.h"
 #include "host/host.h"
-#include "runtime/construct.h"
+#include "runtime/deferred.h"
 #include "runtime/exit.h"
 #include "runtime/gate.h"
 #include "runtime/registry.h"

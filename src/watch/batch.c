@@ -101,19 +101,19 @@ static lt_status end_operations(lt_activity *activity, const lt_batch *batch, lt
 }
 
 // A kernel may run on this stack, which should not shrink by much for being watched.
-static LT_NOINLINE void begin_operations(lt_activity *activity, const lt_batch *batch) {
+LT_NOINLINE void lt_watch_before_submit(lt_activity *activity, const lt_batch *batch) {
   for (cursor at = {.plan = activity->plan, .batch = batch}; advance(&at);) {
     if (at.piece.kind == LT_OP_NOTIFY) continue;
     lt_operation operation = describe(&at);
     LT_TELL(activity->watchers, begin_operation, activity, &operation);
   }
+  activity->batch_ns = lt_now_ns();
 }
 
 lt_status lt_watch_submit(lt_activity *activity, const lt_batch *batch, lt_backend_queue **queue) {
   if (activity->watchers & LT_WATCH_STEPWISE) return run_stepwise(activity, batch);
   const lt_watched_device *device = activity->device;
-  begin_operations(activity, batch);
-  activity->batch_ns = lt_now_ns();
+  lt_watch_before_submit(activity, batch);
   lt_status status = device->backend->submit(device->handle, batch, queue);
   return *queue ? status : end_operations(activity, batch, status);
 }

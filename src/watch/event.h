@@ -33,9 +33,10 @@ typedef struct {
   const char *kernel_name;
 
   // The rest starts zeroed. Times are on CLOCK_MONOTONIC.
-  unsigned watchers; // lt_watchers as of its start
+  unsigned watchers; // lt_watchers as of its start, or of when the caller chose its way
   uint64_t start_ns, end_ns;
   uint64_t parked_ns;           // when it gave its thread back, if it has
+  uint64_t queued_ns;           // how long it waited on the device for other constructs
   uint64_t batch_ns, kernel_ns; // the start of the batch in flight, and its kernel's own time
   uint64_t for_ompt[4];
   struct lt_info_lookups *for_info;

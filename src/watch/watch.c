@@ -13,7 +13,7 @@ void lt_watch_add(lt_watcher_slot slot, const lt_watcher *watcher) {
 }
 
 void lt_watch_begin(lt_activity *activity) {
-  activity->watchers = lt_watchers;
+  if (!activity->watchers) activity->watchers = lt_watchers;
   activity->caller = lt_caller;
   activity->start_ns = lt_now_ns();
   LT_TELL(activity->watchers, begin, activity);

@@ -88,6 +88,9 @@ LT_MUST_USE lt_status lt_watch_submit(lt_activity *activity, const lt_batch *bat
 LT_MUST_USE lt_status lt_watch_wait(lt_activity *activity, const lt_batch *batch,
                                     lt_backend_queue *queue, lt_status submitted);
 
+// For a caller that submits by itself, and so not stepwise. lt_watch_wait follows in any case.
+void lt_watch_before_submit(lt_activity *activity, const lt_batch *batch);
+
 // Where the program called the runtime from. Each entry point that watchers hear of sets it.
 extern LT_THREAD_LOCAL const void *lt_caller;
 #define LT_NOTE_CALLER() (lt_caller = __builtin_return_address(0))

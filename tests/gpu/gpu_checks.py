@@ -1,9 +1,12 @@
 """What every GPU back end must do over its stand-in. A test class inherits these and names a machine."""
 
+import json
 import os
 import random
 import re
+import tempfile
 from functools import partial
+from pathlib import Path
 
 from gpu_support import CASES, Machine, in_parallel
 from support import TESTS
@@ -66,6 +69,40 @@ class BackEndChecks:
         self.assert_clean(done)
         self.assertEqual([event["kernels"] for event in done.events("overlap")], [64])
 
+    def test_64_dependent_kernels_on_resident_data_are_queued_before_any_is_waited_for(self):
+        for steps, width in ((64, 1), (32, 2), (16, 4)):
+            with self.subTest(width):
+                done = self.machine.scenario("resident_chain", steps, width, STAND_IN_OVERLAP="64")
+                self.assert_clean(done)
+                self.assertEqual([event["kernels"] for event in done.events("overlap")], [64])
+
+    def test_a_profiled_run_gives_the_driver_the_same_work(self):
+        def work(done):
+            self.assert_clean(done)
+            return [(event["event"], event.get("size"), event.get("kernel")) for event in done.trace
+                    if event["event"] in ("copy", "fill", "launch", "overlap")]
+
+        with tempfile.TemporaryDirectory() as folder:
+            for arguments, overlap in ((("transient", 3), 0), (("mapper", 3), 0), (("strided", 3), 0), (("chain", 3, 10), 0),
+                                       (("async_routines", 3), 0), (("resident_chain", 64, 1), 64)):
+                with self.subTest(arguments[0]):
+                    trace = Path(folder, arguments[0] + ".json")
+                    plain, profiled = (work(self.machine.scenario(*arguments, STAND_IN_OVERLAP=str(overlap), **more))
+                                       for more in ({}, {"LIBOMPTARGET_PROFILE": str(trace)}))
+                    self.assertEqual(profiled, plain)
+                    kernels = [event for event in json.loads(trace.read_text())["traceEvents"] if event.get("cat") == "kernel"]
+                    self.assertEqual(len(kernels), sum(kind == "launch" and "omp_offloading" in name for kind, _, name in plain))
+
+    def test_a_long_chain_of_kernels_uses_its_streams_again(self):
+        done = self.machine.scenario("resident_chain", 600, 1)
+        self.assert_clean(done)
+        self.assertLess(len({launch["queue"] for launch in done.events("launch")}), 100)
+
+    def test_a_fault_in_the_middle_of_a_chain_names_its_kernel_and_line(self):
+        done = self.machine.scenario("late_fault", STAND_IN_OVERLAP="3")
+        line = int(done.stdout)
+        self.assert_one_error(done, rf"gpu_scenarios.c:{line}\b.*kernel \w+_late_fault_l{line}\b")
+
     def test_a_nowait_construct_waits_at_most_once(self):
         """A small one is only polled for. The copy back of a large one gets a thread."""
         for size, waits in ((10, 0), (100000, 1)):
@@ -74,6 +111,13 @@ class BackEndChecks:
                 self.assert_clean(many)
                 added = many.calls() - few.calls()
                 self.assertEqual(sum(added[name] for name in self.waits), 10 * waits)
+
+    def test_no_thread_waits_for_an_asynchronous_copy_or_fill(self):
+        few, many = (self.machine.scenario("async_routines", rounds) for rounds in (3, 13))
+        self.assert_clean(many)
+        added = many.calls() - few.calls()
+        self.assertTrue(added)
+        self.assertEqual(sum(added[name] for name in self.waits), 0)
 
     def test_a_hard_pause_leaves_only_what_streams_own(self):
         fewer, more = (self.pair.scenario("pauses", rounds) for rounds in (3, 5))
@@ -102,6 +146,7 @@ class BackEndChecks:
         """The calls of the tour fail in turn, and then what only other programs call."""
         programs = [partial(self.pair.scenario, "tour"),
                     partial(self.pair.scenario, "pauses", LIBOMPTARGET_STACK_SIZE="4096"),
+                    partial(self.pair.scenario, "resident_chain", 2, 1, STAND_IN_OVERLAP="2"),
                     *(partial(self.pair.case, name) for name in CASES_WITH_RARE_CALLS)]
         trials, later, reached = [], [], set()
         for program in programs:

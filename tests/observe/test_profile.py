@@ -135,6 +135,12 @@ class Runs(Case):
         self.assertIn(str(trace), done.stderr)
         self.assertNotRegex(done.stderr, "did not finish|dropped|Build with")
 
+    def test_a_kernel_keeps_its_time_in_a_batch_with_copies(self):
+        for options in ([], ["--isolated"]):
+            with self.subTest(options):
+                _, report = profile(program("runs.c"), "nap", options=options)
+                self.assertGreaterEqual(report["totals"]["kernels"]["ns"], 300_000_000)
+
     def test_a_killed_program_leaves_its_reports(self):
         done, report = profile(program("runs.c"), "signal", str(signal.SIGKILL.value))
         self.assertEqual((done.returncode, report["finished"], duplicates(report)), (-signal.SIGKILL, False, 9))

@@ -96,7 +96,7 @@ static lt_status change_environment(lt_bytes list) {
 
 static bool is_work(lt_command_kind kind) {
   return kind == LT_COMMAND_LAUNCH || kind == LT_COMMAND_WRITE || kind == LT_COMMAND_READ ||
-         kind == LT_COMMAND_FILL;
+         kind == LT_COMMAND_FILL || kind == LT_COMMAND_TIME;
 }
 
 static lt_status carry_out(lt_server *server, const lt_command *command, lt_bytes bytes) {

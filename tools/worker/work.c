@@ -2,6 +2,7 @@
 
 #include "host/host.h"
 #include "images.h"
+#include "kernel/llvm/convention.h"
 
 enum { MOST_PARAMETERS = 65536 };
 
@@ -51,7 +52,16 @@ static lt_status add_launch(lt_server *server, const lt_command *command, lt_byt
   return lt_batch_add(&server->batch, (lt_op){.kind = LT_OP_LAUNCH});
 }
 
+static lt_status time_launch(lt_server *server) {
+  uint64_t *time_ns = lt_server_reserve_result(server, sizeof *time_ns);
+  if (!time_ns || (uintptr_t)time_ns % _Alignof(uint64_t)) return lt_damaged_request();
+  *time_ns = 0;
+  server->launch.time_ns = time_ns;
+  return LT_OK;
+}
+
 lt_status lt_work_add(lt_server *server, const lt_command *command, lt_bytes bytes) {
+  if (command->kind == LT_COMMAND_TIME) return time_launch(server);
   if (command->kind == LT_COMMAND_LAUNCH) return add_launch(server, command, bytes);
   lt_range memory = {command->subject,
                      command->kind == LT_COMMAND_WRITE ? bytes.size : command->amount};

@@ -3,11 +3,11 @@
 #define LIGHTER_BACKEND_CPU_DEVICE_H
 
 #include "backend/backend.h"
-#include "backend/convention.h"
 #include "base/btree.h"
 #include "base/object.h"
 #include "host/icv.h"
 #include "image/shared_object.h"
+#include "kernel/llvm/convention.h"
 
 #include <stdatomic.h>
 

@@ -1,12 +1,9 @@
 // The back end's and the driver's tables, and the queue that an interop object lends to the
 // program.
 #include "backend/gpu/gpu.h"
-#include "backend/hsa/copy.h"
 #include "backend/hsa/hsa.h"
-#include "backend/hsa/launch.h"
-#include "backend/hsa/memory.h"
 #include "backend/hsa/module.h"
-#include "backend/hsa/queue.h"
+#include "backend/hsa/stream.h"
 #include "base/log.h"
 
 enum { FOREIGN_RUNTIME_HSA = 7, VENDOR_AMD = 1 };
@@ -57,6 +54,7 @@ const lt_gpu_driver lt_hsa_driver = {
     .fill = lt_hsa_fill,
     .launch = lt_hsa_launch,
     .mark = lt_hsa_stream_mark,
+    .follow = lt_hsa_stream_follow,
     .wait = wait_for,
     .query = lt_hsa_stream_query,
     .foreign_handles = foreign_handles,

@@ -33,6 +33,7 @@ typedef enum {
   LT_COMMAND_READ,     // [`amount` bytes from address `subject`]
   LT_COMMAND_FILL,     // `amount` bytes at `subject` with the one byte
   LT_COMMAND_LAUNCH,   // kernel `subject`, with `amount` devices: lt_wire_launch and the parameters
+  LT_COMMAND_TIME,     // [the nanoseconds of the launch just before; 0 if that has run already]
   LT_COMMAND_CLOSE,    // `amount` bytes of pages at `subject`, so that any access faults
   LT_COMMAND_REOPEN,   // likewise
   LT_COMMAND_DISCARD,  // pages that a verdict lent

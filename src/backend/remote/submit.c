@@ -1,4 +1,4 @@
-#include "backend/remote/submit.h"
+// A batch as commands. Copies that the transport lets the host make itself need none.
 
 #include "backend/copy.h"
 #include "backend/remote/call.h"
@@ -134,6 +134,16 @@ static void launch(lt_call *call, const lt_launch *given) {
   lt_call_add(call,
               LT_COMMAND(LAUNCH, kernel->found.kernel, (uint64_t)*call->device->place.device_count),
               bytes, sizeof bytes);
+  if (given->time_ns)
+    lt_call_ask(call, LT_COMMAND(TIME, 0, 0), (lt_bytes){0},
+                (lt_range){(uintptr_t)given->time_ns, sizeof *given->time_ns});
+}
+
+// A streamed copy needs this thread for each of its pieces. The rest is the worker's to do.
+static bool may_detach(const lt_call *call, const lt_batch *batch) {
+  if (batch->is_polled) return call->channel && !call->channel->streams.count;
+  size_t count = batch->ops.count;
+  return count && batch->ops.at[count - 1].kind == LT_OP_LAUNCH && batch->launch->is_polled;
 }
 
 lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
@@ -153,10 +163,7 @@ lt_status lt_remote_submit(lt_backend_device *device, const lt_batch *batch,
     case LT_OP_LAUNCH: launch(&call, batch->launch); break;
     }
   }
-  // Copies need this thread, so only a kernel is left running.
-  size_t count = batch->ops.count;
-  if (count && batch->ops.at[count - 1].kind == LT_OP_LAUNCH && batch->launch->is_polled &&
-      (*queue = (lt_backend_queue *)lt_call_detach(&call)))
+  if (may_detach(&call, batch) && (*queue = (lt_backend_queue *)lt_call_detach(&call)))
     return LT_OK;
   return lt_call_end(&call);
 }

@@ -4,6 +4,7 @@
 #include "front/llvm/fallback.h"
 #include "front/llvm/run.h"
 #include "host/libomp/nowait/scheduler.h"
+#include "kernel/llvm/convention.h"
 #include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
@@ -13,6 +14,7 @@
 enum { RAN_ON_DEVICE = 0, RUN_ON_HOST = -1 };
 
 static LT_COLD int leave_to_host(const lt_device *device, const void *region, const char *site) {
+  lt_host.take_run(); // the host cannot follow work that is still in flight
   lt_checking_note_unchecked(device             ? LT_UNCHECKED_NO_IMAGE
                              : lt_devices.count ? LT_UNCHECKED_HOST_NAMED
                                                 : LT_UNCHECKED_NO_DEVICE,

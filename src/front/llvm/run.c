@@ -1,7 +1,7 @@
 #include "front/llvm/run.h"
 
 #include "front/llvm/lent_descriptor.h"
-#include "host/host.h"
+#include "runtime/deferred.h"
 
 // The task that the construct may be left to, if any.
 static LT_NOINLINE lt_task_run *task_to_defer_to(const lt_device *device) {
@@ -24,13 +24,24 @@ LT_INLINE lt_item read_given(const void *list, size_t index) {
 
 static lt_item read_given_later(const void *list, size_t index) { return read_given(list, index); }
 
+static lt_activity activity_for(lt_device *device, const lt_llvm_call *call,
+                                const lt_known_kernel *known) {
+  return (lt_activity){
+      .is_deferred = call->is_deferred,
+      .given = {call->maps.count, &call->maps, read_given_later},
+      .kernel_name = known && lt_watchers ? lt_code_kernel_name(device, known->region) : NULL};
+}
+
 static LT_NOINLINE void watch(lt_device *device, lt_construct *construct, const lt_llvm_call *call,
                               const lt_known_kernel *known) {
-  lt_construct_watch(
-      device, construct,
-      (lt_activity){.is_deferred = call->is_deferred,
-                    .given = {call->maps.count, &call->maps, read_given_later},
-                    .kernel_name = known ? lt_code_kernel_name(device, known->region) : NULL});
+  lt_construct_watch(device, construct, activity_for(device, call, known));
+}
+
+static LT_NOINLINE bool defer_resident(lt_device *device, const lt_llvm_call *call,
+                                       const lt_known_kernel *known, lt_launch *launch,
+                                       lt_status *status) {
+  return device->backend->submit_after &&
+         lt_construct_defer_resident(device, activity_for(device, call, known), launch, status);
 }
 
 // `known` and `launch` are null for a data construct.
@@ -79,6 +90,10 @@ LT_INLINE lt_status run_target(lt_device *device, lt_construct *construct, const
   launch->kernel = known->found.kernel;
   launch->turn_taker = known->found.turn_taker;
   launch->site = lt_ident_site(call->ident);
+  lt_status status = LT_OK;
+  if (LT_UNLIKELY(call->is_deferred) && !call->maps.mappers && !launch->turn_taker &&
+      defer_resident(device, call, known, launch, &status))
+    return status;
   lt_task_run *task = LT_UNLIKELY(call->is_deferred) ? task_to_defer_to(device) : NULL;
   // A turn is a lock, which stays with its thread.
   if (task && !launch->turn_taker)
@@ -93,7 +108,7 @@ LT_INLINE lt_status run_target(lt_device *device, lt_construct *construct, const
                                      &(lt_item_list){maps.count, &call->maps, read_given_later},
                                      &held, launch);
   LT_TRY(read_construct(device, construct, call, LT_CONSTRUCT_TARGET, known, launch));
-  lt_status status = lt_construct_run(device, construct);
+  status = lt_construct_run(device, construct);
   known->makes_entries = construct->plan.has_created;
   return status;
 }

@@ -86,6 +86,7 @@ const lt_host_runtime lt_host = {
     .set_thread_limit = set_thread_limit,
     .defer = lt_nowait_defer,
     .take_run = lt_scheduler_take_run,
+    .peek_run = lt_scheduler_peek_run,
     .finish_tasks = lt_nowait_finish,
     .is_in_team = is_in_team,
     .run_team = run_team,

@@ -91,8 +91,9 @@ static void end(lt_activity *activity, bool has_failed_too) {
   lt_profile_event on_thread = event_of(activity, LT_WORK_CONSTRUCT, subject);
   if (activity->parked_ns) on_thread.end_ns = activity->parked_ns;
   lt_mutex_lock(&shared.lock);
-  lt_store_work(subject, LT_WORK_CONSTRUCT, activity->for_profile.serial,
-                (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns});
+  lt_store_work(
+      subject, LT_WORK_CONSTRUCT, activity->for_profile.serial,
+      (lt_profile_tally){1, 0, activity->end_ns - activity->start_ns - activity->queued_ns});
   lt_store_event(on_thread);
   // A failed construct stops the program, with no exit handlers.
   if (has_failed_too && activity->plan) lt_trace_file_write(lt_recorded, generation > 1);

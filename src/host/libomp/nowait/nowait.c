@@ -6,6 +6,7 @@
 #include "base/parse.h"
 #include "base/settings.h"
 #include "base/stack.h"
+#include "host/libomp/nowait/ahead.h"
 #include "host/libomp/nowait/host_tasks.h"
 #include "host/libomp/nowait/scheduler.h"
 #include "host/root_thread.h"
@@ -268,6 +269,7 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
   lt_object object;
   lt_scheduler_stop = stop;
   find_place = placer;
+  lt_ahead_forget_routines();
   if (!lt_libomp_is_loaded() || !lt_object_containing((uintptr_t)address, &object)) return;
   bool has_nowait = lt_hooks_is_imported(&object, "__kmpc_omp_target_task_alloc");
   if (has_nowait && is_recent_libomp() && !atomic_exchange(&has_tried, true))
@@ -323,7 +325,7 @@ lt_status lt_nowait_defer(const lt_deferred *work) {
   LT_TRY(gather(work, &list, &count));
   int32_t thread = __kmpc_global_thread_num(&lt_no_ident);
   lt_omp_task *task = target_task_alloc(&lt_no_ident, thread, 0, sizeof(deferred_task),
-                                        work->argument_size, run_task, LT_NO_DEVICE);
+                                        work->argument_size, run_task, work->device);
   ((deferred_task *)task)->run = work->run;
   memcpy(task->shareds, work->argument, work->argument_size);
   task_with_deps(&lt_no_ident, thread, task, (int32_t)count, list, 0, NULL);

@@ -32,8 +32,9 @@ void lt_scheduler_note_libomp_task(void);
 int32_t lt_scheduler_run_libomp_task(lt_task_routine *routine, int32_t thread, lt_omp_task *task,
                                      bool may_park);
 
-// As `take_run` in host.h.
+// As `take_run` and `peek_run` in host.h.
 lt_task_run *lt_scheduler_take_run(void);
+lt_task_run *lt_scheduler_peek_run(void);
 
 // For a task of libomp's that has left work behind. Clears the handle once that is complete.
 void lt_scheduler_query(void **handle);

@@ -5,7 +5,7 @@
 // orders and runs them itself. To libomp each is a proxy task that is never submitted: it only
 // counts as a child, so that every kind of wait includes it. A task is in one of these states:
 //
-//   blocked   by earlier target tasks, or by its gate
+//   blocked   by earlier target tasks, or by its gate. But see ahead.h
 //   held      ready, and kept for its *creator*, a thread that tends to wait right after making
 //             tasks and will then run it with its own team. A watcher offers it if nobody comes
 //   offered   ready, and in line for a *runner*, a root thread
@@ -61,6 +61,10 @@ typedef struct lt_target_task {
   lt_link in_creator, in_line;
   bool is_in_chain;    // as in lt_task_run, when it was taken
   lt_async_work *work; // if it is parked
+
+  bool is_leader;
+  atomic_bool is_ahead;
+  atomic_int holders; // runs that list it as a leader, or -1 once it is ending
 
   size_t blockers;
   size_t dependence_count;

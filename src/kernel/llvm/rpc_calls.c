@@ -1,9 +1,9 @@
-#include "backend/gpu/rpc_calls.h"
-
-#include "backend/gpu/rpc_format.h"
+// What each opcode of LLVM's C library for GPUs asks of the host.
 #include "base/flush.h"
 #include "base/log.h"
 #include "host/host.h"
+#include "kernel/llvm/rpc_format.h"
+#include "kernel/llvm/rpc_port.h"
 
 #include <limits.h>
 #include <locale.h>
