@@ -65,13 +65,11 @@ static void fill_task(void *work) {
   if (status) lt_stop_for_routine(status);
 }
 
-// Whether it goes on without a thread of the host's.
-static bool works_apart(const lt_device *device) { return device && device->backend->test; }
-
 static lt_status defer(timing when, const lt_device *device, void (*task)(void *),
                        const void *argument, size_t size) {
-  return lt_host.defer(&(lt_deferred){task, argument, size, when.depend_count, when.depend_objects,
-                                      works_apart(device) ? device->number : LT_NO_DEVICE});
+  return lt_host.defer(
+      &(lt_deferred){task, argument, size, when.depend_count, when.depend_objects,
+                     lt_device_works_apart(device) ? device->number : LT_NO_DEVICE});
 }
 
 static lt_status start_copy(const lt_box *box, timing when) {
@@ -80,8 +78,8 @@ static lt_status start_copy(const lt_box *box, timing when) {
   if (box->width > PTRDIFF_MAX) return lt_fail("the length %td is negative", (ptrdiff_t)box->width);
   // An empty copy still passes its dependences on.
   if (when.is_deferred)
-    return defer(when, works_apart(box->to.device) ? box->to.device : box->from.device, copy_task,
-                 &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
+    return defer(when, lt_device_works_apart(box->to.device) ? box->to.device : box->from.device,
+                 copy_task, &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
   return run_copy(box, false);
 }
 

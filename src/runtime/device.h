@@ -61,6 +61,11 @@ lt_device *lt_device_next_open(const lt_device *previous);
 #define LT_FOR_EACH_OPEN_DEVICE(device)                                                            \
   for (lt_device *device = NULL; ((device) = lt_device_next_open(device));)
 
+// Whether its work can go on without a thread of the host's. False for null.
+static inline bool lt_device_works_apart(const lt_device *device) {
+  return device && device->backend->test && !(lt_watchers & LT_WATCH_ON_ONE_THREAD);
+}
+
 // Runs the batch and waits for it.
 static inline LT_MUST_USE lt_status lt_device_run(lt_device *device, const lt_batch *batch) {
   return batch->ops.count ? lt_backend_run(device->backend, device->handle, batch) : LT_OK;

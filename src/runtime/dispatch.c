@@ -86,10 +86,9 @@ bool lt_dispatch_place_task(int64_t number, lt_task_place *place) {
   if (number != LT_NO_DEVICE && (!device || device->ready_generation != lt_registry_generation ||
                                  lt_gate.state == LT_GATE_CLOSED_FOR_EXIT))
     device = try_to_prepare(number);
-  *place = device
-               ? (lt_task_place){device->number, device->backend->has_host_memory,
-                                 device->backend->test && !(lt_watchers & LT_WATCH_ON_ONE_THREAD)}
-               : (lt_task_place){.line = LT_MOST_DEVICES};
+  *place = device ? (lt_task_place){device->number, device->backend->has_host_memory,
+                                    lt_device_works_apart(device)}
+                  : (lt_task_place){.line = LT_MOST_DEVICES};
   // A tool expects each target task as one of libomp's.
   return !lt_observing_may_have_tool();
 }

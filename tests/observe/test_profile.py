@@ -139,7 +139,7 @@ class Runs(Case):
         for options in ([], ["--isolated"]):
             with self.subTest(options):
                 _, report = profile(program("runs.c"), "nap", options=options)
-                self.assertGreaterEqual(report["totals"]["kernels"]["ns"], 300_000_000)
+                self.assertGreaterEqual(report["totals"]["kernels"]["time_ns"], 300_000_000)
 
     def test_a_killed_program_leaves_its_reports(self):
         done, report = profile(program("runs.c"), "signal", str(signal.SIGKILL.value))

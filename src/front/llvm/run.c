@@ -6,7 +6,7 @@
 // The task that the construct may be left to, if any.
 static LT_NOINLINE lt_task_run *task_to_defer_to(const lt_device *device) {
   lt_task_run *task = lt_host.take_run();
-  if (!task || !device->backend->test) return NULL;
+  if (!task || !lt_device_works_apart(device)) return NULL;
   // A thread that waits for a worker sleeps until it is woken, which beats polling for a chain.
   return task->is_in_chain && !lt_machine_is_gpu(device->traits.target.machine) ? NULL : task;
 }

@@ -24,6 +24,9 @@ static CUresult queue_copy(CUmemorytype to, CUmemorytype from, core_transfer tra
   TRY(check_side(to, transfer.to, extent(&transfer, transfer.to_step)));
   TRY(check_side(from, transfer.from, extent(&transfer, transfer.from_step)));
   stream_add(stream, (work){.kind = WORK_COPY, .transfer = transfer});
+  // Real drivers do stage it, and LLVM 19 relies on that for small firstprivate arrays.
+  if (current->infers_contexts && !core_find(transfer.from, 1))
+    return stream_run(stream, stream->queued);
   return CUDA_SUCCESS;
 }
 

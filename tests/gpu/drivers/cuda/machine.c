@@ -1,6 +1,7 @@
 // The GPUs, from STAND_IN_CUDA: a list such as "sm_80,sm_90:megabytes=64:processors=4". Further
 // options are `alone`, for no peer access, `hmm`, for access to all host memory, and `lenient`, for
-// a driver that works out which context a call means. LLVM 19 relies on that.
+// a driver that works out which context a call means, and reads pageable memory at once. LLVM 19
+// relies on both.
 #include "driver.h"
 
 #include <stdio.h>
