@@ -15,6 +15,7 @@ typedef struct {
   uint32_t usual_threads, usual_teams;
   uint32_t most_threads;                 // of a team
   uint32_t most_block[3], most_teams[3]; // in each dimension
+  uint32_t most_grid[3];                 // teams times threads, likewise; 0 if there is no limit
   uint32_t most_team_memory;             // static and dynamic together
   uint64_t clock_rate;                   // ticks per second
 } lt_gpu_limits;

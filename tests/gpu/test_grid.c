@@ -48,6 +48,16 @@ UNIT_TEST(a_loop_gets_teams_for_its_trip_count) {
               7813, 128);
 }
 
+UNIT_TEST(a_limit_on_all_threads_allows_more_teams_the_smaller_they_are) {
+  static const lt_llvm_kernel loopless = {.mode = LT_LLVM_SPMD_LOOPLESS};
+  lt_gpu_grid grid;
+  device.limits.most_grid[0] = INT32_MAX;
+  assert_grid(&spmd, (lt_launch){.teams = INT32_MAX, .threads = 1024}, (1 << 21) - 1, 1024);
+  assert_grid(&loopless, (lt_launch){.trip_count = 1 << 30}, 1 << 23, 128);
+  assert_fails_with(choose(&loopless, &(lt_launch){.trip_count = 1U << 31}, &grid), "too many");
+  device.limits.most_grid[0] = 0;
+}
+
 UNIT_TEST(the_environment_counts_only_without_a_clause) {
   device.teams = 10, device.teams_thread_limit = 16;
   assert_grid(&spmd, (lt_launch){0}, 10, 16);
@@ -69,9 +79,11 @@ UNIT_TEST(a_bare_kernel_gets_its_grid_or_a_message) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(clauses_are_met_within_the_limits),
-                                     cmocka_unit_test(a_loop_gets_teams_for_its_trip_count),
-                                     cmocka_unit_test(the_environment_counts_only_without_a_clause),
-                                     cmocka_unit_test(a_bare_kernel_gets_its_grid_or_a_message)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_limit_on_all_threads_allows_more_teams_the_smaller_they_are),
+      cmocka_unit_test(clauses_are_met_within_the_limits),
+      cmocka_unit_test(a_loop_gets_teams_for_its_trip_count),
+      cmocka_unit_test(the_environment_counts_only_without_a_clause),
+      cmocka_unit_test(a_bare_kernel_gets_its_grid_or_a_message)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,6 +77,10 @@ static uint32_t most_threads(const lt_kernel_device *device, const lt_kernel *ke
   return (uint32_t)capped(device->limits.most_threads, kernel->most_threads);
 }
 
+static uint64_t most_teams_of(const lt_kernel_device *device, uint32_t threads) {
+  return capped(device->limits.most_teams[0], device->limits.most_grid[0] / threads);
+}
+
 static lt_status take_as_given(const lt_kernel_device *device, const lt_kernel *kernel,
                                const lt_launch *launch, lt_gpu_grid *grid) {
   uint64_t threads = 1;
@@ -128,7 +132,7 @@ lt_status lt_llvm_choose_grid(const lt_kernel *kernel, const lt_launch *launch, 
   uint64_t teams = launch->teams ? grid->teams[0] : usual, trips = launch->trip_count;
   if (own->mode == LT_LLVM_SPMD_LOOPLESS && trips) {
     teams = divide_up(trips, threads);
-    if (teams > device->limits.most_teams[0])
+    if (teams > most_teams_of(device, threads))
       return lt_fail("it needs a thread for each of %" PRIu64 " iterations, which is too many",
                      trips);
   } else if (!launch->teams && trips) {
@@ -137,7 +141,7 @@ lt_status lt_llvm_choose_grid(const lt_kernel *kernel, const lt_launch *launch, 
     teams = capped(own->mode == LT_LLVM_SPMD ? divide_up(trips, threads) : trips,
                    device->spreads_long_loops ? device->teams : usual);
   }
-  grid->teams[0] = (uint32_t)LT_MIN(teams, device->limits.most_teams[0]);
+  grid->teams[0] = (uint32_t)LT_MIN(teams, most_teams_of(device, threads));
   grid->threads[0] = threads;
   return LT_OK;
 }
