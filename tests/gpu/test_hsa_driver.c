@@ -238,12 +238,24 @@ UNIT_TEST(a_launch_that_cannot_work_is_refused) {
   assert_ok(driver->find_function(gpus->module, "absent", &facts));
   assert_null(facts.handle);
   assert_fails_with(launch(gpus, "fold", single, 24, 0, 0), "takes 16 bytes");
-  assert_fails_with(launch(gpus, "fold", (lt_gpu_grid){{1 << 24, 1, 1}, {256, 1, 1}, 0}, 16, 0, 0),
+  assert_fails_with(launch(gpus, "fold", (lt_gpu_grid){{1 << 23, 2, 1}, {256, 1, 1}, 0}, 16, 0, 0),
                     "more than the 4294967295 threads");
+  assert_fails_with(
+      launch(&gpus[APU], "fold", (lt_gpu_grid){{1, 1 << 14, 1}, {1, 4, 1}, 0}, 16, 0, 0),
+      "16384 teams of 4 threads along y, and HSA allows 65535");
   assert_fails_with(launch(gpus, "shares", (lt_gpu_grid){{1, 1, 1}, {16, 16, 1}, 0}, 24, 0, 0),
                     "allows 128");
   assert_fails_with(launch(gpus, "shares", (lt_gpu_grid){{1, 1, 1}, {128, 1, 1}, 65000}, 24, 0, 0),
                     "66200 bytes");
+}
+
+UNIT_TEST(small_teams_may_fill_the_grid_that_recent_runtimes_report) {
+  gpu *it = &gpus[APU];
+  lt_gpu_limits limits;
+  assert_ok(driver->open(APU, &it->context, &limits));
+  assert_memory_equal(limits.most_teams, ((uint32_t[]){INT32_MAX, 65535, 65535}), 12);
+  assert_ok(launch(it, "shares", (lt_gpu_grid){{1, 1, 64}, {128, 1, 1}, 0}, 24, it->memory, 0));
+  assert_ok(driver->wait(it->stream, LT_GPU_ALL_WORK));
 }
 
 UNIT_TEST(an_interop_object_has_a_queue_of_its_own) {
@@ -300,6 +312,7 @@ int main(void) {
       cmocka_unit_test(the_programs_memory_is_copied_by_its_pinned_address),
       cmocka_unit_test(every_version_gets_its_hidden_arguments_and_its_stack),
       cmocka_unit_test(a_launch_that_cannot_work_is_refused),
+      cmocka_unit_test(small_teams_may_fill_the_grid_that_recent_runtimes_report),
       cmocka_unit_test(an_interop_object_has_a_queue_of_its_own),
       cmocka_unit_test(more_streams_than_queues_keep_their_own_orders),
   };

@@ -90,12 +90,13 @@ static lt_status read_limits(lt_gpu_context *context) {
   uint32_t grid[3] = {0};
   if (hsa->agent_get_info(context->agent, LT_HSA_AGENT_INFO_WORKGROUP_MAX_DIM, block) ||
       hsa->agent_get_info(context->agent, LT_HSA_AGENT_INFO_GRID_MAX_DIM, grid) || !block[0] ||
-      !block[1] || !block[2] || !limits.warp_size || !limits.resident_warps || !limits.most_threads)
+      !block[1] || !block[2] || grid[0] < block[0] || !grid[1] || !grid[2] || !limits.warp_size ||
+      !limits.resident_warps || !limits.most_threads)
     return lt_fail("HSA does not tell the GPU's limits");
-  // HSA counts a grid in threads, so these are the teams that fit whatever their size.
+  // HSA counts a grid in threads, so it takes this many teams only if each has one.
   for (int i = 0; i < 3; i++) {
     limits.most_block[i] = block[i];
-    limits.most_teams[i] = grid[i] / block[i];
+    limits.most_teams[i] = limits.most_grid[i] = grid[i];
   }
   if (hsa->agent_get_info(context->agent, LT_HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY,
                           &limits.clock_rate) ||

@@ -35,8 +35,12 @@ static lt_status check_grid(const lt_gpu_limits *limits, const lt_amd_kernel *ke
       return lt_fail("a team is %u threads wide, and the GPU allows %u", grid->threads[i],
                      limits->most_block[i]);
     team_size *= grid->threads[i];
-    if (__builtin_mul_overflow(total, (uint64_t)grid->teams[i] * grid->threads[i], &total) ||
-        total > UINT32_MAX)
+    uint64_t extent = (uint64_t)grid->teams[i] * grid->threads[i];
+    if (extent > limits->most_grid[i])
+      return lt_fail(
+          "the grid has %u teams of %u threads along %c, and HSA allows %u threads there",
+          grid->teams[i], grid->threads[i], "xyz"[i], limits->most_grid[i]);
+    if ((total *= extent) > UINT32_MAX)
       return lt_fail("the grid has more than the %u threads that HSA allows", UINT32_MAX);
   }
   uint32_t most_threads = LT_MIN(kernel->most_threads, limits->most_threads);

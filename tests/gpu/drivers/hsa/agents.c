@@ -40,8 +40,9 @@ static hsa_status_t describe_gpu(const agent *gpu, int attribute, void *value) {
   case HSA_AGENT_INFO_WORKGROUP_MAX_DIM:
     ANSWER(group_limits, MOST_GROUP_THREADS, MOST_GROUP_THREADS, MOST_GROUP_THREADS);
   case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE: ANSWER(uint32_t, MOST_GROUP_THREADS);
-  case HSA_AGENT_INFO_GRID_MAX_DIM: ANSWER(hsa_dim3_t, UINT32_MAX, UINT32_MAX, UINT32_MAX);
-  case HSA_AGENT_INFO_GRID_MAX_SIZE: ANSWER(uint32_t, UINT32_MAX);
+  case HSA_AGENT_INFO_GRID_MAX_DIM:
+    ANSWER(hsa_dim3_t, most_items(gpu, 0), most_items(gpu, 1), most_items(gpu, 2));
+  case HSA_AGENT_INFO_GRID_MAX_SIZE: ANSWER(uint32_t, most_items(gpu, 0));
   case HSA_AGENT_INFO_FBARRIER_MAX_SIZE: ANSWER(uint32_t, 32);
   case HSA_AGENT_INFO_QUEUES_MAX: ANSWER(uint32_t, 128);
   case HSA_AGENT_INFO_QUEUE_MIN_SIZE: ANSWER(uint32_t, SMALLEST_QUEUE);

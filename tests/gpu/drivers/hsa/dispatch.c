@@ -15,7 +15,7 @@ static geometry geometry_of(const hsa_kernel_dispatch_packet_t *dispatch) {
       {dispatch->workgroup_size_x, dispatch->workgroup_size_y, dispatch->workgroup_size_z}};
 }
 
-static hsa_status_t check_grid(geometry grid, const kernel_metadata *kernel) {
+static hsa_status_t check_grid(const agent *gpu, geometry grid, const kernel_metadata *kernel) {
   REQUIRE(grid.dimensions >= 1 && grid.dimensions <= 3, INCOMPATIBLE_ARGUMENTS,
           "the number of dimensions is not 1, 2 or 3");
   uint64_t threads = 1, items = 1;
@@ -28,7 +28,8 @@ static hsa_status_t check_grid(geometry grid, const kernel_metadata *kernel) {
             "the kernel needs whole work-groups");
     threads *= grid.threads[i];
     items *= grid.items[i];
-    REQUIRE(items <= UINT32_MAX, INCOMPATIBLE_ARGUMENTS, "the grid is over the limit");
+    REQUIRE(items <= UINT32_MAX && grid.items[i] <= most_items(gpu, i), INCOMPATIBLE_ARGUMENTS,
+            "the grid is over the limit");
   }
   REQUIRE(threads <= MOST_GROUP_THREADS && threads <= kernel->most_threads, INCOMPATIBLE_ARGUMENTS,
           "the work-group is over the limit");
@@ -92,7 +93,7 @@ hsa_status_t check_dispatch(const queue *source, const hsa_kernel_dispatch_packe
   REQUIRE(!dispatch->reserved0, INVALID_PACKET_FORMAT, "a reserved field is not 0");
   REQUIRE(kernel && kernel->gpu == source->gpu, INVALID_CODE_OBJECT,
           "this agent has no such kernel");
-  hsa_status_t status = check_grid(geometry_of(dispatch), &kernel->metadata);
+  hsa_status_t status = check_grid(source->gpu, geometry_of(dispatch), &kernel->metadata);
   if (!status) status = check_segments(dispatch, kernel);
   if (!status) status = check_arguments(source, dispatch, kernel);
   if (!status) *size = kernel->metadata.segment_size;

@@ -107,6 +107,10 @@ void write_uuid(const agent *known, char uuid[21]) {
   else snprintf(uuid, 21, "CPU-XX");
 }
 
+uint32_t most_items(const agent *gpu, unsigned axis) {
+  return !gpu->is_recent ? UINT32_MAX : axis ? UINT16_MAX : INT32_MAX;
+}
+
 bool has_generic_isa(const agent *gpu) { return gpu->is_recent && gpu->processor->generic_name; }
 
 bool every_gpu_has_xnack(void) {

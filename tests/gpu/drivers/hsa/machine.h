@@ -4,7 +4,7 @@
 //     apu          shares the host's memory, and has an even chip id
 //     xnack+       on whatever HSA_XNACK says, as with the boot option
 //     sramecc-     off; it is on where the processor has it
-//     recent       as on a newer runtime: it has its family's generic ISA and the later attributes
+//     recent       as on a newer runtime: a generic ISA, the later attributes and a smaller grid
 //     alone        has no path to another GPU's memory
 //     megabytes=N  of memory
 //   HSA_XNACK, HSA_ENABLE_SDMA and ROCR_VISIBLE_DEVICES act as they do on the real runtime.
@@ -53,6 +53,7 @@ bool describe_machine(void);
 agent *find_agent(hsa_agent_t handle); // or null
 hsa_agent_t handle_of(const agent *known);
 void write_uuid(const agent *known, char uuid[21]);
+uint32_t most_items(const agent *gpu, unsigned axis); // of a grid
 bool has_generic_isa(const agent *gpu);
 bool every_gpu_has_xnack(void);
 bool runs_on(const Elf64_Ehdr *code, const agent *gpu);
