@@ -114,7 +114,7 @@ UNIT_TEST(a_long_chain_of_kernels_and_copies_keeps_its_order) {
   assert_int_equal(copy_out(it, at, 8), expected);
 }
 
-// It runs last, when the stand-in has one more queue to give. The streams then have more kernels
+// It runs late, when the stand-in has one more queue to give. The streams then have more kernels
 // waiting than the two queues hold.
 UNIT_TEST(more_streams_than_queues_keep_their_own_orders) {
   static gpu each[40];
@@ -271,24 +271,33 @@ UNIT_TEST(an_interop_object_has_a_queue_of_its_own) {
   assert_int_equal(copy_out(&lender, lender.memory, 8), 4);
 }
 
-static void expect_failure(gpu *it, uintptr_t address, const char *cause, const char *text) {
-  if (cause) setenv(cause, "1", 1);
+static void expect_failure(gpu *it, const char *cause, const char *text) {
+  setenv(cause, "1", 1);
   copy_in(it, it->memory, 8);
-  assert_ok(fold(it, address, 1));
+  assert_ok(fold(it, it->memory, 1));
   start_copy_out(it, it->memory, 8);
   assert_fails_with(driver->wait(it->stream, LT_GPU_ALL_WORK), text);
   assert_fails_with(fold(it, it->memory, 1), text);
-  if (cause) unsetenv(cause);
+  unsetenv(cause);
 }
 
 // It runs first, since the stand-in counts copies and kernels from the start.
-UNIT_TEST(faults_end_the_wait_and_spare_other_gpus) {
-  expect_failure(&gpus[TO_FAIL_A_COPY], gpus[TO_FAIL_A_COPY].memory, "STAND_IN_HSA_COPY_ERROR",
-                 "a copy");
-  expect_failure(&gpus[TO_TRAP], gpus[TO_TRAP].memory, "STAND_IN_HSA_TRAP", "stopped a kernel");
-  expect_failure(&gpus[TO_FAULT], 8, NULL, "memory fault");
-  copy_in(gpus, gpus->memory, 8);
-  assert_int_equal(copy_out(gpus, gpus->memory, 8), *(uint64_t *)sent);
+UNIT_TEST(traps_and_failed_copies_end_the_wait_and_spare_other_gpus) {
+  expect_failure(&gpus[TO_FAIL_A_COPY], "STAND_IN_HSA_COPY_ERROR", "a copy");
+  expect_failure(&gpus[TO_TRAP], "STAND_IN_HSA_TRAP", "stopped a kernel");
+  gpu *it = &gpus[TO_FAULT];
+  copy_in(it, it->memory, 8);
+  assert_ok(fold(it, it->memory, 1));
+  assert_int_equal(copy_out(it, it->memory, 8), *(uint64_t *)sent * 3 + 1);
+}
+
+// HSA reports only the first. No GPU is of use after this test.
+UNIT_TEST(a_second_gpus_memory_fault_ends_its_wait_too) {
+  assert_ok(fold(gpus, 8, 1));
+  assert_ok(fold(&gpus[TO_FAULT], 8, 1));
+  assert_fails_with(driver->wait(gpus[TO_FAULT].stream, LT_GPU_ALL_WORK),
+                    "the GPU had a memory fault");
+  assert_fails_with(driver->wait(gpus->stream, LT_GPU_ALL_WORK), "another GPU had a memory fault");
 }
 
 int main(void) {
@@ -302,7 +311,7 @@ int main(void) {
   if (!dlopen("drivers/libhsa-runtime64.so.1", RTLD_NOW))
     return printf("skipped: all: %s\n", dlerror()) < 0;
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(faults_end_the_wait_and_spare_other_gpus),
+      cmocka_unit_test(traps_and_failed_copies_end_the_wait_and_spare_other_gpus),
       cmocka_unit_test(traits_tell_the_gpus_apart),
       cmocka_unit_test(a_long_chain_of_kernels_and_copies_keeps_its_order),
       cmocka_unit_test(a_mark_covers_what_came_before_it),
@@ -315,6 +324,7 @@ int main(void) {
       cmocka_unit_test(small_teams_may_fill_the_grid_that_recent_runtimes_report),
       cmocka_unit_test(an_interop_object_has_a_queue_of_its_own),
       cmocka_unit_test(more_streams_than_queues_keep_their_own_orders),
+      cmocka_unit_test(a_second_gpus_memory_fault_ends_its_wait_too),
   };
   return cmocka_run_group_tests(tests, open_all, NULL);
 }

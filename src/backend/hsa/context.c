@@ -1,9 +1,13 @@
 // Opens a GPU: its limits, its pools and the host's, who can reach its memory, and its faults.
 #include "backend/hsa/context.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+enum { BYSTANDER_DELAY_NS = 200 * 1000 * 1000 }; // several slices of a wait
 
 void lt_hsa_fault_record(lt_gpu_context *context, const char *format, ...) {
   char *text;
@@ -32,24 +36,37 @@ static const char *reason_of(uint32_t mask) {
   return "the driver gives no reason";
 }
 
-// An error leaves the event to the library, as it must for a GPU that only others have used.
+static void record_event(lt_gpu_context *context, const lt_hsa_event *event, const char *gpu,
+                         const char *sequel) {
+  if (event->event_type == LT_HSA_AMD_GPU_HW_EXCEPTION_EVENT)
+    lt_hsa_fault_record(context, "%s was reset after a hang or a hardware error%s", gpu, sequel);
+  else
+    lt_hsa_fault_record(context, "%s had a memory fault at 0x%" PRIx64 ": %s%s", gpu,
+                        event->memory_fault.virtual_address,
+                        reason_of(event->memory_fault.fault_reason_mask), sequel);
+}
+
+// The library reports each kind of event once for the whole process. A wait for another GPU could
+// then last for ever, so all of them fail.
 static lt_hsa_result handle_event(const lt_hsa_event *event, void *argument) {
   const lt_hsa_system *system = argument;
-  bool is_reset = event->event_type == LT_HSA_AMD_GPU_HW_EXCEPTION_EVENT;
-  if (!is_reset && event->event_type != LT_HSA_AMD_GPU_MEMORY_FAULT_EVENT)
+  if (event->event_type != LT_HSA_AMD_GPU_HW_EXCEPTION_EVENT &&
+      event->event_type != LT_HSA_AMD_GPU_MEMORY_FAULT_EVENT)
     return LT_HSA_STATUS_ERROR;
+  bool is_ours = false;
   for (size_t i = 0; i < system->gpus.count; i++) {
     lt_gpu_context *context = &system->contexts[i];
-    if (context->agent.handle != event->memory_fault.agent.handle || !context->is_open) continue;
-    if (is_reset)
-      lt_hsa_fault_record(context, "the GPU was reset after a hang or a hardware error");
-    else
-      lt_hsa_fault_record(context, "the GPU had a memory fault at 0x%" PRIx64 ": %s",
-                          event->memory_fault.virtual_address,
-                          reason_of(event->memory_fault.fault_reason_mask));
-    return LT_HSA_STATUS_SUCCESS;
+    if (context->agent.handle != event->memory_fault.agent.handle) continue;
+    record_event(context, event, "the GPU", "");
+    is_ours = context->is_open;
   }
-  return LT_HSA_STATUS_ERROR;
+  // So that a kernel of the GPU at fault is the one to report it.
+  if (is_ours && system->gpus.count > 1) lt_sleep_ns(BYSTANDER_DELAY_NS);
+  for (size_t i = 0; i < system->gpus.count; i++)
+    record_event(&system->contexts[i], event, "another GPU",
+                 "; HSA reports only the first, so this one cannot be used either");
+  // An error leaves the event to the library, as it must for a GPU that only others have used.
+  return is_ours ? LT_HSA_STATUS_SUCCESS : LT_HSA_STATUS_ERROR;
 }
 
 // Under the registry's lock. Without this, the library aborts the process at a memory fault.

@@ -69,6 +69,7 @@ LT_MUST_USE lt_status lt_hsa_context_open(int index, lt_gpu_context **context,
 
 // Faults, which HSA reports on a thread of its own. The work that met one never completes, so the
 // first is kept with its device, and everything asked of that device afterwards fails with it.
+// A memory fault or a reset is kept with every device.
 
 // The callback of every queue.
 void lt_hsa_fault_in_queue(lt_hsa_result result, lt_hsa_ring *ring, void *context);

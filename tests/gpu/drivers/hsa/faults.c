@@ -22,6 +22,7 @@ typedef struct {
 } fault;
 
 static handler_list handlers;
+static bool has_reported_memory_fault; // ROCm's runtime then stops listening, for every GPU
 
 hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t function,
                                                    void *data) {
@@ -33,7 +34,10 @@ hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback
   return HSA_STATUS_SUCCESS;
 }
 
-void forget_event_handlers(void) { handlers.count = 0; }
+void forget_event_handlers(void) {
+  handlers.count = 0;
+  has_reported_memory_fault = false;
+}
 
 static void *deliver(void *argument) {
   fault raised = *(fault *)argument;
@@ -61,6 +65,8 @@ void raise_queue_error(queue *source, hsa_status_t status) {
 }
 
 void raise_memory_fault(const agent *gpu, uintptr_t address) {
+  if (has_reported_memory_fault) return;
+  has_reported_memory_fault = true;
   hsa_amd_event_t event = {
       .event_type = HSA_AMD_GPU_MEMORY_FAULT_EVENT,
       .memory_fault = {handle_of(gpu), address, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT}};
