@@ -1,6 +1,7 @@
 """The HSA back end over the stand-in for AMD's runtime, alone and beside the CUDA back end."""
 
 import itertools
+import json
 import os
 import unittest
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from gpu_checks import BackEndChecks
 from gpu_comparison import ComparisonChecks
-from gpu_support import CASES, PROGRAMS, SCRATCH, Machine
+from gpu_support import CASES, DRIVERS, PROGRAMS, SCRATCH, Machine
 from support import BUILD, RUNTIME, TESTS, lighter, plain_build_only, run
 
 
@@ -122,6 +123,22 @@ class GenericCodeObjectOfVersion6(unittest.TestCase):
         done = self.run_grid(200)
         self.assertEqual((done.returncode, done.events("packet")), (1, []))
         self.assertRegex(done.stderr, r"^lighter: error: .*2000 threads in a team.*\n$")
+
+
+class Uids(unittest.TestCase):
+    def uids(self, *gpus, **settings):
+        done = lighter("devices", "--json", "--devices=hsa", env={
+            **os.environ, "LD_LIBRARY_PATH": str(DRIVERS), "STAND_IN_HSA": ",".join(gpus), **settings})
+        return [device["uid"] for device in json.loads(done.stdout)["devices"]]
+
+    def test_they_differ_and_do_not_depend_on_what_is_visible(self):
+        gpus = ["gfx942", "gfx942:partition", "gfx942:partition", "gfx90a:nameless", "gfx90a:nameless"]
+        uids = self.uids(*gpus)
+        self.assertEqual(uids, ["GPU-5ca1ab1e00000000", "GPU-5ca1ab1e00000000-0000:01:00.1",
+                                "GPU-5ca1ab1e00000000-0000:01:00.2", "GPU-XX-0000:04:00.0", "GPU-XX-0000:05:00.0"])
+        for kept, uid in enumerate(uids):
+            self.assertEqual(self.uids(*gpus, ROCR_VISIBLE_DEVICES=str(kept)), [uid])
+            self.assertEqual(self.uids(*(gpu + ":hidden" * (at != kept) for at, gpu in enumerate(gpus))), [uid])
 
 
 class Compared(Machine):

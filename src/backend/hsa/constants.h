@@ -19,9 +19,10 @@
   X(HSA_AGENT_INFO_DEVICE, 17)                                                                     \
   X(HSA_AMD_AGENT_INFO_CHIP_ID, 0xA000)                                                            \
   X(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, 0xA002)                                                 \
-  X(HSA_AMD_AGENT_INFO_DRIVER_NODE_ID, 0xA004)                                                     \
+  X(HSA_AMD_AGENT_INFO_BDFID, 0xA006)                                                              \
   X(HSA_AMD_AGENT_INFO_PRODUCT_NAME, 0xA009)                                                       \
   X(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, 0xA00A)                                                   \
+  X(HSA_AMD_AGENT_INFO_DOMAIN, 0xA00F)                                                             \
   X(HSA_AMD_AGENT_INFO_UUID, 0xA011)                                                               \
   X(HSA_AGENT_FEATURE_KERNEL_DISPATCH, 1)                                                          \
   X(HSA_DEVICE_TYPE_CPU, 0)                                                                        \

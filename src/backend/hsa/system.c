@@ -51,21 +51,30 @@ static agent_text text_of(const lt_hsa_library *hsa, lt_hsa_agent agent, uint32_
   return value;
 }
 
-// Some GPUs have no UUID, and the partitions of one may share theirs. The kernel's number for the
-// node tells those apart, and does not depend on which of them ROCR_VISIBLE_DEVICES shows.
+// The kernel puts a partition's number in the PCI function, or else in the highest bits.
+static uint32_t function_of(const lt_hsa_library *hsa, lt_hsa_agent agent) {
+  uint32_t location = lt_hsa_agent_number(hsa, agent, LT_HSA_AMD_AGENT_INFO_BDFID);
+  return (location & 7) | location >> 28;
+}
+
+// Some GPUs have no UUID, and the partitions of one share theirs. The PCI address tells those
+// apart. Unlike a node's number, it does not depend on which GPUs the process may see.
 static void write_uid(const lt_hsa_system *system, size_t index, lt_device_traits *traits) {
   const lt_hsa_library *hsa = &system->library;
   lt_hsa_agent agent = system->gpus.at[index];
   agent_text uuid = text_of(hsa, agent, LT_HSA_AMD_AGENT_INFO_UUID);
-  bool is_unique = *uuid.text && strcmp(uuid.text, "GPU-XX") != 0;
-  for (size_t i = 0; is_unique && i < system->gpus.count; i++)
-    is_unique =
-        i == index ||
-        strcmp(uuid.text, text_of(hsa, system->gpus.at[i], LT_HSA_AMD_AGENT_INFO_UUID).text) != 0;
+  uint32_t function = function_of(hsa, agent);
+  bool is_unique = *uuid.text && strcmp(uuid.text, "GPU-XX") != 0 && !function;
+  LT_FOR_EACH(const lt_hsa_agent, other, system->gpus)
+    if (is_unique && other->handle != agent.handle && !function_of(hsa, *other))
+      is_unique = strcmp(uuid.text, text_of(hsa, *other, LT_HSA_AMD_AGENT_INFO_UUID).text) != 0;
+  uint32_t location = lt_hsa_agent_number(hsa, agent, LT_HSA_AMD_AGENT_INFO_BDFID);
   if (is_unique) snprintf(traits->uid, sizeof traits->uid, "%.47s", uuid.text);
   else
-    snprintf(traits->uid, sizeof traits->uid, "%.30s-node%u", *uuid.text ? uuid.text : "GPU-XX",
-             lt_hsa_agent_number(hsa, agent, LT_HSA_AMD_AGENT_INFO_DRIVER_NODE_ID));
+    snprintf(traits->uid, sizeof traits->uid, "%.20s-%04x:%02x:%02x.%x",
+             *uuid.text ? uuid.text : "GPU-XX",
+             lt_hsa_agent_number(hsa, agent, LT_HSA_AMD_AGENT_INFO_DOMAIN), location >> 8 & 0xff,
+             location >> 3 & 0x1f, function);
 }
 
 static lt_device_traits read_traits(const lt_hsa_system *system, size_t index) {

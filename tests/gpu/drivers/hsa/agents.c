@@ -54,7 +54,8 @@ static hsa_status_t describe_gpu(const agent *gpu, int attribute, void *value) {
   case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT: ANSWER(uint32_t, model->compute_units);
   case HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU: ANSWER(uint32_t, model->waves_per_unit);
   case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU: ANSWER(uint32_t, model->wave_size / 16);
-  case HSA_AMD_AGENT_INFO_BDFID: ANSWER(uint32_t, (gpu->serial + 1) << 8);
+  case HSA_AMD_AGENT_INFO_BDFID: ANSWER(uint32_t, (gpu->card + 1) << 8 | gpu->partition);
+  case HSA_AMD_AGENT_INFO_DOMAIN: ANSWER(uint32_t, 0);
   case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS: ANSWER(bool, gpu->is_apu);
   case AGENT_INFO_MEMORY_AVAILABLE: ANSWER(uint64_t, gpu->device.capacity - gpu->device.used);
   case AGENT_INFO_TIMESTAMP_FREQUENCY: ANSWER(uint64_t, 100000000);
@@ -82,7 +83,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t handle, hsa_agent_info_t attribute, 
   case HSA_AGENT_INFO_PROFILE: ANSWER(uint32_t, gpu ? HSA_PROFILE_BASE : HSA_PROFILE_FULL);
   case HSA_AGENT_INFO_MACHINE_MODEL: ANSWER(uint32_t, HSA_MACHINE_MODEL_LARGE);
   case HSA_AGENT_INFO_NODE:
-  case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID: ANSWER(uint32_t, gpu ? asked->serial + 1 : 0);
+  case HSA_AMD_AGENT_INFO_DRIVER_NODE_ID: ANSWER(uint32_t, asked->node);
   case HSA_AMD_AGENT_INFO_CACHELINE_SIZE: ANSWER(uint32_t, 64);
   case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY: ANSWER(uint32_t, 2100);
   default:

@@ -29,6 +29,9 @@ static void apply_option(agent *gpu, const char *option) {
   else if (!strcmp(option, "sramecc-") && gpu->sramecc) gpu->sramecc = OFF;
   else if (!strcmp(option, "recent")) gpu->is_recent = true;
   else if (!strcmp(option, "alone")) gpu->is_alone = true;
+  else if (!strcmp(option, "nameless")) gpu->is_nameless = true;
+  else if (!strcmp(option, "partition")) gpu->partition = 1;
+  else if (!strcmp(option, "hidden")) gpu->is_hidden = true;
   else if (!strncmp(option, "megabytes=", 10))
     gpu->device.capacity = strtoull(option + 10, NULL, 10) << 20;
   else stop_at(option);
@@ -59,7 +62,7 @@ static void show(const agent *gpu) {
 
 static bool is_named(const agent *gpu, const char *word) {
   char number[12], uuid[21];
-  snprintf(number, sizeof number, "%u", gpu->serial);
+  snprintf(number, sizeof number, "%u", gpu->node - 1);
   write_uuid(gpu, uuid);
   return !strcmp(word, number) || !strcasecmp(word, uuid);
 }
@@ -87,8 +90,14 @@ bool describe_machine(void) {
   snprintf(text, sizeof text, "%s", described);
   agent gpus[MOST_AGENTS - 1];
   unsigned count = 0;
-  for (char *rest = text; rest && count < MOST_AGENTS - 1; count++)
-    gpus[count] = parse_gpu(strsep(&rest, ","), count);
+  char *rest = text;
+  for (unsigned serial = 0, card = 0; rest && count < MOST_AGENTS - 1; serial++) {
+    agent gpu = parse_gpu(strsep(&rest, ","), serial);
+    gpu.card = card = gpu.partition ? card : serial;
+    gpu.partition = serial - card;
+    gpu.node = count + 1;
+    if (!gpu.is_hidden) gpus[count++] = gpu;
+  }
   agent_count = 1;
   if (visible) show_listed(gpus, count, visible);
   else
@@ -103,7 +112,8 @@ agent *find_agent(hsa_agent_t handle) {
 hsa_agent_t handle_of(const agent *known) { return (hsa_agent_t){FIRST_AGENT + known->index}; }
 
 void write_uuid(const agent *known, char uuid[21]) {
-  if (known->processor) snprintf(uuid, 21, "GPU-5ca1ab1e%08x", known->serial);
+  if (known->is_nameless) snprintf(uuid, 21, "GPU-XX");
+  else if (known->processor) snprintf(uuid, 21, "GPU-5ca1ab1e%08x", known->card);
   else snprintf(uuid, 21, "CPU-XX");
 }
 

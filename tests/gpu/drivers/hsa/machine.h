@@ -7,6 +7,9 @@
 //     recent       as on a newer runtime: a generic ISA, the later attributes and a smaller grid
 //     alone        has no path to another GPU's memory
 //     megabytes=N  of memory
+//     nameless     has no UUID
+//     partition    is the next part of the GPU before it, with the same UUID
+//     hidden       as by a cgroup: the runtime numbers its nodes without it
 //   HSA_XNACK, HSA_ENABLE_SDMA and ROCR_VISIBLE_DEVICES act as they do on the real runtime.
 #ifndef LIGHTER_TESTS_HSA_MACHINE_H
 #define LIGHTER_TESTS_HSA_MACHINE_H
@@ -39,8 +42,10 @@ typedef struct {
   const processor *processor; // null for the CPU
   unsigned index;             // the CPU has 0
   unsigned serial;            // the same whichever GPUs are visible
+  unsigned node;              // among those that are not hidden
+  unsigned card, partition;
   feature xnack, sramecc;
-  bool is_apu, is_recent, is_alone;
+  bool is_apu, is_recent, is_alone, is_nameless, is_hidden;
   core_device device;
 } agent;
 
