@@ -4,6 +4,7 @@
 # so a name that it uses and that is not listed here is undefined.
 set(services
   # From the runtime.
+  lt_amd_code_check_host_calls lt_amd_code_may_use
   lt_amd_kernels_read lt_backends lt_backoff_wait lt_backoff_would_sleep lt_btree_clear lt_btree_put
   lt_btree_remove lt_convention_of lt_convention_refuse lt_copy lt_copy_rows lt_cpu_backend lt_elf_bytes_of
   lt_elf_open lt_elf_segment lt_environment lt_extents_give lt_extents_take lt_fail lt_flush_before_death

@@ -1,5 +1,7 @@
 #include "backend/hsa/module.h"
 
+#include "image/amd_code.h"
+
 #include <stdio.h>
 
 enum { ABI_OF_V4 = 2, ABI_OF_V5 = 3, ABI_OF_V6 = 4 };
@@ -65,6 +67,7 @@ lt_status lt_hsa_module_load(lt_gpu_context *context, const lt_image *image,
                              lt_gpu_module **module) {
   LT_TRY(lt_hsa_fault_check(context));
   if (image->format != LT_IMAGE_ELF) return lt_fail("it is not a code object");
+  LT_TRY(lt_amd_code_check_host_calls(&image->elf));
   lt_gpu_module *loaded = calloc(1, sizeof *loaded + image->bytes.size);
   if (!loaded) return lt_out_of_memory();
   loaded->context = context;
