@@ -70,6 +70,12 @@ class Hsa(BackEndChecks, unittest.TestCase):
         self.assert_clean(done, "2 devices, ran on the device\n")
         self.assertEqual([launch["device"] for launch in done.events("launch")], ["hsa3"])
 
+    def test_only_an_image_that_calls_malloc_gets_a_heap(self):
+        for done, heaps in ((self.machine.case("heap_memory_outlives_its_kernel"), 1),
+                            (self.machine.scenario("transient"), 0)):
+            self.assertEqual((done.returncode, done.stderr), (0, ""))
+            self.assertEqual([block["size"] for block in done.events("allocate")].count(512 << 20), heaps)
+
     def test_a_queue_is_used_round_and_round(self):
         done = self.machine.scenario("transient", 1500)
         self.assert_clean(done)

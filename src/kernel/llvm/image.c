@@ -1,12 +1,14 @@
 // An image of LLVM's: what its device runtime must be told before any of its code runs, and its
 // constructors and destructors.
 #include "base/settings.h"
+#include "image/amd_code.h"
 #include "kernel/llvm/llvm.h"
 
 #include <stdio.h>
 
 // The device's malloc never reuses memory, and does not notice when it runs out.
 #define USUAL_HEAP (512 * LT_MIB)
+#define HEAP_VARIABLE "__omp_rtl_device_memory_pool"
 
 // Up to clang 16 it ends after the fourth field.
 typedef struct {
@@ -75,12 +77,11 @@ static lt_status describe_device(lt_kernel_image *image) {
   return write_global(image, global, &told, sizeof told);
 }
 
-// NVIDIA's images have the variable too, but use the driver's malloc.
 static lt_status provide_heap(lt_kernel_image *image) {
   lt_llvm_image *own = image->state;
   lt_range global;
-  if (own->machine != EM_AMDGPU) return LT_OK;
-  LT_TRY(find(image, "__omp_rtl_device_memory_pool", &global));
+  if (!own->needs_heap) return LT_OK;
+  LT_TRY(find(image, HEAP_VARIABLE, &global));
   if (!global.address) return LT_OK;
   size_t wanted = lt_setting_value(LT_SETTING_HEAP_SIZE), size = wanted ? wanted : USUAL_HEAP;
   while (!image->services->grow(image, &own->heap, size))
@@ -242,6 +243,8 @@ static lt_status open_image(lt_kernel_image *image, const lt_image *file, const 
   lt_llvm_image *own = calloc(1, sizeof *own + size);
   if (!own) return lt_out_of_memory();
   own->machine = file->target.machine;
+  // NVIDIA's images have the variable too, but use the driver's malloc.
+  own->needs_heap = own->machine == EM_AMDGPU && lt_amd_code_may_use(&file->elf, HEAP_VARIABLE);
   own->convention = lt_convention_of(file);
   memcpy(own->routine_names, facts, size);
   image->state = own;

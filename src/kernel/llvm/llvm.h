@@ -7,6 +7,7 @@
 
 typedef struct {
   uint16_t machine;
+  bool needs_heap;
   lt_convention convention;
   const lt_image_extras *extras; // from its start on
   lt_memory indirect_table, heap;
