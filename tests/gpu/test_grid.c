@@ -78,10 +78,55 @@ UNIT_TEST(a_bare_kernel_gets_its_grid_or_a_message) {
   assert_fails_with(choose(&bare, &launch, &grid), "70000 teams of 5 threads along y");
 }
 
+// The variables that ROCm's compilers put beside a kernel.
+static uint8_t rocm_mode, rocm_is_spread;
+
+static lt_status find_companion(lt_kernel_image *image, const char *name, lt_range *global) {
+  static const uint16_t threads = 64;
+  (void)image;
+  *global = !strcmp(name, "k_wg_size")        ? (lt_range){(uintptr_t)&threads, sizeof threads}
+            : !strcmp(name, "k_exec_mode")    ? (lt_range){(uintptr_t)&rocm_mode, 1}
+            : !strcmp(name, "k_multi_device") ? (lt_range){(uintptr_t)&rocm_is_spread, 1}
+                                              : (lt_range){0};
+  return LT_OK;
+}
+
+static lt_status copy_out(lt_kernel_image *image, lt_op op, const lt_launch *launch) {
+  (void)image, (void)launch;
+  memcpy((void *)op.to, (const void *)op.from, op.size);
+  return LT_OK;
+}
+
+static lt_status prepare_from_rocm(uint8_t mode, lt_llvm_kernel *prepared) {
+  static const lt_kernel_services services = {.find_global = find_companion, .run = copy_out};
+  static lt_llvm_image own = {.machine = EM_AMDGPU};
+  lt_kernel_image image = {.services = &services, .device = &device, .state = &own};
+  lt_kernel kernel = {.image = &image, .name = "k"};
+  rocm_mode = mode;
+  LT_TRY(lt_llvm_prepare(&kernel));
+  *prepared = *(lt_llvm_kernel *)kernel.state;
+  free(kernel.state);
+  return LT_OK;
+}
+
+UNIT_TEST(amdclangs_loops_get_a_grid_and_its_reductions_a_message) {
+  lt_llvm_kernel kernel;
+  for (uint8_t mode = 4; mode <= 7; mode++) {
+    bool has_loop = mode % 2;
+    assert_ok(prepare_from_rocm(mode, &kernel));
+    assert_grid(&kernel, (lt_launch){.trip_count = 640001}, has_loop ? 3200 : 10001, 64);
+  }
+  assert_fails_with(prepare_from_rocm(8, &kernel), "-fno-openmp-target-xteam-reduction");
+  assert_fails_with(prepare_from_rocm(9, &kernel), "unknown execution mode 9");
+  rocm_is_spread = 1;
+  assert_fails_with(prepare_from_rocm(2, &kernel), "-fopenmp-target-multi-device");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_limit_on_all_threads_allows_more_teams_the_smaller_they_are),
       cmocka_unit_test(clauses_are_met_within_the_limits),
+      cmocka_unit_test(amdclangs_loops_get_a_grid_and_its_reductions_a_message),
       cmocka_unit_test(a_loop_gets_teams_for_its_trip_count),
       cmocka_unit_test(the_environment_counts_only_without_a_clause),
       cmocka_unit_test(a_bare_kernel_gets_its_grid_or_a_message)};

@@ -119,6 +119,15 @@ class GenericCodeObjectOfVersion6(unittest.TestCase):
         self.assertEqual((done.returncode, done.events("launch")), (1, []))
         self.assertRegex(done.stderr, r"^lighter: error: .*C library for GPUs of LLVM 18 or 19.*\n$")
 
+    def test_rocms_host_services_are_refused(self):
+        header = Path(SCRATCH.name, "from_rocm.h")
+        header.write_text("short __omp_offloading_1_2_f_l3_wg_size = 256;\n"
+                          "#pragma omp declare target(__omp_offloading_1_2_f_l3_wg_size)\n")
+        for client in ("__needs_host_services", "__llvm_rpc_client"):
+            done = self.run_grid(1, f"-DCLIENT={client}", "-include", header)
+            self.assertEqual((done.returncode, done.events("launch")), (1, []))
+            self.assertRegex(done.stderr, r"^lighter: error: .*needs ROCm's host services.*\n$")
+
     def test_a_bare_kernel_gets_its_three_dimensions(self):
         done = self.run_grid(7)
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, f"{24 * 70}\n", ""))

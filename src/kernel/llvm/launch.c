@@ -45,6 +45,33 @@ static lt_status read_companion(const lt_kernel *kernel, const char *suffix, lt_
 
 static uint32_t positive(int32_t value) { return value > 0 ? (uint32_t)value : 0; }
 
+// ROCm's compilers give each kernel a team size, and keep its mode outside its environment.
+static lt_status adapt_to_rocm(const lt_kernel *kernel, stored_environment *stored) {
+  enum { OLD_NO_LOOP = 4, OLD_BIG_JUMP_LOOP = 5, BIG_JUMP_LOOP = 7, CROSS_TEAM_REDUCTION = 8 };
+  uint16_t threads = 0;
+  uint8_t is_spread = 0;
+  size_t size;
+  LT_TRY(read_companion(kernel, "_wg_size", (lt_range){(uintptr_t)&threads, 2}, &size));
+  if (!size) return LT_OK;
+  LT_TRY(read_companion(kernel, "_exec_mode", (lt_range){(uintptr_t)&stored->mode, 1}, &size));
+  LT_TRY(read_companion(kernel, "_multi_device", (lt_range){(uintptr_t)&is_spread, 1}, &size));
+  // The host's code has sized its buffers for the grid that ROCm's runtime would choose.
+  if (stored->mode == CROSS_TEAM_REDUCTION)
+    return lt_fail(
+        "it is one of amdclang's cross-team reductions, which need ROCm's runtime; build "
+        "it with -fno-openmp-target-xteam-reduction");
+  if (is_spread)
+    return lt_fail("amdclang built it for several devices at once, which needs ROCm's runtime; "
+                   "build it without -fopenmp-target-multi-device");
+  if (stored->mode == OLD_NO_LOOP) stored->mode = LT_LLVM_SPMD_LOOPLESS;
+  // Its threads stride over the loop by the size of the grid, whichever that is.
+  if (stored->mode == OLD_BIG_JUMP_LOOP || stored->mode == BIG_JUMP_LOOP)
+    stored->mode = LT_LLVM_SPMD;
+  if (threads && (stored->most_threads <= 0 || stored->most_threads > threads))
+    stored->most_threads = threads;
+  return LT_OK;
+}
+
 lt_status lt_llvm_prepare(lt_kernel *kernel) {
   stored_environment stored = {0};
   size_t size, old_size = 0;
@@ -52,6 +79,8 @@ lt_status lt_llvm_prepare(lt_kernel *kernel) {
                         (lt_range){(uintptr_t)&stored, sizeof stored}, &size));
   if (!size)
     LT_TRY(read_companion(kernel, "_exec_mode", (lt_range){(uintptr_t)&stored.mode, 1}, &old_size));
+  if (((const lt_llvm_image *)kernel->image->state)->machine == EM_AMDGPU)
+    LT_TRY(adapt_to_rocm(kernel, &stored));
   if (stored.mode > LT_LLVM_MADE_SPMD && stored.mode != LT_LLVM_SPMD_LOOPLESS)
     return lt_fail("it has the unknown execution mode %d", stored.mode);
   lt_llvm_kernel *own = malloc(sizeof *own);
