@@ -42,6 +42,15 @@ LT_EXPORT int tgt_pause_resource(int kind, int number) {
   return !lt_pause_devices(number, number, kind == HARD);
 }
 
+// ROCm's own. Code from amdclang sizes the buffers of its reductions by it.
+LT_EXPORT int ompx_get_team_procs(int number) {
+  lt_device *device;
+  if (!lt_routine_device(number, __func__, &device) || !device) return 1;
+  lt_device_info info;
+  device->backend->describe(lt_devices.slots[number].index, &info);
+  return info.compute_units;
+}
+
 LT_EXPORT int __tgt_print_device_info(int64_t number) {
   lt_device *device;
   if (number != (int)number || !lt_routine_device((int)number, __func__, &device) || !device)
