@@ -35,7 +35,8 @@ lt_thread_facts lt_thread_examine(pid_t process, pid_t thread) {
   for (int number = STATE_FIELD; field && number < THREADS_FIELD; number++)
     field = strchr(field + 1, ' ');
   if (!field) return (lt_thread_facts){0};
-  lt_thread_facts facts = {"", name_end[2] == 'Z', (int)strtol(field, NULL, 10) - 1};
+  lt_thread_facts facts = {"", name_end[2] == 'Z', (int)strtol(field, NULL, 10) - 1,
+                           (pid_t)strtol(name_end + 3, NULL, 10)};
   snprintf(facts.name, sizeof facts.name, "%.*s", (int)(name_end - name - 1), name + 1);
   return facts;
 }

@@ -13,7 +13,8 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
 typedef struct {
   char name[16];
   bool has_ended;
-  int others; // in its process, which for a main thread may go on after it has ended
+  int others;   // in its process, which for a main thread may go on after it has ended
+  pid_t parent; // of its process
 } lt_thread_facts;
 
 // `process` 0 is this one, and `thread` 0 the main one. All zero if /proc does not tell.
