@@ -1,7 +1,9 @@
 #include "requests.h"
 
+#include "base/backoff.h"
 #include "base/log.h"
 #include "base/object.h"
+#include "base/thread.h"
 #include "confinement.h"
 #include "images.h"
 #include "libraries.h"
@@ -11,6 +13,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,16 +56,43 @@ static lt_status change_pages(const lt_server *server, const lt_command *command
   return LT_OK;
 }
 
-// Another node may not have it.
-static lt_status change_folder(lt_bytes bytes) {
+static void *enter_own_descriptors(void *error) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/fd", (int)gettid());
+  *(int *)error = chdir(path) == 0 ? 0 : errno;
+  return NULL;
+}
+
+// In a folder of a thread that has ended. From one that has merely been removed, ".." still leads
+// out, and no permission stops root.
+static lt_status stand_nowhere(void) {
+  enum { PATIENCE_MS = 5000 };
+  pthread_t thread;
+  int entry_error = 0, error = lt_thread_start(&thread, NULL, enter_own_descriptors, &entry_error);
+  if (!error) pthread_join(thread, NULL);
+  if (error || entry_error) return lt_fail("%s", strerror(error ? error : entry_error));
+  for (lt_backoff backoff = {0}; access("../..", F_OK) == 0; lt_backoff_wait(&backoff))
+    if (lt_backoff_exceeds(&backoff, PATIENCE_MS)) return lt_fail("/proc does not allow that");
+  return LT_OK;
+}
+
+// Another node may not have it. A relative path must then fail, and not lead to some other file.
+static lt_status change_folder(const lt_command *command, lt_bytes bytes) {
   static const char topic;
   const char *path = (const char *)bytes.at;
   if (!bytes.size || path[bytes.size - 1]) return lt_damaged_request();
-  if (chdir(path) != 0)
+  if (chdir(path) == 0) return LT_OK;
+  const char *cause = strerror(errno);
+  lt_status status = stand_nowhere();
+  if (status)
+    return lt_status_wrap(
+        status, "its worker can neither enter the program's folder '%.600s' (%s) nor leave its own",
+        path, cause);
+  if (command->subject)
     lt_log_warning(NULL, &topic,
-                   lt_fail("kernels stay in their worker's folder, since it cannot enter the "
-                           "program's, '%.600s': %s",
-                           path, strerror(errno)));
+                   lt_fail("relative paths fail in kernels, since their worker cannot enter the "
+                           "program's folder '%.600s': %s",
+                           path, cause));
   return LT_OK;
 }
 
@@ -109,7 +139,7 @@ static lt_status carry_out(lt_server *server, const lt_command *command, lt_byte
   case LT_COMMAND_ALLOCATE: return allocate(server, command);
   case LT_COMMAND_RELEASE: return lt_served_release(server->device, command->subject);
   case LT_COMMAND_COPY: return lt_work_copy_across(server, command, bytes);
-  case LT_COMMAND_FOLDER: return change_folder(bytes);
+  case LT_COMMAND_FOLDER: return change_folder(command, bytes);
   case LT_COMMAND_ENVIRONMENT: return change_environment(bytes);
   case LT_COMMAND_CLOSE:
   case LT_COMMAND_REOPEN:

@@ -18,8 +18,8 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
   image->device = (lt_remote_device *)device;
   lt_call call;
   lt_call_begin(&call, image->device);
+  lt_surroundings_note_image(image->device, copy);
   if (!lt_machine_is_gpu(image->device->machine)) {
-    lt_surroundings_note_image(image->device, &copy->elf);
     lt_remote_libraries_drop_unused(&copy->elf);
     lt_remote_libraries_of(&copy->elf, open_library, &call);
   }
@@ -85,7 +85,7 @@ lt_status lt_remote_start_image(lt_backend_image *loaded, const lt_image_extras 
     add_routine(&call, number, LT_WIRE_DESTRUCTORS, *routine);
   LT_FOR_EACH(const lt_counterpart, pair, extras->counterparts)
     lt_call_add(&call, LT_COMMAND(ADD_EXTRAS, number, LT_WIRE_COUNTERPARTS), pair, sizeof *pair);
-  lt_surroundings_update(&call);
+  lt_surroundings_send(&call, true);
   lt_remote_flush_output();
   lt_call_reserve(&call, LT_COMMAND(START, number, (uint64_t)*image->device->place.device_count));
   return lt_call_end(&call);

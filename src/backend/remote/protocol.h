@@ -42,7 +42,7 @@ typedef enum {
   LT_COMMAND_COPY,     // rows of `amount` bytes to `subject`: lt_wire_copy
   LT_COMMAND_NOTIFY,   // streams one byte, which tells that the commands before it are complete
   LT_COMMAND_PLACE,    // the bytes are the source line of kernel `subject`
-  LT_COMMAND_FOLDER,   // the bytes are the path of the program's current one
+  LT_COMMAND_FOLDER,   // the bytes are the program's current one; `subject` is whether to warn
   LT_COMMAND_ENVIRONMENT, // the bytes are all its variables, each ended by a null byte
 } lt_command_kind;
 

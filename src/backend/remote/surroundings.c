@@ -2,6 +2,7 @@
 
 #include "image/shared_object.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -58,7 +59,13 @@ static bool mentions(lt_bytes names, const char *name) {
   return names.size && memmem(names.at, names.size, name, strlen(name));
 }
 
-void lt_surroundings_note_image(lt_remote_device *device, const lt_elf *image) {
+void lt_surroundings_note_image(lt_remote_device *device, const lt_image *copy) {
+  if (lt_machine_is_gpu(device->machine)) {
+    // With that, the worker opens files for its kernels.
+    if (mentions(copy->bytes, "__llvm_rpc_client")) device->followed |= FOLDER;
+    return;
+  }
+  const lt_elf *image = &copy->elf;
   lt_bytes names = lt_elf_bytes_of(image, ".dynstr");
   survey found = {mentions(names, "_ZN7Fortran7runtime"), 0};
   if (mentions(names, "_FortranAioBeginOpen")) found.uses |= FOLDER;
@@ -76,13 +83,19 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 32;
 }
 
-static void send_folder(lt_call *call, uint64_t *sent) {
+static void send_folder(lt_call *call, bool is_used, uint64_t *sent) {
   char path[PATH_MAX];
-  uint64_t hash = 1;
-  if (!getcwd(path, sizeof path)) return; // it has been removed
+  uint64_t hash = 1 + is_used;
+  if (!getcwd(path, sizeof path)) {
+    if (errno == ENOMEM) {
+      call->failure = lt_out_of_memory();
+      return;
+    }
+    *path = '\0'; // it has been removed or is too deep, so no worker can enter it
+  }
   for (const char *at = path; *at; at++) hash = mix(hash, (unsigned char)*at);
   if (hash == *sent) return;
-  lt_call_add(call, LT_COMMAND(FOLDER, 0, 0), path, strlen(path) + 1);
+  lt_call_add(call, LT_COMMAND(FOLDER, is_used, 0), path, strlen(path) + 1);
   lt_call_flush(call);
   if (!call->failure) *sent = hash;
 }
@@ -109,12 +122,14 @@ static void send_environment(lt_call *call, uint64_t *sent) {
 }
 
 // Other launches wait until a change has arrived.
-void lt_surroundings_send(lt_call *call) {
+void lt_surroundings_send(lt_call *call, bool is_start) {
   lt_remote_device *device = call->device;
   lt_call_take_channel(call); // before the lock, since those who wait for that may have them all
   if (call->failure) return;
   lt_mutex_lock(&device->surroundings_lock);
-  if (device->followed & FOLDER) send_folder(call, &device->folder_hash);
+  bool uses_folder = device->followed & FOLDER;
+  if (uses_folder || (is_start && device->rank))
+    send_folder(call, uses_folder, &device->folder_hash);
   if (device->followed & ENVIRONMENT) send_environment(call, &device->environment_hash);
   lt_mutex_unlock(&device->surroundings_lock);
 }

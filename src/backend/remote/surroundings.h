@@ -5,14 +5,16 @@
 
 #include "backend/remote/call.h"
 
-// For a CPU image that the device is to load.
-void lt_surroundings_note_image(lt_remote_device *device, const lt_elf *image);
+// For an image that the device is to load.
+void lt_surroundings_note_image(lt_remote_device *device, const lt_image *copy);
 
-void lt_surroundings_send(lt_call *call);
+// At the start of an image, another rank gets the folder in any case: the launcher may have put it
+// elsewhere, and a library that a kernel calls may open files.
+void lt_surroundings_send(lt_call *call, bool is_start);
 
-// Before the worker runs the program's code.
+// Before a launch.
 static inline void lt_surroundings_update(lt_call *call) {
-  if (LT_UNLIKELY(call->device->followed)) lt_surroundings_send(call);
+  if (LT_UNLIKELY(call->device->followed)) lt_surroundings_send(call, false);
 }
 
 #endif
