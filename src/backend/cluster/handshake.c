@@ -71,10 +71,7 @@ static bool is_gpu(const lt_rank_device *entry) {
   return lt_machine_is_gpu(entry->is.traits.target.machine);
 }
 
-static bool is_rank_0s(const lt_rank_device *entry) {
-  char host[sizeof entry->worker->host] = "";
-  gethostname(host, sizeof host - 1);
-  if (strcmp(host, entry->worker->host) != 0) return false;
+static bool has_uid_of_rank_0s(const lt_rank_device *entry) {
   for (const lt_backend *const *kind = lt_backends; *kind; kind++) {
     if ((*kind)->machine != entry->is.traits.target.machine ||
         !lt_setting_allows_kind((*kind)->kind))
@@ -86,6 +83,12 @@ static bool is_rank_0s(const lt_rank_device *entry) {
       if (strcmp(own->traits(index).uid, entry->is.traits.uid) == 0) return true;
   }
   return false;
+}
+
+static bool is_rank_0s(const lt_rank_device *entry) {
+  char host[sizeof entry->worker->host] = "";
+  gethostname(host, sizeof host - 1);
+  return strcmp(host, entry->worker->host) == 0 && has_uid_of_rank_0s(entry);
 }
 
 static bool is_same_gpu(const lt_rank_device *one, const lt_rank_device *other) {
@@ -113,6 +116,19 @@ static void deal_gpus(lt_rank_devices *seen, int *shares, bool *is_dealt) {
   }
 }
 
+// A GPU without a UUID has a uid that is unique only on its own node. The first one keeps it.
+static void tell_nodes_apart(lt_rank_devices gpus) {
+  for (size_t at = gpus.count; at-- > 0;) {
+    lt_rank_device *entry = &gpus.at[at];
+    lt_device_traits own = entry->is.traits;
+    bool is_taken = has_uid_of_rank_0s(entry);
+    for (size_t earlier = 0; !is_taken && earlier < at; earlier++)
+      is_taken = strcmp(gpus.at[earlier].is.traits.uid, own.uid) == 0;
+    if (is_taken)
+      snprintf(entry->is.traits.uid, sizeof own.uid, "%.31s-rank%d", own.uid, entry->worker->rank);
+  }
+}
+
 static lt_status choose(lt_rank_devices *seen, size_t worker_count, lt_rank_devices *devices) {
   int *shares = calloc(worker_count + 1, sizeof *shares);
   bool *is_dealt = calloc(seen->count + 1, sizeof *is_dealt);
@@ -121,6 +137,7 @@ static lt_status choose(lt_rank_devices *seen, size_t worker_count, lt_rank_devi
     deal_gpus(seen, shares, is_dealt);
     LT_FOR_EACH(const lt_rank_device, entry, *seen)
       if (is_gpu(entry) && entry->index >= 0) LT_VECTOR_NEXT(*devices) = *entry;
+    tell_nodes_apart(*devices);
     LT_FOR_EACH(const lt_rank_device, entry, *seen)
       if (!is_gpu(entry) && !shares[entry->worker->rank]) LT_VECTOR_NEXT(*devices) = *entry;
   }
