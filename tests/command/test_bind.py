@@ -45,10 +45,38 @@ class Bind(Case):
         self.assertEqual(devices_of(7, program(), options=["--cpu-devices=3"]), [0, 1, 2, 0, 1, 2, 0])
 
     def test_each_launcher_is_heard_and_the_innermost_first(self):
-        for variable in (RANK, "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"):
+        for variable in (RANK, "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID",
+                         "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"):
             with self.subTest(variable):
                 settings = {"SLURM_LOCALID": "1", "OMP_DEFAULT_DEVICE": "0", variable: " 6 "}
                 self.assert_result(bound(program(), **settings), 0, "2\n")
+
+    def under(self, parent, script, settings):
+        """The device and the report's name of a rank that a shell starts, below a process of that name."""
+        folder = self.scratch()
+        (folder / parent).symlink_to(shutil.which("sh"))
+        done = run(folder / parent, "-c", '"$@"; exit', parent, "sh", "-c", f'{script} "$@"; exit', "sh", LIGHTER,
+                   "profile", "--bind", "--cpu-devices=8", "--json", folder / "out.json", "--", program(),
+                   env={**os.environ, **settings})
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return int(done.stdout), [path.name for path in folder.glob("out*")]
+
+    def test_the_nearest_launcher_counts_whatever_others_have_left(self):
+        launchers = {"orted": ("OMPI_COMM_WORLD_RANK", RANK), "hydra_pmi_proxy": ("PMI_RANK", "MPI_LOCALRANKID"),
+                     "mpispawn": ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK"),
+                     "palsd": ("PALS_RANKID", "PALS_LOCAL_RANKID"), "flux-shell": ("FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID"),
+                     "slurmstepd": ("SLURM_PROCID", "SLURM_LOCALID")}
+        everyone = {"PMIX_RANK": "99", "SLURM_STEP_NUM_TASKS": "64"}
+        for number, (in_job, on_node) in enumerate(launchers.values(), 1):
+            everyone |= {in_job: str(10 + number), on_node: str(number)}
+        for number, parent in enumerate(launchers, 1):
+            with self.subTest(parent):
+                self.assertEqual(self.under(parent, "", everyone), (number, [f"out.rank{10 + number}.json"]))
+        batch = {**everyone, "SLURM_STEP_NUM_TASKS": ""}
+        self.assertEqual(self.under("slurmstepd", "", batch), (6, ["out.json"]))
+        self.assertEqual(self.under("slurmstepd", "PMI_RANK=7 MPI_LOCALRANKID=7", batch), (7, ["out.rank7.json"]))
+        self.assertEqual(self.under("unknown", "", {"PMIX_RANK": "0", "PMI_RANK": "3", "MPI_LOCALRANKID": "1"}),
+                         (1, ["out.rank3.json"]))
 
     def test_without_a_rank_it_warns_and_a_bad_one_is_refused(self):
         done = bound(program(), OMP_DEFAULT_DEVICE="3")
