@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -294,6 +295,49 @@ TEST(a_thread_that_starts_beside_mpi_is_the_programs) {
   CHECK(!pthread_create(&thread, NULL, outlive_the_first, NULL));
   while (!has_offloaded) usleep(1000); // MPICH cannot start once the main thread has ended
   pthread_exit(NULL);
+}
+
+static void offload_at_exit(void) {
+#pragma omp target
+  puts("at exit");
+}
+
+TEST(an_ended_thread_was_first_and_an_exit_handler_is_last) {
+  pthread_t thread;
+  atexit(offload_at_exit);
+  CHECK(!pthread_create(&thread, NULL, offload_once, NULL) && !pthread_join(thread, NULL));
+}
+
+static void *offload_for_long(void *unused) {
+#pragma omp target device(0)
+  sleep(30);
+  return unused;
+}
+
+TEST(fails_beside_a_running_kernel) {
+  pthread_t thread;
+  offload_once(NULL);
+  CHECK(!pthread_create(&thread, NULL, offload_for_long, NULL));
+  usleep(100 * 1000);
+#pragma omp target device(77)
+  puts("never");
+}
+
+TEST(a_plugins_constructor_is_first) { CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW)); }
+
+// A folder that has been removed is one that no worker can enter.
+TEST(relative_paths_fail_where_the_folder_is_missing) {
+  char home[4096];
+  int opened = -1;
+  CHECK(!chdir(getenv("MEETING")) && getcwd(home, sizeof home));
+  close(creat("file", 0600));
+  for (int round = 0; round < 3; round++) {
+    CHECK(round == 1 ? !mkdir("gone", 0700) && !chdir("gone") && !rmdir("../gone") : !chdir(home));
+#pragma omp target map(from : opened)
+    opened = !access("file", R_OK) + (creat("new", 0600) >= 0) +
+             !access("../../../../../../../../etc", F_OK);
+    printf("%d ", opened);
+  }
 }
 
 TEST(main_returns_with_regions_queued) {

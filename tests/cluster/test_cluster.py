@@ -14,6 +14,7 @@ from support import BUILD, ENDLESS_STDIN, LIGHTER, TESTS, Case, lighter, plain_b
 
 CASES_PROGRAM = BUILD / "tests/cluster/cluster_cases"
 SOURCE = TESTS / "cluster/cluster_cases.c"
+WATCH = ("env", f"LD_PRELOAD={BUILD / 'tests/cluster/libmpi_watch.so'}")
 HOST = re.escape(socket.gethostname())
 NEEDS_SHARED_MEMORY = "pinned_and_managed_memory_need_no_map"
 # The MPI libraries leak, and UCX's hooks into mmap do not go with a sanitizer's.
@@ -126,6 +127,37 @@ class WithEitherMpi:
         self.assertEqual((done.returncode, done.stdout), (1, ""))
         self.assertRegex(messages(done)[0], "error: the program calls MPI_Init_thread itself.*'lighter run --bind'")
 
+    @plain_build_only
+    def test_mpi_ends_on_its_first_thread_with_nothing_left_and_before_its_exit_handlers(self):
+        program = ("run", "--cluster", "--", CASES_PROGRAM)
+        for words, name, status, output in (
+                (program, "an_ended_thread_was_first_and_an_exit_handler_is_last", 0, "ran\nat exit\n"),
+                (program, "main_ends_by_pthread_exit", 0, "ran\n"),
+                (program, "a_plugins_constructor_is_first", 0, "constructor\n"),
+                (program, "fails_beside_a_running_kernel", 1, "ran\n"),
+                (("run", "--cluster", "--", "true"), "", 0, ""),
+                (("devices", "--cluster"), "", 0, None)):
+            with self.subTest(name or words[-1]):
+                done = self.launch("-n", 2, *WATCH, LIGHTER, *words, HARNESS_CASE=name,
+                                   PLUGIN=str(BUILD / "tests/cluster/cluster_plugin.so"))
+                self.assertEqual((done.returncode, done.stdout), (status, output or done.stdout), done.stderr)
+                self.assertEqual(sorted(re.findall("^watch: (.*)", done.stderr, re.M)),
+                                 ["exit handlers came last"] * (not status) +
+                                 [f"rank {rank} ends on the first thread, after 0 exit handlers, with 0 requests"
+                                  for rank in (0, 1)])
+
+    @plain_build_only
+    def test_workers_add_nothing_to_the_message_of_a_rank_that_stops_while_they_join(self):
+        done = self.launch("-n", 2, *WATCH, LIGHTER, "run", "--cluster", "--", CASES_PROGRAM,
+                           HARNESS_CASE="ends_with_42", WATCH_BREAK="1")
+        self.assert_says(done, "the real cause", 0)
+
+    def test_the_rank_is_this_launchers_whatever_others_have_left(self):
+        stale = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 1, "FLUX_TASK_RANK": 0, "PALS_RANKID": 0, **self.others}
+        done = self.launch("-n", 3, "env", *(f"{name}={value}" for name, value in stale.items()), LIGHTER, "run",
+                           "--cluster", "--", CASES_PROGRAM, HARNESS_CASE="each_device_is_another_process")
+        self.assert_result(done, 0, "2 devices\n")
+
     def installed(self):
         folder = self.scratch()
         for part in ("bin", "lib"):
@@ -153,6 +185,7 @@ class WithEitherMpi:
 @plain_build_only
 class OpenMpi(WithEitherMpi, Job):
     family = "openmpi"
+    others = {"PMI_RANK": 0, "PMI_SIZE": 1, "MPI_LOCALRANKID": 0}
     options = ["--oversubscribe", "--allow-run-as-root", "--bind-to", "none", "--mca", "odls_base_sigkill_timeout", "0"]
 
     def test_the_body_passes(self):
@@ -163,6 +196,7 @@ class Mpich(WithEitherMpi, Job):
     """It starts sooner, so what does not depend on the MPI is here."""
 
     family = "mpich"
+    others = {"PMIX_RANK": 0, "OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 1}
     options = []
 
     def gpus(self, machine):
@@ -191,6 +225,28 @@ class Mpich(WithEitherMpi, Job):
 
         self.assertEqual(listed(), [(0, "sm_80"), (0, "sm_90"), (1, "x86-64"), (2, "x86-64"), (3, "x86-64")])
         self.assertEqual(listed("--devices=cpu"), [(1, "sm_80"), (2, "sm_90"), (3, "x86-64")])
+
+    @plain_build_only
+    def test_amd_gpus_without_a_uuid_are_told_apart_unless_they_are_one(self):
+        if not (DRIVERS / "libhsa-runtime64.so.1").exists():
+            self.skipTest("the stand-in for AMD's runtime was not built")
+        first, second = "gfx90a:nameless,gfx90a:hidden", "gfx90a:hidden,gfx90a:nameless"
+        ranks = [word for gpus, host in (("", "a"), (first, "a"), (second, "a"), (second, "a"), (first, "b"))
+                 for word in (":", "-n", 1, *WATCH, f"STAND_IN_HSA={gpus}", f"WATCH_HOST={host}", LIGHTER,
+                              "devices", "--cluster", "--json", "--devices=hsa")]
+        done = self.launch(*ranks[1:], LD_LIBRARY_PATH=str(DRIVERS))
+        self.assertEqual([(device["rank"], device["uid"]) for device in json.loads(done.stdout)["devices"]],
+                         [(1, "GPU-XX-0000:01:00.0"), (2, "GPU-XX-0000:02:00.0"), (4, "GPU-XX-0000:01:00.0-rank4")])
+
+    def test_crays_gpu_library_is_not_asked_for(self):
+        done = self.job("sh", "-c", "echo $MPICH_GPU_SUPPORT_ENABLED", ranks=2, MPICH_GPU_SUPPORT_ENABLED="1")
+        self.assertEqual((done.returncode, done.stdout), (0, "0\n"), done.stderr)
+
+    def test_relative_paths_fail_on_a_worker_that_lacks_the_folder(self):
+        done = self.case("relative_paths_fail_where_the_folder_is_missing", ranks=2, MEETING=str(self.scratch()))
+        self.assertEqual(done.stdout, "3 0 3 ", done.stderr)
+        self.assertEqual((done.returncode, len(messages(done))), (0, 1), done.stderr)
+        self.assertRegex(messages(done)[0], "warning: .*relative paths")
 
     def test_a_mixed_job_runs_and_copies_between_all_its_devices(self):
         program = PROGRAMS / "machine.fat"

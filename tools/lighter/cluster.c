@@ -20,11 +20,6 @@ enum { USUAL_HELPERS = 8, MOST_HELPERS = 16 };
 static const char *const family_names[] = {"", "Open MPI", "MPICH"};
 static lt_rank_record *record;
 
-static lt_mpi_family family_of_launcher(void) {
-  if (lt_environment("OMPI_COMM_WORLD_RANK")) return LT_MPI_OPEN_MPI;
-  return lt_environment("MPI_LOCALRANKID") ? LT_MPI_MPICH : LT_MPI_AUTO;
-}
-
 static lt_status find_module(lt_mpi_family family, char path[PATH_MAX]) {
   char name[48];
   snprintf(name, sizeof name, "lighter-mpi-%s.so", lt_mpi_family_words[family]);
@@ -46,7 +41,7 @@ static lt_mpi_family guess_family(void) {
 }
 
 static lt_status choose_module(char path[PATH_MAX]) {
-  lt_mpi_family launcher = family_of_launcher(),
+  lt_mpi_family launcher = lt_rank_family(),
                 family = (lt_mpi_family)lt_setting_value(LT_SETTING_MPI);
   if (family && launcher && family != launcher)
     return lt_fail("--mpi asks for the module for %s, but the launcher is %s's",
@@ -68,6 +63,12 @@ static lt_status publish_record(int rank) {
       lt_file_make_unnamed("lighter-rank", (lt_bytes){(unsigned char *)&made, sizeof made}, &file));
   if (setenv(LT_RANK_RECORD_VARIABLE, file.path, 1) != 0) return lt_out_of_memory();
   return lt_rank_record_find(&record);
+}
+
+// Cray's MPICH otherwise aborts for want of its GPU library. MPI only ever gets host memory here.
+static lt_status forgo_gpu_aware_mpi(void) {
+  static const char variable[] = "MPICH_GPU_SUPPORT_ENABLED";
+  return !lt_environment(variable) || setenv(variable, "0", 1) == 0 ? LT_OK : lt_out_of_memory();
 }
 
 // The launcher ends the other ranks at once, so rank 0 has no time to say this.
@@ -94,6 +95,8 @@ static lt_status run_worker(void) {
   lt_child_end_alike(outcome);
 }
 
+void lt_cluster_end(void) { lt_cluster_backend.before_end(false); }
+
 // They wait in MPI_Init until rank 0 has been there too.
 static void dismiss_workers(void) {
   // Nobody can finish what the program began, and MPICH's launcher ends a job only after a signal.
@@ -104,12 +107,12 @@ static void dismiss_workers(void) {
     lt_status status = lt_cluster_backend.prepare();
     if (status) lt_terminal_warn(status);
   }
-  lt_cluster_backend.before_end(false);
+  lt_cluster_end();
 }
 
 lt_status lt_cluster_begin(void) {
-  int rank = lt_rank_in_job();
   if (!lt_setting_value(LT_SETTING_CLUSTER)) return LT_OK;
+  int rank = lt_rank_in_job();
   if (lt_setting_value(LT_SETTING_BIND))
     return lt_fail("--cluster runs the program once, and --bind on every rank; choose one");
   if (rank < 0 || lt_rank_count() == 1) {
@@ -119,6 +122,7 @@ lt_status lt_cluster_begin(void) {
     return lt_settings_load();
   }
   LT_TRY(publish_record(rank));
+  LT_TRY(forgo_gpu_aware_mpi());
   if (rank > 0) return run_worker();
   atexit(dismiss_workers);
   char helpers[8];

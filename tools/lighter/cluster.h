@@ -9,4 +9,7 @@
 // none takes that, this process dismisses the workers when it exits.
 LT_MUST_USE lt_status lt_cluster_begin(void);
 
+// If this process has used the workers itself: dismisses them, ahead of MPI's exit handlers.
+void lt_cluster_end(void);
+
 #endif

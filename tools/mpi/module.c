@@ -14,7 +14,9 @@ static const bool is_for_open_mpi = true;
 static const bool is_for_open_mpi = false;
 #endif
 
-_Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request fits in a message");
+enum { OUT_OF_MEMORY = -1 }; // MPI's own codes are positive
+enum { NAP_NS = 100 * 1000, COMPLETION_NS = 250 * 1000 * 1000 };
+static const char out_of_memory[] = "the host is out of memory";
 
 static int rank_count;
 static struct {
@@ -22,7 +24,55 @@ static struct {
   lt_message out, in;
 } *peers;
 
-static MPI_Request *request_of(lt_message *message) { return (MPI_Request *)&message->request; }
+// Every request must be complete by MPI_Finalize, even if its thread has given up or is stuck.
+static struct request {
+  MPI_Request handle;
+  enum { UNUSED, SENDING, RECEIVING } use;
+  uint32_t next_unused;
+} *requests;
+static uint32_t request_count, first_unused; // the two are equal if all are in use
+
+static LT_COLD bool add_requests(void) {
+  uint32_t count = request_count ? 2 * request_count : 256;
+  struct request *grown = realloc(requests, count * sizeof *grown);
+  if (!grown) return false;
+  for (requests = grown; request_count < count; request_count++)
+    requests[request_count] = (struct request){.next_unused = request_count + 1};
+  return true;
+}
+
+// Null if there is no memory. It stays unused until `keep_request`.
+static MPI_Request *next_request(void) {
+  return first_unused < request_count || add_requests() ? &requests[first_unused].handle : NULL;
+}
+
+static int keep_request(int error, bool is_incoming, lt_message *message) {
+  if (error) return error;
+  struct request *kept = &requests[message->request = first_unused];
+  kept->use = is_incoming ? RECEIVING : SENDING;
+  first_unused = kept->next_unused;
+  return 0;
+}
+
+static void drop_request(uint32_t number) {
+  requests[number].use = UNUSED;
+  requests[number].next_unused = first_unused;
+  first_unused = number;
+}
+
+// MPI_Wait could last for ever, where a rank has died in the middle of a message.
+static void end_request(uint32_t number, uint64_t deadline_ns) {
+  MPI_Request *handle = &requests[number].handle;
+  if (requests[number].use == RECEIVING) MPI_Cancel(handle);
+  for (int is_done = 0; !MPI_Test(handle, &is_done, MPI_STATUS_IGNORE) && !is_done;) {
+    if (lt_now_ns() > deadline_ns) {
+      MPI_Request_free(handle);
+      break;
+    }
+    lt_sleep_ns(NAP_NS);
+  }
+  drop_request(number);
+}
 
 // This one call has the same types in every family. The text's limit does differ.
 static bool is_of_own_family(char why[LT_MPI_TEXT_SIZE]) {
@@ -58,29 +108,39 @@ static bool start(int *rank, int *count, char why[LT_MPI_TEXT_SIZE]) {
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   MPI_Comm_size(MPI_COMM_WORLD, count);
   peers = calloc((size_t)*count, sizeof *peers);
-  if (peers) rank_count = *count;
-  else snprintf(why, LT_MPI_TEXT_SIZE, "the host is out of memory");
-  return peers != NULL;
+  bool has_room = peers && add_requests();
+  if (has_room) rank_count = *count;
+  else snprintf(why, LT_MPI_TEXT_SIZE, "%s", out_of_memory);
+  return has_room;
 }
 
 static int send_bytes(lt_route to, const void *bytes, size_t size, lt_message *message) {
   peers[to.rank].has_met = true;
-  return MPI_Isend(bytes, (int)size, MPI_BYTE, to.rank, to.tag, MPI_COMM_WORLD,
-                   request_of(message));
+  MPI_Request *request = next_request();
+  if (!request) return OUT_OF_MEMORY;
+  return keep_request(
+      MPI_Isend(bytes, (int)size, MPI_BYTE, to.rank, to.tag, MPI_COMM_WORLD, request), false,
+      message);
 }
 
 static int receive_bytes(lt_route from, void *room, size_t size, lt_message *message) {
   if (from.rank != LT_ANY_RANK) peers[from.rank].has_met = true;
-  return MPI_Irecv(room, (int)size, MPI_BYTE, from.rank == LT_ANY_RANK ? MPI_ANY_SOURCE : from.rank,
-                   from.tag, MPI_COMM_WORLD, request_of(message));
+  int source = from.rank == LT_ANY_RANK ? MPI_ANY_SOURCE : from.rank;
+  MPI_Request *request = next_request();
+  if (!request) return OUT_OF_MEMORY;
+  return keep_request(
+      MPI_Irecv(room, (int)size, MPI_BYTE, source, from.tag, MPI_COMM_WORLD, request), true,
+      message);
 }
 
 static int poll_message(lt_message *message) {
   MPI_Status status;
   bool is_incoming = message->is_incoming;
   int is_done = 0, size = 0;
-  int error = MPI_Test(request_of(message), &is_done, is_incoming ? &status : MPI_STATUS_IGNORE);
+  int error = MPI_Test(&requests[message->request].handle, &is_done,
+                       is_incoming ? &status : MPI_STATUS_IGNORE);
   message->is_pending = !error && !is_done;
+  if (!message->is_pending) drop_request(message->request);
   if (error || !is_done || !is_incoming) return error;
   error = MPI_Get_count(&status, MPI_BYTE, &size);
   message->rank = status.MPI_SOURCE;
@@ -89,22 +149,22 @@ static int poll_message(lt_message *message) {
 }
 
 static void withdraw(lt_message *message) {
-  MPI_Cancel(request_of(message));
-  poll_message(message);
+  end_request(message->request, lt_now_ns() + COMPLETION_NS);
   message->is_pending = false;
 }
 
 static void explain(int error, char text[LT_MPI_TEXT_SIZE]) {
   char whole[MPI_MAX_ERROR_STRING] = "";
   int length = 0;
-  MPI_Error_string(error, whole, &length);
+  if (error == OUT_OF_MEMORY) snprintf(whole, sizeof whole, "%s", out_of_memory);
+  else MPI_Error_string(error, whole, &length);
   snprintf(text, LT_MPI_TEXT_SIZE, "%.*s", (int)LT_MIN(strcspn(whole, "\n"), 200), whole);
 }
 
 // MPICH over UCX's TCP hangs in MPI_Finalize unless every connection was used both ways, and no
 // rank polls once another has begun: that one would have its flush answered, and stop answering.
 static void stop_together(void) {
-  enum { LAST_TAG = 32767, SKEW_NS = 25 * 1000 * 1000, NAP_NS = 100 * 1000 };
+  enum { LAST_TAG = 32767, SKEW_NS = 25 * 1000 * 1000 };
   for (int rank = 0; rank < rank_count; rank++) {
     if (!peers[rank].has_met) continue;
     peers[rank].out.is_pending = !send_bytes((lt_route){rank, LAST_TAG}, NULL, 0, &peers[rank].out);
@@ -121,6 +181,9 @@ static void stop_together(void) {
 }
 
 static void finish(void) {
+  uint64_t deadline_ns = lt_now_ns() + COMPLETION_NS;
+  for (uint32_t number = 0; number < request_count; number++)
+    if (requests[number].use != UNUSED) end_request(number, deadline_ns);
   if (!is_for_open_mpi && rank_count > 1) stop_together();
   MPI_Finalize();
 }

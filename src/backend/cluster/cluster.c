@@ -1,17 +1,15 @@
 #include "backend/cluster/cluster.h"
 
 #include "backend/cluster/heartbeat.h"
+#include "backend/cluster/mpi_threads.h"
 #include "backend/cluster/worker.h"
 #include "backend/cpu/cpu.h"
 #include "backend/remote/call.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/object.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 static lt_rank_devices devices;
@@ -27,36 +25,30 @@ static void before_sudden_exit(void) {
   if (!lt_mpi_is_in_call()) before_end(true);
 }
 
-static void watch_sudden_exits(void) {
-  lt_exit_hook *hook = (lt_exit_hook *)dlsym(RTLD_DEFAULT, LT_EXIT_HOOK_SYMBOL);
-  if (hook) *hook = before_sudden_exit;
-  at_quick_exit(before_sudden_exit);
+static lt_status start_mpi(lt_mpi_guard *guard, int *rank_count) {
+  lt_rank_record *record = NULL;
+  LT_TRY(lt_rank_record_take(&record));
+  lt_status status = lt_mpi_threads_begin();
+  if (!status) status = lt_mpi_start(record, guard, rank_count);
+  lt_mpi_threads_end();
+  return status;
 }
 
+// From MPI's start on, a failure must still lead to the workers' dismissal.
 static lt_status join_job(void) {
   static lt_workers workers;
-  lt_rank_record *record = NULL;
+  lt_mpi_guard *guard = dlsym(RTLD_DEFAULT, LT_GUARD_SYMBOL);
   int rank_count = 0;
-  LT_TRY(lt_rank_record_take(&record));
-  lt_mpi_threads_begin();
-  lt_status status = lt_mpi_start(record, &rank_count);
-  lt_mpi_threads_end();
-  LT_TRY(status);
+  LT_TRY(start_mpi(guard, &rank_count));
   if (!LT_VECTOR_RESERVE(workers, (size_t)rank_count - 1)) return lt_out_of_memory();
   for (int rank = 1; rank < rank_count; rank++) LT_VECTOR_NEXT(workers) = (lt_worker){.rank = rank};
-  LT_TRY(lt_supervisor_start(workers));
+  lt_status unsupervised = lt_supervisor_start(workers);
   member = getpid();
-  watch_sudden_exits();
-  return lt_handshake(workers, &devices);
-}
-
-static bool is_called_by_loader(void) {
-  void *frames[256];
-  lt_object loader;
-  if (!lt_object_containing(getauxval(AT_BASE), &loader)) return false;
-  for (int count = backtrace(frames, LT_COUNT_OF(frames)); count-- > 0;)
-    if (lt_object_holds(&loader, (uintptr_t)frames[count], 1, PF_X)) return true;
-  return false;
+  if (guard) guard->before_sudden_exit = before_sudden_exit;
+  at_quick_exit(before_sudden_exit);
+  lt_status status = lt_handshake(workers, &devices);
+  if (unsupervised) lt_status_free(status);
+  return unsupervised ? unsupervised : status;
 }
 
 static lt_status prepare(void) {
@@ -71,7 +63,7 @@ static lt_status prepare(void) {
   unsigned patience_ms = (unsigned)(lt_heartbeat_timeout_ns() / LT_MILLISECOND);
   for (lt_backoff backoff = {0}; state != DONE; lt_backoff_wait(&backoff)) {
     if (!patience_ms || !lt_backoff_exceeds(&backoff, patience_ms)) continue;
-    if (is_called_by_loader())
+    if (lt_is_called_by_loader())
       return lt_fail("a library's constructor waits for another thread to start MPI, and that for "
                      "the constructor's dlopen; call omp_get_num_devices before the dlopen");
     patience_ms = 0;

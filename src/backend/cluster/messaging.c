@@ -1,5 +1,6 @@
 #include "backend/cluster/messaging.h"
 
+#include "backend/cluster/mpi_threads.h"
 #include "base/clock.h"
 #include "base/module.h"
 #include "base/mutex.h"
@@ -14,6 +15,7 @@
 enum { EAGER_POLLS = 16, EAGER_NS = 5000, SLEEP_DIVISOR = 16 };
 
 static const lt_mpi_module *mpi;
+static lt_mpi_guard *guard;
 static lt_mutex lock;
 static bool is_finished;
 static pthread_t finisher;
@@ -39,8 +41,22 @@ static lt_status load_and_start(lt_rank_record *record, int *rank_count) {
                  record->rank, record->mpi_module, rank, *rank_count);
 }
 
+typedef struct {
+  lt_rank_record *record;
+  int rank_count;
+  lt_status status;
+} start_call;
+
+static void start_here(void *argument) {
+  start_call *call = argument;
+  is_in_call = true;
+  call->status = load_and_start(call->record, &call->rank_count);
+  is_in_call = false;
+}
+
 // MPI libraries catch faults to print a backtrace, and their threads must not take signals.
-lt_status lt_mpi_start(lt_rank_record *record, int *rank_count) {
+lt_status lt_mpi_start(lt_rank_record *record, lt_mpi_guard *preloaded, int *rank_count) {
+  start_call call = {.record = record};
   struct sigaction actions[SIGSYS + 1];
   sigset_t all, before;
   sigfillset(&all);
@@ -48,11 +64,14 @@ lt_status lt_mpi_start(lt_rank_record *record, int *rank_count) {
   sigdelset(&all, SIGINT);
   for (int number = 1; number <= SIGSYS; number++) sigaction(number, NULL, &actions[number]);
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  lt_status status = load_and_start(record, rank_count);
+  guard = preloaded;
+  if (guard) guard->is_in_mpi = lt_mpi_is_in_call;
+  lt_mpi_threads_run(start_here, &call);
   for (int number = 1; number <= SIGSYS; number++)
     if (number != SIGKILL && number != SIGSTOP) sigaction(number, &actions[number], NULL);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return status;
+  if (!call.status) *rank_count = call.rank_count;
+  return call.status;
 }
 
 static LT_COLD lt_status refuse_after_finish(void) {
@@ -79,12 +98,18 @@ static inline lt_status leave(int error) {
 
 bool lt_mpi_is_in_call(void) { return is_in_call; }
 
+static void finish_here(void *unused) {
+  (void)unused;
+  if (guard) guard->release_exit_handlers();
+  mpi->finish();
+}
+
 void lt_mpi_finish(void) {
   lt_mutex_lock(&lock);
   finisher = pthread_self();
   is_finished = true;
   lt_mutex_unlock(&lock);
-  mpi->finish();
+  lt_mpi_threads_run(finish_here, NULL);
 }
 
 // Without the lock if a thread is stuck in MPI, which may be the very reason.

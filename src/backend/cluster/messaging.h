@@ -8,7 +8,8 @@
 
 #define LT_MILLISECOND ((uint64_t)1000 * 1000)
 
-LT_MUST_USE lt_status lt_mpi_start(lt_rank_record *record, int *rank_count);
+// `guard` is null in a process without one.
+LT_MUST_USE lt_status lt_mpi_start(lt_rank_record *record, lt_mpi_guard *guard, int *rank_count);
 
 // Any use of MPI after these fails.
 void lt_mpi_finish(void);

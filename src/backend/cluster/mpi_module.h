@@ -8,8 +8,16 @@
 #define LT_MPI_SYMBOL "lt_mpi_module_table"
 
 // A variable of the guard that the command preloads: see tools/mpi/guard.c.
-#define LT_EXIT_HOOK_SYMBOL "lt_mpi_guard_before_exit"
-typedef void (*_Atomic lt_exit_hook)(void);
+#define LT_GUARD_SYMBOL "lt_mpi_guard_table"
+
+typedef struct {
+  // The runtime sets these two, once each. Any thread may call them, also in a signal handler.
+  void (*_Atomic before_sudden_exit)(void);
+  bool (*_Atomic is_in_mpi)(void); // whether this thread is
+  // Exit handlers that are registered inside MPI wait for this, which comes once, just before
+  // MPI_Finalize. It runs none, but hands them back to the C library.
+  void (*release_exit_handlers)(void);
+} lt_mpi_guard;
 
 enum { LT_ANY_RANK = -1, LT_MPI_TEXT_SIZE = 512 };
 
@@ -19,15 +27,16 @@ typedef struct {
 
 // A message on its way out or in.
 typedef struct {
-  uint64_t request; // MPI's
+  uint32_t request; // the module's number for it
   bool is_pending, is_incoming;
   int rank;    // these two are known once it has come in
   size_t size; // below 2 GiB
 } lt_message;
 
 // Any thread may call, but one at a time: messaging.c has the lock. Only `start` and `finish`
-// block. Those that return a number give MPI's error code, or 0. The caller owns each message and
-// its bytes, which stay where they are until it is no longer pending.
+// block, and MPI wants those on one thread. Those that return a number give MPI's error code, or 0.
+// The caller owns each message and its bytes, which stay where they are until it is no longer
+// pending.
 typedef struct {
   const char *version; // of Lighter; the rest is of no use if that differs
   // Once, before the others. On failure `why` has the cause, and nothing else may be called.
@@ -36,9 +45,9 @@ typedef struct {
   int (*send)(lt_route to, const void *bytes, size_t size, lt_message *message);
   int (*receive)(lt_route from, void *room, size_t size, lt_message *message);
   int (*poll)(lt_message *message);      // clears `is_pending` when it is through or has failed
-  void (*withdraw)(lt_message *message); // an incoming one
+  void (*withdraw)(lt_message *message); // an incoming one; waits for that, but not for long
   void (*explain)(int error, char text[LT_MPI_TEXT_SIZE]);
-  void (*finish)(void);          // waits for the other ranks, and is the last call
+  void (*finish)(void);          // ends all messages, waits for the other ranks, and is last
   void (*abort_job)(int status); // ends every rank
 } lt_mpi_module;
 

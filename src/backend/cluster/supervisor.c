@@ -1,4 +1,5 @@
 #include "backend/cluster/messages.h"
+#include "backend/cluster/mpi_threads.h"
 #include "backend/cluster/worker.h"
 #include "base/clock.h"
 #include "base/flush.h"

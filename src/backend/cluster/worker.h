@@ -48,6 +48,7 @@ LT_MUST_USE lt_status lt_handshake(lt_workers workers, lt_rank_devices *devices)
 
 // Rank 0's thread that keeps in touch with the workers, from their start to their dismissal.
 
+// After a failure there is no thread, but the rest works.
 LT_MUST_USE lt_status lt_supervisor_start(lt_workers workers);
 
 // Consumes the cause. The job ends soon after, by a construct's error or else the supervisor's.
@@ -55,15 +56,6 @@ void lt_supervisor_lose(lt_worker *worker, lt_status cause);
 
 // Dismisses the workers and finishes MPI, or aborts the job if one is lost.
 void lt_supervisor_end(bool has_failed);
-
-// The threads that MPI starts, which would keep a process alive after the program's last one.
-
-// Around MPI's start, on the thread that makes it.
-void lt_mpi_threads_begin(void);
-void lt_mpi_threads_end(void);
-
-// Whether the main thread has ended, and only MPI's and `own` others are left.
-bool lt_mpi_threads_are_last(int own);
 
 // The transport to a worker in an MPI job.
 

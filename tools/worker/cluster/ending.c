@@ -6,6 +6,7 @@
 #include "backend/cluster/messaging.h"
 #include "backend/cpu/device.h"
 #include "backend/remote/fault_text.h"
+#include "base/clock.h"
 #include "base/flush.h"
 #include "base/log.h"
 #include "base/rank.h"
@@ -44,6 +45,13 @@ static _Noreturn void end(lt_notice_kind kind, int exit_status, const char *text
 static void say_last_words(const char *text) { end(LT_NOTICE_FAILURE, 0, text); }
 
 void lt_ending_fail(lt_status failure) { end(LT_NOTICE_FAILURE, 0, lt_status_text(failure)); }
+
+// If that rank has said why, the launcher ends this one before it adds a second message.
+void lt_ending_lose_touch(lt_status failure) {
+  uint64_t deadline_ns = lt_now_ns() + 3000 * LT_MILLISECOND;
+  while (gettid() == getpid() && lt_now_ns() < deadline_ns) lt_sleep_ns(20 * LT_MILLISECOND);
+  lt_ending_fail(failure);
+}
 
 // After a fault inside MPI nothing can be sent, so the process dies and the command reports that.
 static void report_fault(const lt_fault *fault) {

@@ -14,8 +14,11 @@ const lt_notice *lt_ending_notice(void);
 // Consumes the failure. On the main thread it prints that and aborts the job.
 _Noreturn void lt_ending_fail(lt_status failure);
 
+// The same for a failure of MPI, which may only follow from another rank's end.
+_Noreturn void lt_ending_lose_touch(lt_status failure);
+
 static inline void lt_ending_check(lt_status status) {
-  if (LT_UNLIKELY(status)) lt_ending_fail(status);
+  if (LT_UNLIKELY(status)) lt_ending_lose_touch(status);
 }
 
 #endif

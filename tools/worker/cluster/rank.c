@@ -98,7 +98,7 @@ int lt_rank_serve(void) {
   // Drivers start while rank 0's program does.
   size_t greeting_size = lt_rank_offer_make(&offer);
   if (!status) status = lt_rank_record_take(&record);
-  if (!status) status = lt_mpi_start(record, &rank_count);
+  if (!status) status = lt_mpi_start(record, NULL, &rank_count);
   if (status) {
     lt_log_report("lighter: error: a worker on %s: %s", offer.greeting.host,
                   lt_status_text(status));
