@@ -90,7 +90,7 @@ static lt_status print_json(int count) {
   return lt_json_finish(&json);
 }
 
-int lt_command_devices(char **arguments) {
+static int list_devices(char **arguments) {
   bool as_json = lt_options_read(&syntax, arguments).values[LT_OPTION_DEVICES_JSON];
   lt_status status = lt_settings_load();
   if (!status) status = lt_cluster_begin();
@@ -100,4 +100,10 @@ int lt_command_devices(char **arguments) {
   if (as_json) status = print_json(count);
   else print_table(count);
   return status ? lt_terminal_fail(status) : lt_command_finish_output();
+}
+
+int lt_command_devices(char **arguments) {
+  int result = list_devices(arguments);
+  lt_cluster_end();
+  return result;
 }
