@@ -145,7 +145,7 @@ lt_mpi_family lt_rank_family(void) {
 
 lt_status lt_rank_on_node(int *rank) {
   int launcher = choose_launcher(LOCAL_RANK), number = number_of(launcher, LOCAL_RANK);
-  if (launcher == LAUNCHERS) return LT_OK;
+  if (launcher >= LAUNCHERS) return LT_OK;
   if (number < 0)
     return lt_fail("%s is '%.80s', which is no rank", launchers[launcher].variables[LOCAL_RANK],
                    text_of(launcher, LOCAL_RANK));

@@ -21,6 +21,8 @@
 
 static uint32_t word_at(size_t index) { return (uint32_t)index * 2654435761U; }
 
+int ompx_get_team_procs(int device);
+
 TEST(each_device_is_another_process) {
   int processes[8] = {0}, count = omp_get_num_devices();
   for (int device = 0; device < count; device++) {
@@ -28,6 +30,7 @@ TEST(each_device_is_another_process) {
 #pragma omp target device(device) map(from : process, number, known)
     process = getpid(), number = omp_get_device_num(), known = omp_get_num_devices();
     CHECK(process != getpid() && number == device && known == count);
+    CHECK(ompx_get_team_procs(device) > 0);
     for (int other = 0; other < device; other++) CHECK(processes[other] != process);
     processes[device] = process;
   }
@@ -321,6 +324,12 @@ TEST(fails_beside_a_running_kernel) {
   usleep(100 * 1000);
 #pragma omp target device(77)
   puts("never");
+}
+
+TEST(a_plugins_constructor_fails) {
+  offload_once(NULL);
+  omp_set_default_device(77);
+  CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW));
 }
 
 TEST(a_plugins_constructor_is_first) { CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW)); }

@@ -1,4 +1,4 @@
-// Its constructor is the program's first use of a device.
+// A library that offloads while dlopen holds the loader's lock.
 #include <stdio.h>
 
 __attribute__((constructor)) static void offload(void) {

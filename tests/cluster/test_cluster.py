@@ -146,6 +146,12 @@ class WithEitherMpi:
                                  [f"rank {rank} ends on the first thread, after 0 exit handlers, with 0 requests"
                                   for rank in (0, 1)])
 
+    def test_an_error_inside_dlopen_still_ends_the_job(self):
+        """MPI's main thread cannot unload libraries then."""
+        done = self.case("a_plugins_constructor_fails", ranks=2, LIGHTER_CLUSTER_TIMEOUT="0",
+                         PLUGIN=str(BUILD / "tests/cluster/cluster_plugin.so"))
+        self.assert_says(done, "there is no device 77")
+
     @plain_build_only
     def test_workers_add_nothing_to_the_message_of_a_rank_that_stops_while_they_join(self):
         done = self.launch("-n", 2, *WATCH, LIGHTER, "run", "--cluster", "--", CASES_PROGRAM,

@@ -121,7 +121,7 @@ class GenericCodeObjectOfVersion6(unittest.TestCase):
 
     def test_rocms_host_services_are_refused(self):
         header = Path(SCRATCH.name, "from_rocm.h")
-        header.write_text("short __omp_offloading_1_2_f_l3_wg_size = 256;\n"
+        header.write_text("#pragma once\nshort __omp_offloading_1_2_f_l3_wg_size = 256;\n"
                           "#pragma omp declare target(__omp_offloading_1_2_f_l3_wg_size)\n")
         for client in ("__needs_host_services", "__llvm_rpc_client"):
             done = self.run_grid(1, f"-DCLIENT={client}", "-include", header)

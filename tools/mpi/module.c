@@ -24,6 +24,8 @@ static struct {
   lt_message out, in;
 } *peers;
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait, and not MPI_Test
+
 // Every request must be complete by MPI_Finalize, even if its thread has given up or is stuck.
 static struct request {
   MPI_Request handle;
@@ -187,6 +189,8 @@ static void finish(void) {
   if (!is_for_open_mpi && rank_count > 1) stop_together();
   MPI_Finalize();
 }
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 static void abort_job(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
 
