@@ -15,7 +15,7 @@ SPARED = {
         __sched_cpucount __libc_current_sigrt\w+ sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit)
         pthread_(self|equal|getspecific) isatty
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
-        mincore fileno""",
+        mincore fileno access""",
     "cannot fail with sound arguments": r"""
         pthread_(attr_(init|getstack|setdetachstate|setstacksize)|mutex\w+|cond_\w+|once|sigmask|join|detach) sem_\w+
         posix_spawn(_file_actions_init|attr_\w+) pthread_kill tgkill _IO_list_(un)?lock
