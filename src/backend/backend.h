@@ -31,7 +31,7 @@ typedef struct {
   char host[64]; // that worker's
 } lt_device_info;
 
-enum { LT_MOST_DEVICES = 1024 };
+enum { LT_MOST_DEVICES = 1024, LT_MOST_BACKENDS = 8 };
 
 // How the program numbers a device, which its kernels can ask.
 typedef struct {
@@ -88,9 +88,10 @@ typedef struct lt_backend {
   bool wants_exact_blocks; // each is allocated by itself, with no rounding, and released at once
 
   // Set only in an entry of lt_backends that stands for a module's table, and that has nothing else
-  // but `kind`, `machine`, `after_fork` and `before_end`. Takes the loader's lock; threads may
-  // race.
+  // but `kind`, `machine`, `driver_files`, `after_fork` and `before_end`. Takes the loader's lock;
+  // threads may race.
   lt_status (*load)(const struct lt_backend **whole);
+  const char *const *driver_files; // optional: the names of a GPU's driver, ending with null
 
   // Optional, and only with EM_NONE: comes before any count, if the settings offer this kind.
   // Threads may race.
@@ -159,6 +160,12 @@ typedef struct lt_backend {
   lt_status (*foreign_handles)(lt_backend_device *device, lt_foreign_handles *handles);
   // Optional: waits for what the program has put in the handles' queue, and may end that queue.
   lt_status (*foreign_wait)(const lt_foreign_handles *handles, bool ends);
+
+  // Optional: at exit, the driver's own handlers come next, and it will not say so itself. No work
+  // is in progress.
+  void (*before_driver_ends)(void);
+  // With a driver: fails, and says why, if that has shut down.
+  lt_status (*check_driver)(lt_backend_device *device);
 
   // Optional: in the child of a fork, with the runtime's locks held.
   void (*after_fork)(void);

@@ -115,10 +115,11 @@ static lt_status load_pending(lt_device *device, bool *is_complete) {
 
 lt_status lt_code_catch_up(lt_device *device) {
   bool is_complete = false;
+  if (device->may_lose_driver) LT_TRY(device->backend->check_driver(device->handle));
   lt_exit_watch();
   lt_registry_lock();
   lt_status status = load_pending(device, &is_complete);
-  if (is_complete) device->ready_generation = lt_registry_generation;
+  if (is_complete && !device->may_lose_driver) device->ready_generation = lt_registry_generation;
   lt_registry_unlock();
   return status;
 }

@@ -15,6 +15,7 @@ typedef struct lt_device {
   lt_backend_device *handle;
   lt_device_traits traits;
   _Atomic uint64_t ready_generation; // of the registry, when all its code was last loaded here
+  atomic_bool may_lose_driver; // at exit; it is then never ready, so that each construct checks
 
   // Guarded by the registry's lock.
   lt_btree kernels;        // region id -> lt_loaded_symbol

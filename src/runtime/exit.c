@@ -7,11 +7,9 @@
 #include "runtime/load.h"
 #include "runtime/registry.h"
 
+#include <string.h>
 #include <unistd.h>
 
-// The C library's side of the C++ ABI.
-extern int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
-extern void __cxa_finalize(void *owner);
 extern int __cxa_thread_atexit_impl(void (*handler)(void *), void *argument, void *owner);
 
 static atomic_bool has_begun, has_settled, is_watching, is_forked;
@@ -38,7 +36,7 @@ static void pin_all_libraries(void) {
 }
 
 // The latest library first, as on the host. Nothing else runs now, and no library can go.
-static void stop_images(void) {
+static void stop_images(bool are_all_meant) {
   LT_VECTOR(lt_load *) loads = {0};
   lt_registry_lock();
   LT_FOR_EACH_OPEN_DEVICE(device)
@@ -48,7 +46,10 @@ static void stop_images(void) {
     for (lt_load *load = library->loads; load && LT_VECTOR_RESERVE(loads, 1); load = load->next)
       LT_VECTOR_NEXT(loads) = load;
   lt_registry_unlock();
-  while (loads.count) lt_load_stop(loads.at[--loads.count]);
+  while (loads.count) {
+    lt_load *load = loads.at[--loads.count];
+    if (are_all_meant || load->device->may_lose_driver) lt_load_stop(load);
+  }
   LT_VECTOR_FREE(loads);
 }
 
@@ -57,14 +58,23 @@ static bool finish_deferred_work(void) {
   return lt_gate_depth == 0 && !lt_root_thread_is_awaited() && lt_host.finish_tasks();
 }
 
+// False if other threads are still at work.
+static bool become_idle(void) {
+  static bool has_closed_gate;
+  if (!finish_deferred_work()) return false;
+  if (!has_closed_gate || lt_gate.state != LT_GATE_CLOSED_FOR_EXIT)
+    has_closed_gate = lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
+  return has_closed_gate;
+}
+
 // Lighter's destructor and libomp's both come here, in an order that the program's libraries
 // decide. Coming second, libomp is left standing unless a tool may be waiting for its end: its
 // shutdown loses what other initial threads own, which a leak checker would blame on the program.
 static bool settle(void) {
   static bool is_idle;
   if (atomic_exchange(&has_settled, true)) return is_idle && lt_observing_may_have_tool();
-  is_idle = finish_deferred_work() && lt_gate_close(LT_GATE_CLOSED_FOR_EXIT);
-  if (is_idle) stop_images();
+  is_idle = become_idle();
+  if (is_idle) stop_images(true);
   LT_TELL(lt_watchers, finish, is_idle);
   // In a child, libomp's shutdown would wait for ever for the parent's `nowait` helpers.
   return is_idle && (!is_forked || lt_observing_has_tool());
@@ -76,6 +86,24 @@ static void begin_exit(void *unused) {
   pin_all_libraries();
   finish_deferred_work();
   lt_host.before_shutdown(settle);
+}
+
+void lt_exit_leave_driver(void *listed) {
+  const char *kind = ((const lt_backend *)listed)->kind;
+  const lt_backend *backend = NULL;
+  for (int number = 0; number < lt_devices.count; number++)
+    if (strcmp(lt_devices.slots[number].backend->kind, kind) == 0)
+      backend = lt_devices.slots[number].backend;
+  if (!backend || has_settled) return;
+  begin_exit(NULL);
+  if (!become_idle()) return;
+  LT_FOR_EACH_OPEN_DEVICE(device) {
+    if (device->backend != backend) continue;
+    device->may_lose_driver = true;
+    device->ready_generation = 0;
+  }
+  stop_images(false);
+  if (backend->before_driver_ends) backend->before_driver_ends();
 }
 
 void lt_exit_unwatch(void) {

@@ -5,9 +5,8 @@
 #include "base/usage.h"
 #include "host/host.h"
 #include "runtime/checking.h"
+#include "runtime/driver.h"
 #include "runtime/requires.h"
-
-enum { MOST_BACKENDS = 8 };
 
 typedef struct {
   int index;
@@ -23,7 +22,7 @@ static struct {
   const lt_backend *backend; // once its devices have been counted
   uint64_t checked_through;  // no library up to this serial number has an image of its machine
   candidates devices;
-} kinds[MOST_BACKENDS];
+} kinds[LT_MOST_BACKENDS];
 
 _Atomic uint64_t lt_offer_generation;
 static lt_status settings_failure;
@@ -54,11 +53,12 @@ static lt_status list_devices(const lt_backend *backend, candidates *found) {
 
 // A back end and its driver may be loaded here, so the lock is let go and threads may race.
 static lt_status survey(size_t kind) {
-  const lt_backend *backend = NULL;
+  const lt_backend *backend = lt_backends[kind];
   candidates found = {0};
   lt_registry_unlock();
-  lt_status status = lt_backend_load(lt_backends[kind], &backend);
-  if (!status) status = list_devices(backend, &found);
+  bool may_have_devices = lt_driver_load(backend);
+  lt_status status = may_have_devices ? lt_backend_load(backend, &backend) : LT_OK;
+  if (may_have_devices && !status) status = list_devices(backend, &found);
   lt_registry_lock();
   if (!status && !kinds[kind].backend) {
     kinds[kind].devices = found;

@@ -1,5 +1,6 @@
 #include "backend/cuda/api.h"
 
+#include "backend/gpu/driver.h"
 #include "base/log.h"
 #include "base/module.h"
 #include "base/mutex.h"
@@ -10,6 +11,7 @@
 lt_cuda_api lt_cuda;
 
 lt_status lt_cuda_failure(const char *function, int result) {
+  if (result == LT_CUDA_SHUT_DOWN) return lt_gpu_driver_has_ended();
   const char *text = NULL;
   if (lt_cuda.cuGetErrorString(result, &text) != LT_CUDA_SUCCESS || !text) text = "unknown error";
   return lt_fail("%s (CUDA error %d in %s)", text, result, function);

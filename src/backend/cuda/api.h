@@ -7,6 +7,7 @@
 // Each has the value of the name in cuda.h that is given with it.
 #define LT_CUDA_CONSTANTS(X)                                                                       \
   X(LT_CUDA_SUCCESS, CUDA_SUCCESS, 0)                                                              \
+  X(LT_CUDA_SHUT_DOWN, CUDA_ERROR_DEINITIALIZED, 4)                                                \
   X(LT_CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                                             \
   X(LT_CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                  \
   X(LT_CUDA_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                  \

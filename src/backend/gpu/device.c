@@ -54,12 +54,23 @@ static unsigned forks;
 
 void lt_gpu_after_fork(void) { forks++; }
 
+bool lt_gpu_is_inherited(const lt_gpu_device *device) { return device->forks != forks; }
+
+lt_status lt_gpu_driver_has_ended(void) {
+  return lt_fail("the GPU's driver has already shut down at exit; offload from main, or from a "
+                 "destructor of a global object in the library that has the device code");
+}
+
 lt_status lt_gpu_enter(const lt_gpu_device *device) {
-  if (LT_UNLIKELY(device->forks != forks))
+  if (LT_UNLIKELY(lt_gpu_is_inherited(device)))
     return lt_fail("device %d was opened before this process was forked, and a GPU's driver does "
                    "not survive that",
                    device->facts.place.number);
   return device->driver->enter ? device->driver->enter(device->context) : LT_OK;
+}
+
+lt_status lt_gpu_check_driver(lt_backend_device *device) {
+  return lt_gpu_enter((lt_gpu_device *)device);
 }
 
 bool lt_gpu_try_enter(const lt_gpu_device *device) {

@@ -36,6 +36,8 @@ typedef struct lt_gpu_device {
   struct lt_gpu_queue *idle_queues, *retired_queues;
 } lt_gpu_device;
 
+bool lt_gpu_is_inherited(const lt_gpu_device *device); // from the parent of a fork
+
 // Comes before any other call of the driver.
 LT_MUST_USE lt_status lt_gpu_enter(const lt_gpu_device *device);
 

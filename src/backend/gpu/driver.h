@@ -78,4 +78,7 @@ typedef struct {
                           lt_foreign_handles *handles);
 } lt_gpu_driver;
 
+// What `enter` and the others fail with once the driver has shut down.
+LT_FAILURE lt_status lt_gpu_driver_has_ended(void);
+
 #endif

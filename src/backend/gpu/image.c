@@ -1,4 +1,5 @@
 #include "backend/gpu/gpu.h"
+#include "base/log.h"
 #include "image/amd_kernels.h"
 
 // Only LLVM's images are registered so far.
@@ -123,10 +124,16 @@ lt_status lt_gpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   return image->abi->start(&image->base, extras);
 }
 
-// At exit the driver may have shut down already, and there is nobody left to tell.
+// After a fork, the destructors are the parent's to run.
 void lt_gpu_stop_image(lt_backend_image *loaded) {
   lt_gpu_image *image = (lt_gpu_image *)loaded;
-  if (lt_gpu_try_enter(image->device)) lt_status_free(image->abi->stop(&image->base));
+  if (lt_gpu_is_inherited(image->device)) return;
+  lt_status status = lt_gpu_enter(image->device);
+  if (!status) status = image->abi->stop(&image->base);
+  if (status)
+    lt_log_warning(NULL, &services,
+                   lt_status_wrap(status, "the destructors on device %d could not run",
+                                  image->device->facts.place.number));
 }
 
 void lt_gpu_unload_image(lt_backend_image *loaded) {

@@ -5,6 +5,7 @@
 #include "host/libomp/nowait/nowait.h"
 #include "image/entries.h"
 #include "runtime/dispatch.h"
+#include "runtime/driver.h"
 #include "runtime/gate.h"
 
 #include <string.h>
@@ -84,6 +85,7 @@ LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   lt_library *library = lt_library_create(given);
   lt_status status = library ? read_descriptor(given, library) : lt_out_of_memory();
   if (!status) lt_llvm_prepare_output(library);
+  if (!status) lt_drivers_preload(library);
   if (!status) status = lt_code_register(library);
   if (status) lt_stop(NULL, lt_status_wrap(status, "cannot register the program's device code"));
   lt_nowait_adopt(given, lt_dispatch_place_task, lt_stop);

@@ -10,6 +10,7 @@ static const struct {
     ROW(ERROR_INVALID_VALUE, "invalid value"),
     ROW(ERROR_OUT_OF_MEMORY, "out of memory"),
     ROW(ERROR_NOT_INITIALIZED, "not initialized"),
+    ROW(ERROR_DEINITIALIZED, "driver shutting down"),
     ROW(ERROR_NO_DEVICE, "no device"),
     ROW(ERROR_INVALID_DEVICE, "invalid device"),
     ROW(ERROR_INVALID_IMAGE, "invalid image"),

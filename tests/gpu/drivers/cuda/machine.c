@@ -7,12 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_DEVICES = 16 };
 
 static struct CUctx_st machine[MOST_DEVICES];
 static CUcontext visible[MOST_DEVICES];
 static int visible_count;
+static pid_t starter;
+static bool has_shut_down;
 
 static int option(const char *text, const char *name, int usual) {
   const char *found = strstr(text, name);
@@ -55,14 +58,30 @@ static void choose_visible(int count) {
   }
 }
 
+static void shut_down(void) {
+  core_lock();
+  has_shut_down = true;
+  core_unlock();
+}
+
+// A caller cannot know of either, so asking is no mistake.
+static CUresult check_alive(void) {
+  if (has_shut_down) return CUDA_ERROR_DEINITIALIZED;
+  return starter && starter != getpid() ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
+}
+
 API cuInit(unsigned flags) {
   CORE_CALL(CUDA_ERROR_UNKNOWN);
   REQUIRE(flags == 0, INVALID_VALUE, "the flags must be 0");
+  TRY(check_alive());
+  if (!starter && atexit(shut_down) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  starter = getpid();
   if (!visible_count) choose_visible(build_machine());
   return visible_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult check_initialised(void) {
+  TRY(check_alive());
   REQUIRE(visible_count, NOT_INITIALIZED, "cuInit has not succeeded");
   return CUDA_SUCCESS;
 }

@@ -1,0 +1,20 @@
+// Loading a GPU's driver so that it outlasts the program's exit handlers.
+//
+// A driver shuts down in an exit handler, which it registers when it starts. Starting it from a
+// constructor would put that handler last, but takes long and cannot be undone for the child of a
+// fork. So the driver is only loaded then, and the handlers that it registers later are held back
+// until the loader ends its library.
+#ifndef LIGHTER_RUNTIME_DRIVER_H
+#define LIGHTER_RUNTIME_DRIVER_H
+
+#include "runtime/library.h"
+
+// These take the loader's lock, so the registry's is not held. Threads may race.
+
+// As a library registers, and so before its global objects are made.
+void lt_drivers_preload(const lt_library *library);
+
+// For an entry of lt_backends. False if it needs a driver that the machine does not have.
+bool lt_driver_load(const lt_backend *listed);
+
+#endif
