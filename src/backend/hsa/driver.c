@@ -39,8 +39,19 @@ static lt_status wait_for(lt_gpu_stream *stream, int mark) {
   return lt_hsa_stream_await(stream, stream->started);
 }
 
+// The library destroys its static objects at exit, and would go on using them.
+static atomic_bool has_ended;
+
+static void before_driver_ends(void) { has_ended = true; }
+
+static lt_status enter(lt_gpu_context *context) {
+  (void)context;
+  return LT_UNLIKELY(has_ended) ? lt_gpu_driver_has_ended() : LT_OK;
+}
+
 const lt_gpu_driver lt_hsa_driver = {
     .open = lt_hsa_context_open,
+    .enter = enter,
     .load = lt_hsa_module_load,
     .unload = lt_hsa_module_unload,
     .find_global = lt_hsa_module_find_global,
@@ -65,6 +76,7 @@ static int count_devices(void) { return (int)lt_hsa_system_get()->gpus.count; }
 static lt_device_traits traits(int index) { return lt_hsa_system_get()->contexts[index].traits; }
 
 static lt_status open_device(int index, lt_device_place place, lt_backend_device **device) {
+  LT_TRY(enter(NULL));
   return lt_gpu_open(&lt_hsa_driver, index, place, device);
 }
 
@@ -75,5 +87,6 @@ const lt_backend lt_hsa_backend = {
     .traits = traits,
     .describe = lt_hsa_describe,
     .open = open_device,
+    .before_driver_ends = before_driver_ends,
     LT_GPU_OPERATIONS,
 };

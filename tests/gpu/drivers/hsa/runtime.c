@@ -72,20 +72,29 @@ uint64_t ticks(void) {
   return (uint64_t)now.tv_sec * TICKS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+// The real one has static objects, of which some are made as it loads and some in hsa_init.
+static _Atomic bool has_ended;
+
+static void destroy_statics(void) { has_ended = true; }
+
+__attribute__((constructor)) static void make_statics(void) { atexit(destroy_statics); }
+
 bool is_initialized(void) {
-  if (!users) core_reject("the runtime is not initialized");
-  return users;
+  if (has_ended) core_reject("the runtime's static objects have been destroyed");
+  else if (!users) core_reject("the runtime is not initialized");
+  return users && !has_ended;
 }
 
 hsa_status_t hsa_init(void) {
   CORE_CALL(HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   // The real one answers so where the kernel's driver is missing.
-  if (!describe_machine()) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
-  users++;
+  if (has_ended || !describe_machine()) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  if (!users++) make_statics();
   return HSA_STATUS_SUCCESS;
 }
 
 hsa_status_t hsa_shut_down(void) {
+  if (has_ended) return HSA_STATUS_SUCCESS;
   ENTER(HSA_STATUS_ERROR);
   if (!--users) forget_event_handlers();
   return HSA_STATUS_SUCCESS;
