@@ -33,6 +33,11 @@ typedef struct {
   bool spreads_long_loops;            // over more than the usual number of teams
 } lt_kernel_device;
 
+typedef struct {
+  bool is_known;
+  uint32_t count;
+} lt_kernel_parameters;
+
 // The back end's own image and kernel start with these two, and it fills in all but `state`.
 typedef struct {
   const struct lt_kernel_services *services;
@@ -45,6 +50,7 @@ typedef struct {
   lt_kernel_image *image;
   const char *name;
   uint32_t most_threads, warp_size, static_team_memory; // as the driver tells, or 0
+  lt_kernel_parameters parameters;
   void *state; // the table's: one block from malloc, which the back end frees with the image
 } lt_kernel;
 

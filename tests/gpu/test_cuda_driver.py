@@ -21,7 +21,7 @@ ANSWERS = {
     "INVALID_VALUE": [
         "use after free", "a second free", "freeing the middle", "freeing as pinned", "no size",
         "a copy past the end", "host memory as the device's", "a narrow pitch", "an empty grid",
-        "too many parameter bytes", "too few parameter bytes", "a grid over the limit",
+        "too few parameter bytes", "a grid over the limit",
         "a block over the limit", "shared memory that was not asked for", "unloading under a kernel"],
     "INVALID_HANDLE": [
         "an event of another context", "a kernel of an unloaded module", "a destroyed stream"],
@@ -29,7 +29,7 @@ ANSWERS = {
     "HOST_MEMORY_NOT_REGISTERED": ["unpinning what is not pinned"],
     "PEER_ACCESS_UNSUPPORTED": ["a peer that is none"],
     "NOT_FOUND": ["a kernel that is not there"],
-    "LAUNCH_OUT_OF_RESOURCES": ["a block over the kernel's limit"],
+    "LAUNCH_OUT_OF_RESOURCES": ["a block over the kernel's limit", "too many parameter bytes"],
     "SUCCESS": ["a launch that will fault"],
     "ILLEGAL_ADDRESS": ["waiting for the fault", "any call after it", "freeing under a copy"],
     0: ["a copy that nobody waited for"],

@@ -29,6 +29,9 @@ static const char *find_functions(void *library, lt_cuda_api *api) {
     if (!function) return places[i].name;
     memcpy((char *)api + places[i].offset, (const void *)&function, sizeof function);
   }
+  void *recent = dlsym(library, "cuFuncGetParamInfo");
+  if (!recent) dlerror();
+  memcpy((void *)&api->cuFuncGetParamInfo, (const void *)&recent, sizeof recent);
   return NULL;
 }
 

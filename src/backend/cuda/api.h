@@ -7,6 +7,7 @@
 // Each has the value of the name in cuda.h that is given with it.
 #define LT_CUDA_CONSTANTS(X)                                                                       \
   X(LT_CUDA_SUCCESS, CUDA_SUCCESS, 0)                                                              \
+  X(LT_CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                            \
   X(LT_CUDA_SHUT_DOWN, CUDA_ERROR_DEINITIALIZED, 4)                                                \
   X(LT_CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                                             \
   X(LT_CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                  \
@@ -106,9 +107,13 @@ typedef struct {
   X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
     void *, void **, void **)
 
+// Null with a driver before 550.
+#define LT_CUDA_RECENT_FUNCTIONS(X) X(cuFuncGetParamInfo, void *, size_t, size_t *, size_t *)
+
 #define LT_CUDA_DEFINE_POINTER(name, ...) int (*name)(__VA_ARGS__);
 typedef struct {
   LT_CUDA_FUNCTIONS(LT_CUDA_DEFINE_POINTER)
+  LT_CUDA_RECENT_FUNCTIONS(LT_CUDA_DEFINE_POINTER)
 } lt_cuda_api;
 
 // Set by lt_cuda_start.

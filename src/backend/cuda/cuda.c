@@ -47,6 +47,19 @@ static lt_status find_global(lt_gpu_module *module, const char *name, lt_range *
   return LT_OK;
 }
 
+// The driver refuses the index after the last.
+static lt_status count_parameters(void *function, lt_kernel_parameters *parameters) {
+  *parameters = (lt_kernel_parameters){.is_known = lt_cuda.cuFuncGetParamInfo != NULL};
+  for (size_t offset, size; parameters->is_known; parameters->count++) {
+    int result = lt_cuda.cuFuncGetParamInfo(function, parameters->count, &offset, &size);
+    if (result == LT_CUDA_INVALID_VALUE) break;
+    LT_TRY(lt_cuda_check("cuFuncGetParamInfo", result));
+    if (size > sizeof(uintptr_t))
+      return lt_fail("it has a parameter of %zu bytes, and a program passes only words", size);
+  }
+  return LT_OK;
+}
+
 static lt_status find_function(lt_gpu_module *module, const char *name,
                                lt_gpu_function_facts *facts) {
   void *function = NULL;
@@ -56,7 +69,9 @@ static lt_status find_function(lt_gpu_module *module, const char *name,
   LT_TRY(lt_cuda_check("cuModuleGetFunction", result));
   LT_TRY(LT_CUDA(cuFuncGetAttribute, &threads, LT_CUDA_FUNCTION_MOST_THREADS, function));
   LT_TRY(LT_CUDA(cuFuncGetAttribute, &memory, LT_CUDA_FUNCTION_STATIC_MEMORY, function));
-  *facts = (lt_gpu_function_facts){function, (uint32_t)threads, 0, (uint32_t)memory};
+  lt_kernel_parameters parameters;
+  LT_TRY(count_parameters(function, &parameters));
+  *facts = (lt_gpu_function_facts){function, (uint32_t)threads, 0, (uint32_t)memory, parameters};
   return LT_OK;
 }
 
@@ -66,6 +81,7 @@ typedef struct {
   cuda_context *context;
   void *handle;
   void *events[LT_GPU_MARKS], *leader_event; // made on first use
+  LT_VECTOR(void *) parameters;              // where those of a launch are
 } cuda_stream;
 
 static lt_status open_stream(lt_gpu_context *context, lt_gpu_stream **stream) {
@@ -140,14 +156,21 @@ static lt_status allow_team_memory(const cuda_context *context, void *function, 
 
 static lt_status launch(lt_gpu_stream *handle, lt_gpu_function *function, const lt_gpu_grid *grid,
                         lt_bytes parameters) {
-  const cuda_stream *stream = (cuda_stream *)handle;
+  cuda_stream *stream = (cuda_stream *)handle;
   if (grid->team_memory) LT_TRY(allow_team_memory(stream->context, function, grid->team_memory));
+  // The driver takes as many pointers as the kernel has parameters. Where that number is unknown it
+  // gets a buffer, whose size it checks.
+  size_t count = lt_cuda.cuFuncGetParamInfo ? parameters.size / sizeof(uintptr_t) : 0;
+  if (!LT_VECTOR_RESERVE(stream->parameters, count)) return lt_out_of_memory();
+  for (size_t i = 0; i < count; i++)
+    stream->parameters.at[i] = (void *)(parameters.at + i * sizeof(uintptr_t));
   void *extra[] = {(void *)LT_CUDA_PARAMETERS_AT, (void *)parameters.at,
                    (void *)LT_CUDA_PARAMETERS_SIZE, &parameters.size,
                    (void *)LT_CUDA_PARAMETERS_END};
   return LT_CUDA(cuLaunchKernel, function, grid->teams[0], grid->teams[1], grid->teams[2],
                  grid->threads[0], grid->threads[1], grid->threads[2], grid->team_memory,
-                 stream->handle, NULL, parameters.size ? extra : NULL);
+                 stream->handle, count ? stream->parameters.at : NULL,
+                 !count && parameters.size ? extra : NULL);
 }
 
 static lt_status record(void **event, const cuda_stream *stream) {

@@ -18,6 +18,7 @@ typedef struct lt_gpu_stream lt_gpu_stream;
 typedef struct {
   lt_gpu_function *handle; // null if the module has none of that name; freed with the module
   uint32_t most_threads, warp_size, static_team_memory;
+  lt_kernel_parameters parameters;
 } lt_gpu_function_facts;
 
 // One side is always this device's memory, and the host's side is always pinned. Neither crosses
@@ -61,6 +62,7 @@ typedef struct {
   // stays until the stream has been waited for, which is owed after a failure too.
   lt_status (*copy)(lt_gpu_stream *stream, const lt_gpu_copy *copy);
   lt_status (*fill)(lt_gpu_stream *stream, lt_range range, unsigned char byte);
+  // The parameters are a word each, and as many as the function has if that is known.
   lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
                       lt_bytes parameters);
   lt_status (*mark)(lt_gpu_stream *stream, int mark);

@@ -98,6 +98,7 @@ static lt_status prepare_locked(lt_gpu_kernel *kernel) {
   kernel->base.most_threads = kernel->function.most_threads;
   kernel->base.warp_size = kernel->function.warp_size;
   kernel->base.static_team_memory = kernel->function.static_team_memory;
+  kernel->base.parameters = kernel->function.parameters;
   LT_TRY(image->abi->prepare(&kernel->base));
   kernel->is_prepared = true;
   return LT_OK;

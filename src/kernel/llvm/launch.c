@@ -192,9 +192,25 @@ static lt_status settle_place(const lt_kernel *kernel, lt_environment_place *pla
     *place = own->has_environment ? LT_ENVIRONMENT_FIRST : LT_ENVIRONMENT_NONE;
     return LT_OK;
   }
+  if (own->has_old_mode && !own->has_environment && *place != LT_ENVIRONMENT_NONE)
+    return lt_convention_refuse(image->convention, *place);
   // Constructors take no parameters, whichever compiler built them.
   if (*place == LT_ENVIRONMENT_NONE && own->mode == LT_LLVM_BARE) return LT_OK;
   return lt_convention_settle(image->convention, place);
+}
+
+// The host's pass of the compiler and the device's may capture different variables, under #if or
+// in a metadirective. The kernel does without the host's last ones.
+static lt_status count_parameters(const lt_kernel *kernel, lt_environment_place place,
+                                  size_t *count) {
+  if (!kernel->parameters.is_known) return LT_OK;
+  size_t added = place == LT_ENVIRONMENT_FIRST, taken = kernel->parameters.count;
+  if (LT_UNLIKELY(taken > *count + added))
+    return lt_fail("it takes %zu parameters, but the program passes %zu; a variable that the "
+                   "region uses on the device must be used in the host's version too",
+                   taken, *count + added);
+  *count = taken - LT_MIN(taken, added);
+  return LT_OK;
 }
 
 lt_status lt_llvm_arrange(const lt_kernel *kernel, const lt_launch *request,
@@ -205,9 +221,10 @@ lt_status lt_llvm_arrange(const lt_kernel *kernel, const lt_launch *request,
   LT_TRY(settle_place(kernel, &place));
   LT_TRY(lt_llvm_choose_grid(kernel, request, grid));
   LT_TRY(settle_team_memory(kernel, request, grid, &told));
-  bool is_last = place == LT_ENVIRONMENT_LAST && request->parameter_count;
-  uintptr_t address = NO_ENVIRONMENT, *parameters = request->parameters;
   size_t count = request->parameter_count;
+  LT_TRY(count_parameters(kernel, place, &count));
+  bool is_last = place == LT_ENVIRONMENT_LAST && count;
+  uintptr_t address = NO_ENVIRONMENT, *parameters = request->parameters;
   if (own->reduction_size || (is_last && (told.team_memory || told.fallback_taken)))
     LT_TRY(write_environment(kernel, queue, grid, !is_last, told, &address));
   if (is_last) parameters[count - 1] = address;

@@ -73,6 +73,8 @@ static CUresult find_buffer(CUfunction function, void **extra, const void **buff
     if (key == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) *buffer = extra[1];
     else size = *(const size_t *)extra[1];
   }
+  REQUIRE(size <= (size_t)function->parameters_size, LAUNCH_OUT_OF_RESOURCES,
+          "%s takes only %d bytes of parameters", function->name, function->parameters_size);
   REQUIRE(size == (size_t)function->parameters_size && (*buffer || !size), INVALID_VALUE,
           "%s takes %d bytes of parameters, not %zu", function->name, function->parameters_size,
           size);
