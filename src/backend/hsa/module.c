@@ -149,8 +149,12 @@ static lt_status find_descriptor(lt_gpu_module *module, const char *name,
                                   &has_dynamic_stack);
   function->descriptor = descriptor;
   function->has_dynamic_stack = has_dynamic_stack || function->kernel.has_dynamic_stack;
-  *facts = (lt_gpu_function_facts){function, function->kernel.most_threads,
-                                   function->kernel.wave_size, function->kernel.team_memory};
+  uint32_t words = (function->kernel.explicit_size + 7) / 8;
+  *facts = (lt_gpu_function_facts){function,
+                                   function->kernel.most_threads,
+                                   function->kernel.wave_size,
+                                   function->kernel.team_memory,
+                                   {true, words}};
   return LT_OK;
 }
 

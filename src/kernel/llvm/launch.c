@@ -192,7 +192,8 @@ static lt_status settle_place(const lt_kernel *kernel, lt_environment_place *pla
     *place = own->has_environment ? LT_ENVIRONMENT_FIRST : LT_ENVIRONMENT_NONE;
     return LT_OK;
   }
-  if (own->has_old_mode && !own->has_environment && *place != LT_ENVIRONMENT_NONE)
+  if (own->has_old_mode && !own->has_environment && own->mode != LT_LLVM_BARE &&
+      *place != LT_ENVIRONMENT_NONE)
     return lt_convention_refuse(image->convention, *place);
   // Constructors take no parameters, whichever compiler built them.
   if (*place == LT_ENVIRONMENT_NONE && own->mode == LT_LLVM_BARE) return LT_OK;
