@@ -35,6 +35,9 @@
   X(LT_CUDA_LOG_SIZE, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                       \
   X(LT_CUDA_HOST_MEMORY, CU_MEMORYTYPE_HOST, 1)                                                    \
   X(LT_CUDA_DEVICE_MEMORY, CU_MEMORYTYPE_DEVICE, 2)                                                \
+  X(LT_CUDA_POINTER_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                     \
+  X(LT_CUDA_POINTER_RANGE_START, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                        \
+  X(LT_CUDA_POINTER_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                               \
   X(LT_CUDA_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)                                                \
   X(LT_CUDA_ALLOCATE_PORTABLE, CU_MEMHOSTALLOC_PORTABLE, 1)                                        \
   X(LT_CUDA_PIN_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                          \
@@ -90,6 +93,7 @@ typedef struct {
   X(cuMemFreeHost, void *)                                                                         \
   X(cuMemHostRegister_v2, void *, size_t, unsigned)                                                \
   X(cuMemHostUnregister, void *)                                                                   \
+  X(cuPointerGetAttributes, unsigned, int *, void **, uintptr_t)                                   \
   X(cuStreamCreate, void **, unsigned)                                                             \
   X(cuStreamSynchronize, void *)                                                                   \
   X(cuStreamQuery, void *)                                                                         \

@@ -342,6 +342,18 @@ static void unpin(lt_gpu_context *context, lt_range host) {
   lt_cuda.cuMemHostUnregister((void *)host.address);
 }
 
+// Kernels and copies can use any of the driver's memory as the device's.
+static lt_range find_allocation(lt_gpu_context *context, uintptr_t address, lt_memory_kind kind) {
+  (void)context;
+  int asked[] = {LT_CUDA_POINTER_TYPE, LT_CUDA_POINTER_RANGE_START, LT_CUDA_POINTER_RANGE_SIZE};
+  unsigned type = 0;
+  lt_range found = {0};
+  void *answers[] = {&type, &found.address, &found.size};
+  int result = lt_cuda.cuPointerGetAttributes(LT_COUNT_OF(asked), asked, answers, address);
+  bool is_of_kind = kind == LT_MEMORY_PINNED_HOST ? type == LT_CUDA_HOST_MEMORY : type != 0;
+  return result == LT_CUDA_SUCCESS && is_of_kind ? found : (lt_range){0};
+}
+
 static void foreign_handles(lt_gpu_context *handle, lt_gpu_stream *stream,
                             lt_foreign_handles *handles) {
   enum { RUNTIME_CUDA = 1, VENDOR_NVIDIA = 11 };
@@ -366,6 +378,7 @@ static const lt_gpu_driver driver = {
     .release = release,
     .pin = pin,
     .unpin = unpin,
+    .find_allocation = find_allocation,
     .open_stream = open_stream,
     .copy = start_copy,
     .fill = start_fill,

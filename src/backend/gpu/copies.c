@@ -95,10 +95,19 @@ static lt_status deliver_later(lt_gpu_queue *queue, lt_gpu_delivery delivery) {
 static bool goes_in(const lt_op *op) { return op->kind != LT_OP_COPY_OUT; }
 static uintptr_t end_of(lt_range range) { return range.address + range.size; }
 
+// For memory that the program got from the driver by itself, and may give back at any time. So the
+// answer is not kept. 0 if the driver has no such memory there.
+static uintptr_t foreign_end(const lt_gpu_device *device, uintptr_t address, lt_memory_kind kind) {
+  if (!device->driver->find_allocation) return 0;
+  lt_range found = device->driver->find_allocation(device->context, address, kind);
+  return address - found.address < found.size ? end_of(found) : 0;
+}
+
 // Neighbours on both sides may still lie in separate allocations.
 static lt_status send(lt_gpu_queue *queue, bool is_in, lt_range device, uintptr_t pinned) {
   while (device.size) {
     uintptr_t limit = lt_gpu_regions_find(&queue->device->memory, device.address).end;
+    if (!limit) limit = foreign_end(queue->device, device.address, LT_MEMORY_DEVICE);
     size_t size = limit ? LT_MIN(device.size, limit - device.address) : device.size;
     lt_gpu_copy copy = {is_in ? LT_OP_COPY_IN : LT_OP_COPY_OUT,
                         is_in ? device.address : pinned,
@@ -256,6 +265,7 @@ static uintptr_t direct_address(const lt_gpu_queue *queue, const lt_op *op) {
   if (op->size < LEAST_DIRECT) return 0;
   uintptr_t host = goes_in(op) ? op->from : op->to;
   lt_gpu_region region = lt_gpu_regions_find(&queue->device->pinned, host);
+  if (!region.end) region.end = foreign_end(queue->device, host, LT_MEMORY_PINNED_HOST);
   if (!region.end || op->size > region.end - host) return 0;
   return region.users ? region.origin + (host - region.begin) : host;
 }

@@ -56,6 +56,10 @@ typedef struct {
   lt_status (*pin)(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
   void (*unpin)(lt_gpu_context *context, lt_range host);
 
+  // Optional, for memory that the program got from the driver by itself: the allocation that holds
+  // the address, if that is of the kind. Else empty.
+  lt_range (*find_allocation)(lt_gpu_context *context, uintptr_t address, lt_memory_kind kind);
+
   // A stream lasts as long as the process. Its work runs in order, and apart from other streams'.
   lt_status (*open_stream)(lt_gpu_context *context, lt_gpu_stream **stream);
   // These only queue their work, and keep no pointer to their arguments. The memory that they name

@@ -11,6 +11,9 @@ static CUresult check_side(CUmemorytype type, uintptr_t address, size_t size) {
   bool is_pageable = core_is_ordinary(address, size) && !core_find(address, 1);
   REQUIRE(block || (is_pageable && type != CU_MEMORYTYPE_DEVICE), INVALID_VALUE, "it names %s",
           core_why_not_found(address, size));
+  uintptr_t start, end = UINTPTR_MAX;
+  if (block) find_bounds(block, address, &start, &end);
+  REQUIRE(size <= end - address, INVALID_VALUE, "it runs from one allocation into the next");
   bool is_on_device = block && (block->kind == CORE_DEVICE || block->kind == CORE_GLOBAL);
   REQUIRE(type != CU_MEMORYTYPE_HOST || !is_on_device, INVALID_VALUE,
           "its host side is device memory");

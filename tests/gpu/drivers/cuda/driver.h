@@ -43,6 +43,7 @@ struct CUctx_st {
   int sm, processors;
   bool has_peers, reaches_host_memory;
   bool infers_contexts; // from a stream or an address, which no document promises
+  bool packs_blocks, is_slow, is_mig;
   int references;
   CUresult fault; // once a kernel has faulted, every call gives this
   size_t limits[3];
@@ -57,6 +58,9 @@ CUresult check_context(void);
 CUresult find_device(CUdevice ordinal, CUcontext *context);
 bool is_context(CUcontext context);
 int device_attribute(CUcontext context, CUdevice_attribute attribute); // -1 if unknown
+
+// Where the allocation that holds the address starts and ends, which may be part of a block.
+void find_bounds(const core_block *block, uintptr_t address, uintptr_t *start, uintptr_t *end);
 
 // Handles outlive their end, so that a later use is recognised. `kind` is a literal.
 void *handle_create(const char *kind, size_t size);

@@ -1,7 +1,8 @@
 // The GPUs, from STAND_IN_CUDA: a list such as "sm_80,sm_90:megabytes=64:processors=4". Further
 // options are `alone`, for no peer access, `hmm`, for access to all host memory, and `lenient`, for
 // a driver that works out which context a call means, and reads pageable memory at once. LLVM 19
-// relies on both.
+// relies on both. With `packed`, small allocations touch each other. With `slow`, a kernel outlasts
+// any polling. With `mig`, it is an instance of the first GPU.
 #include "driver.h"
 
 #include <stdio.h>
@@ -38,6 +39,9 @@ static int build_machine(void) {
                           .has_peers = !strstr(text, ":alone"),
                           .reaches_host_memory = strstr(text, ":hmm"),
                           .infers_contexts = strstr(text, ":lenient"),
+                          .packs_blocks = strstr(text, ":packed"),
+                          .is_slow = strstr(text, ":slow"),
+                          .is_mig = strstr(text, ":mig"),
                           .limits = {1024, 1 << 20, 8 << 20}};
     snprintf(machine[count].device.name, sizeof machine[count].device.name, "cuda%d", count);
   }

@@ -30,8 +30,31 @@ static CUresult release(uintptr_t address, core_memory_kind kind, core_memory_ki
   return CUDA_SUCCESS;
 }
 
+// The real driver cuts small allocations from a larger block, one right after the other.
+enum { SLOT = 512, SLOTS = 64 };
+static struct {
+  const core_block *block;
+  size_t used;
+} packed;
+
+void find_bounds(const core_block *block, uintptr_t address, uintptr_t *start, uintptr_t *end) {
+  *start = block == packed.block ? address - address % SLOT : block->address;
+  *end = *start + (block == packed.block ? SLOT : block->size);
+}
+
+static bool is_packed(uintptr_t address) {
+  return packed.block && core_find(address, 1) == packed.block;
+}
+
 API cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
   CONTEXT_CALL(OUT_OF_MEMORY);
+  if (current->packs_blocks && size == SLOT && packed.used < SLOTS) {
+    if (!packed.block)
+      packed.block = core_allocate(&current->device, CORE_DEVICE, (size_t)SLOTS * SLOT, SLOT);
+    if (!packed.block) return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = packed.block->address + packed.used++ * SLOT;
+    return CUDA_SUCCESS;
+  }
   return allocate(CORE_DEVICE, size, address);
 }
 
@@ -44,7 +67,7 @@ API cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
 
 API cuMemFree_v2(CUdeviceptr address) {
   CONTEXT_CALL(UNKNOWN);
-  return release(address, CORE_DEVICE, CORE_MANAGED);
+  return is_packed(address) ? CUDA_SUCCESS : release(address, CORE_DEVICE, CORE_MANAGED);
 }
 
 API cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
@@ -100,5 +123,26 @@ API cuMemHostUnregister(void *host) {
   REQUIRE(block && block->kind == CORE_REGISTERED && block->address == (uintptr_t)host,
           HOST_MEMORY_NOT_REGISTERED, "no registered range starts there");
   core_release(block);
+  return CUDA_SUCCESS;
+}
+
+// Memory that the driver does not know gets zeros.
+API cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **answers,
+                           CUdeviceptr address) {
+  CONTEXT_CALL(UNKNOWN);
+  const core_block *block = core_find(address, 1);
+  uintptr_t start = 0, end = 0;
+  if (block) find_bounds(block, address, &start, &end);
+  bool is_host = block && (block->kind == CORE_PINNED || block->kind == CORE_REGISTERED);
+  for (unsigned i = 0; i < count; i++) {
+    switch (attributes[i]) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      *(unsigned *)answers[i] = !block ? 0 : is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+      break;
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)answers[i] = start; break;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)answers[i] = end - start; break;
+    default: REQUIRE(false, INVALID_VALUE, "the stand-in has no attribute %d", (int)attributes[i]);
+    }
+  }
   return CUDA_SUCCESS;
 }
