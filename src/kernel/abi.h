@@ -38,7 +38,8 @@ typedef struct {
   uint32_t count;
 } lt_kernel_parameters;
 
-// The back end's own image and kernel start with these two, and it fills in all but `state`.
+// The back end's own image and kernel start with these two, and it fills in all that is not the
+// table's.
 typedef struct {
   const struct lt_kernel_services *services;
   const lt_kernel_device *device;
@@ -51,7 +52,8 @@ typedef struct {
   const char *name;
   uint32_t most_threads, warp_size, static_team_memory; // as the driver tells, or 0
   lt_kernel_parameters parameters;
-  void *state; // the table's: one block from malloc, which the back end frees with the image
+  bool takes_turns; // the table's: no two such kernels of an image may be in flight at once
+  void *state;      // the table's: one block from malloc, which the back end frees with the image
 } lt_kernel;
 
 // None takes a lock that the table's caller holds, or keeps a pointer to its arguments.

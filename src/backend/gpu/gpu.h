@@ -12,6 +12,10 @@ typedef struct lt_gpu_image {
   lt_gpu_module *module;
   lt_mutex preparing; // its kernels
   struct lt_gpu_kernel *kernels;
+  // For the kernels that take turns. Each follows the queue of the one before, which must get no
+  // more work then. So the lock is held from a launch to the end of its batch's submission.
+  lt_mutex turn_lock;
+  lt_gpu_queue *last_turn;      // until it is finished; under the device's `queue_lock`
   LT_VECTOR(uintptr_t) globals; // those among the device's regions
 } lt_gpu_image;
 

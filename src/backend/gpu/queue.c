@@ -47,6 +47,41 @@ static void let_go_locked(lt_gpu_queue *queue) {
   queue->device->idle_queues = queue;
 }
 
+static lt_gpu_image *image_of(const lt_gpu_kernel *kernel) {
+  return (lt_gpu_image *)kernel->base.image;
+}
+
+static lt_status take_turn(lt_gpu_queue *queue) {
+  lt_gpu_image *image = image_of(queue->kernel);
+  if (!LT_VECTOR_RESERVE(queue->leaders, 1)) return lt_out_of_memory();
+  lt_mutex_lock(&image->turn_lock);
+  lt_mutex_lock(&queue->device->queue_lock);
+  lt_gpu_queue *leader = image->last_turn;
+  if (leader) (LT_VECTOR_NEXT(queue->leaders) = leader)->other_holders++;
+  lt_mutex_unlock(&queue->device->queue_lock);
+  lt_status status = leader ? queue->device->driver->follow(queue->stream, leader->stream) : LT_OK;
+  if (status) lt_mutex_unlock(&image->turn_lock);
+  else queue->has_turn = true;
+  return status;
+}
+
+// Without a launch the queue may be empty, and the one before stays the last.
+static void pass_turn(lt_gpu_queue *queue, bool has_launched) {
+  lt_gpu_image *image = image_of(queue->kernel);
+  lt_mutex_lock(&queue->device->queue_lock);
+  if (has_launched) image->last_turn = queue;
+  lt_mutex_unlock(&queue->device->queue_lock);
+  queue->has_turn = false;
+  lt_mutex_unlock(&image->turn_lock);
+}
+
+static void forget_turn(lt_gpu_queue *queue) {
+  lt_gpu_image *image = image_of(queue->kernel);
+  lt_mutex_lock(&queue->device->queue_lock);
+  if (image->last_turn == queue) image->last_turn = NULL;
+  lt_mutex_unlock(&queue->device->queue_lock);
+}
+
 // Its stream is idle.
 static void return_queue(lt_gpu_queue *queue) {
   lt_gpu_device *device = queue->device;
@@ -86,10 +121,6 @@ lt_status lt_gpu_foreign_wait(const lt_foreign_handles *handles, bool ends) {
   return LT_OK;
 }
 
-static lt_gpu_image *image_of(const lt_gpu_kernel *kernel) {
-  return (lt_gpu_image *)kernel->base.image;
-}
-
 static lt_status prepare_locked(lt_gpu_kernel *kernel) {
   const lt_gpu_image *image = image_of(kernel);
   if (!kernel->function.handle)
@@ -112,6 +143,8 @@ static lt_status prepare(lt_gpu_kernel *kernel) {
   return status;
 }
 
+enum { NOTIFY_MARK = 2, START_MARK, END_MARK }; // the first two are the staging buffer's
+
 // A queue takes one launch, which lt_gpu_finish ends.
 static lt_status launch_kernel(lt_gpu_queue *queue, const lt_launch *request) {
   lt_gpu_kernel *kernel = request->kernel;
@@ -123,7 +156,12 @@ static lt_status launch_kernel(lt_gpu_queue *queue, const lt_launch *request) {
   LT_TRY(prepare(kernel));
   LT_TRY(
       image->abi->arrange(&kernel->base, request, (lt_backend_queue *)queue, &grid, &parameters));
-  return queue->device->driver->launch(queue->stream, kernel->function.handle, &grid, parameters);
+  if (LT_UNLIKELY(kernel->base.takes_turns)) LT_TRY(take_turn(queue));
+  const lt_gpu_driver *driver = queue->device->driver;
+  lt_status status = request->time_ns ? driver->mark(queue->stream, START_MARK) : LT_OK;
+  if (!status) status = driver->launch(queue->stream, kernel->function.handle, &grid, parameters);
+  if (status && queue->has_turn) pass_turn(queue, false);
+  return status;
 }
 
 lt_status lt_gpu_launch_shape(const lt_launch *request, lt_launch_shape *shape) {
@@ -144,8 +182,6 @@ static LT_COLD lt_status blame(const lt_gpu_queue *queue, lt_status failure) {
                         lt_source_kernel_line(name), number);
 }
 
-enum { NOTIFY_MARK = 2, START_MARK, END_MARK }; // the first two are the staging buffer's
-
 // The kernel's time is that between the moments when the host sees its two marks pass.
 static lt_status time_kernel(lt_gpu_queue *queue, bool waits) {
   const lt_gpu_driver *driver = queue->device->driver;
@@ -163,7 +199,6 @@ static lt_status time_kernel(lt_gpu_queue *queue, bool waits) {
 
 // Copies that follow may have to wait for staging room, and the marks would pass unseen meanwhile.
 static lt_status launch_timed(lt_gpu_queue *queue, const lt_launch *launch, bool is_last) {
-  LT_TRY(queue->device->driver->mark(queue->stream, START_MARK));
   LT_TRY(launch_kernel(queue, launch));
   LT_TRY(queue->device->driver->mark(queue->stream, END_MARK));
   queue->time_ns = launch->time_ns;
@@ -228,6 +263,7 @@ lt_status lt_gpu_submit_after(lt_backend_device *device, const lt_batch *batch,
   for (size_t i = 0; !status && i < leader_count; i++)
     status = follow(queue, (lt_gpu_queue *)leaders[i]);
   if (!status) status = submit_all(queue, batch);
+  if (LT_UNLIKELY(queue->has_turn)) pass_turn(queue, true);
   queue->has_failed |= status != LT_OK;
   return status ? blame(queue, status) : LT_OK;
 }
@@ -283,6 +319,8 @@ lt_status lt_gpu_finish(lt_backend_device *device, lt_backend_queue *handle) {
   // Another thread may have done the testing.
   if (queue->is_done) queue->failure = lt_gpu_enter(queue->device);
   lt_status status = wait_for_all(queue);
+  if (queue->kernel && queue->kernel->is_prepared && queue->kernel->base.takes_turns)
+    forget_turn(queue);
   if (queue->kernel) image_of(queue->kernel)->abi->end_launch(queue->kernel->base.image);
   if (status) {
     retire_queue(queue);

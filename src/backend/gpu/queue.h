@@ -51,6 +51,7 @@ typedef struct lt_gpu_queue {
   bool is_notify_marked;              // else it is due after all the work
   bool is_done;                       // as a query has found
   bool has_failed;
+  bool has_turn;     // it holds its image's `turn_lock`
   lt_status failure; // of a query
 } lt_gpu_queue;
 

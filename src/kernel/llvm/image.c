@@ -135,13 +135,9 @@ static bool is_name_letter(unsigned char letter) {
 
 // NVIDIA's linker makes no lists of constructors and destructors. Each has a variable that points
 // at it, and the host must gather those.
-static void *list_routines(const lt_image *image) {
+static void list_routines(const lt_image *image, FILE *list) {
   lt_bytes text =
       image->format == LT_IMAGE_ELF ? lt_elf_bytes_of(&image->elf, ".strtab") : image->bytes;
-  char *names = NULL;
-  size_t size;
-  FILE *list = open_memstream(&names, &size);
-  if (!list) return NULL;
   for (size_t i = 0; image->target.machine == EM_CUDA && i < LT_COUNT_OF(phases); i++) {
     for (lt_bytes rest = text; (rest = lt_bytes_after(rest, phases[i].prefix)).size;) {
       fputs(phases[i].prefix, list);
@@ -150,6 +146,17 @@ static void *list_routines(const lt_image *image) {
       fputc(' ', list);
     }
   }
+}
+
+// Two strings, one after the other.
+static void *survey(const lt_image *image) {
+  char *names = NULL;
+  size_t size;
+  FILE *list = open_memstream(&names, &size);
+  if (!list) return NULL;
+  list_routines(image, list);
+  fputc('\0', list);
+  lt_llvm_list_reductions(image, list);
   if (fclose(list) == 0) return names;
   free(names);
   return NULL;
@@ -238,12 +245,14 @@ static lt_status run_phase(lt_kernel_image *image, const phase *wanted) {
 }
 
 static lt_status open_image(lt_kernel_image *image, const lt_image *file, const void *facts) {
-  size_t size = strlen(facts) + 1;
+  size_t first_size = strlen(facts) + 1;
+  size_t size = first_size + strlen((const char *)facts + first_size) + 1;
   lt_llvm_image *own = calloc(1, sizeof *own + size);
   if (!own) return lt_out_of_memory();
   own->machine = file->target.machine;
   own->convention = lt_convention_of(file);
   memcpy(own->routine_names, facts, size);
+  own->reductions = own->routine_names + first_size;
   image->state = own;
   return LT_OK;
 }
@@ -285,7 +294,7 @@ static void end_launch(lt_kernel_image *image) {
 }
 
 const lt_kernel_abi lt_llvm_abi = {
-    .survey = list_routines,
+    .survey = survey,
     .open = open_image,
     .close = close_image,
     .start = start,

@@ -65,6 +65,8 @@ lt_status lt_llvm_prepare(lt_kernel *kernel) {
       .reduction_size = positive(stored.reduction_size),
       .reduction_slots = size >= ENVIRONMENT_WITH_SLOTS ? positive(stored.reduction_slots) : 0};
   kernel->state = own;
+  const lt_llvm_image *image = kernel->image->state;
+  kernel->takes_turns = old_size && lt_llvm_lists_reduction(image->reductions, kernel->name);
   return LT_OK;
 }
 

@@ -5,13 +5,16 @@
 #include "kernel/llvm/convention.h"
 #include "kernel/llvm/rpc.h"
 
+#include <stdio.h>
+
 typedef struct {
   uint16_t machine;
   lt_convention convention;
   const lt_image_extras *extras; // from its start on
   lt_memory indirect_table, heap;
-  lt_rpc_server *server; // if it is linked with the C library for GPUs
-  char routine_names[];  // of NVIDIA's constructors and destructors, each followed by a space
+  lt_rpc_server *server;  // if it is linked with the C library for GPUs
+  const char *reductions; // from lt_llvm_list_reductions; it follows the next in memory
+  char routine_names[];   // of NVIDIA's constructors and destructors, each followed by a space
 } lt_llvm_image;
 
 typedef enum {
@@ -29,6 +32,11 @@ typedef struct {
   uint32_t reduction_slots;             // 0 from clang 23 on, where each team has its own
   bool has_environment, has_old_mode;   // from clang 18 on, and up to 17
 } lt_llvm_kernel;
+
+// Writes the names of the kernels whose teams reductions use variables of the image, or a mark for
+// all where the image does not tell.
+void lt_llvm_list_reductions(const lt_image *image, FILE *list);
+bool lt_llvm_lists_reduction(const char *list, const char *kernel);
 
 // Leaves the team memory at 0. Fails only where the grid cannot be cut down to the device's limits.
 LT_MUST_USE lt_status lt_llvm_choose_grid(const lt_kernel *kernel, const lt_launch *launch,

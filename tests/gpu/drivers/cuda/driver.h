@@ -111,6 +111,7 @@ struct CUstream_st {
   bool joins_null_stream, was_queried;
   work *first, *last;
   uint64_t queued, done;
+  uint64_t before_launch; // how much of it precedes the kernel that is being queued
   CUstream older;
 };
 

@@ -40,6 +40,28 @@ static void append(CUstream stream, work added) {
   stream->was_queried = false;
 }
 
+static void mark_earlier(CUstream stream, uint64_t count) {
+  uint64_t known = stream->before_launch, index = stream->done;
+  if (count <= known) return;
+  stream->before_launch = count;
+  for (const work *piece = stream->first; piece && index < count; piece = piece->next, index++)
+    if (piece->kind == WORK_WAIT && index >= known)
+      mark_earlier(piece->awaited, piece->awaited_count);
+}
+
+// Kernels run one at a time here, so the trace tells which a GPU could run together.
+static void trace_unordered(CUstream stream, const char *kernel) {
+  for (CUstream other = newest; other; other = other->older) other->before_launch = 0;
+  mark_earlier(stream, stream->queued);
+  for (CUstream other = newest; other; other = other->older) {
+    uint64_t index = other->done;
+    for (const work *piece = other->first; piece; piece = piece->next, index++)
+      if (piece->kind == WORK_KERNEL && index >= other->before_launch &&
+          other->context == stream->context)
+        core_trace("unordered", "\"kernels\":[\"%s\",\"%s\"]", piece->launch.name, kernel);
+  }
+}
+
 void stream_add(CUstream stream, work added) {
   CUstream null_stream = stream->context->null_stream;
   for (CUstream other = newest; other; other = other->older) {
@@ -49,6 +71,7 @@ void stream_add(CUstream stream, work added) {
     if (comes_first && other->first)
       append(stream, (work){.kind = WORK_WAIT, .awaited = other, .awaited_count = other->queued});
   }
+  if (added.kind == WORK_KERNEL) trace_unordered(stream, added.launch.name);
   append(stream, added);
 }
 
