@@ -30,9 +30,13 @@ class BackEndChecks:
     absent: list  # machines whose driver has nothing to offer
     waits: set  # the driver calls that wait for the device
     lasting: set  # the kinds of thing that are kept to the end of the process
+    slow = []  # machines on which a wait takes other calls
 
     def assert_clean(self, done, output=""):
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, output, ""))
+
+    def count_waits(self, done):
+        return sum(done.calls()[name] for name in self.waits)
 
     def assert_body_passes(self, machine, cases=len(CASES)):
         done = machine.run("body")
@@ -54,8 +58,7 @@ class BackEndChecks:
             with self.subTest(scenario):
                 few, many = (self.machine.scenario(scenario, rounds) for rounds in (3, 13))
                 self.assert_clean(many)
-                added = many.calls() - few.calls()
-                self.assertEqual(sum(added[name] for name in self.waits), 10)
+                self.assertEqual(self.count_waits(many) - self.count_waits(few), 10)
                 self.assertEqual(len(many.events("allocate")), len(few.events("allocate")))
 
     def test_two_nowait_regions_overlap(self):
@@ -110,15 +113,13 @@ class BackEndChecks:
             with self.subTest(size):
                 few, many = (self.machine.scenario("chain", rounds, size) for rounds in (3, 13))
                 self.assert_clean(many)
-                added = many.calls() - few.calls()
-                self.assertEqual(sum(added[name] for name in self.waits), 10 * waits)
+                self.assertEqual(self.count_waits(many) - self.count_waits(few), 10 * waits)
 
     def test_no_thread_waits_for_an_asynchronous_copy_or_fill(self):
         few, many = (self.machine.scenario("async_routines", rounds) for rounds in (3, 13))
         self.assert_clean(many)
-        added = many.calls() - few.calls()
-        self.assertTrue(added)
-        self.assertEqual(sum(added[name] for name in self.waits), 0)
+        self.assertTrue(many.calls() - few.calls())
+        self.assertEqual(self.count_waits(many), self.count_waits(few))
 
     def test_a_hard_pause_leaves_only_what_streams_own(self):
         fewer, more = (self.pair.scenario("pauses", rounds) for rounds in (3, 5))
@@ -148,6 +149,7 @@ class BackEndChecks:
         programs = [partial(self.pair.scenario, "tour"),
                     partial(self.pair.scenario, "pauses", LIBOMPTARGET_STACK_SIZE="4096"),
                     partial(self.pair.scenario, "resident_chain", 2, 1, STAND_IN_OVERLAP="2"),
+                    *(partial(machine.scenario, "resident") for machine in self.slow),
                     *(partial(self.pair.case, name) for name in CASES_WITH_RARE_CALLS)]
         trials, later, reached = [], [], set()
         for program in programs:

@@ -34,8 +34,21 @@ class Cuda(BackEndChecks, unittest.TestCase):
     absent = [cuda(""), cuda("sm_80").but(CUDA_VISIBLE_DEVICES="")]
     if not find_library("cuda"):
         absent.append(machine.but(LD_LIBRARY_PATH=str(RUNTIME.parent)))
-    waits = {"cuStreamSynchronize", "cuEventSynchronize"}
     lasting = {"context", "stream", "event"}
+    slow = [cuda("sm_80:slow")]
+
+    def count_waits(self, done):
+        return len(done.events("wait"))
+
+    def test_a_short_kernel_is_polled_for_and_a_long_one_is_slept_for(self):
+        for machine, how in ((self.machine, "poll"), (*self.slow, "sleep")):
+            with self.subTest(how):
+                done = machine.scenario("resident", 5)
+                self.assert_clean(done)
+                waits = [event["how"] for event in done.events("wait")]
+                self.assertEqual(set(waits), {"poll", how})
+                self.assertGreaterEqual(waits.count(how), 5)
+                self.assertEqual(done.calls()["cuDevicePrimaryCtxSetFlags_v2"], 0)
 
     @plain_build_only
     @needs("cuda16", 16)

@@ -42,6 +42,7 @@
   X(LT_CUDA_ALLOCATE_PORTABLE, CU_MEMHOSTALLOC_PORTABLE, 1)                                        \
   X(LT_CUDA_PIN_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                          \
   X(LT_CUDA_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                               \
+  X(LT_CUDA_BLOCKING_SYNC, CU_EVENT_BLOCKING_SYNC, 1)                                              \
   X(LT_CUDA_WITHOUT_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
   X(LT_CUDA_PARAMETERS_END, CU_LAUNCH_PARAM_END_AS_INT, 0)                                         \
   X(LT_CUDA_PARAMETERS_AT, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1)                               \

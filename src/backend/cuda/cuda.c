@@ -3,6 +3,7 @@
 
 #include "backend/cuda/api.h"
 #include "backend/gpu/gpu.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
 
@@ -14,13 +15,16 @@ typedef struct {
   size_t most_pitch;
   uint32_t usual_team_memory, most_team_memory; // without and with asking
   _Atomic uint64_t peers_asked;                 // a bit for each device
+  atomic_bool may_print;                        // a module uses the driver's printf
 } cuda_context;
 
 // Cubins and PTX, loaded as CUDA modules. The handles are CUDA's own.
 
 static lt_status load_module(lt_gpu_context *context, const lt_image *image,
                              lt_gpu_module **module) {
-  (void)context;
+  lt_bytes names =
+      image->format == LT_IMAGE_ELF ? lt_elf_bytes_of(&image->elf, ".strtab") : image->bytes;
+  if (lt_bytes_after(names, "vprintf").size) ((cuda_context *)context)->may_print = true;
   // The driver reads PTX up to a null byte, which the image need not have.
   char *text = image->format == LT_IMAGE_PTX
                    ? strndup((const char *)image->bytes.at, image->bytes.size)
@@ -80,8 +84,8 @@ static lt_status find_function(lt_gpu_module *module, const char *name,
 typedef struct {
   cuda_context *context;
   void *handle;
-  void *events[LT_GPU_MARKS], *leader_event; // made on first use
-  LT_VECTOR(void *) parameters;              // where those of a launch are
+  void *events[LT_GPU_MARKS], *leader_event, *end_event; // made on first use
+  LT_VECTOR(void *) parameters;                          // where those of a launch are
 } cuda_stream;
 
 static lt_status open_stream(lt_gpu_context *context, lt_gpu_stream **stream) {
@@ -173,27 +177,21 @@ static lt_status launch(lt_gpu_stream *handle, lt_gpu_function *function, const 
                  !count && parameters.size ? extra : NULL);
 }
 
-static lt_status record(void **event, const cuda_stream *stream) {
-  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING));
+static lt_status record(void **event, unsigned flags, const cuda_stream *stream) {
+  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING | flags));
   return LT_CUDA(cuEventRecord, *event, stream->handle);
 }
 
 static lt_status set_mark(lt_gpu_stream *handle, int mark) {
   cuda_stream *stream = (cuda_stream *)handle;
-  return record(&stream->events[mark], stream);
+  return record(&stream->events[mark], LT_CUDA_BLOCKING_SYNC, stream);
 }
 
 // A wait goes by the event's record at the time of the call, so one event serves all leaders.
 static lt_status follow(lt_gpu_stream *handle, const lt_gpu_stream *leader) {
   cuda_stream *stream = (cuda_stream *)handle;
-  LT_TRY(record(&stream->leader_event, (const cuda_stream *)leader));
+  LT_TRY(record(&stream->leader_event, 0, (const cuda_stream *)leader));
   return LT_CUDA(cuStreamWaitEvent, stream->handle, stream->leader_event, 0);
-}
-
-static lt_status wait_for(lt_gpu_stream *handle, int mark) {
-  const cuda_stream *stream = (cuda_stream *)handle;
-  return mark == LT_GPU_ALL_WORK ? LT_CUDA(cuStreamSynchronize, stream->handle)
-                                 : LT_CUDA(cuEventSynchronize, stream->events[mark]);
 }
 
 static lt_status query(lt_gpu_stream *handle, int mark, bool *is_done) {
@@ -203,8 +201,31 @@ static lt_status query(lt_gpu_stream *handle, int mark, bool *is_done) {
       is_all ? lt_cuda.cuStreamQuery(stream->handle) : lt_cuda.cuEventQuery(stream->events[mark]);
   if (result != LT_CUDA_NOT_READY)
     LT_TRY(lt_cuda_check(is_all ? "cuStreamQuery" : "cuEventQuery", result));
+  // What kernels have printed is written out by a wait, and not by a query.
+  if (result == LT_CUDA_SUCCESS && is_all && stream->context->may_print)
+    LT_TRY(LT_CUDA(cuStreamSynchronize, stream->handle));
   *is_done = result == LT_CUDA_SUCCESS;
   return LT_OK;
+}
+
+// The driver's own wait spins unless the context's flags say otherwise, and those belong to CUDA's
+// libraries too. An event can ask for sleep by itself. Waking takes tens of microseconds, so it
+// polls first for long enough to make that a small part.
+static lt_status wait_for(lt_gpu_stream *handle, int mark) {
+  enum { SPIN_NS = 1000000, QUERIES_PER_ROUND = 16 };
+  cuda_stream *stream = (cuda_stream *)handle;
+  for (uint64_t start = 0, now = 0; now - start < SPIN_NS;) {
+    for (int i = 0; i < QUERIES_PER_ROUND; i++) {
+      bool is_done = false;
+      LT_TRY(query(handle, mark, &is_done));
+      if (is_done) return LT_OK;
+    }
+    now = lt_now_ns();
+    if (!start) start = now;
+  }
+  if (mark != LT_GPU_ALL_WORK) return LT_CUDA(cuEventSynchronize, stream->events[mark]);
+  LT_TRY(record(&stream->end_event, LT_CUDA_BLOCKING_SYNC, stream));
+  return LT_CUDA(cuEventSynchronize, stream->end_event);
 }
 
 // The devices, their contexts and their memory.

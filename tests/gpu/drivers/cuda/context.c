@@ -47,6 +47,7 @@ API cuCtxSetCurrent(CUcontext context) {
   DRIVER_CALL();
   REQUIRE(!context || is_context(context), INVALID_CONTEXT, "no such context");
   current = context;
+  last_queried = NULL;
   return CUDA_SUCCESS;
 }
 

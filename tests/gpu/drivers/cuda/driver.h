@@ -118,6 +118,12 @@ struct CUstream_st {
 CUresult find_stream(CUstream given, CUstream *stream); // null means the current context's own
 void infer_context(CUstream stream);
 void stream_add(CUstream stream, work added);
+// A thread's wait is traced once, by how it starts: "spin" or "sleep" in the driver, or "poll" when
+// the thread asks about the same thing again without having set its context in between.
+extern _Thread_local const void *last_queried;
+void trace_wait(const char *how);
+// Whether a query finds the first `count` pieces not yet done. `asked` is the stream or the event.
+bool is_pending(CUstream stream, uint64_t count, const void *asked, bool *was_queried);
 // Does its work until `count` pieces are done.
 CUresult stream_run(CUstream stream, uint64_t count);
 

@@ -6,7 +6,7 @@ struct CUevent_st {
   CUcontext context;
   CUstream stream; // null until it is recorded
   uint64_t count;  // of the stream's work that comes before it
-  bool was_queried;
+  bool was_queried, blocks;
 };
 
 API cuEventCreate(CUevent *event, unsigned flags) {
@@ -14,6 +14,7 @@ API cuEventCreate(CUevent *event, unsigned flags) {
   REQUIRE(flags <= EVENT_FLAGS, INVALID_VALUE, "unknown flags");
   *event = handle_create("event", sizeof **event);
   (*event)->context = current;
+  (*event)->blocks = flags & CU_EVENT_BLOCKING_SYNC;
   return CUDA_SUCCESS;
 }
 
@@ -31,18 +32,18 @@ API cuEventRecord(CUevent event, CUstream stream) {
 API cuEventSynchronize(CUevent event) {
   DRIVER_CALL();
   REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
+  if (event->stream && event->stream->done < event->count)
+    trace_wait(event->blocks ? "sleep" : "spin");
   return event->stream ? stream_run(event->stream, event->count) : CUDA_SUCCESS;
 }
 
-// Work is never ready at the first asking.
 API cuEventQuery(CUevent event) {
   DRIVER_CALL();
   REQUIRE(handle_is_live(event, "event"), INVALID_HANDLE, "no such event");
   if (!event->stream) return CUDA_SUCCESS;
-  if (event->stream->done >= event->count || event->was_queried)
-    return stream_run(event->stream, event->count);
-  event->was_queried = true;
-  return CUDA_ERROR_NOT_READY;
+  if (is_pending(event->stream, event->count, event, &event->was_queried))
+    return CUDA_ERROR_NOT_READY;
+  return stream_run(event->stream, event->count);
 }
 
 API cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

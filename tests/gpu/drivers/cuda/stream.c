@@ -118,19 +118,40 @@ static CUresult find_own_stream(CUstream given, CUstream *stream) {
   return find_stream(given, stream);
 }
 
-API cuStreamSynchronize(CUstream stream) {
-  DRIVER_CALL();
-  TRY(find_own_stream(stream, &stream));
-  return stream_run(stream, stream->queued);
+_Thread_local const void *last_queried;
+
+void trace_wait(const char *how) { core_trace("wait", "\"how\":\"%s\"", how); }
+
+static bool has_kernel(CUstream stream, uint64_t count) {
+  uint64_t index = stream->done;
+  for (const work *piece = stream->first; piece && index < count; piece = piece->next, index++)
+    if (piece->kind == WORK_KERNEL) return true;
+  return false;
 }
 
 // Work is never ready at the first asking.
+bool is_pending(CUstream stream, uint64_t count, const void *asked, bool *was_queried) {
+  if (stream->done >= count) return false;
+  if (stream->context->is_slow && has_kernel(stream, count)) return true;
+  if (*was_queried && last_queried == asked) trace_wait("poll");
+  bool is_first = !*was_queried;
+  last_queried = asked;
+  *was_queried = true;
+  return is_first;
+}
+
+API cuStreamSynchronize(CUstream stream) {
+  DRIVER_CALL();
+  TRY(find_own_stream(stream, &stream));
+  if (stream->first) trace_wait("spin");
+  return stream_run(stream, stream->queued);
+}
+
 API cuStreamQuery(CUstream stream) {
   DRIVER_CALL();
   TRY(find_own_stream(stream, &stream));
-  if (!stream->first || stream->was_queried) return stream_run(stream, stream->queued);
-  stream->was_queried = true;
-  return CUDA_ERROR_NOT_READY;
+  if (is_pending(stream, stream->queued, stream, &stream->was_queried)) return CUDA_ERROR_NOT_READY;
+  return stream_run(stream, stream->queued);
 }
 
 API cuStreamDestroy_v2(CUstream stream) {
