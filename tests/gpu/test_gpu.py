@@ -1,12 +1,13 @@
 """The CUDA back end over the stand-in for NVIDIA's driver, and the same test body on the CPU."""
 
 import os
+import re
 import unittest
 from ctypes.util import find_library
 
 from gpu_checks import BackEndChecks
 from gpu_comparison import ComparisonChecks
-from gpu_support import CASES, PROGRAMS, Machine
+from gpu_support import CASES, DRIVERS, PROGRAMS, Machine
 from support import CUDA, LIGHTER, RUNTIME, TESTS, plain_build_only, run
 
 
@@ -60,6 +61,11 @@ class Cuda(BackEndChecks, unittest.TestCase):
         done = cuda("sm_80,sm_80:alone").case("copies_go_between_the_device_and_every_other")
         self.assert_clean(done)
         self.assertEqual(done.calls()["cuCtxEnablePeerAccess"], 0)
+
+    def test_instances_of_one_gpu_have_their_own_uids(self):
+        done = run(LIGHTER, "devices", "--json", env={
+            "LD_LIBRARY_PATH": DRIVERS, "LIGHTER_DEVICES": "cuda", "STAND_IN_CUDA": "sm_80:mig,sm_80:mig,sm_80"})
+        self.assertEqual(re.findall(r'"uid": *"(\w+-..)', done.stdout), ["MIG-c0", "MIG-c1", "GPU-a2"])
 
     def test_only_visible_devices_that_an_image_fits_are_offered(self):
         machine = cuda("sm_80,sm_90,sm_86,sm_89").but(CUDA_VISIBLE_DEVICES="1,3,0")

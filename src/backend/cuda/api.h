@@ -75,6 +75,7 @@ typedef struct {
   X(cuDeviceGetAttribute, int *, int, int)                                                         \
   X(cuDeviceGetName, char *, int, int)                                                             \
   X(cuDeviceGetUuid, unsigned char *, int)                                                         \
+  X(cuDeviceGetUuid_v2, unsigned char *, int)                                                      \
   X(cuDeviceTotalMem_v2, size_t *, int)                                                            \
   X(cuDeviceCanAccessPeer, int *, int, int)                                                        \
   X(cuDevicePrimaryCtxRetain, void **, int)                                                        \

@@ -258,10 +258,11 @@ static lt_device_traits traits(int index) {
   known.meets = lt_requirements_possible(known.target);
   if (!ask(&about, LT_CUDA_REACHES_PAGEABLE_MEMORY))
     known.meets &= ~(uint64_t)LT_REQUIRES_SHARED_MEMORY;
-  unsigned char uuid[16] = {0};
-  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid, uuid, about.device);
+  unsigned char uuid[16] = {0}, whole_gpu[16] = {0};
+  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid_v2, uuid, about.device);
+  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid, whole_gpu, about.device);
   // As nvidia-smi and CUDA_VISIBLE_DEVICES write it.
-  char *next = stpcpy(known.uid, "GPU");
+  char *next = stpcpy(known.uid, memcmp(uuid, whole_gpu, sizeof uuid) == 0 ? "GPU" : "MIG");
   for (size_t i = 0; i < sizeof uuid; i++)
     next +=
         snprintf(next, 4, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", uuid[i]);

@@ -67,10 +67,11 @@ API cuDeviceGetName(char *name, int room, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-static CUresult get_uuid(CUuuid *uuid, CUdevice device) {
+static CUresult get_uuid(CUuuid *uuid, CUdevice device, bool knows_mig) {
   CUcontext context;
   TRY(find_device(device, &context));
-  memset(uuid->bytes, 0xa0 + context->index, sizeof uuid->bytes);
+  int of_instance = knows_mig ? 0xc0 + context->index : 0xa0;
+  memset(uuid->bytes, context->is_mig ? of_instance : 0xa0 + context->index, sizeof uuid->bytes);
   return CUDA_SUCCESS;
 }
 
@@ -78,12 +79,12 @@ static CUresult get_uuid(CUuuid *uuid, CUdevice device) {
 #undef cuDeviceGetUuid
 API cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
   DRIVER_CALL();
-  return get_uuid(uuid, device);
+  return get_uuid(uuid, device, false);
 }
 
 API cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
   DRIVER_CALL();
-  return get_uuid(uuid, device);
+  return get_uuid(uuid, device, true);
 }
 
 API cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
