@@ -30,6 +30,16 @@ LT_EXPORT int omp_get_device_from_uid(const char *uid) {
   return uid && strcmp(uid, host_uid) == 0 ? count : LT_DEVICE_INVALID;
 }
 
+// Such memory belongs to a contention group; a parallel team has none of its own.
+LT_EXPORT size_t omp_get_gprivate_limit(int number, int access_group) {
+  enum { CONTENTION_GROUP = 0 };
+  lt_device *device;
+  if (!lt_routine_device(number, __func__, &device) || !device ||
+      access_group != CONTENTION_GROUP || !device->backend->team_memory_limit)
+    return 0;
+  return device->backend->team_memory_limit(device->handle);
+}
+
 // libomp's omp_pause_resource passes on every device number but the host's own.
 LT_EXPORT int tgt_pause_resource(int kind, int number) {
   enum { SOFT = 1, HARD = 2, ALL_DEVICES = -11 };

@@ -154,6 +154,9 @@ typedef struct lt_backend {
   // Optional: what a launch will get. Without it, a kernel is entered once and forks by itself.
   lt_status (*launch_shape)(const lt_launch *launch, lt_launch_shape *shape);
 
+  // Optional: the most memory that a team can have to itself on the chip, in bytes.
+  size_t (*team_memory_limit)(lt_backend_device *device);
+
   // Optional: makes the program's own memory quicker to copy. Calls nest; a size of 0 undoes one.
   lt_status (*pin)(lt_backend_device *device, lt_range host);
 

@@ -1,5 +1,7 @@
 // The RPC server, with this program's threads as the warps and malloc as the device. Opcodes are
 // numbers here, so that the server's own list is tested too.
+#include "backend/host_calls.h"
+#include "base/clock.h"
 #include "kernel/llvm/rpc.h"
 #include "rpc_warp.h"
 #include "unit.h"
@@ -8,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -263,6 +266,7 @@ UNIT_TEST(an_unknown_opcode_is_answered_and_reported_once) {
 }
 
 UNIT_TEST(a_kernel_that_dies_in_an_exchange_leaves_nobody_waiting) {
+  call(19, STDOUT_HANDLE, 0, 0);
   start_capture(stdout);
   warp_open(&three, LIBC(2));
   warp_send(&three, UINT64_MAX, 0, 0);
@@ -278,6 +282,7 @@ static double seconds_used_in_a_nap(void) {
 }
 
 UNIT_TEST(it_polls_gently_and_only_while_kernels_run) {
+  call(19, STDOUT_HANDLE, 0, 0);
   assert_true(seconds_used_in_a_nap() < 0.05);
   lt_rpc_end(server);
   seconds_used_in_a_nap();
@@ -287,6 +292,86 @@ UNIT_TEST(it_polls_gently_and_only_while_kernels_run) {
   assert_true(*one.inbox != *one.outbox);
   lt_rpc_begin(server);
   warp_receive(&one);
+}
+
+static long sleeps_of_the_server(void) {
+  struct rusage all, own;
+  getrusage(RUSAGE_SELF, &all);
+  getrusage(RUSAGE_THREAD, &own);
+  return all.ru_nvcsw - own.ru_nvcsw;
+}
+
+// The thread looks by itself a hundred times a second, and a sanitizer has one that does so too.
+UNIT_TEST(launches_do_not_wake_it_before_the_first_call) {
+  long before = sleeps_of_the_server();
+  uint64_t start = lt_now_ns();
+  for (int i = 0; i < 200; i++) {
+    lt_rpc_end(server);
+    lt_sleep_ns(100000);
+    lt_rpc_begin(server);
+  }
+  assert_true(sleeps_of_the_server() - before < 20 + (long)((lt_now_ns() - start) / 5000000));
+  assert_int_equal(call(19, STDOUT_HANDLE, 0, 0), 0);
+}
+
+// As LLVM's header lays it out.
+typedef struct {
+  const uint64_t *process;
+  uint64_t lane_mask;
+  uint32_t lane_size, index, out;
+  bool receive, owns_buffer;
+} llvm_port;
+
+enum { DOUBLE = 1, NOTE = 2 };
+static atomic_int asked_first, noted;
+
+static unsigned know_nothing(void *port, unsigned lane_count) {
+  (void)port, (void)lane_count;
+  asked_first++;
+  return 0x1001;
+}
+
+// It answers one opcode, and only receives the other.
+static unsigned double_or_note(void *argument, unsigned lane_count) {
+  llvm_port *port = argument;
+  const uint64_t *arrays = &port->process[client_size == OLD_CLIENT ? 1 : 2];
+  _Atomic uint32_t *inbox = (_Atomic uint32_t *)arrays[0] + port->index;
+  _Atomic uint32_t *outbox = (_Atomic uint32_t *)arrays[1] + port->index;
+  const uint64_t *header = (uint64_t *)arrays[2] + (size_t)2 * port->index;
+  uint64_t (*packets)[8] = (uint64_t (*)[8])arrays[3] + (size_t)port->index * port->lane_size;
+  if (header[1] != DOUBLE && header[1] != NOTE) return 0x1001;
+  if (!port->owns_buffer || port->receive || *inbox == port->out || *outbox != port->out) abort();
+  if (header[1] == NOTE) {
+    noted += (int)packets[0][0];
+    port->receive = true;
+    return 0;
+  }
+  for (unsigned lane = 0; lane < lane_count; lane++)
+    if (header[0] >> lane & 1) packets[lane][0] *= 2;
+  port->owns_buffer = false;
+  *outbox = port->out = !port->out;
+  return 0;
+}
+
+UNIT_TEST(the_programs_handlers_come_first_and_in_order) {
+  for (int i = 0; i < 2; i++) {
+    assert_ok(lt_host_calls_register(know_nothing));
+    assert_ok(lt_host_calls_register(double_or_note));
+  }
+  asked_first = noted = 0;
+  for (int i = 0; i < 2; i++) {
+    warp_open(&one, NOTE);
+    warp_send(&one, 5, 0, 0);
+    lt_rpc_end(server);
+    assert_int_equal(noted, 5 * (i + 1));
+    lt_rpc_begin(server);
+    warp_open(&three, DOUBLE);
+    warp_send(&three, 21, 0, 0);
+    warp_receive(&three);
+    FOR_EACH_LANE(lane, &three) { assert_int_equal(three.packets[lane][0], 42); }
+  }
+  assert_int_equal(call(19, STDOUT_HANDLE, 0, 0), 0);
+  assert_int_equal(asked_first, 5);
 }
 
 static int status_after(uint32_t number) {
@@ -326,6 +411,8 @@ int main(void) {
       IN_KERNEL(an_unknown_opcode_is_answered_and_reported_once),
       IN_KERNEL(a_kernel_that_dies_in_an_exchange_leaves_nobody_waiting),
       IN_KERNEL(it_polls_gently_and_only_while_kernels_run),
+      IN_KERNEL(launches_do_not_wake_it_before_the_first_call),
+      IN_KERNEL(the_programs_handlers_come_first_and_in_order),
       cmocka_unit_test(exit_and_abort_end_the_process_with_its_output_flushed),
   };
   client_size = OLD_CLIENT;

@@ -98,6 +98,10 @@ lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place pl
   return status;
 }
 
+size_t lt_gpu_team_memory_limit(lt_backend_device *device) {
+  return ((lt_gpu_device *)device)->facts.limits.most_team_memory;
+}
+
 static lt_gpu_regions *regions_for(lt_gpu_device *device, lt_memory_kind kind) {
   return kind == LT_MEMORY_PINNED_HOST ? &device->pinned : &device->memory;
 }

@@ -42,6 +42,7 @@ void lt_gpu_unload_image(lt_backend_image *loaded);
 LT_MUST_USE lt_status lt_gpu_open(const lt_gpu_driver *driver, int index, lt_device_place place,
                                   lt_backend_device **device);
 
+size_t lt_gpu_team_memory_limit(lt_backend_device *device);
 lt_status lt_gpu_check_driver(lt_backend_device *device);
 void lt_gpu_after_fork(void);
 
@@ -54,6 +55,7 @@ void lt_gpu_after_fork(void);
   .pin = lt_gpu_pin, .submit = lt_gpu_submit, .submit_after = lt_gpu_submit_after,                 \
   .test = lt_gpu_test, .finish = lt_gpu_finish, .foreign_handles = lt_gpu_foreign_handles,         \
   .foreign_wait = lt_gpu_foreign_wait, .launch_shape = lt_gpu_launch_shape,                        \
-  .check_driver = lt_gpu_check_driver, .after_fork = lt_gpu_after_fork
+  .team_memory_limit = lt_gpu_team_memory_limit, .check_driver = lt_gpu_check_driver,              \
+  .after_fork = lt_gpu_after_fork
 
 #endif

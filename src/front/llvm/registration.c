@@ -1,5 +1,6 @@
 // The calls with which each executable and shared library hands over its device code.
 #include "api/export.h"
+#include "backend/host_calls.h"
 #include "base/usage.h"
 #include "front/llvm/output.h"
 #include "host/libomp/nowait/nowait.h"
@@ -95,6 +96,11 @@ LT_EXPORT void __tgt_unregister_lib(const descriptor *given) { lt_code_unregiste
 
 LT_EXPORT void __tgt_register_requires(int64_t requirements) {
   lt_code_require((uint64_t)requirements);
+}
+
+LT_EXPORT void __tgt_register_rpc_callback(lt_host_call_function *function) {
+  lt_status status = function ? lt_host_calls_register(function) : LT_OK;
+  if (status) lt_stop(NULL, lt_status_wrap(status, "%s", __func__));
 }
 
 LT_EXPORT void __tgt_init_all_rtls(void) {

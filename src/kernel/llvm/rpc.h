@@ -12,7 +12,8 @@ LT_MUST_USE lt_status lt_rpc_open(lt_kernel_image *image, lt_range client, lt_rp
 void lt_rpc_close(lt_rpc_server *server);
 
 // Around each launch and the wait for it; calls from several threads may overlap. The server polls
-// only in between. When the second returns, all that the kernel asked for has been done.
+// only in between, and slowly until the image's first call. When the second returns, all that the
+// kernel asked for has been done.
 void lt_rpc_begin(lt_rpc_server *server);
 void lt_rpc_end(lt_rpc_server *server);
 
