@@ -7,6 +7,7 @@
 #ifndef LIGHTER_RUNTIME_DRIVER_H
 #define LIGHTER_RUNTIME_DRIVER_H
 
+#include "backend/backend.h"
 #include "runtime/library.h"
 
 // These take the loader's lock, so the registry's is not held. Threads may race.
