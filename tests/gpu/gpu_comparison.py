@@ -113,5 +113,7 @@ class ComparisonChecks:
             print(f"| {label} | {ours:g} | {theirs:g} |")
         for label, (ours, theirs) in counts.items():
             self.assertLessEqual(ours, theirs, label)
-        for count in (counts["mapper, 1000 elements"][0], calls_per_construct(machines[0], "mapper", 30000)):
-            self.assertLessEqual(count, counts["mapper, 10 elements"][0])
+        few = counts["mapper, 10 elements"][0]
+        self.assertLessEqual(counts["mapper, 1000 elements"][0], few)
+        # For an array this large, the driver is asked whether it is pinned.
+        self.assertLessEqual(calls_per_construct(machines[0], "mapper", 30000), few + 1)
