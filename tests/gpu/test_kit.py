@@ -30,10 +30,14 @@ class Kit(Case):
         self.assertLess(sum(path.lstat().st_size for path in KIT.rglob("*")), 60 << 20)
 
     def test_every_test_passes_and_every_scenario_runs(self):
-        done = self.play(self.moved_kit(), "sm_90,sm_90")
+        done = self.play(self.moved_kit(), "sm_90:packed,sm_90")
         self.assertEqual(done.returncode, 0, done.stdout)
         self.assertRegex(done.stdout, r"\npass clang19\.")
         self.assertRegex(done.stdout, r"\nresident launch over the bare driver's +\d")
+        self.assertRegex(done.stdout, r"\npass edges19\.handlers_and_destructors_offload_at_exit\n")
+        self.assertRegex(done.stdout, r"\nblocking-wait +\d+%: it (spins|sleeps)")
+        if os.environ.get("GPU_RUNTIME_22"):
+            self.assertRegex(done.stdout, r"(?s)\npass clang22\..*\nresident launch, clang 22's over 19's +\d")
         if any((KIT / "peer").iterdir()):
             self.assertNotIn("not measured", done.stdout)
 
