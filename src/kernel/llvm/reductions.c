@@ -35,22 +35,31 @@ static lt_bytes name_of(const search *in, const Elf64_Sym *symbol) {
   return lt_bytes_part(rest, 0, rest.size ? strnlen((const char *)rest.at, rest.size) : 0);
 }
 
+static bool is_counter(const search *in, const Elf64_Sym *symbol) {
+  lt_bytes name = name_of(in, symbol);
+  return name.size && memmem(name.at, name.size, counter_name, strlen(counter_name));
+}
+
 static void add_reference(search *in, uint64_t from, uint64_t to) {
   if (LT_VECTOR_RESERVE(in->references, 1)) LT_VECTOR_NEXT(in->references) = (reference){from, to};
   else in->is_unsure = true;
 }
 
-// In a cubin each function has a section, and each address in its code has a relocation.
+// In a cubin each function has a section, and each address in its code has a relocation. But one
+// that was assembled whole keeps the addresses in a constant bank, which any kernel may read.
 static void read_relocations(search *in, const Elf64_Shdr *section) {
   size_t step = section->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
   lt_bytes table = lt_elf_section_bytes(in->elf, section);
   Elf64_Rel relocation;
   Elf64_Sym symbol;
-  for (size_t at = 0; lt_bytes_read(table, at, &relocation, sizeof relocation); at += step)
-    if (lt_bytes_read(in->symbols, ELF64_R_SYM(relocation.r_info) * sizeof symbol, &symbol,
-                      sizeof symbol))
-      add_reference(in, place_of(in, section->sh_info, 0),
-                    place_of(in, symbol.st_shndx, symbol.st_value));
+  bool is_bank = strstr(lt_elf_section_name(in->elf, section), ".nv.constant");
+  for (size_t at = 0; lt_bytes_read(table, at, &relocation, sizeof relocation); at += step) {
+    size_t offset = ELF64_R_SYM(relocation.r_info) * sizeof symbol;
+    if (!lt_bytes_read(in->symbols, offset, &symbol, sizeof symbol)) continue;
+    in->is_unsure |= is_bank && is_counter(in, &symbol);
+    add_reference(in, place_of(in, section->sh_info, 0),
+                  place_of(in, symbol.st_shndx, symbol.st_value));
+  }
 }
 
 // AMD's code makes an address with s_getpc_b64 and then s_add_u32, whose literal is the distance
@@ -88,11 +97,8 @@ static void add_user(search *in, uint64_t place) {
 }
 
 static void find_users(search *in) {
-  LT_ELF_FOR_EACH(Elf64_Sym, symbol, in->symbols) {
-    lt_bytes name = name_of(in, &symbol);
-    if (name.size && memmem(name.at, name.size, counter_name, strlen(counter_name)))
-      add_user(in, place_of(in, symbol.st_shndx, symbol.st_value));
-  }
+  LT_ELF_FOR_EACH(Elf64_Sym, symbol, in->symbols)
+    if (is_counter(in, &symbol)) add_user(in, place_of(in, symbol.st_shndx, symbol.st_value));
   bool has_grown = true;
   for (int depth = 0; has_grown && depth < DEEPEST_CALL; depth++) {
     has_grown = false;
