@@ -59,42 +59,44 @@ static void redirect(lt_object_import import, void *unused) {
   if (strcmp(import.name, "__cxa_finalize") == 0) *import.slot = (void *)finalize;
 }
 
-static void adopt_locked(size_t kind, const lt_object *object) {
+static lt_status adopt_locked(size_t kind, const lt_object *object) {
+  // What the driver has registered so far cannot be held back, so this goes ahead of it.
+  if (__cxa_atexit(lt_exit_leave_driver, (void *)lt_backends[kind], NULL) != 0)
+    return lt_out_of_memory();
+  LT_TRY(lt_object_unprotect(object));
   drivers[kind].object = *object;
   drivers[kind].is_adopted = true;
-  // What the driver has registered so far cannot be held back, so this goes ahead of it.
-  __cxa_atexit(lt_exit_leave_driver, (void *)lt_backends[kind], NULL);
-  lt_status status = lt_object_unprotect(object);
-  if (!status) {
-    lt_object_imports(object, "__cxa_", redirect, NULL);
-    lt_object_protect(object);
-  }
-  lt_status_free(status);
+  lt_object_imports(object, "__cxa_", redirect, NULL);
+  lt_object_protect(object);
+  return LT_OK;
 }
 
-static void adopt(size_t kind, void *handle) {
+static lt_status adopt(const lt_backend *listed, void *handle) {
   static lt_mutex lock;
   struct link_map *link = NULL;
   lt_object object;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&link) != 0 ||
-      !lt_object_containing((uintptr_t)link->l_ld, &object))
-    return;
-  lt_mutex_lock(&lock);
-  if (!drivers[kind].is_adopted) adopt_locked(kind, &object);
-  lt_mutex_unlock(&lock);
-}
-
-bool lt_driver_load(const lt_backend *listed) {
   size_t kind = 0;
   while (lt_backends[kind] != listed) kind++;
-  for (const char *const *file = listed->driver_files; file && *file; file++) {
+  if (drivers[kind].is_adopted || dlinfo(handle, RTLD_DI_LINKMAP, (void *)&link) != 0 ||
+      !lt_object_containing((uintptr_t)link->l_ld, &object))
+    return LT_OK;
+  lt_mutex_lock(&lock);
+  lt_status status = drivers[kind].is_adopted ? LT_OK : adopt_locked(kind, &object);
+  lt_mutex_unlock(&lock);
+  return status ? lt_status_wrap(status, "cannot prepare for the exit of %s", object.path) : LT_OK;
+}
+
+lt_status lt_driver_load(const lt_backend *listed, bool *is_absent) {
+  bool is_there = !listed->driver_files;
+  for (const char *const *file = listed->driver_files; !is_there && *file; file++) {
     void *handle = NULL;
     lt_status status = lt_module_open_driver(*file, &handle);
-    if (handle) adopt(kind, handle);
+    is_there = handle || status;
     lt_status_free(status); // the back end says why a driver that is there cannot be loaded
-    if (handle || status) return true;
+    if (handle) LT_TRY(adopt(listed, handle));
   }
-  return !listed->driver_files;
+  *is_absent = !is_there;
+  return LT_OK;
 }
 
 // The settings are read at the first offload, since the program may still change them.
@@ -119,7 +121,8 @@ void lt_drivers_preload(const lt_library *library) {
         atomic_exchange(&drivers[kind].was_tried, true))
       continue;
     int before = errno; // which is 0 when `main` starts
-    lt_driver_load(listed);
+    bool is_absent;
+    lt_status_free(lt_driver_load(listed, &is_absent)); // the first offload tries again
     errno = before;
   }
 }

@@ -15,7 +15,7 @@
 // As a library registers, and so before its global objects are made.
 void lt_drivers_preload(const lt_library *library);
 
-// For an entry of lt_backends. False if it needs a driver that the machine does not have.
-bool lt_driver_load(const lt_backend *listed);
+// For an entry of lt_backends. `*is_absent` tells that it needs a driver, and the machine has none.
+LT_MUST_USE lt_status lt_driver_load(const lt_backend *listed, bool *is_absent);
 
 #endif

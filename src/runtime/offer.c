@@ -56,9 +56,10 @@ static lt_status survey(size_t kind) {
   const lt_backend *backend = lt_backends[kind];
   candidates found = {0};
   lt_registry_unlock();
-  bool may_have_devices = lt_driver_load(backend);
-  lt_status status = may_have_devices ? lt_backend_load(backend, &backend) : LT_OK;
-  if (may_have_devices && !status) status = list_devices(backend, &found);
+  bool lacks_driver = false;
+  lt_status status = lt_driver_load(backend, &lacks_driver);
+  if (!status && !lacks_driver) status = lt_backend_load(backend, &backend);
+  if (!status && !lacks_driver) status = list_devices(backend, &found);
   lt_registry_lock();
   if (!status && !kinds[kind].backend) {
     kinds[kind].devices = found;
