@@ -3,7 +3,9 @@
 import itertools
 import re
 import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 from gpu_support import DRIVERS, PROGRAMS, Machine
 from support import RUNTIME, TESTS, plain_build_only, run
@@ -66,6 +68,16 @@ class Cuda(CudaChecks, unittest.TestCase):
                   if copy["size"] == 1 << 20
                   and any(copy[side]["kind"] != "device" and copy[side]["address"] in own for side in ("from", "to"))]
         self.assertEqual(direct, [("pinned", "device"), ("device", "registered"), ("pinned", "device")])
+
+    def test_a_driver_that_cannot_count_parameters_gets_a_buffer(self):
+        with tempfile.TemporaryDirectory() as folder:
+            driver = (DRIVERS / "libcuda.so.1").read_bytes()
+            Path(folder, "libcuda.so.1").write_bytes(driver.replace(b"cuFuncGetParamInfo", b"cuFuncGetParamNone"))
+            older = {"LD_LIBRARY_PATH": f"{folder}:{DRIVERS}:{RUNTIME.parent}"}
+            self.assertTrue(self.case("many_independent_regions_are_in_flight", **older).events("launch"))
+            done = self.machine.run("edges", HARNESS_CASE="only_the_device_captures_a_variable", **older)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("in cuLaunchKernel", done.stderr)
 
     @plain_build_only
     def test_a_plugin_outlasts_a_driver_that_was_started_before_it(self):
