@@ -3,7 +3,6 @@
 #include "base/module.h"
 #include "base/object.h"
 #include "base/settings.h"
-#include "runtime/exit.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,6 +19,8 @@ typedef struct {
   lt_object object;
   _Atomic(handler *) newest;
 } driver;
+
+void (*lt_driver_before_shutdown)(void *listed);
 
 static driver drivers[LT_MOST_BACKENDS]; // parallel to lt_backends
 
@@ -44,7 +45,7 @@ static int hold_back(void (*function)(void *), void *argument, void *owner) {
 // `main` run too.
 static void finalize(void *owner) {
   driver *own = driver_of(owner);
-  if (own) lt_exit_leave_driver((void *)lt_backends[own - drivers]);
+  if (own) lt_driver_before_shutdown((void *)lt_backends[own - drivers]);
   for (handler *held; own && (held = own->newest);) {
     if (!atomic_compare_exchange_weak(&own->newest, &held, held->older)) continue;
     held->function(held->argument);
@@ -61,7 +62,7 @@ static void redirect(lt_object_import import, void *unused) {
 
 static lt_status adopt_locked(size_t kind, const lt_object *object) {
   // What the driver has registered so far cannot be held back, so this goes ahead of it.
-  if (__cxa_atexit(lt_exit_leave_driver, (void *)lt_backends[kind], NULL) != 0)
+  if (__cxa_atexit(lt_driver_before_shutdown, (void *)lt_backends[kind], NULL) != 0)
     return lt_out_of_memory();
   LT_TRY(lt_object_unprotect(object));
   drivers[kind].object = *object;

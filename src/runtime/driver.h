@@ -10,6 +10,13 @@
 #include "backend/backend.h"
 #include "runtime/library.h"
 
+// The C library's side of the C++ ABI.
+extern int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
+extern void __cxa_finalize(void *owner);
+
+// Set as the runtime loads. It is called with the entry of lt_backends, once or twice.
+extern void (*lt_driver_before_shutdown)(void *listed);
+
 // These take the loader's lock, so the registry's is not held. Threads may race.
 
 // As a library registers, and so before its global objects are made.

@@ -3,6 +3,7 @@
 #include "base/object.h"
 #include "host/host.h"
 #include "host/root_thread.h"
+#include "runtime/driver.h"
 #include "runtime/gate.h"
 #include "runtime/load.h"
 #include "runtime/registry.h"
@@ -88,7 +89,9 @@ static void begin_exit(void *unused) {
   lt_host.before_shutdown(settle);
 }
 
-void lt_exit_leave_driver(void *listed) {
+// Finishes deferred work and runs the destructors on a driver's devices. They stay usable for as
+// long as the driver is.
+static void leave_driver(void *listed) {
   const char *kind = ((const lt_backend *)listed)->kind;
   const lt_backend *backend = NULL;
   for (int number = 0; number < lt_devices.count; number++)
@@ -104,6 +107,10 @@ void lt_exit_leave_driver(void *listed) {
   }
   stop_images(false);
   if (backend->before_driver_ends) backend->before_driver_ends();
+}
+
+__attribute__((constructor)) static void watch_drivers(void) {
+  lt_driver_before_shutdown = leave_driver;
 }
 
 void lt_exit_unwatch(void) {

@@ -9,10 +9,6 @@
 
 #include "base/compiler.h"
 
-// The C library's side of the C++ ABI.
-extern int __cxa_atexit(void (*handler)(void *), void *argument, void *owner);
-extern void __cxa_finalize(void *owner);
-
 // None of these may be called with the registry's lock held.
 
 bool lt_exit_has_begun(void);
@@ -27,9 +23,5 @@ void lt_exit_watch(void);
 
 // Takes that handler off the list, which would otherwise grow with every dlopen.
 void lt_exit_unwatch(void);
-
-// An exit handler, for an entry of lt_backends whose driver may shut down next: finishes deferred
-// work and runs the destructors on its devices. They stay usable for as long as the driver is.
-void lt_exit_leave_driver(void *listed);
 
 #endif
