@@ -4,6 +4,7 @@
 #include "keeper.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,9 +83,9 @@ TEST(handlers_and_destructors_offload_at_exit, .output = AT_EXIT) { leave_work_f
 TEST(cuda_may_be_started_by_the_program, .output = AT_EXIT) { leave_work_for_exit(true); }
 
 TEST(a_plugin_offloads_at_exit, .output = "plugin 8\nglobal 1\n") {
-  char path[4096] = "";
-  CHECK(readlink("/proc/self/exe", path, sizeof path - sizeof ".so") > 0);
-  void *plugin = dlopen(strncat(path, ".so", sizeof ".so"), RTLD_NOW);
+  char path[4096];
+  snprintf(path, sizeof path, "%s.so", program_invocation_name);
+  void *plugin = dlopen(path, RTLD_NOW);
   CHECK(plugin);
   ((void (*)(int))dlsym(plugin, "use_plugin"))(false);
   global.keep("global", 1);
