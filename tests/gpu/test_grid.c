@@ -68,10 +68,38 @@ UNIT_TEST(a_bare_kernel_gets_its_grid_or_a_message) {
   assert_fails_with(choose(&bare, &launch, &grid), "70000 teams of 5 threads along y");
 }
 
+// The host passes 1, 2 and 3. Gives the kernel's parameters as digits, with 9 for the environment.
+static lt_status pass_three(lt_environment_place place, uint32_t taken, int *digits) {
+  lt_llvm_image own = {.convention.accepted = UINT8_MAX};
+  lt_kernel_image image = {.device = &device, .state = &own};
+  lt_kernel kernel = {.image = &image, .parameters = {true, taken}, .state = (void *)&spmd};
+  uintptr_t words[] = {0, 1, 2, 3};
+  lt_launch launch = {.parameters = words + 1, .parameter_count = 3, .environment = place};
+  lt_gpu_grid grid;
+  lt_bytes given;
+  LT_TRY(lt_llvm_arrange(&kernel, &launch, NULL, &grid, &given));
+  *digits = 0;
+  LT_ELF_FOR_EACH(uintptr_t, word, given) *digits = *digits * 10 + (int)LT_MIN(word, 9);
+  return LT_OK;
+}
+
+UNIT_TEST(a_kernel_gets_as_many_parameters_as_it_has) {
+  static const int cases[][3] = {{LT_ENVIRONMENT_NONE, 3, 123},   {LT_ENVIRONMENT_NONE, 1, 1},
+                                 {LT_ENVIRONMENT_FIRST, 4, 9123}, {LT_ENVIRONMENT_FIRST, 2, 91},
+                                 {LT_ENVIRONMENT_LAST, 3, 129},   {LT_ENVIRONMENT_LAST, 2, 19}};
+  int digits = 0;
+  for (size_t i = 0; i < LT_COUNT_OF(cases); i++) {
+    assert_ok(pass_three((lt_environment_place)cases[i][0], (uint32_t)cases[i][1], &digits));
+    assert_int_equal(digits, cases[i][2]);
+  }
+  assert_fails_with(pass_three(LT_ENVIRONMENT_FIRST, 5, &digits), "takes 5 parameters");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(clauses_are_met_within_the_limits),
                                      cmocka_unit_test(a_loop_gets_teams_for_its_trip_count),
                                      cmocka_unit_test(the_environment_counts_only_without_a_clause),
+                                     cmocka_unit_test(a_kernel_gets_as_many_parameters_as_it_has),
                                      cmocka_unit_test(a_bare_kernel_gets_its_grid_or_a_message)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
