@@ -2,7 +2,8 @@
 //
 // Compiled code unregisters in the same way at exit as at dlclose, and at exit it does so before
 // destructor functions run and whatever other threads are doing. So the runtime learns of an exit
-// first, keeps everything loaded, and stops its devices only just before libomp shuts down.
+// first, keeps everything loaded, and stops its devices only just before libomp shuts down,
+// or a GPU's driver does.
 #ifndef LIGHTER_RUNTIME_EXIT_H
 #define LIGHTER_RUNTIME_EXIT_H
 

@@ -1,5 +1,6 @@
 #include "backend/cuda/api.h"
 
+#include "backend/gpu/driver.h"
 #include "base/log.h"
 #include "base/module.h"
 #include "base/mutex.h"
@@ -10,6 +11,7 @@
 lt_cuda_api lt_cuda;
 
 lt_status lt_cuda_failure(const char *function, int result) {
+  if (result == LT_CUDA_SHUT_DOWN) return lt_gpu_driver_has_ended();
   const char *text = NULL;
   if (lt_cuda.cuGetErrorString(result, &text) != LT_CUDA_SUCCESS || !text) text = "unknown error";
   return lt_fail("%s (CUDA error %d in %s)", text, result, function);
@@ -27,6 +29,9 @@ static const char *find_functions(void *library, lt_cuda_api *api) {
     if (!function) return places[i].name;
     memcpy((char *)api + places[i].offset, (const void *)&function, sizeof function);
   }
+  void *recent = dlsym(library, "cuFuncGetParamInfo");
+  if (!recent) dlerror();
+  memcpy((void *)&api->cuFuncGetParamInfo, (const void *)&recent, sizeof recent);
   return NULL;
 }
 

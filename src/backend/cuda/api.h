@@ -7,6 +7,8 @@
 // Each has the value of the name in cuda.h that is given with it.
 #define LT_CUDA_CONSTANTS(X)                                                                       \
   X(LT_CUDA_SUCCESS, CUDA_SUCCESS, 0)                                                              \
+  X(LT_CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                            \
+  X(LT_CUDA_SHUT_DOWN, CUDA_ERROR_DEINITIALIZED, 4)                                                \
   X(LT_CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34)                                             \
   X(LT_CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                                  \
   X(LT_CUDA_NOT_FOUND, CUDA_ERROR_NOT_FOUND, 500)                                                  \
@@ -33,10 +35,14 @@
   X(LT_CUDA_LOG_SIZE, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                       \
   X(LT_CUDA_HOST_MEMORY, CU_MEMORYTYPE_HOST, 1)                                                    \
   X(LT_CUDA_DEVICE_MEMORY, CU_MEMORYTYPE_DEVICE, 2)                                                \
+  X(LT_CUDA_POINTER_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                     \
+  X(LT_CUDA_POINTER_RANGE_START, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                        \
+  X(LT_CUDA_POINTER_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                               \
   X(LT_CUDA_ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)                                                \
   X(LT_CUDA_ALLOCATE_PORTABLE, CU_MEMHOSTALLOC_PORTABLE, 1)                                        \
   X(LT_CUDA_PIN_PORTABLE, CU_MEMHOSTREGISTER_PORTABLE, 1)                                          \
   X(LT_CUDA_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                               \
+  X(LT_CUDA_BLOCKING_SYNC, CU_EVENT_BLOCKING_SYNC, 1)                                              \
   X(LT_CUDA_WITHOUT_TIMING, CU_EVENT_DISABLE_TIMING, 2)                                            \
   X(LT_CUDA_PARAMETERS_END, CU_LAUNCH_PARAM_END_AS_INT, 0)                                         \
   X(LT_CUDA_PARAMETERS_AT, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1)                               \
@@ -69,6 +75,7 @@ typedef struct {
   X(cuDeviceGetAttribute, int *, int, int)                                                         \
   X(cuDeviceGetName, char *, int, int)                                                             \
   X(cuDeviceGetUuid, unsigned char *, int)                                                         \
+  X(cuDeviceGetUuid_v2, unsigned char *, int)                                                      \
   X(cuDeviceTotalMem_v2, size_t *, int)                                                            \
   X(cuDeviceCanAccessPeer, int *, int, int)                                                        \
   X(cuDevicePrimaryCtxRetain, void **, int)                                                        \
@@ -88,6 +95,7 @@ typedef struct {
   X(cuMemFreeHost, void *)                                                                         \
   X(cuMemHostRegister_v2, void *, size_t, unsigned)                                                \
   X(cuMemHostUnregister, void *)                                                                   \
+  X(cuPointerGetAttributes, unsigned, int *, void **, uintptr_t)                                   \
   X(cuStreamCreate, void **, unsigned)                                                             \
   X(cuStreamSynchronize, void *)                                                                   \
   X(cuStreamQuery, void *)                                                                         \
@@ -105,9 +113,13 @@ typedef struct {
   X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
     void *, void **, void **)
 
+// Null with a driver before 550.
+#define LT_CUDA_RECENT_FUNCTIONS(X) X(cuFuncGetParamInfo, void *, size_t, size_t *, size_t *)
+
 #define LT_CUDA_DEFINE_POINTER(name, ...) int (*name)(__VA_ARGS__);
 typedef struct {
   LT_CUDA_FUNCTIONS(LT_CUDA_DEFINE_POINTER)
+  LT_CUDA_RECENT_FUNCTIONS(LT_CUDA_DEFINE_POINTER)
 } lt_cuda_api;
 
 // Set by lt_cuda_start.

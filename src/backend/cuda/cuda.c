@@ -3,6 +3,7 @@
 
 #include "backend/cuda/api.h"
 #include "backend/gpu/gpu.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
 
@@ -14,13 +15,16 @@ typedef struct {
   size_t most_pitch;
   uint32_t usual_team_memory, most_team_memory; // without and with asking
   _Atomic uint64_t peers_asked;                 // a bit for each device
+  atomic_bool may_print;                        // a module uses the driver's printf
 } cuda_context;
 
 // Cubins and PTX, loaded as CUDA modules. The handles are CUDA's own.
 
 static lt_status load_module(lt_gpu_context *context, const lt_image *image,
                              lt_gpu_module **module) {
-  (void)context;
+  lt_bytes names =
+      image->format == LT_IMAGE_ELF ? lt_elf_bytes_of(&image->elf, ".strtab") : image->bytes;
+  if (lt_bytes_after(names, "vprintf").size) ((cuda_context *)context)->may_print = true;
   // The driver reads PTX up to a null byte, which the image need not have.
   char *text = image->format == LT_IMAGE_PTX
                    ? strndup((const char *)image->bytes.at, image->bytes.size)
@@ -47,6 +51,19 @@ static lt_status find_global(lt_gpu_module *module, const char *name, lt_range *
   return LT_OK;
 }
 
+// The driver refuses the index after the last.
+static lt_status count_parameters(void *function, lt_kernel_parameters *parameters) {
+  *parameters = (lt_kernel_parameters){.is_known = lt_cuda.cuFuncGetParamInfo != NULL};
+  for (size_t offset, size; parameters->is_known; parameters->count++) {
+    int result = lt_cuda.cuFuncGetParamInfo(function, parameters->count, &offset, &size);
+    if (result == LT_CUDA_INVALID_VALUE) break;
+    LT_TRY(lt_cuda_check("cuFuncGetParamInfo", result));
+    if (size > sizeof(uintptr_t))
+      return lt_fail("it has a parameter of %zu bytes, and a program passes only words", size);
+  }
+  return LT_OK;
+}
+
 static lt_status find_function(lt_gpu_module *module, const char *name,
                                lt_gpu_function_facts *facts) {
   void *function = NULL;
@@ -56,7 +73,9 @@ static lt_status find_function(lt_gpu_module *module, const char *name,
   LT_TRY(lt_cuda_check("cuModuleGetFunction", result));
   LT_TRY(LT_CUDA(cuFuncGetAttribute, &threads, LT_CUDA_FUNCTION_MOST_THREADS, function));
   LT_TRY(LT_CUDA(cuFuncGetAttribute, &memory, LT_CUDA_FUNCTION_STATIC_MEMORY, function));
-  *facts = (lt_gpu_function_facts){function, (uint32_t)threads, 0, (uint32_t)memory};
+  lt_kernel_parameters parameters;
+  LT_TRY(count_parameters(function, &parameters));
+  *facts = (lt_gpu_function_facts){function, (uint32_t)threads, 0, (uint32_t)memory, parameters};
   return LT_OK;
 }
 
@@ -65,7 +84,8 @@ static lt_status find_function(lt_gpu_module *module, const char *name,
 typedef struct {
   cuda_context *context;
   void *handle;
-  void *events[LT_GPU_MARKS], *leader_event; // made on first use
+  void *events[LT_GPU_MARKS], *leader_event, *end_event; // made on first use
+  LT_VECTOR(void *) parameters;                          // where those of a launch are
 } cuda_stream;
 
 static lt_status open_stream(lt_gpu_context *context, lt_gpu_stream **stream) {
@@ -140,37 +160,38 @@ static lt_status allow_team_memory(const cuda_context *context, void *function, 
 
 static lt_status launch(lt_gpu_stream *handle, lt_gpu_function *function, const lt_gpu_grid *grid,
                         lt_bytes parameters) {
-  const cuda_stream *stream = (cuda_stream *)handle;
+  cuda_stream *stream = (cuda_stream *)handle;
   if (grid->team_memory) LT_TRY(allow_team_memory(stream->context, function, grid->team_memory));
+  // The driver takes as many pointers as the kernel has parameters. Where that number is unknown it
+  // gets a buffer, whose size it checks.
+  size_t count = lt_cuda.cuFuncGetParamInfo ? parameters.size / sizeof(uintptr_t) : 0;
+  if (!LT_VECTOR_RESERVE(stream->parameters, count)) return lt_out_of_memory();
+  for (size_t i = 0; i < count; i++)
+    stream->parameters.at[i] = (void *)(parameters.at + i * sizeof(uintptr_t));
   void *extra[] = {(void *)LT_CUDA_PARAMETERS_AT, (void *)parameters.at,
                    (void *)LT_CUDA_PARAMETERS_SIZE, &parameters.size,
                    (void *)LT_CUDA_PARAMETERS_END};
   return LT_CUDA(cuLaunchKernel, function, grid->teams[0], grid->teams[1], grid->teams[2],
                  grid->threads[0], grid->threads[1], grid->threads[2], grid->team_memory,
-                 stream->handle, NULL, parameters.size ? extra : NULL);
+                 stream->handle, count ? stream->parameters.at : NULL,
+                 !count && parameters.size ? extra : NULL);
 }
 
-static lt_status record(void **event, const cuda_stream *stream) {
-  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING));
+static lt_status record(void **event, unsigned flags, const cuda_stream *stream) {
+  if (!*event) LT_TRY(LT_CUDA(cuEventCreate, event, LT_CUDA_WITHOUT_TIMING | flags));
   return LT_CUDA(cuEventRecord, *event, stream->handle);
 }
 
 static lt_status set_mark(lt_gpu_stream *handle, int mark) {
   cuda_stream *stream = (cuda_stream *)handle;
-  return record(&stream->events[mark], stream);
+  return record(&stream->events[mark], LT_CUDA_BLOCKING_SYNC, stream);
 }
 
 // A wait goes by the event's record at the time of the call, so one event serves all leaders.
 static lt_status follow(lt_gpu_stream *handle, const lt_gpu_stream *leader) {
   cuda_stream *stream = (cuda_stream *)handle;
-  LT_TRY(record(&stream->leader_event, (const cuda_stream *)leader));
+  LT_TRY(record(&stream->leader_event, 0, (const cuda_stream *)leader));
   return LT_CUDA(cuStreamWaitEvent, stream->handle, stream->leader_event, 0);
-}
-
-static lt_status wait_for(lt_gpu_stream *handle, int mark) {
-  const cuda_stream *stream = (cuda_stream *)handle;
-  return mark == LT_GPU_ALL_WORK ? LT_CUDA(cuStreamSynchronize, stream->handle)
-                                 : LT_CUDA(cuEventSynchronize, stream->events[mark]);
 }
 
 static lt_status query(lt_gpu_stream *handle, int mark, bool *is_done) {
@@ -180,8 +201,31 @@ static lt_status query(lt_gpu_stream *handle, int mark, bool *is_done) {
       is_all ? lt_cuda.cuStreamQuery(stream->handle) : lt_cuda.cuEventQuery(stream->events[mark]);
   if (result != LT_CUDA_NOT_READY)
     LT_TRY(lt_cuda_check(is_all ? "cuStreamQuery" : "cuEventQuery", result));
+  // What kernels have printed is written out by a wait, and not by a query.
+  if (result == LT_CUDA_SUCCESS && is_all && stream->context->may_print)
+    LT_TRY(LT_CUDA(cuStreamSynchronize, stream->handle));
   *is_done = result == LT_CUDA_SUCCESS;
   return LT_OK;
+}
+
+// The driver's own wait spins unless the context's flags say otherwise, and those belong to CUDA's
+// libraries too. An event can ask for sleep by itself. Waking takes tens of microseconds, so it
+// polls first for long enough to make that a small part.
+static lt_status wait_for(lt_gpu_stream *handle, int mark) {
+  enum { SPIN_NS = 1000000, QUERIES_PER_ROUND = 16 };
+  cuda_stream *stream = (cuda_stream *)handle;
+  for (uint64_t start = 0, now = 0; now - start < SPIN_NS;) {
+    for (int i = 0; i < QUERIES_PER_ROUND; i++) {
+      bool is_done = false;
+      LT_TRY(query(handle, mark, &is_done));
+      if (is_done) return LT_OK;
+    }
+    now = lt_now_ns();
+    if (!start) start = now;
+  }
+  if (mark != LT_GPU_ALL_WORK) return LT_CUDA(cuEventSynchronize, stream->events[mark]);
+  LT_TRY(record(&stream->end_event, LT_CUDA_BLOCKING_SYNC, stream));
+  return LT_CUDA(cuEventSynchronize, stream->end_event);
 }
 
 // The devices, their contexts and their memory.
@@ -214,10 +258,11 @@ static lt_device_traits traits(int index) {
   known.meets = lt_requirements_possible(known.target);
   if (!ask(&about, LT_CUDA_REACHES_PAGEABLE_MEMORY))
     known.meets &= ~(uint64_t)LT_REQUIRES_SHARED_MEMORY;
-  unsigned char uuid[16] = {0};
-  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid, uuid, about.device);
+  unsigned char uuid[16] = {0}, whole_gpu[16] = {0};
+  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid_v2, uuid, about.device);
+  if (!about.failure) about.failure = LT_CUDA(cuDeviceGetUuid, whole_gpu, about.device);
   // As nvidia-smi and CUDA_VISIBLE_DEVICES write it.
-  char *next = stpcpy(known.uid, "GPU");
+  char *next = stpcpy(known.uid, memcmp(uuid, whole_gpu, sizeof uuid) == 0 ? "GPU" : "MIG");
   for (size_t i = 0; i < sizeof uuid; i++)
     next +=
         snprintf(next, 4, i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x", uuid[i]);
@@ -319,6 +364,18 @@ static void unpin(lt_gpu_context *context, lt_range host) {
   lt_cuda.cuMemHostUnregister((void *)host.address);
 }
 
+// Kernels and copies can use any of the driver's memory as the device's.
+static lt_range find_allocation(lt_gpu_context *context, uintptr_t address, lt_memory_kind kind) {
+  (void)context;
+  int asked[] = {LT_CUDA_POINTER_TYPE, LT_CUDA_POINTER_RANGE_START, LT_CUDA_POINTER_RANGE_SIZE};
+  unsigned type = 0;
+  lt_range found = {0};
+  void *answers[] = {&type, &found.address, &found.size};
+  int result = lt_cuda.cuPointerGetAttributes(LT_COUNT_OF(asked), asked, answers, address);
+  bool is_of_kind = kind == LT_MEMORY_PINNED_HOST ? type == LT_CUDA_HOST_MEMORY : type != 0;
+  return result == LT_CUDA_SUCCESS && is_of_kind ? found : (lt_range){0};
+}
+
 static void foreign_handles(lt_gpu_context *handle, lt_gpu_stream *stream,
                             lt_foreign_handles *handles) {
   enum { RUNTIME_CUDA = 1, VENDOR_NVIDIA = 11 };
@@ -343,6 +400,7 @@ static const lt_gpu_driver driver = {
     .release = release,
     .pin = pin,
     .unpin = unpin,
+    .find_allocation = find_allocation,
     .open_stream = open_stream,
     .copy = start_copy,
     .fill = start_fill,

@@ -18,6 +18,7 @@ typedef struct lt_gpu_stream lt_gpu_stream;
 typedef struct {
   lt_gpu_function *handle; // null if the module has none of that name; freed with the module
   uint32_t most_threads, warp_size, static_team_memory;
+  lt_kernel_parameters parameters;
 } lt_gpu_function_facts;
 
 // One side is always this device's memory, and the host's side is always pinned. Neither crosses
@@ -55,12 +56,17 @@ typedef struct {
   lt_status (*pin)(lt_gpu_context *context, lt_range host, uintptr_t *pinned);
   void (*unpin)(lt_gpu_context *context, lt_range host);
 
+  // Optional, for memory that the program got from the driver by itself: the allocation that holds
+  // the address, if that is of the kind. Else empty.
+  lt_range (*find_allocation)(lt_gpu_context *context, uintptr_t address, lt_memory_kind kind);
+
   // A stream lasts as long as the process. Its work runs in order, and apart from other streams'.
   lt_status (*open_stream)(lt_gpu_context *context, lt_gpu_stream **stream);
   // These only queue their work, and keep no pointer to their arguments. The memory that they name
   // stays until the stream has been waited for, which is owed after a failure too.
   lt_status (*copy)(lt_gpu_stream *stream, const lt_gpu_copy *copy);
   lt_status (*fill)(lt_gpu_stream *stream, lt_range range, unsigned char byte);
+  // The parameters are a word each, and as many as the function has if that is known.
   lt_status (*launch)(lt_gpu_stream *stream, lt_gpu_function *function, const lt_gpu_grid *grid,
                       lt_bytes parameters);
   lt_status (*mark)(lt_gpu_stream *stream, int mark);
@@ -77,5 +83,8 @@ typedef struct {
   void (*foreign_handles)(lt_gpu_context *context, lt_gpu_stream *stream,
                           lt_foreign_handles *handles);
 } lt_gpu_driver;
+
+// What `enter` and the others fail with once the driver has shut down.
+LT_FAILURE lt_status lt_gpu_driver_has_ended(void);
 
 #endif

@@ -1,10 +1,12 @@
 // The calls with which each executable and shared library hands over its device code.
 #include "api/export.h"
+#include "backend/host_calls.h"
 #include "base/usage.h"
 #include "front/llvm/output.h"
 #include "host/libomp/nowait/nowait.h"
 #include "image/entries.h"
 #include "runtime/dispatch.h"
+#include "runtime/driver.h"
 #include "runtime/gate.h"
 
 #include <string.h>
@@ -84,6 +86,7 @@ LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   lt_library *library = lt_library_create(given);
   lt_status status = library ? read_descriptor(given, library) : lt_out_of_memory();
   if (!status) lt_llvm_prepare_output(library);
+  if (!status) lt_drivers_preload(library);
   if (!status) status = lt_code_register(library);
   if (status) lt_stop(NULL, lt_status_wrap(status, "cannot register the program's device code"));
   lt_nowait_adopt(given, lt_dispatch_place_task, lt_stop);
@@ -93,6 +96,11 @@ LT_EXPORT void __tgt_unregister_lib(const descriptor *given) { lt_code_unregiste
 
 LT_EXPORT void __tgt_register_requires(int64_t requirements) {
   lt_code_require((uint64_t)requirements);
+}
+
+LT_EXPORT void __tgt_register_rpc_callback(lt_host_call_function *function) {
+  lt_status status = function ? lt_host_calls_register(function) : LT_OK;
+  if (status) lt_stop(NULL, lt_status_wrap(status, "%s", __func__));
 }
 
 LT_EXPORT void __tgt_init_all_rtls(void) {

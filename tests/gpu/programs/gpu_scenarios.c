@@ -136,12 +136,12 @@ static bool resident_chain(void) {
 static bool async_routines(void) {
   enum { SIDE = 8 };
   int device = omp_get_default_device(), host = omp_get_initial_device(), failures = 0;
-  char *memory = omp_target_alloc(SIDE * SIDE, device), seen[SIDE][SIDE] = {{0}}, mark = 99;
+  char *memory = omp_target_alloc((size_t)SIDE * SIDE, device), seen[SIDE][SIDE] = {{0}}, mark = 99;
   size_t volume[] = {SIDE, 2}, offsets[] = {0, 0}, sides[] = {SIDE, SIDE};
   static omp_depend_t order; // clang 19 cannot parse OpenMP 5.2's way to destroy it
 #pragma omp depobj(order) depend(inout : memory)
   for (int i = 1; i <= rounds; i++) {
-    failures += !omp_target_memset_async(memory, i, SIDE * SIDE, device, 1, &order);
+    failures += !omp_target_memset_async(memory, i, (size_t)SIDE * SIDE, device, 1, &order);
     failures += !!omp_target_memcpy_async(memory, &mark, 1, SIDE, 0, device, host, 1, &order);
     failures += !!omp_target_memcpy_rect_async(seen, memory, 1, 2, volume, offsets, offsets, sides,
                                                sides, host, device, 1, &order);

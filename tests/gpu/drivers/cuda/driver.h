@@ -43,6 +43,7 @@ struct CUctx_st {
   int sm, processors;
   bool has_peers, reaches_host_memory;
   bool infers_contexts; // from a stream or an address, which no document promises
+  bool packs_blocks, is_slow, is_mig;
   int references;
   CUresult fault; // once a kernel has faulted, every call gives this
   size_t limits[3];
@@ -57,6 +58,9 @@ CUresult check_context(void);
 CUresult find_device(CUdevice ordinal, CUcontext *context);
 bool is_context(CUcontext context);
 int device_attribute(CUcontext context, CUdevice_attribute attribute); // -1 if unknown
+
+// Where the allocation that holds the address starts and ends, which may be part of a block.
+void find_bounds(const core_block *block, uintptr_t address, uintptr_t *start, uintptr_t *end);
 
 // Handles outlive their end, so that a later use is recognised. `kind` is a literal.
 void *handle_create(const char *kind, size_t size);
@@ -107,12 +111,19 @@ struct CUstream_st {
   bool joins_null_stream, was_queried;
   work *first, *last;
   uint64_t queued, done;
+  uint64_t before_launch; // how much of it precedes the kernel that is being queued
   CUstream older;
 };
 
 CUresult find_stream(CUstream given, CUstream *stream); // null means the current context's own
 void infer_context(CUstream stream);
 void stream_add(CUstream stream, work added);
+// A thread's wait is traced once, by how it starts: "spin" or "sleep" in the driver, or "poll" when
+// the thread asks about the same thing again without having set its context in between.
+extern _Thread_local const void *last_queried;
+void trace_wait(const char *how);
+// Whether a query finds the first `count` pieces not yet done. `asked` is the stream or the event.
+bool is_pending(CUstream stream, uint64_t count, const void *asked, bool *was_queried);
 // Does its work until `count` pieces are done.
 CUresult stream_run(CUstream stream, uint64_t count);
 

@@ -1,18 +1,22 @@
 // The GPUs, from STAND_IN_CUDA: a list such as "sm_80,sm_90:megabytes=64:processors=4". Further
 // options are `alone`, for no peer access, `hmm`, for access to all host memory, and `lenient`, for
 // a driver that works out which context a call means, and reads pageable memory at once. LLVM 19
-// relies on both.
+// relies on both. With `packed`, small allocations touch each other. With `slow`, a kernel outlasts
+// any polling. With `mig`, it is an instance of the first GPU.
 #include "driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_DEVICES = 16 };
 
 static struct CUctx_st machine[MOST_DEVICES];
 static CUcontext visible[MOST_DEVICES];
 static int visible_count;
+static pid_t starter;
+static bool has_shut_down;
 
 static int option(const char *text, const char *name, int usual) {
   const char *found = strstr(text, name);
@@ -35,6 +39,9 @@ static int build_machine(void) {
                           .has_peers = !strstr(text, ":alone"),
                           .reaches_host_memory = strstr(text, ":hmm"),
                           .infers_contexts = strstr(text, ":lenient"),
+                          .packs_blocks = strstr(text, ":packed"),
+                          .is_slow = strstr(text, ":slow"),
+                          .is_mig = strstr(text, ":mig"),
                           .limits = {1024, 1 << 20, 8 << 20}};
     snprintf(machine[count].device.name, sizeof machine[count].device.name, "cuda%d", count);
   }
@@ -55,14 +62,30 @@ static void choose_visible(int count) {
   }
 }
 
+static void shut_down(void) {
+  core_lock();
+  has_shut_down = true;
+  core_unlock();
+}
+
+// A caller cannot know of either, so asking is no mistake.
+static CUresult check_alive(void) {
+  if (has_shut_down) return CUDA_ERROR_DEINITIALIZED;
+  return starter && starter != getpid() ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
+}
+
 API cuInit(unsigned flags) {
   CORE_CALL(CUDA_ERROR_UNKNOWN);
   REQUIRE(flags == 0, INVALID_VALUE, "the flags must be 0");
+  TRY(check_alive());
+  if (!starter && atexit(shut_down) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  starter = getpid();
   if (!visible_count) choose_visible(build_machine());
   return visible_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult check_initialised(void) {
+  TRY(check_alive());
   REQUIRE(visible_count, NOT_INITIALIZED, "cuInit has not succeeded");
   return CUDA_SUCCESS;
 }

@@ -40,6 +40,28 @@ static void append(CUstream stream, work added) {
   stream->was_queried = false;
 }
 
+static void mark_earlier(CUstream stream, uint64_t count) {
+  uint64_t known = stream->before_launch, index = stream->done;
+  if (count <= known) return;
+  stream->before_launch = count;
+  for (const work *piece = stream->first; piece && index < count; piece = piece->next, index++)
+    if (piece->kind == WORK_WAIT && index >= known)
+      mark_earlier(piece->awaited, piece->awaited_count);
+}
+
+// Kernels run one at a time here, so the trace tells which a GPU could run together.
+static void trace_unordered(CUstream stream, const char *kernel) {
+  for (CUstream other = newest; other; other = other->older) other->before_launch = 0;
+  mark_earlier(stream, stream->queued);
+  for (CUstream other = newest; other; other = other->older) {
+    uint64_t index = other->done;
+    for (const work *piece = other->first; piece; piece = piece->next, index++)
+      if (piece->kind == WORK_KERNEL && index >= other->before_launch &&
+          other->context == stream->context)
+        core_trace("unordered", "\"kernels\":[\"%s\",\"%s\"]", piece->launch.name, kernel);
+  }
+}
+
 void stream_add(CUstream stream, work added) {
   CUstream null_stream = stream->context->null_stream;
   for (CUstream other = newest; other; other = other->older) {
@@ -49,6 +71,7 @@ void stream_add(CUstream stream, work added) {
     if (comes_first && other->first)
       append(stream, (work){.kind = WORK_WAIT, .awaited = other, .awaited_count = other->queued});
   }
+  if (added.kind == WORK_KERNEL) trace_unordered(stream, added.launch.name);
   append(stream, added);
 }
 
@@ -95,19 +118,40 @@ static CUresult find_own_stream(CUstream given, CUstream *stream) {
   return find_stream(given, stream);
 }
 
-API cuStreamSynchronize(CUstream stream) {
-  DRIVER_CALL();
-  TRY(find_own_stream(stream, &stream));
-  return stream_run(stream, stream->queued);
+_Thread_local const void *last_queried;
+
+void trace_wait(const char *how) { core_trace("wait", "\"how\":\"%s\"", how); }
+
+static bool has_kernel(CUstream stream, uint64_t count) {
+  uint64_t index = stream->done;
+  for (const work *piece = stream->first; piece && index < count; piece = piece->next, index++)
+    if (piece->kind == WORK_KERNEL) return true;
+  return false;
 }
 
 // Work is never ready at the first asking.
+bool is_pending(CUstream stream, uint64_t count, const void *asked, bool *was_queried) {
+  if (stream->done >= count) return false;
+  if (stream->context->is_slow && has_kernel(stream, count)) return true;
+  if (*was_queried && last_queried == asked) trace_wait("poll");
+  bool is_first = !*was_queried;
+  last_queried = asked;
+  *was_queried = true;
+  return is_first;
+}
+
+API cuStreamSynchronize(CUstream stream) {
+  DRIVER_CALL();
+  TRY(find_own_stream(stream, &stream));
+  if (stream->first) trace_wait("spin");
+  return stream_run(stream, stream->queued);
+}
+
 API cuStreamQuery(CUstream stream) {
   DRIVER_CALL();
   TRY(find_own_stream(stream, &stream));
-  if (!stream->first || stream->was_queried) return stream_run(stream, stream->queued);
-  stream->was_queried = true;
-  return CUDA_ERROR_NOT_READY;
+  if (is_pending(stream, stream->queued, stream, &stream->was_queried)) return CUDA_ERROR_NOT_READY;
+  return stream_run(stream, stream->queued);
 }
 
 API cuStreamDestroy_v2(CUstream stream) {
