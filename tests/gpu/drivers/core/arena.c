@@ -37,6 +37,8 @@ void arena_discard(uintptr_t address, size_t size) {
           "stand-in: discarding memory");
 }
 
+void arena_bounds(uintptr_t *first, uintptr_t *end) { *first = start, *end = start + arena_size; }
+
 bool arena_overlaps(uintptr_t address, size_t size) {
   return start && address < start + arena_size && address + size > start;
 }

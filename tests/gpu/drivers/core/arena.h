@@ -7,6 +7,7 @@
 // Whole pages that nobody may touch yet, with a guard page after them.
 uintptr_t arena_take(size_t size);
 void arena_discard(uintptr_t address, size_t size);
+void arena_bounds(uintptr_t *first, uintptr_t *end);
 bool arena_overlaps(uintptr_t address, size_t size);
 // Of every page that the range touches; as for mprotect.
 void arena_protect(uintptr_t address, size_t size, int protection);

@@ -1,134 +1,161 @@
-#include "kernel.h"
-
+// Gives a launch to the simulator, with the device's memory open to it.
+//
+//   STAND_IN_INTERLEAVE=1   kernels that several threads wait for take turns, team by team
 #include "arena.h"
+#include "code.h"
+#include "simulator/simulator.h"
 
-#include <setjmp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { IN_REGISTERS = 6, FAULTS = 4 };
-static const int fault_signals[FAULTS] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+enum { HEAP_ALIGNMENT = 16 };
 
-running_kernel kernel;
-static _Thread_local sigjmp_buf *escape;
+// The simulator runs one team at a time, so launches take tickets.
+static unsigned long next_ticket, served_ticket;
+static const core_launch *running;
 
-_Noreturn void kernel_fault(void) { siglongjmp(*escape, 1); }
-
-static void on_fault(int number) {
-  if (escape) kernel_fault();
-  signal(number, SIG_DFL); // a host thread's own fault, which now happens again
+static void open_memory(const core_launch *launch) {
+  running = launch;
+  arena_protect(launch->module->base, launch->module->size, PROT_READ | PROT_WRITE | PROT_EXEC);
+  memory_open_to(launch->module->device);
 }
 
-// A large structure is passed on the stack, just where further arguments would be.
-typedef struct {
-  uintptr_t words[MOST_PARAMETERS - IN_REGISTERS];
-} on_stack;
-
-// The twin's functions have many types, and none is this one.
-__attribute__((no_sanitize("undefined"))) void
-kernel_call(uintptr_t function, const uintptr_t arguments[MOST_PARAMETERS]) {
-  typedef void any(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, on_stack);
-  on_stack rest;
-  memcpy(&rest, arguments + IN_REGISTERS, sizeof rest);
-  ((any *)function)(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-                    arguments[5], rest);
+static const core_launch *close_memory(void) {
+  memory_open_to(NULL);
+  arena_protect(running->module->base, running->module->size, PROT_NONE);
+  return running;
 }
 
-typedef struct {
-  const uintptr_t *start, *end;
-} function_list;
-
-static const uintptr_t *bound(const core_module *module, const char *array, const char *which) {
-  char name[32];
-  snprintf(name, sizeof name, "__%s_array_%s", array, which);
-  const core_block *global = core_module_global(module, name);
-  return global ? *(const uintptr_t *const *)global->address : NULL;
+static void take_turn(const core_launch *launch) {
+  for (unsigned long ticket = next_ticket++; ticket != served_ticket;) core_pause();
+  open_memory(launch);
 }
 
-static function_list linked_list(const core_module *module, const char *name) {
-  const Elf64_Shdr *section = core_elf_section(module->twin, name);
-  if (!section) return (function_list){0};
-  const uintptr_t *start = (const uintptr_t *)(module->base + section->sh_addr);
-  size_t count = section->sh_size / sizeof *start;
-  return (function_list){start, start + count};
+static void let_host_run(void) {
+  const core_launch *own = close_memory();
+  core_pause();
+  open_memory(own);
 }
 
-// NVIDIA's two kernels walk arrays that the runtime builds; AMD's linker builds them.
-static bool run_structors(const core_module *module, const char *name) {
-  bool is_nvidia = !strcmp(name, "nvptx$device$init") || !strcmp(name, "nvptx$device$fini");
-  bool is_amd = !strcmp(name, "amdgcn.device.init") || !strcmp(name, "amdgcn.device.fini");
-  if (!is_nvidia && !is_amd) return false;
-  const char *array = name + strlen(name) - strlen("init");
-  bool constructs = strcmp(array, "init") == 0;
-  function_list list =
-      is_amd ? linked_list(module, constructs ? ".init_array" : ".fini_array")
-             : (function_list){bound(module, array, "start"), bound(module, array, "end")};
-  if (!list.start || !list.end) return list.start == list.end;
-  while (list.start != list.end)
-    kernel_call(constructs ? *list.start++ : *--list.end, (uintptr_t[MOST_PARAMETERS]){0});
+static void let_kernels_run(void) {
+  let_host_run();
+  const core_launch *own = close_memory();
+  served_ticket++;
+  take_turn(own);
+}
+
+static bool interleaves;
+
+static void pause_kernel(bool is_between_teams) {
+  if (!is_between_teams) step_aside(let_host_run);
+  else if (interleaves) step_aside(let_kernels_run);
+}
+
+static void *allocate(size_t size) {
+  const core_block *block =
+      core_allocate(running->module->device, CORE_DEVICE, size ? size : 1, HEAP_ALIGNMENT);
+  return block ? (void *)block->address : NULL;
+}
+
+static bool release(void *memory) {
+  core_block *block = core_find((uintptr_t)memory, 1);
+  if (!block || block->address != (uintptr_t)memory || block->kind != CORE_DEVICE) return false;
+  core_release(block);
   return true;
 }
 
-// As on a GPU, every team enters the kernel; in a bare one, every thread does.
-static void run_grid(const core_launch *launch) {
-  core_module *module = launch->module;
-  uint32_t block = launch->threads[0] * launch->threads[1] * launch->threads[2];
-  uint32_t warp = module->device->warp_size;
-  kernel.team_count = launch->teams[0] * launch->teams[1] * launch->teams[2];
-  kernel.thread_limit = kernel.mode != MODE_GENERIC ? block : block > warp ? block - warp : 1;
-  kernel.thread_count = kernel.mode == MODE_BARE ? block : 1;
-  const Elf64_Sym *entry = core_elf_symbol(module->twin, launch->name);
-  uintptr_t arguments[MOST_PARAMETERS] = {0};
-  if (launch->parameters_size) memcpy(arguments, launch->parameters, launch->parameters_size);
-  for (kernel.team = 0; kernel.team < kernel.team_count; kernel.team++)
-    for (kernel.thread = 0; kernel.thread < kernel.thread_count; kernel.thread++) {
-      if (entry) kernel_call(module->base + entry->st_value, arguments);
-      else if (!run_structors(module, launch->name)) {
-        core_reject("%s has no twin", launch->name);
-        kernel_fault();
-      }
-    }
+static address_range find(uintptr_t address) {
+  if (running->reaches_host_memory) return (address_range){0, UINTPTR_MAX};
+  const core_block *block = core_find(address, 1);
+  return block ? (address_range){block->address, block->address + block->size} : (address_range){0};
 }
 
-static bool run_catching_faults(const core_launch *launch) {
-  struct sigaction catching = {.sa_handler = on_fault}, before[FAULTS];
-  for (int i = 0; i < FAULTS; i++) sigaction(fault_signals[i], &catching, &before[i]);
-  sigjmp_buf here;
-  escape = &here;
-  volatile bool finished = false;
-  if (sigsetjmp(here, 1) == 0) {
-    run_grid(launch);
-    finished = true;
+static const simulated_driver driver = {allocate, release, find, pause_kernel};
+
+// The GPUs' back ends write the kernels that run constructors and destructors, so the bitcode
+// lacks them. NVIDIA's walk arrays that the runtime builds; AMD's linker builds them.
+typedef void structor(void);
+static struct {
+  structor *const *start, *const *end;
+} structors;
+
+// These two run on a fibre.
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+construct(const void *parameters) {
+  (void)parameters;
+  for (structor *const *each = structors.start; each != structors.end;) (*each++)();
+}
+
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+destruct(const void *parameters) {
+  (void)parameters;
+  for (structor *const *each = structors.end; each != structors.start;) (*--each)();
+}
+
+static structor *const *bound(const core_module *module, bool constructs, const char *which) {
+  char name[32];
+  snprintf(name, sizeof name, "__%s_array_%s", constructs ? "init" : "fini", which);
+  const core_block *global = core_module_global(module, name);
+  return global ? *(structor *const *const *)global->address : NULL;
+}
+
+typedef void entry(const void *parameters);
+
+static entry *find_entry(const core_module *module, const char *name) {
+  char own_name[1024];
+  snprintf(own_name, sizeof own_name, "gpu.kernel.%s", name);
+  const device_code *code = &module->code;
+  const Elf64_Sym *symbol = code->object ? core_elf_symbol(code->object, own_name) : NULL;
+  if (symbol) return (entry *)code_address(code, symbol);
+  bool is_nvidia = !strcmp(name, "nvptx$device$init") || !strcmp(name, "nvptx$device$fini");
+  bool is_amd = !strcmp(name, "amdgcn.device.init") || !strcmp(name, "amdgcn.device.fini");
+  if (!code->object || (!is_nvidia && !is_amd)) return NULL;
+  bool constructs = strstr(name, "init");
+  if (is_nvidia) {
+    structors.start = bound(module, constructs, "start");
+    structors.end = bound(module, constructs, "end");
+  } else {
+    symbol = core_elf_symbol(code->object, constructs ? "gpu.ctors" : "gpu.dtors");
+    if (!symbol) return NULL;
+    structors.start = (structor *const *)code_address(code, symbol);
+    structors.end = structors.start + symbol->st_size / sizeof(structor *);
   }
-  escape = NULL;
-  for (int i = 0; i < FAULTS; i++) sigaction(fault_signals[i], &before[i], NULL);
-  return finished;
+  return constructs ? construct : destruct;
+}
+
+static simulated_end run(const core_launch *launch) {
+  const core_module *module = launch->module;
+  simulated_launch simulated = {.entry = find_entry(module, launch->name),
+                                .parameters = launch->parameters,
+                                .parameters_size = launch->parameters_size,
+                                .warp_size = launch->warp_size,
+                                .static_shared = module->code.shared_size,
+                                .dynamic_shared = launch->team_memory,
+                                .packet = launch->packet,
+                                .hidden = launch->hidden,
+                                .driver = &driver};
+  if (!simulated.entry)
+    return (simulated_end){STOPPED, "there is no code for it; see retarget.py and STAND_IN_CODE"};
+  if (simulated.static_shared > MOST_STATIC_SHARED)
+    return (simulated_end){STOPPED, "its module has too many shared variables for the simulator"};
+  memcpy(simulated.teams, launch->teams, sizeof simulated.teams);
+  memcpy(simulated.threads, launch->threads, sizeof simulated.threads);
+  arena_bounds(&simulated.reachable.start, &simulated.reachable.end);
+  return simulate(&simulated);
 }
 
 bool core_run(const core_launch *launch) {
-  core_module *module = launch->module;
-  kernel = (running_kernel){.launch = launch};
-  if (!kernel_read_environments()) return false;
-  if (!module->twin || launch->parameters_size > MOST_PARAMETERS * sizeof(uintptr_t)) {
-    core_reject("%s has no twin that can be called", launch->name);
-    return false;
-  }
-  // It ends at a guard page, to within its alignment.
-  size_t team_room = ((size_t)launch->team_memory + 15) / 16 * 16;
-  size_t team_pages = (team_room + 4095) / 4096 * 4096;
-  uintptr_t team_memory = arena_take(team_pages);
-  arena_protect(team_memory, team_pages, PROT_READ | PROT_WRITE);
-  kernel.team_memory = (void *)(team_memory + team_pages - team_room);
-
-  arena_protect(module->base, module->size, PROT_READ | PROT_WRITE | PROT_EXEC);
-  memory_open_to(module->device);
-  bool finished = run_catching_faults(launch);
-  memory_open_to(NULL);
-  arena_protect(module->base, module->size, PROT_NONE);
-  if (team_pages) arena_discard(team_memory, team_pages);
-  if (!finished) core_trace("fault", "\"kernel\":\"%s\"", launch->name);
-  return finished;
+  interleaves = getenv("STAND_IN_INTERLEAVE");
+  trace_launch(launch);
+  take_turn(launch);
+  simulated_end end = run(launch);
+  close_memory();
+  served_ticket++;
+  if (end.kind == FINISHED_WELL) return true;
+  // A memory fault is the driver's to report.
+  if (end.kind == STOPPED) core_reject("%s: %s", launch->name, end.reason);
+  core_trace("fault", "\"kernel\":\"%s\",\"reason\":\"%s\"", launch->name, end.reason);
+  return false;
 }

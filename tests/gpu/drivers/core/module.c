@@ -1,5 +1,5 @@
 #include "arena.h"
-#include "twin.h"
+#include "code.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,14 +17,17 @@ static bool is_global(const void *image, const Elf64_Sym *symbol) {
          !(elf_sections(image)[symbol->st_shndx].sh_flags & SHF_INFO_LINK);
 }
 
-// A variable lives where the twin's code looks for it. Local names may mean different things.
+// A variable lives where the code looks for it. Local names may mean different things.
 static void add_global(core_module *module, const Elf64_Sym *symbol, const char *name,
                        uintptr_t *spare) {
-  bool is_shared = module->twin && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
-  const Elf64_Sym *own = is_shared ? core_elf_symbol(module->twin, name) : NULL;
-  uintptr_t address = *spare;
-  if (own && own->st_size == symbol->st_size) address = module->base + own->st_value;
-  else *spare += room_for(symbol->st_size);
+  const device_code *code = &module->code;
+  bool is_common = code->object && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
+  const Elf64_Sym *own = is_common ? core_elf_symbol(code->object, name) : NULL;
+  uintptr_t address = own && own->st_size == symbol->st_size ? code_address(code, own) : 0;
+  if (!arena_overlaps(address, 1)) {
+    address = *spare;
+    *spare += room_for(symbol->st_size);
+  }
   const void *contents = elf_contents(module->image, symbol);
   if (contents) memcpy((void *)address, contents, symbol->st_size);
   else memset((void *)address, 0, symbol->st_size);
@@ -48,11 +51,11 @@ static void fill_structor_cell(const core_module *module, const core_block *cell
   if (strncmp(cell->name, constructor, strlen(constructor)) != 0 &&
       strncmp(cell->name, destructor, strlen(destructor)) != 0)
     return;
-  symbol_table table = elf_symbols(module->twin);
+  symbol_table table = elf_symbols(module->code.object);
   for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
     if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
         names_function(cell->name + strlen(constructor), table.names + symbol->st_name))
-      *(uintptr_t *)cell->address = module->base + symbol->st_value;
+      *(uintptr_t *)cell->address = code_address(&module->code, symbol);
 }
 
 core_module *core_module_load(core_device *device, const void *elf, size_t size) {
@@ -60,22 +63,22 @@ core_module *core_module_load(core_device *device, const void *elf, size_t size)
   void *image = malloc(size);
   if (!module || !image) abort();
   memcpy(image, elf, size);
-  *module = (core_module){.device = device, .image = image, .twin = twin_find(image)};
+  *module = (core_module){.device = device, .image = image, .code = code_find(image, size)};
   symbol_table table = elf_symbols(image);
-  size_t twin_room = module->size = room_for(module->twin ? twin_size(module->twin) : 0);
+  size_t code_room = module->size = room_for(module->code.size);
   for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
     if (is_global(image, symbol)) module->size += room_for(symbol->st_size);
   module->globals = (core_block **)calloc((size_t)(table.end - table.first) + 1, sizeof(void *));
   module->base = arena_take(module->size);
 
   arena_protect(module->base, module->size, PROT_READ | PROT_WRITE);
-  if (module->twin) twin_place(module->twin, module->base);
-  uintptr_t spare = module->base + twin_room;
+  if (module->code.object) code_place(&module->code, module->base);
+  uintptr_t spare = module->base + code_room;
   for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
     if (is_global(image, symbol)) add_global(module, symbol, table.names + symbol->st_name, &spare);
-  // Last, so that pointers among the initial contents lead into the twin.
-  if (module->twin) twin_relocate(module->twin, module->base);
-  for (size_t i = 0; module->twin && i < module->global_count; i++)
+  // Last, so that pointers among the initial contents lead into the code.
+  if (module->code.object) code_relocate(&module->code);
+  for (size_t i = 0; module->code.object && i < module->global_count; i++)
     fill_structor_cell(module, module->globals[i]);
   arena_protect(module->base, module->size, PROT_NONE);
 
@@ -91,6 +94,7 @@ void core_module_unload(core_module *module) {
   while (module->global_count) core_release(module->globals[--module->global_count]);
   arena_discard(module->base, module->size);
   free((void *)module->globals);
+  free(module->code.places);
   free(module->image);
   free(module);
 }

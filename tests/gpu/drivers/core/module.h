@@ -1,7 +1,7 @@
 // A GPU image, loaded. Its variables are device memory with the image's own initial contents. Its
-// kernels run as twins: the functions of the same names in an x86-64 image of the same source.
+// kernels run in the simulator, from the object FILE.ARCH.code that retarget.py made of its bitcode.
 //
-//   STAND_IN_TWINS=FILE:FILE   programs or libraries that hold those images; else this program
+//   STAND_IN_CODE=FILE:FILE   the programs or libraries beside which those lie; else this program
 #ifndef LIGHTER_TESTS_DRIVERS_CORE_MODULE_H
 #define LIGHTER_TESTS_DRIVERS_CORE_MODULE_H
 
@@ -31,11 +31,15 @@ typedef struct {
   uint32_t team_memory;   // the dynamic part
   const void *parameters; // the explicit ones alone
   size_t parameters_size;
+  uint32_t warp_size;
+  bool reaches_host_memory; // all of it, and not only what is pinned
+  const void *packet;       // on AMD alone
+  const void *hidden;       // the same: the arguments after the explicit ones
   unsigned queue; // in the trace: any number that tells streams apart
 } core_launch;
 
 // Traces the launch and runs it to its end, the kernels that run constructors and destructors
-// included. False if it faults, or if the environments that it needs are wrong.
+// included. False if it fails. It pauses while another kernel runs, and while its own threads spin.
 CORE_EXPORT bool core_run(const core_launch *launch);
 
 #endif

@@ -96,6 +96,7 @@ typedef struct work {
   unsigned char byte;
   core_launch launch; // owns its parameters
   CUmodule module;
+  bool has_started; // a kernel may let other threads in
   CUstream awaited;
   uint64_t awaited_count;
   struct work *next;

@@ -108,6 +108,8 @@ API cuLaunchKernel(CUfunction function, unsigned teams_x, unsigned teams_y, unsi
                         .teams = {teams_x, teams_y, teams_z},
                         .threads = {threads_x, threads_y, threads_z},
                         .team_memory = shared,
+                        .warp_size = WARP,
+                        .reaches_host_memory = current->reaches_host_memory,
                         .queue = stream->number};
   TRY(check_grid(&launch, function));
   TRY(copy_parameters(function, each, extra, &launch));

@@ -71,6 +71,11 @@ CUresult stream_run(CUstream stream, uint64_t count) {
       stream_run(stream->first->awaited, stream->first->awaited_count);
     if (stream->done != done) continue;
     work *piece = stream->first;
+    if (piece->has_started) {
+      core_pause();
+      continue;
+    }
+    piece->has_started = true;
     if (!stream->context->fault && !perform(piece))
       stream->context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (piece->module) piece->module->kernels_queued--;

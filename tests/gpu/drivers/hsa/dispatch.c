@@ -4,6 +4,8 @@
 #include "faults.h"
 #include "memory.h"
 
+enum { HAS_WAVES_OF_32 = 1 << 10 }; // among a kernel descriptor's properties
+
 typedef struct {
   uint32_t dimensions, items[3], threads[3];
 } geometry;
@@ -134,6 +136,11 @@ bool run_dispatch(const packet *self) {
                         .team_memory = dispatch->group_segment_size - kernel->descriptor.group_size,
                         .parameters = self->arguments,
                         .parameters_size = kernel->metadata.explicit_size,
+                        .warp_size = kernel->descriptor.properties & HAS_WAVES_OF_32 ? 32 : 64,
+                        .reaches_host_memory = gpu->xnack == ON,
+                        .packet = dispatch,
+                        .hidden = (const char *)dispatch->kernarg_address +
+                                  (kernel->metadata.explicit_size + 7) / 8 * 8,
                         .queue = (unsigned)self->queue->shown.id};
   for (int i = 0; i < 3; i++) {
     launch.threads[i] = grid.threads[i];

@@ -1,0 +1,151 @@
+// What only the device runtime's own code can show. Prints the name of each part that is wrong.
+#include <math.h>
+#include <omp.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// The optimizer cannot see into this, so it leaves its callers in generic mode.
+__attribute__((optnone, noinline)) static void count_alone(int *counter) {
+  __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+// In generic mode, LLVM 19's dynamic schedules use the barrier at which the main thread waits.
+#ifndef GENERIC_SCHEDULE
+#define GENERIC_SCHEDULE static
+#endif
+
+static bool generic_kernel(void) {
+  int rows = 0;
+  long sums[6] = {0};
+#pragma omp target teams distribute num_teams(3) map(rows, sums)
+  for (int row = 0; row < 6; row++) {
+    long sum = 0;
+    count_alone(&rows);
+#pragma omp parallel for schedule(GENERIC_SCHEDULE, 3) reduction(+ : sum)
+    for (int i = 0; i < 1000; i++) sum += (long)i * row;
+    sums[row] = sum;
+  }
+  for (int row = 0; row < 6; row++) rows -= sums[row] == 499500L * row;
+  return rows == 0;
+}
+
+// With more teams than the buffer has slots, they reuse them.
+static bool teams_reduction(void) {
+  long sum = 0;
+#pragma omp target teams distribute parallel for num_teams(1100) thread_limit(70) reduction(+ : sum)
+  for (long i = 0; i < 100000; i++) sum += i;
+  return sum == 4999950000;
+}
+
+// Lanes leave the loop's body by different paths, and ask for more work together.
+static bool dynamic_schedules(void) {
+  int visits[3000] = {0}, right = 0;
+#pragma omp target parallel map(visits)
+  {
+#pragma omp for schedule(dynamic)
+    for (int i = 0; i < 3000; i++)
+      for (int j = 0; j < i % 5; j++) count_alone(&visits[i]);
+#pragma omp for schedule(guided)
+    for (int i = 0; i < 3000; i++) visits[i] += 10;
+  }
+  for (int i = 0; i < 3000; i++) right += visits[i] == 10 + i % 5;
+  return right == 3000;
+}
+
+// Each thread reads what one of another warp wrote, in both modes.
+static bool barriers(void) {
+  int cells[1024], wrong = 0, rounds = 0;
+#define PASS_AROUND                                                                                \
+  for (int round = 1; round < 4; round++) {                                                        \
+    int own = omp_get_thread_num(), other = omp_get_num_threads() - 1 - own;                       \
+    cells[own] = own * round;                                                                      \
+    _Pragma("omp barrier") if (cells[other] != other * round) count_alone(&wrong);                 \
+    _Pragma("omp barrier")                                                                         \
+  }
+#pragma omp target parallel map(alloc : cells) map(wrong)
+  {PASS_AROUND}
+#pragma omp target map(alloc : cells) map(wrong, rounds)
+  {
+    count_alone(&rounds);
+#pragma omp parallel
+    {PASS_AROUND}
+  }
+  return wrong == 0 && rounds == 1;
+}
+
+static bool critical_sections(void) {
+  int entered = 0, threads = 0;
+#pragma omp target parallel map(entered, threads)
+  {
+#pragma omp critical
+    entered++;
+#pragma omp single
+    threads = omp_get_num_threads();
+  }
+  return threads > 64 && entered == threads;
+}
+
+// The holder lets others run, by watching memory. On AMD, the device runtime's locks trap.
+static bool locks(void) {
+  int entered = 0, threads = 0;
+#pragma omp target map(entered, threads)
+  {
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+#pragma omp parallel
+    {
+#ifdef __AMDGPU__
+      count_alone(&entered);
+#else
+      omp_set_lock(&lock);
+      int before = entered;
+      for (volatile int i = 0; i < 20; i++) continue;
+      entered = before + 1;
+      omp_unset_lock(&lock);
+#endif
+      count_alone(&threads);
+    }
+  }
+  return threads > 1 && entered == threads;
+}
+
+static bool heap(void) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for num_teams(2) reduction(+ : sum)
+  for (int i = 0; i < 100; i++) {
+    volatile int *cells = malloc((size_t)(i + 1) * sizeof *cells);
+    cells[i] = i;
+    sum += cells[i];
+    free((void *)cells);
+  }
+  return sum == 4950;
+}
+
+static double mixture(double x) {
+  return sin(x) + exp(x / 100) + log(x) + pow(x, 0.3) + sqrt(x) + atan(x) + fmod(x, 0.7) +
+         cosf((float)x) + logf((float)x) + (double)lround(x);
+}
+
+static bool vendors_mathematics(void) {
+  double values[50];
+  int right = 0;
+#pragma omp target parallel for map(from : values)
+  for (int i = 0; i < 50; i++) values[i] = mixture(0.1 + i * 3.3);
+  for (int i = 0; i < 50; i++) right += fabs(values[i] - mixture(0.1 + i * 3.3)) < 1e-5;
+  return right == 50;
+}
+
+#define CHECK(part) (part() || (puts(#part), false))
+
+int main(void) {
+#pragma omp target
+  {
+#ifdef __NVPTX__
+    printf("%s %d%% %5.2f %lx %c\n", "text", -3, 0.5, 1L << 40, 'z');
+#endif
+  }
+  return !(CHECK(generic_kernel) & CHECK(teams_reduction) & CHECK(dynamic_schedules) &
+           CHECK(barriers) & CHECK(critical_sections) & CHECK(locks) & CHECK(heap) &
+           CHECK(vendors_mathematics));
+}
