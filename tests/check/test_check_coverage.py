@@ -85,7 +85,7 @@ class Coverage(Case):
         if not (PROGRAMS / "scenarios.hsa").exists():
             self.skipTest("needs clang 19 and its runtime for AMD GPUs")
         script = ('"$0" device && LIGHTER_DEVICES=all STAND_IN_HSA=gfx942 STAND_IN_CUDA= HSA_XNACK=0 '
-                  'LD_LIBRARY_PATH="$1:$LD_LIBRARY_PATH" STAND_IN_TWINS="$2.cpu" "$2.hsa" transient 1')
+                  'LD_LIBRARY_PATH="$1:$LD_LIBRARY_PATH" "$2.hsa" transient 1')
         self.assertEqual(self.verdict("sh", "-c", script, app(), DRIVERS, PROGRAMS / "scenarios"),
                          (67, PART, "part", ["other-device"]))
 

@@ -167,7 +167,7 @@ class Mpich(WithEitherMpi, Job):
 
     def gpus(self, machine):
         return {"LD_LIBRARY_PATH": str(DRIVERS), "LIGHTER_DEVICES": "all", "STAND_IN_CUDA": machine,
-                "STAND_IN_TWINS": str(PROGRAMS / "body.cpu")}
+                "STAND_IN_CODE": str(PROGRAMS / "body.cuda")}
 
     def test_the_body_passes(self):
         self.assert_body_passes("cpu")
@@ -200,7 +200,7 @@ class Mpich(WithEitherMpi, Job):
         ranks = [word for kinds, amd in nodes for word in
                  (":", "-n", 1, "-env", "STAND_IN_HSA", amd or "gfx942", LIGHTER, "run", "--cluster", "--devices", kinds, "--", program)]
         done = self.launch(*ranks[1:], LD_LIBRARY_PATH=str(DRIVERS), STAND_IN_CUDA="sm_80,sm_80",
-                           STAND_IN_TWINS=str(program), LAST_DEVICE_FIRST="1")
+                           STAND_IN_CODE=str(program), LAST_DEVICE_FIRST="1")
         self.assert_result(done, 0, "copies\n" * (6 if Machine("cuda").is_built() else 4))
 
     @plain_build_only

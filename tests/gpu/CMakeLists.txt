@@ -15,28 +15,39 @@ file(GLOB body_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
 add_custom_target(gpu_programs ALL)
 add_dependencies(gpu_programs lighter harness stand_in_cuda)
 
+set(retarget ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/retarget.py)
+set(toolchain ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/toolchain.py)
+
+# The arguments that follow are a command to run after the link.
 function(add_gpu_program output compiler sources objects)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_custom_command(OUTPUT ${output}.${name}.o VERBATIM
       DEPENDS ${source} backend/body.h ${support}/harness.h
-      COMMAND ${compiler} -O1 -gline-tables-only -fopenmp-version=52 -fopenmp-extensions -fPIC
+      COMMAND ${compiler} -gline-tables-only -fopenmp-version=52 -fopenmp-extensions -fPIC
         -fno-exceptions -Wno-pass-failed -Wno-openmp-mapping -I${support}
         -c ${source} -o ${output}.${name}.o)
     list(APPEND objects ${output}.${name}.o)
   endforeach()
-  add_custom_command(OUTPUT ${output} VERBATIM COMMAND_EXPAND_LISTS DEPENDS ${objects}
-    COMMAND ${compiler} -O1 ${sanitize_linking} ${objects} -L${LIGHTER_LIBRARY_DIR} -o ${output})
+  add_custom_command(OUTPUT ${output} VERBATIM COMMAND_EXPAND_LISTS DEPENDS ${objects} retarget.py
+    COMMAND ${compiler} ${sanitize_linking} ${objects} -L${LIGHTER_LIBRARY_DIR} -o ${output}
+    COMMAND ${ARGN})
 endfunction()
 
 # Builds body.NAME with one clang and the flags that follow, and with 19 scenarios.NAME too.
-function(add_gpu_programs name version)
-  set(compiler ${offload_cc} ${version} -fopenmp ${ARGN})
+function(add_gpu_programs name version arch)
+  set(compiler ${toolchain} ${version} ${arch} ${ARGN})
+  set(finish ${retarget})
+  if(arch STREQUAL "cpu")
+    set(compiler ${offload_cc} ${version} -O1 -fopenmp ${for_cpu})
+    set(finish ${CMAKE_COMMAND} -E true)
+  endif()
   set(outputs ${gpu_folder}/body.${name})
-  add_gpu_program(${outputs} "${compiler}" "${body_sources}" $<TARGET_OBJECTS:harness>)
+  add_gpu_program(${outputs} "${compiler}" "${body_sources}" $<TARGET_OBJECTS:harness> ${finish} ${outputs})
   if(version EQUAL 19)
-    list(APPEND outputs ${gpu_folder}/scenarios.${name})
-    add_gpu_program(${gpu_folder}/scenarios.${name} "${compiler}" ${programs}/gpu_scenarios.c "")
+    set(output ${gpu_folder}/scenarios.${name})
+    list(APPEND outputs ${output})
+    add_gpu_program(${output} "${compiler}" ${programs}/gpu_scenarios.c "" ${finish} ${output})
   endif()
   add_custom_target(gpu_programs_${name} DEPENDS ${outputs})
   add_dependencies(gpu_programs_${name} omptarget harness)
@@ -60,26 +71,25 @@ endfunction()
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/cuda-folder OUTPUT_VARIABLE cuda_folder
   OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(for_cpu -fopenmp-targets=x86_64-pc-linux-gnu)
-foreach(version 19 16)
-  find_gpu_runtimes(${version})
-  set(for_cuda_${version} --cuda-path=${cuda_folder} -Wno-unknown-cuda-version
-    --libomptarget-nvptx-bc-path=${llvm_${version}_folder})
-endforeach()
+find_gpu_runtimes(19)
+find_gpu_runtimes(16)
 if(llvm_19_folder)
-  add_gpu_programs(cpu 19 ${for_cpu})
+  add_gpu_programs(cpu 19 cpu)
 endif()
 if(llvm_19_folder AND cuda_folder)
-  add_gpu_programs(cuda 19 --offload-arch=sm_80 ${for_cuda_19})
+  add_gpu_programs(cuda 19 sm_80)
 endif()
+# With no bound, clang 16's OpenMP optimizer takes two minutes to link the body.
+set(bounded -Wl,--offload-opt=-openmp-opt-max-iterations=4)
 # Its kernels take no launch environment, and its constructors are entries in the host's table.
 if(llvm_16_folder AND cuda_folder AND NOT LIGHTER_SANITIZE)
-  add_gpu_programs(cpu16 16 ${for_cpu})
-  add_gpu_programs(cuda16 16 --offload-arch=sm_80 ${for_cuda_16})
+  add_gpu_programs(cuda16 16 sm_80 ${bounded})
 endif()
 
 set(tools ENVIRONMENT LLVM_19_FOLDER=${llvm_19_folder} C_COMPILER=${CMAKE_C_COMPILER})
 add_python_test(gpu COST 20 ${tools})
 add_python_test(cuda_driver ${tools})
+add_python_test(simulator COST 20 ${tools})
 add_python_test(kit APART)
 
 # The AMD back end alone, on code objects from OpenCL.
@@ -108,18 +118,26 @@ else()
   add_unit_test(amd_kernels)
   add_dependencies(test_amd_kernels amd_objects)
 
-  add_offload_program(amd_twin.so programs/amd_twin.c LINK -shared)
+  # The same code serves every version.
+  set(compile ${amd_cc} -mcpu=gfx90a)
+  add_custom_command(OUTPUT amd_kernels.gfx90a.code DEPENDS ${amd_source} retarget.py VERBATIM
+    COMMAND ${compile} -DWHOLE -emit-llvm -c ${amd_source} -o amd_kernels.device.bc
+    COMMAND ${retarget} amd_kernels)
+  add_custom_target(amd_code DEPENDS amd_kernels.gfx90a.code)
   add_unit_test(hsa_driver)
-  add_dependencies(test_hsa_driver amd_objects offload_amd_twin_so)
+  add_dependencies(test_hsa_driver amd_objects amd_code)
   set_tests_properties(unit.hsa_driver PROPERTIES FAIL_REGULAR_EXPRESSION "stand-in: ")
 endif()
 
-# OpenMP programs on AMD's stand-in.
+# Programs for several kinds of device, such as the tour in tests/robustness, are more than
+# toolchain.py builds. With `keep_bitcode`, the link leaves OUTPUT.TRIPLE.ARCH.postopt.bc.
+set(keep_bitcode -foffload-lto -Wl,--save-temps)
+set(for_cuda_19 --cuda-path=${cuda_folder} -Wno-unknown-cuda-version
+  --libomptarget-nvptx-bc-path=${llvm_19_folder})
 # ROCm's device libraries are not needed, so the device runtime is linked like any library.
 # clang 19's linker crashes on this code at -O1.
 set(for_amd -nogpulib -lomptarget.devicertl -Wl,--opt-level=O2)
-# The tour in tests/robustness is built for the same devices.
-foreach(flags for_cpu for_amd for_cuda_19)
+foreach(flags for_cpu for_amd for_cuda_19 keep_bitcode retarget)
   set(${flags} ${${flags}} PARENT_SCOPE)
 endforeach()
 if(NOT TARGET stand_in_hsa)
@@ -138,30 +156,27 @@ add_dependencies(gpu_programs hsa_rules)
 execute_process(COMMAND ${offload_cc} 19 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -x cl /dev/null
   -o ${gpu_folder}/empty.co RESULT_VARIABLE cannot_link_for_amd OUTPUT_QUIET ERROR_QUIET)
 if(llvm_19_folder AND NOT cannot_link_for_amd)
-  add_gpu_programs(hsa 19 --offload-arch=gfx942 ${for_amd})
-  set(clang_19 ${offload_cc} 19 -fopenmp)
+  add_gpu_programs(hsa 19 gfx942)
+  set(clang_19 ${offload_cc} 19 -O1 -fopenmp ${keep_bitcode})
   set(triples x86_64-pc-linux-gnu,amdgcn-amd-amdhsa)
   set(fat -Xopenmp-target=amdgcn-amd-amdhsa --offload-arch=gfx942 ${for_amd})
   add_gpu_program(${gpu_folder}/counter.fat "${clang_19};-fopenmp-targets=${triples};${fat}"
-    ${programs}/hsa_counter.c "")
+    ${programs}/hsa_counter.c "" ${retarget} counter.fat)
   list(TRANSFORM fat REPLACE gfx942 gfx942,gfx90a)
   if(cuda_folder)
     string(APPEND triples ,nvptx64-nvidia-cuda)
     list(APPEND fat -Xopenmp-target=nvptx64-nvidia-cuda --offload-arch=sm_80 ${for_cuda_19})
   endif()
   add_gpu_program(${gpu_folder}/machine.fat "${clang_19};-fopenmp-targets=${triples};${fat}"
-    ${programs}/machine.c "")
+    ${programs}/machine.c "" ${retarget} machine.fat)
   add_custom_target(gpu_programs_fat DEPENDS ${gpu_folder}/machine.fat ${gpu_folder}/counter.fat)
   add_dependencies(gpu_programs_fat omptarget)
   add_dependencies(gpu_programs gpu_programs_fat)
 endif()
-# Its code objects are of version 4, and have no malloc. It shares its twins with NVIDIA's.
-# With no bound, its OpenMP optimizer takes two minutes to link the body.
+# Its code objects are of version 4, and have no malloc.
 find_path(ROCM_BITCODE ocml.bc PATHS /usr/lib/x86_64-linux-gnu/amdgcn/bitcode)
-if(TARGET gpu_programs_cpu16 AND ROCM_BITCODE)
-  add_gpu_programs(hsa16 16 --offload-arch=gfx90a --rocm-device-lib-path=${ROCM_BITCODE}
-    --libomptarget-amdgpu-bc-path=${llvm_16_folder} -DWITHOUT_DEVICE_HEAP -Wno-unknown-cuda-version
-    -Wl,--offload-opt=-openmp-opt-max-iterations=4)
+if(llvm_16_folder AND ROCM_BITCODE AND NOT LIGHTER_SANITIZE)
+  add_gpu_programs(hsa16 16 gfx90a -DWITHOUT_DEVICE_HEAP ${bounded})
 endif()
 
 add_python_test(hsa COST 20 ${tools})

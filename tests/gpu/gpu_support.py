@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import struct
 import subprocess
 import tempfile
 from collections import Counter
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+import simulation
 from support import BUILD, RUNTIME, TESTS
 
 PROGRAMS = BUILD / "tests/gpu"
@@ -50,14 +50,9 @@ def llvm_folder():
 
 @cache
 def with_old_cubin_headers(program):
-    """LLVM 19 refuses the ELF header that CUDA 13 writes, so both runtimes get the one before it."""
-    contents = bytearray(program.read_bytes())
-    for header in list(re.finditer(rb"\x7fELF\x02\x01\x01\x41\x08", contents)):
-        sm = contents[header.start() + 49]
-        contents[header.start() + 7:header.start() + 9] = b"\x33\x07"
-        struct.pack_into("<I", contents, header.start() + 48, sm << 16 | 0x500 | sm)
+    """Both runtimes get this copy."""
     copy = Path(SCRATCH.name, program.name)
-    copy.write_bytes(contents)
+    copy.write_bytes(simulation.with_old_cubin_headers(program.read_bytes()))
     copy.chmod(0o755)
     return copy
 
@@ -68,7 +63,6 @@ class Machine:
 
     build: str  # as given to add_gpu_programs
     settings: dict = field(default_factory=dict)
-    twins: str = "cpu"
     on_llvm: bool = False
     suits_llvm: bool = False
 
@@ -93,8 +87,7 @@ class Machine:
                          if not re.match("LIGHTER_|OMP_|LIBOMPTARGET_|.*_VISIBLE_DEVICES", key)}
             environment = {
                 **inherited, "LD_LIBRARY_PATH": ":".join(map(str, [DRIVERS, *libraries])),
-                "STAND_IN_TWINS": str(PROGRAMS / f"{name}.{self.twins}"),
-                "STAND_IN_TRACE": trace.name, **self.settings, **settings}
+                "STAND_IN_CODE": str(program), "STAND_IN_TRACE": trace.name, **self.settings, **settings}
             done = subprocess.run(
                 [with_old_cubin_headers(program) if self.suits_llvm else program, *map(str, arguments)],
                 env=environment, capture_output=True, text=True, timeout=120, check=False)

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Turns a program's final device bitcode into the x86-64 object that the stand-in drivers run.
 
-Usage: retarget.py PROGRAM [BITCODE...]   writes PROGRAM.ARCH.code for each; by default it reads
-                                          PROGRAM.device.bc, which toolchain.py leaves
+Usage: retarget.py PROGRAM [BITCODE...]   writes PROGRAM.ARCH.code for each; by default it reads what
+                                          toolchain.py or clang 19's -Wl,--save-temps left beside it
 
 Whatever is particular to a GPU becomes a call to a name that starts with "gpu.", which
 drivers/simulator answers. No optimizer runs afterwards, so the code does what the bitcode says.
@@ -20,7 +20,7 @@ from itertools import count
 from pathlib import Path
 
 sys.dont_write_bytecode = True  # it runs from the source folder
-from toolchain import BuildError, Missing, bitcode_of
+from toolchain import AMD, NVIDIA, BuildError, Missing, bitcode_of
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
 CALL = re.compile(rf"  (?:%{NAME} = )?(?:\w*tail )?call .*?([@%]{NAME}|\))\(")
@@ -61,6 +61,7 @@ declare void @gpu.enter(i32)
 declare void @gpu.leave()
 declare void @gpu.loop(i32, i32, i32)
 declare void @gpu.converge(i32)
+declare void @gpu.give_way()
 declare void @gpu.read(ptr)
 declare void @gpu.write(ptr)
 declare void @gpu.reach(ptr, i64)
@@ -195,6 +196,7 @@ class Module:
     def add_variable(self, line: str) -> None:
         name, _, rest = line.partition(" = ")
         line = ATTACHMENTS.sub("", line, 1)
+        line = re.sub(r"^(\S+) = common ", r"\1 = weak ", line)
         is_shared = re.match(r"[a-z_ ]*addrspace\(3\)", rest)
         if name in ("@llvm.global_ctors", "@llvm.global_dtors"):
             entries = re.findall(rf"\{{ i32 (\d+), [^@]*(@{NAME})", rest)
@@ -299,7 +301,7 @@ class Module:
             return [line]
         kind, operands = found[2], split_list(line[found.end():])[0]
         is_block = kind.endswith("(")
-        checks = []
+        checks = ["  call void @gpu.give_way()"] if kind == "store" and "addrspace(3)" in operands[1] else []
         for operand in operands[:2] if is_block else [operands[kind in ("load", "store")]]:
             pointer = re.search(rf"\bptr (?!.*addrspace\([35]\))[^@%]*(%{NAME})( [a-z]|$)", operand)
             if not pointer or pointer[1] in private:
@@ -389,11 +391,16 @@ def retarget(program: Path, bitcode: Path) -> Path:
     return output
 
 
+def kept_bitcode(program: Path) -> list[Path]:
+    saved = [path for triple in (NVIDIA, AMD) for path in program.parent.glob(f"{program.name}.{triple}.*.postopt.bc")]
+    return saved or [bitcode_of(program)]
+
+
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     try:
-        for path in sys.argv[2:] or [str(bitcode_of(sys.argv[1]))]:
-            retarget(Path(sys.argv[1]), Path(path))
+        for path in [*map(Path, sys.argv[2:])] or kept_bitcode(Path(sys.argv[1])):
+            retarget(Path(sys.argv[1]), path)
     except (Missing, BuildError, OSError) as error:
         sys.exit(f"retarget.py: {str(error).rstrip()}")

@@ -47,7 +47,7 @@ class Strictness(Case):
         (cubin,) = (folder / "images").iterdir()
         done = run(sys.executable, TESTS / "gpu/cuda_misuse.py", DRIVERS / "libcuda.so.1", cubin, env={
             "PATH": str(CUDA / "bin"), "STAND_IN_CUDA": "sm_80,sm_90", "STAND_IN_TRACE": folder / "trace",
-            "STAND_IN_TWINS": PROGRAMS / "scenarios.cpu"})
+            "STAND_IN_CODE": PROGRAMS / "scenarios.cuda"})
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(json.loads(done.stdout),
                          {label: answer for answer, labels in ANSWERS.items() for label in labels})

@@ -41,7 +41,7 @@ class Cuda(BackEndChecks, unittest.TestCase):
     @needs("cuda16", 16)
     def test_the_body_passes_when_built_by_clang_16(self):
         # It has neither bare kernels nor indirect functions.
-        self.assert_body_passes(cuda("sm_80,sm_86", "cuda16", twins="cpu16"), len(CASES) - 2)
+        self.assert_body_passes(cuda("sm_80,sm_86", "cuda16"), len(CASES) - 2)
 
     def test_devices_that_are_not_peers_exchange_data(self):
         done = cuda("sm_80,sm_80:alone").case("copies_go_between_the_device_and_every_other")
@@ -67,11 +67,12 @@ class BareKernelAsPtx(unittest.TestCase):
         if run(*clang, "--version").returncode:
             raise unittest.SkipTest("needs clang 22, which has grids of three dimensions")
         source, cpu = TESTS / "gpu/programs/grid.c", "-fopenmp-targets=x86_64-pc-linux-gnu"
+        for_gpu = [*clang, "--offload-arch=sm_80", "-nogpulib", "-nogpuinc", "--offload-device-only", "-S", source]
         for command in (
                 [*clang, cpu, "-c", source, "-o", "grid.o"],
-                [*clang, cpu, "grid.o", "-o", "grid.cpu"],
-                [*clang, "--offload-arch=sm_80", "-nogpulib", "-nogpuinc", "--offload-device-only", "-S",
-                 source, "-o", "grid.txt"],
+                [*for_gpu, "-o", "grid.txt"],
+                [*for_gpu, "-emit-llvm", "-o", "grid.ll"],
+                [TESTS / "gpu/retarget.py", "grid.ptx", "grid.ll"],
                 [LIGHTER, "wrap", "grid.txt", "-o", "grid.images.o"],
                 [*clang, "grid.o", "grid.images.o", "-lomptarget", "-o", "grid.ptx"]):
             done = run(*command, cwd=PROGRAMS)

@@ -28,7 +28,7 @@ class StandIn(unittest.TestCase):
         self.assertEqual(lighter("inspect", "--extract", folder, PROGRAMS / "counter.fat").returncode, 0)
         [code] = [path for path in folder.iterdir() if "gfx942" in path.name]
         done = run(BUILD / "tests/gpu/hsa_rules", env={
-            **os.environ, "CODE_OBJECT": code, "STAND_IN_TWINS": PROGRAMS / "counter.fat"})
+            **os.environ, "CODE_OBJECT": code, "STAND_IN_CODE": PROGRAMS / "counter.fat"})
         self.assertEqual(done.stderr, "")
         self.assertRegex(done.stdout, r"^\d\d passed, 0 failed, 0 skipped\n$")
 
@@ -46,7 +46,7 @@ class Hsa(BackEndChecks, unittest.TestCase):
     @needs("body.hsa16", 16)
     def test_the_body_passes_with_code_objects_of_version_4(self):
         # clang 16 has no bare kernels, indirect functions or heap.
-        self.assert_body_passes(hsa("gfx90a,gfx90a", "hsa16", twins="cpu16"), len(CASES) - 3)
+        self.assert_body_passes(hsa("gfx90a,gfx90a", "hsa16"), len(CASES) - 3)
 
     def test_the_body_passes_on_an_apu_that_shares(self):
         self.assert_body_passes(hsa("gfx942:apu,gfx942").but(HSA_XNACK="1"))
@@ -94,11 +94,13 @@ class GenericCodeObjectOfVersion6(unittest.TestCase):
                  f"-L{RUNTIME.parent}"]
         if run(*clang, "--version").returncode:
             raise unittest.SkipTest("needs clang 22, which has grids of three dimensions")
-        done = run(*clang, "-fopenmp-targets=x86_64-pc-linux-gnu,amdgcn-amd-amdhsa", "-nogpulib",
-                   "-Xopenmp-target=amdgcn-amd-amdhsa", "--offload-arch=gfx11-generic", *flags,
-                   TESTS / "gpu/programs/grid.c", "-o", PROGRAMS / "grid.generic")
-        assert done.returncode == 0, done.stderr
-        return hsa("gfx1100:recent", "generic", twins="generic").run("grid", depth)
+        clang += ["-nogpulib", "--offload-arch=gfx11-generic", *flags, TESTS / "gpu/programs/grid.c"]
+        for command in ([*clang, "-o", "grid.generic"],
+                        [*clang, "--offload-device-only", "-S", "-emit-llvm", "-o", "grid.generic.ll"],
+                        [TESTS / "gpu/retarget.py", "grid.generic", "grid.generic.ll"]):
+            done = run(*command, cwd=PROGRAMS)
+            assert done.returncode == 0, done.stderr
+        return hsa("gfx1100:recent", "generic").run("grid", depth)
 
     def test_the_c_librarys_ports_have_a_lane_for_each_of_the_images(self):
         def size_of_ports(*flags):
@@ -164,7 +166,7 @@ class MixedMachine(unittest.TestCase):
     def run_on(self, amd, errors="", **settings):
         if b"sm_80" not in (PROGRAMS / "machine.fat").read_bytes():
             self.skipTest("needs ptxas")
-        done = hsa(amd, "fat", twins="fat").run(
+        done = hsa(amd, "fat").run(
             "machine", STAND_IN_CUDA="sm_80", HSA_XNACK="1", LIGHTER_CPU_DEVICES="1", **settings)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertRegex(done.stderr, rf"\A{errors}\Z")

@@ -229,7 +229,9 @@ UNIT_TEST(every_version_gets_its_hidden_arguments_and_its_stack) {
   for (gpu *it = gpus; it <= &gpus[APU]; it++) {
     assert_ok(launch(it, "shares", (lt_gpu_grid){{3, 2, 1}, {128, 1, 1}, 512}, 24, it->memory, 0));
     assert_ok(launch(it, "calls_out", single, 8, it->memory, 0));
-    assert_int_equal((int)copy_out(it, it->memory, 4), 2);
+    // The first hidden argument is the count of teams from version 5 on, and before it an offset.
+    bool counts_teams = it == &gpus[PEER] || it == &gpus[APU];
+    assert_int_equal((int)copy_out(it, it->memory, 4), counts_teams ? 4 : 1);
   }
 }
 
@@ -282,7 +284,7 @@ UNIT_TEST(faults_end_the_wait_and_spare_other_gpus) {
 int main(void) {
   setenv("STAND_IN_HSA",
          "gfx90a,gfx1100,gfx90a:alone,gfx942:apu:xnack+:recent,gfx90a,gfx90a,gfx90a", 1);
-  setenv("STAND_IN_TWINS", "amd_twin.so", 1);
+  setenv("STAND_IN_CODE", "amd_kernels", 1);
   setenv("STAND_IN_FAIL", "hsa_queue_create:10+", 1);
   unsetenv("HSA_XNACK");
   unsetenv("ROCR_VISIBLE_DEVICES");

@@ -112,8 +112,7 @@ class Waste(Case):
                 if not (PROGRAMS / f"scenarios.{kind}").exists():
                     self.skipTest(f"there is no compiler for {kind}")
                 done, report = profile(PROGRAMS / f"scenarios.{kind}", "transient", "10", env={
-                    **os.environ, **machine, "LIGHTER_DEVICES": kind, "LD_LIBRARY_PATH": str(DRIVERS),
-                    "STAND_IN_TWINS": str(PROGRAMS / "scenarios.cpu")})
+                    **os.environ, **machine, "LIGHTER_DEVICES": kind, "LD_LIBRARY_PATH": str(DRIVERS)})
                 self.assertEqual((done.returncode, report["devices"][0]["kind"]), (0, kind), done.stderr)
                 self.assertEqual(counts(report, "duplicate-transfer"), {"b": 9, "c": 9, "d": 9})
                 self.assertEqual(counts(report, "round-trip"), {"a": 9})

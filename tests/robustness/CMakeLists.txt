@@ -41,14 +41,21 @@ if(TARGET gpu_programs_cuda)
   string(APPEND tour_gpus cuda,)
 endif()
 
+set(finish "")
+if(tour_gpus)
+  list(APPEND for_gpus ${keep_bitcode})
+  set(finish COMMAND ${retarget} tour.so)
+endif()
+
 set(programs ${fixtures}/tour)
 set(compiler ${offload_cc} ${version} -fopenmp -fopenmp-version=51 -O1 -gline-tables-only -fPIC
   -D_GNU_SOURCE -Wno-unused-command-line-argument -Wno-openmp-mapping -L${LIGHTER_LIBRARY_DIR})
 set(with_tour ${folder}/host.o ${folder}/tour.so -lomptarget)
 add_custom_command(OUTPUT ${folder}/tour.so ${folder}/copy.so VERBATIM
-  DEPENDS ${programs}/constructs.c ${programs}/tour.h
+  DEPENDS ${programs}/constructs.c ${programs}/tour.h ../gpu/retarget.py
   COMMAND ${compiler} -fopenmp-targets=${triples} ${for_gpus} -shared -Xlinker -Bsymbolic
     ${programs}/constructs.c -o ${folder}/tour.so
+  ${finish}
   COMMAND ${CMAKE_COMMAND} -E copy ${folder}/tour.so ${folder}/copy.so)
 add_custom_command(OUTPUT ${folder}/twice ${folder}/soak VERBATIM
   DEPENDS ${programs}/host.c ${programs}/twice.c ${programs}/soak.c ${folder}/tour.so

@@ -18,7 +18,7 @@ def environment(**settings):
     inherited = {key: value for key, value in os.environ.items()
                  if not re.match("LIGHTER_|OMP_|KMP_|LIBOMP|.*_VISIBLE_DEVICES", key)}
     return {**inherited, "LD_LIBRARY_PATH": f"{BUILD}/tests/gpu/drivers:{RUNTIME.parent}",
-            "STAND_IN_TWINS": str(FOLDER / "tour.so"), "LIGHTER_DEVICES": "cpu", "HSA_XNACK": "0",
+            "STAND_IN_CODE": str(FOLDER / "tour.so"), "LIGHTER_DEVICES": "cpu", "HSA_XNACK": "0",
             "LIGHTER_CPU_DEVICES": "2", "OMP_TARGET_OFFLOAD": "mandatory", "OMP_NUM_THREADS": "2",
             "KMP_BLOCKTIME": "0", **settings}
 

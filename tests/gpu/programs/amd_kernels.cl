@@ -2,9 +2,10 @@
 // compiler cannot know its stack, and so that the code object has two notes.
 int elsewhere(int value);
 
-#ifdef FUNCTION
+#if defined FUNCTION || defined WHOLE
 int elsewhere(int value) { return value + 1; }
-#else
+#endif
+#ifndef FUNCTION
 __attribute__((visibility("protected"))) global long total = 5;
 
 kernel void bare(void) {}
@@ -17,6 +18,6 @@ kernel __attribute__((reqd_work_group_size(128, 1, 1))) void shares(global int *
                                                                     char c) {
   local volatile int table[300];
   table[n] = c;
-  *out = table[n + 1] + *(constant int *)__builtin_amdgcn_implicitarg_ptr();
+  *out = table[n] - c + *(constant int *)__builtin_amdgcn_implicitarg_ptr();
 }
 #endif

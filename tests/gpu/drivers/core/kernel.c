@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HEAP_ALIGNMENT = 16 };
+enum { HEAP_ALIGNMENT = 16, MOST_FREED = 2048 };
 
 // The simulator runs one team at a time, so launches take tickets.
 static unsigned long next_ticket, served_ticket;
@@ -42,7 +42,7 @@ static void let_host_run(void) {
 static void let_kernels_run(void) {
   let_host_run();
   const core_launch *own = close_memory();
-  served_ticket++;
+  if (++served_ticket != next_ticket) core_trace("turn", "\"kernel\":\"%s\"", own->name);
   take_turn(own);
 }
 
@@ -59,10 +59,22 @@ static void *allocate(size_t size) {
   return block ? (void *)block->address : NULL;
 }
 
+// What a kernel frees stays readable for a while, as in a real heap. LLVM 19's dynamic schedules
+// count on that.
+static core_block *freed[MOST_FREED];
+static size_t freed_count;
+
+static void release_freed(void) {
+  while (freed_count) core_release(freed[--freed_count]);
+}
+
 static bool release(void *memory) {
   core_block *block = core_find((uintptr_t)memory, 1);
   if (!block || block->address != (uintptr_t)memory || block->kind != CORE_DEVICE) return false;
-  core_release(block);
+  for (size_t i = 0; i < freed_count; i++)
+    if (freed[i] == block) return false;
+  if (freed_count == MOST_FREED) release_freed();
+  freed[freed_count++] = block;
   return true;
 }
 
@@ -151,6 +163,7 @@ bool core_run(const core_launch *launch) {
   trace_launch(launch);
   take_turn(launch);
   simulated_end end = run(launch);
+  release_freed();
   close_memory();
   served_ticket++;
   if (end.kind == FINISHED_WELL) return true;

@@ -29,6 +29,7 @@ typedef struct lane {
   uint32_t depth, sites[MOST_DEPTH + 1];
   uint32_t polls; // since `progress_seen`
   uint64_t progress_seen;
+  bool has_given_way; // since it last waited
 } lane;
 
 typedef struct {
@@ -48,6 +49,7 @@ lane_mask meet(lane_mask others, uint64_t offer);
 // With 0 threads, it is for the whole team. Threads that have exited count as arrived.
 void wait_at_barrier(uint32_t barrier, uint32_t threads);
 void enter_loop(uint32_t site, uint32_t converges, uint32_t polls);
+void give_way(void); // before a store to shared memory
 
 _Noreturn void exit_lane(void);
 _Noreturn void stop_launch(int kind, const char *reason, const char *name, uintptr_t address);

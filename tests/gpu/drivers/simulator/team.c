@@ -39,6 +39,7 @@ static void leave_fibre(void) { fibre_switch(&now.lane->stack, host_stack); }
 static lane_mask wait_among(lane_mask *waiting, uint64_t offer) {
   lane *self = now.lane;
   self->offer = offer;
+  self->has_given_way = false;
   *waiting |= bit_of(self);
   leave_fibre();
   return self->group;
@@ -71,6 +72,15 @@ void enter_loop(uint32_t site, uint32_t converges, uint32_t polls) {
   if (self->progress_seen != now.progress) self->progress_seen = now.progress, self->polls = 0;
   self->polls += polls;
   if (converges || self->polls % POLLS_PER_TURN == 0) converge(site, 0);
+}
+
+// LLVM 19's dynamic schedules count on all threads having read a shared variable before one of
+// them writes it, as they do when they run side by side.
+void give_way(void) {
+  now.progress++;
+  if (now.lane->has_given_way) return;
+  wait_among(&now.lane->warp->ready, 0);
+  now.lane->has_given_way = true;
 }
 
 _Noreturn void exit_lane(void) {
@@ -203,16 +213,18 @@ static bool release_earliest(warp *owner) {
   return earliest->progress_seen == now.progress && earliest->polls >= POLLS_PER_TURN;
 }
 
-// Until all its lanes are held by others, or some spin. NVIDIA's lanes that spin let the rest of
+// Until all its lanes are held by others, or some give way or spin. NVIDIA's lanes that spin let the rest of
 // their warp pass; AMD's have one program counter, so a barrier holds the rest too.
 static void run_warp(warp *owner) {
   bool is_in_step = now.launch->packet;
   for (bool spins = false; owner->ready && !spins;) {
-    FOR_LANES (each, owner, owner->ready) {
+    lane_mask running = owner->ready;
+    owner->ready = 0;
+    FOR_LANES (each, owner, running) {
       run_lane(each);
       if (end.kind) return;
     }
-    owner->ready = 0;
+    if (owner->ready) return;
     release_meetings(owner);
     if (owner->ready || !owner->converging || (is_in_step && owner->barred)) continue;
     spins = release_earliest(owner);
@@ -292,6 +304,7 @@ static void start_team(void) {
       each->warp = started;
       each->index = index;
       each->depth = each->polls = 0;
+      each->has_given_way = false;
       memcpy(each->id, id, sizeof id);
       for (int axis = 0; axis < 3 && ++id[axis] == shape[axis]; axis++) id[axis] = 0;
     }
