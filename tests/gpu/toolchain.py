@@ -16,13 +16,12 @@ release's lib: libomptarget.devicertl.a up to 20, and TRIPLE/libompdevice.a from
 import functools
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -51,14 +50,6 @@ def ask(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
 
-def run(command: Sequence[Word], scratch: Path, timeout: float) -> str:
-    done = subprocess.run(command, env={**os.environ, "TMPDIR": str(scratch)}, timeout=timeout,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
-    if done.returncode != 0:
-        raise BuildError(done.stdout)
-    return done.stdout
-
-
 @dataclass(frozen=True)
 class Toolchain:
     """One compiler for one GPU; `find` makes it."""
@@ -75,65 +66,116 @@ class Toolchain:
     def command(self) -> list[str]:
         return [OFFLOAD_CC, self.compiler, *self.flags]
 
+    def control(self) -> Path:
+        """LLVM's own libomptarget of this version."""
+        lib = f"usr/lib/llvm-{self.version}/lib"
+        for folder in (self.tools.parent / "lib", TOOLCHAINS / f"peer-{self.version}" / lib,
+                       TOOLCHAINS / f"debian-{self.version}" / lib):
+            if (folder / "libomptarget.so").exists():
+                return folder / "libomptarget.so"
+        raise Missing(f"LLVM {self.version}'s own runtime is missing")
+
     def build(self, arguments: Sequence[Word], output: Word, timeout: float = 300) -> str:
         """Compiles or links, and returns the compiler's warnings. Safe in several threads."""
         output = Path(output).absolute()
         words = [str(word) for word in arguments]
+        if self.version == 14:
+            # For AMD, -lm brings in ROCm's libraries, whose bitcode is too new for it.
+            words = ["-Wl,-lm" if word == "-lm" else word for word in words]
+        elif "-c" not in words:
+            words += [*self.libraries(), "-Wl,--save-temps"]
         bitcode_of(output).unlink(missing_ok=True)
-        with tempfile.TemporaryDirectory(prefix="toolchain-") as name:
-            scratch = Path(name)
-            if self.version == 14:
-                return self.build_by_steps(words, output, scratch, timeout)
-            if "-c" in words:
-                return run([*self.command, *words, "-o", output], scratch, timeout)
-            return self.link(words, output, scratch, timeout)
-
-    def link(self, words: list[str], output: Path, scratch: Path, timeout: float) -> str:
-        # The linker saves its files in the current folder, so every path must lead from anywhere.
-        words = [absolute(word) for word in words]
-        command = [*self.command, *words, *self.libraries(), "-Wl,--save-temps", "-o", output.name]
-        warnings = run(["env", "-C", scratch, *command], scratch, timeout)
-        shutil.move(scratch / output.name, output)
-        if self.version == 15:
-            # It saves the module only before the optimizer, so the same passes are run again.
-            levels = [word[1:] for word in self.flags + tuple(words) if re.fullmatch("-O[0-3]", word)]
-            for module in scratch.glob(f"*-device-{self.triple}*.bc"):
-                run([self.tools / "opt", f"-passes=lto<{levels[-1]}>", f"-mcpu={self.arch}", module,
-                     "-o", bitcode_of(output)], scratch, timeout)
-        else:
-            for module in [*scratch.glob("*.postopt.bc"), *scratch.glob("*.precodegen.bc")]:
-                shutil.move(module, bitcode_of(output))
-        return warnings
+        with tempfile.TemporaryDirectory(prefix="toolchain-") as scratch:
+            build = Build(self, Path(scratch), timeout)
+            build.modules += [bitcode_of(word) for word in words if bitcode_of(word).exists()]
+            for step in steps_of(build.run(*self.command, *words, "-o", output, "-###")):
+                build.take(step)
+            if len(build.modules) == 1:
+                shutil.copyfile(build.modules[0], bitcode_of(output))
+            elif build.modules:
+                build.run(self.tools / "llvm-link", *build.modules, "-o", bitcode_of(output))
+            return build.warnings
 
     def libraries(self) -> list[str]:
         """What a link needs after the program's own files."""
+        asks_itself = "-nogpulib" not in self.flags
         if self.version <= 20:
-            return [f"-L{self.runtime}", "-lomptarget.devicertl"]
-        return ["-Xoffload-linker", str(self.runtime / self.triple / "libompdevice.a")]
+            return [f"-L{self.runtime}"] + ["-lomptarget.devicertl"] * (not asks_itself)
+        words = [f"-L{self.runtime / self.triple}"] + ["-lompdevice"] * (not asks_itself)
+        return [part for word in words for part in ("-Xoffload-linker", word)]
 
-    def build_by_steps(self, words: list[str], output: Path, scratch: Path, timeout: float) -> str:
-        """clang 14 has no device LTO, so this runs its steps and takes what reaches the back end."""
-        # For AMD, -lm brings in ROCm's libraries, whose bitcode is too new for it.
-        words = ["-Wl,-lm" if word == "-lm" else word for word in words]
-        plan = run([*self.command, *words, "-o", output, "-###"], scratch, timeout)
-        modules = [bitcode_of(word) for word in words if bitcode_of(word).exists()]
-        warnings = ""
-        for step in (shlex.split(line) for line in plan.splitlines() if line.startswith(' "')):
-            warnings += run(step, scratch, timeout)
-            if Path(step[0]).name == "llc":
-                modules = [Path(step[1])]
-            elif step[1:4] == ["-cc1", "-triple", NVIDIA] and "-S" in step:
-                modules.append(scratch / f"unit{len(modules)}.bc")
-                step[step.index("-S")] = "-emit-llvm-bc"
-                run([*step, "-o", modules[-1]], scratch, timeout)
-        if modules:
-            run([self.tools / "llvm-link", *modules, "-o", bitcode_of(output)], scratch, timeout)
-        return warnings
+
+@dataclass
+class Build:
+    """Runs the steps that the compiler's driver has planned, and notes the final modules."""
+
+    toolchain: Toolchain
+    scratch: Path
+    timeout: float
+    modules: list[Path] = field(default_factory=list)
+    warnings: str = ""
+
+    def run(self, *command: Word, folder: Path | None = None) -> str:
+        done = subprocess.run(command, cwd=folder, env={**os.environ, "TMPDIR": str(self.scratch)},
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace",
+                              timeout=self.timeout)
+        if done.returncode != 0:
+            raise BuildError(self.warnings + done.stdout)
+        return done.stdout
+
+    def take(self, step: list[str]) -> None:
+        tool, compiler = Path(step[0]).name, self.toolchain.compiler
+        if tool == "clang-linker-wrapper":
+            self.link(step)
+        elif "-triple" in step and after("-triple", step) == self.toolchain.triple and "-E" not in step:
+            self.compile_for_device(step)
+        elif tool == "ptxas" and compiler == "flang":
+            shutil.copyfile(step[-2], after("--output-file", step))
+        else:
+            self.warnings += self.run(*step)
+            if tool == "llc":  # clang 14 for AMD
+                self.modules = [Path(step[1])]
+
+    def compile_for_device(self, step: list[str]) -> None:
+        compiler = self.toolchain.compiler
+        as_bitcode = ["-emit-llvm-bc" if word == "-S" else word for word in step]
+        # flang has no flag for NVIDIA's LTO, so its bitcode passes ptxas by.
+        self.warnings += self.run(*(as_bitcode if compiler == "flang" else step))
+        if compiler == "14" and "-S" in step:
+            # It has no LTO at all, and each unit holds the device runtime.
+            self.modules.append(self.scratch / f"unit{len(self.modules)}.bc")
+            self.run(*as_bitcode, "-o", self.modules[-1])
+        elif compiler == "23" and not (self.toolchain.tools / "clang-linker-wrapper").exists():
+            # The linker of 22, which it borrows, reads all but the module's summary.
+            self.run("opt-22", after("-o", step), "-o", after("-o", step))
+
+    def link(self, step: list[str]) -> None:
+        # It saves its files in the current folder.
+        self.warnings += self.run(*map(absolute, step), folder=self.scratch)
+        self.modules = [*self.scratch.glob("*.postopt.bc"), *self.scratch.glob("*.precodegen.bc")]
+        if self.toolchain.version == 15:
+            # It saves the module only before the optimizer, so the same passes are run again.
+            level = "".join(word[-2:] for word in step if word.startswith("--opt-level=")) or "O2"
+            self.modules = list(self.scratch.glob(f"*-device-{self.toolchain.triple}*.bc"))
+            for module in self.modules:
+                self.run(self.toolchain.tools / "opt", f"-passes=lto<{level}>",
+                         f"-mcpu={self.toolchain.arch}", module, "-o", module)
+
+
+def steps_of(plan: str) -> list[list[str]]:
+    if re.search(r"^\S+: error: ", plan, re.M):  # up to 16 the status does not tell
+        raise BuildError(plan)
+    return [[re.sub(r"\\(.)", r"\1", word) for word in re.findall(r'"((?:\\.|[^"\\])*)"', line)]
+            for line in plan.splitlines() if line.startswith(' "')]
+
+
+def after(option: str, words: list[str]) -> str:
+    return words[words.index(option) + 1]
 
 
 def absolute(word: str) -> str:
-    option, path = (word[:2], word[2:]) if word[:2] in ("-I", "-L") else ("", word)
-    return option + os.path.abspath(path) if path and os.path.exists(path) else word
+    option, path = ("-L", word[2:]) if word.startswith("-L") else ("", word)
+    return option + str(Path(path).absolute()) if path and os.path.exists(path) else word
 
 
 def find_runtime(version: int, triple: str, arch: str) -> Path:
@@ -155,11 +197,13 @@ def find_runtime(version: int, triple: str, arch: str) -> Path:
     raise Missing(f"no package has clang {version}'s device runtime for {arch}; set {variable}")
 
 
-def vendor_flags(version: int, triple: str, arch: str, runtime: Path) -> list[str]:
+def vendor_flags(compiler: str, version: int, triple: str, arch: str, runtime: Path) -> list[str]:
     if triple == NVIDIA:
         cuda = ask(str(ROOT / "scripts/cuda-folder"))
         if not cuda:
             raise Missing("the CUDA toolkit is missing")
+        if compiler == "flang":  # it looks for ptxas in PATH
+            return []
         flags = [f"--cuda-path={cuda}", "-Wno-unknown-cuda-version"]
         return flags + [f"--libomptarget-nvptx-bc-path={runtime}"] * (version <= 19)
     if version == 14:
@@ -188,7 +232,8 @@ def find(compiler: str, arch: str) -> Toolchain:
         flags += [f"-fopenmp-targets={triple}", f"-Xopenmp-target={triple}", f"-march={arch}"]
     else:
         flags += [f"--offload-arch={arch}"]
-    flags += ["-foffload-lto"] * (version > 14) + vendor_flags(version, triple, arch, runtime)
+    flags += ["-foffload-lto"] * (compiler not in ("14", "flang"))
+    flags += vendor_flags(compiler, version, triple, arch, runtime)
     return Toolchain(compiler, version, arch, triple, runtime, Path(clang).resolve().parent, tuple(flags))
 
 
