@@ -42,6 +42,8 @@ KNOWN_ASSEMBLY = {
     r"bar(rier)?\.sync \$0, \$1;": "nvvm.barrier.sync.cnt",
     r"mov\.u\d\d \$0, %(lanemask)_(\w+);": r"nvvm.read.ptx.sreg.\1.\2",
     r"mov\.u\d\d \$0, %(\w+);": r"nvvm.read.ptx.sreg.\1",
+    r"mov\.b64 \$0, \{\$1,\$2\};": "nvvm.pack",
+    r"mov\.b64 \{\$0,\$1\}, \$2;": "nvvm.unpack",
     r"exit;": "nvvm.exit",
     r"nanosleep\.u32 \$0;": "nvvm.nanosleep",
     r"((?:rcp|rsqrt|sub)[.a-z]*)\.f32 [$\d, ]*;": r"nvvm.\1.f",
@@ -380,6 +382,10 @@ def retarget(program: Path, bitcode: Path) -> Path:
                 "-expand-variadics-override=lowering"], bitcode.read_bytes()).decode()
     architectures = re.findall(r'"target-cpu"="([-\w]+)"', text) or ["any"]
     arch = Counter(architectures).most_common(1)[0][0]
+    # Up to LLVM 17, AMD's runtime reads the register of the active lanes.
+    for node in re.findall(r'^(!\d+) = !\{!"exec"\}', text, re.M):
+        text = text.replace(f"@llvm.read_register.i64(metadata {node})", "@llvm.amdgcn.ballot.i64(i1 true)")
+    text = text.replace("@llvm.read_register.i64(metadata)", "@llvm.amdgcn.ballot.i64(i1)")
     module = Module(text)
     label = f"@gpu.{'amd' if module.is_amd else 'nvidia'} = constant [{len(arch) + 1} x i8] c\"{arch}\\00\"\n"
     output = Path(f"{program}.{arch}.code")

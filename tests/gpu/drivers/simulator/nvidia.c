@@ -70,6 +70,12 @@ static bool all(uint32_t mask, uint32_t vote) { return !ballot(mask, ~vote); }
 static uint32_t match(uint32_t mask, uint32_t value) { return lanes_with(mask, value, value); }
 static uint32_t match_64(uint32_t mask, uint64_t value) { return lanes_with(mask, value, value); }
 
+static uint64_t pack(uint32_t low, uint32_t high) { return (uint64_t)high << 32 | low; }
+// Each half comes back in a register of its own.
+static unsigned __int128 unpack(uint64_t both) {
+  return (unsigned __int128)(both >> 32) << 64 | (uint32_t)both;
+}
+
 static bool is_global(uintptr_t address) { return !is_shared(address) && !is_private(address); }
 
 static uint32_t increment(uint32_t *counter, uint32_t last) {
@@ -120,6 +126,8 @@ const import nvidia_imports[] = {
     NVVM("vote.all.sync", all),
     NVVM("match.any.sync.i32", match),
     NVVM("match.any.sync.i64", match_64),
+    NVVM("pack", pack),
+    NVVM("unpack", unpack),
     NVVM("isspacep.shared", is_shared),
     NVVM("isspacep.local", is_private),
     NVVM("isspacep.global", is_global),
