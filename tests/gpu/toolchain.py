@@ -66,6 +66,11 @@ class Toolchain:
     def command(self) -> list[str]:
         return [OFFLOAD_CC, self.compiler, *self.flags]
 
+    @property
+    def opt(self) -> Path:
+        """conda-forge's 23 has no tools, and borrows those of 22."""
+        return self.tools / "opt" if (self.tools / "opt").exists() else Path("opt-22")
+
     def control(self) -> Path:
         """LLVM's own libomptarget of this version."""
         lib = f"usr/lib/llvm-{self.version}/lib"
@@ -145,21 +150,24 @@ class Build:
             # It has no LTO at all, and each unit holds the device runtime.
             self.modules.append(self.scratch / f"unit{len(self.modules)}.bc")
             self.run(*as_bitcode, "-o", self.modules[-1])
-        elif compiler == "23" and not (self.toolchain.tools / "clang-linker-wrapper").exists():
+        elif compiler == "23" and self.toolchain.opt.parent != self.toolchain.tools:
             # The linker of 22, which it borrows, reads all but the module's summary.
-            self.run("opt-22", after("-o", step), "-o", after("-o", step))
+            self.run(self.toolchain.opt, after("-o", step), "-o", after("-o", step))
 
     def link(self, step: list[str]) -> None:
         # It saves its files in the current folder.
         self.warnings += self.run(*map(absolute, step), folder=self.scratch)
         self.modules = [*self.scratch.glob("*.postopt.bc"), *self.scratch.glob("*.precodegen.bc")]
+        passes = ""
         if self.toolchain.version == 15:
             # It saves the module only before the optimizer, so the same passes are run again.
             level = "".join(word[-2:] for word in step if word.startswith("--opt-level=")) or "O2"
             self.modules = list(self.scratch.glob(f"*-device-{self.toolchain.triple}*.bc"))
-            for module in self.modules:
-                self.run(self.toolchain.tools / "opt", f"-passes=lto<{level}>",
-                         f"-mcpu={self.toolchain.arch}", module, "-o", module)
+            passes = f"lto<{level}>"
+        elif self.toolchain.version >= 20 and self.toolchain.triple == NVIDIA:
+            passes = "nvvm-reflect"  # the device runtime's questions about the GPU are still open
+        for module in self.modules if passes else []:
+            self.run(self.toolchain.opt, f"-passes={passes}", f"-mcpu={self.toolchain.arch}", module, "-o", module)
 
 
 def steps_of(plan: str) -> list[list[str]]:
