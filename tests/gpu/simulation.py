@@ -55,14 +55,12 @@ def build_program(compiler: Toolchain, source: Path, flags: list[str], build: Pa
 
 def prepare_control(compiler: Toolchain, program: Path, settings: dict[str, str]) -> Path:
     """Returns what to run. LLVM's runtime relies on some things that no vendor promises."""
-    runtime = compiler.runtime / "libomptarget.so"
-    if not runtime.exists():
-        raise Missing(f"LLVM {compiler.version}'s own runtime is missing: there is no {runtime}")
+    runtime = compiler.control()
     folder = program.parent / "control"
     folder.mkdir(exist_ok=True)
     (folder / LINKED_NAME).unlink(missing_ok=True)
     (folder / LINKED_NAME).symlink_to(runtime)
-    settings["LD_LIBRARY_PATH"] += f":{folder}:{compiler.runtime}"
+    settings["LD_LIBRARY_PATH"] += f":{folder}:{runtime.parent}"
     if compiler.triple == toolchain.AMD:
         # It packs firstprivate arrays into a buffer that is gone when its handler copies it.
         settings.setdefault("LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES", "0")

@@ -1,23 +1,61 @@
 """The kit for GPU machines, moved elsewhere and run over the stand-in. Its figures mean nothing here."""
 
+import functools
 import os
+import re
 import shutil
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
-from support import BUILD, TESTS, Case
+import toolchain
+from gpu_support import SCRATCH, in_parallel
+from retarget import retarget
+from support import BUILD, RUNTIME, TESTS, Case
 
 KIT = BUILD / "gpu-kit"
+ROOT = TESTS.parent
+SOURCES = {"clang": sorted(TESTS.glob("gpu/backend/*.c*")), "bench": [ROOT / "bench/gpu.c"],
+           "edges": [TESTS / "gpu/programs/edges.cpp"], "edges.so": [TESTS / "gpu/programs/plugin.cpp"]}
+
+
+def add_code(program):
+    """The kit keeps no bitcode, so its device code is compiled again in the same way."""
+    name, version, suffix = re.fullmatch(r"([a-z]+)(\d*)(.*)", program.name).groups()
+    compiler = toolchain.find(version or "19", "sm_90")
+    flags = ["-fopenmp-version=52", "-fopenmp-extensions", "-w", "-fPIC", "-fno-exceptions",
+             "-fno-threadsafe-statics", f"-I{TESTS}/support"]
+    with tempfile.TemporaryDirectory() as folder:
+        units = [Path(folder, source.stem) for source in SOURCES[name + suffix]]
+        bitcode = toolchain.bitcode_of(Path(folder, "all"))
+        if compiler.version >= 21:  # which has only LTO
+            compiler.build([*flags, *SOURCES[name + suffix], "-shared", f"-L{RUNTIME.parent}"], Path(folder, "all"))
+        else:
+            for source, unit in zip(SOURCES[name + suffix], units):
+                subprocess.run([*compiler.command, *flags, "-fno-offload-lto", "--offload-device-only", "-emit-llvm",
+                                "-c", source, "-o", unit], check=True)
+            subprocess.run([compiler.tools / "llvm-link", *units, "-o", bitcode], check=True)
+        retarget(program, bitcode)
+
+
+@functools.cache
+def code():
+    """Builds what the stand-in runs, and returns the value for STAND_IN_CODE."""
+    programs = [Path(SCRATCH.name, path.name) for path in (*KIT.glob("tests/*"), *KIT.glob("bin/bench*"))]
+    in_parallel(add_code, programs)
+    bitcode = Path(SCRATCH.name, "floor.bc")
+    subprocess.run([toolchain.OFFLOAD_CC, "19", "--target=nvptx64-nvidia-cuda", "-march=sm_90", "-O1", "-w",
+                    "-emit-llvm", "-c", TESTS / "gpu/programs/floor_kernel.c", "-o", bitcode], check=True)
+    retarget(bitcode, bitcode)
+    return ":".join(map(str, [*programs, bitcode]))
 
 
 class Kit(Case):
     def play(self, kit, machine):
-        twin = kit.parent / "twin"
-        subprocess.run([TESTS.parent / "scripts/offload-cc", "19", "-O2", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu",
-                        TESTS.parent / "bench/gpu.c", TESTS / "gpu/programs/floor_twin.c", "-o", twin], check=True)
         environment = {"PATH": os.environ["PATH"], "BENCH_MS": "1", "ROUNDS": "1",
                        "LD_LIBRARY_PATH": str(BUILD / "tests/gpu/drivers"), "STAND_IN_CUDA": machine,
-                       "STAND_IN_TWINS": f"/proc/self/exe:{twin}"}
+                       "STAND_IN_CODE": code()}
         done = subprocess.run([kit / "run", "report.txt"], cwd=kit.parent, env=environment, capture_output=True,
                               text=True, timeout=300, check=False)
         self.assertEqual((kit.parent / "report.txt").read_text(), done.stdout)

@@ -1,6 +1,7 @@
 """tests/gpu/simulate, and the simulator under it: LLVM's device runtime works, and bad code is named."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -54,8 +55,8 @@ class BadKernels:
         flags = f"--flags=-fopenmp-extensions {os.environ['SANITIZE_LINKING']}"
         cls.first = simulate(cls.arch, SOURCES / "bad_kernels.c", "shared_end", flags, "--keep", folder.name)
 
-    def play(self, name, **settings):
-        return run(LIGHTER, "run", "--", self.program, name, env={
+    def play(self, name, program=None, **settings):
+        return run(LIGHTER, "run", "--", program or self.program, name, env={
             **os.environ, "LD_LIBRARY_PATH": DRIVERS, "ASAN_OPTIONS": "detect_leaks=0", **self.settings, **settings})
 
     def assert_stopped(self, done, reason):
@@ -92,7 +93,7 @@ class BadKernels:
         self.assert_stopped(self.play("shared_overrun"), "a write past the dynamic shared memory")
 
     def test_an_image_without_code_is_explained(self):
-        self.assert_stopped(self.play("trap", STAND_IN_CODE=""), "there is no code for it")
+        self.assert_stopped(self.play("trap", shutil.copy(self.program, self.scratch())), "there is no code for it")
 
 
 @needs("cuda")

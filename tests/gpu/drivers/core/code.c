@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 enum { MOST_OBJECTS = 64, STUB_SIZE = 32 };
 
 static const void *objects[MOST_OBJECTS];
-static int object_count = -1;
+static int object_count;
 
 static void add_object(const char *path) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -38,17 +39,39 @@ static void add_objects_of(const char *program) {
   globfree(&found);
 }
 
+// Each file is looked at once.
+static void consider(const char *path) {
+  static struct seen {
+    struct seen *next;
+    char path[];
+  } *newest;
+  for (const struct seen *each = newest; each; each = each->next)
+    if (strcmp(each->path, path) == 0) return;
+  struct seen *added = malloc(sizeof *added + strlen(path) + 1);
+  if (!added) abort();
+  memcpy(added->path, path, strlen(path) + 1);
+  added->next = newest;
+  newest = added;
+  add_objects_of(path);
+}
+
+static int consider_library(struct dl_phdr_info *library, size_t size, void *unused) {
+  (void)size, (void)unused;
+  if (*library->dlpi_name) consider(library->dlpi_name);
+  return 0;
+}
+
 static void find_all_objects(void) {
-  char own[PATH_MAX] = "", *rest = NULL;
-  const char *setting = getenv("STAND_IN_CODE");
-  object_count = 0;
 #ifndef __x86_64__
   return;
 #endif
-  if (!setting && readlink("/proc/self/exe", own, sizeof own - 1) > 0) add_objects_of(own);
-  if (setting) snprintf(own, sizeof own, "%s", setting);
-  for (char *path = strtok_r(own, ":", &rest); setting && path; path = strtok_r(NULL, ":", &rest))
-    add_objects_of(path);
+  char paths[PATH_MAX] = "", *rest = NULL;
+  const char *setting = getenv("STAND_IN_CODE");
+  if (readlink("/proc/self/exe", paths, sizeof paths - 1) > 0) consider(paths);
+  dl_iterate_phdr(consider_library, NULL);
+  snprintf(paths, sizeof paths, "%s", setting ? setting : "");
+  for (char *path = strtok_r(paths, ":", &rest); path; path = strtok_r(NULL, ":", &rest))
+    consider(path);
 }
 
 // One source gives the same kernels for every GPU and compiler, so the rest must decide.
@@ -76,7 +99,7 @@ static bool is_shared(const void *object, int section) {
 static int section_count(const void *object) { return ((const Elf64_Ehdr *)object)->e_shnum; }
 
 device_code code_find(const void *image, size_t size) {
-  if (object_count < 0) find_all_objects();
+  find_all_objects();
   device_code code = {0};
   for (int i = 0, most = 0; i < object_count; i++) {
     int score = likeness(image, size, objects[i]);

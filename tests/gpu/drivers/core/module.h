@@ -1,7 +1,7 @@
 // A GPU image, loaded. Its variables are device memory with the image's own initial contents. Its
 // kernels run in the simulator, from the object FILE.ARCH.code that retarget.py made of its bitcode.
 //
-//   STAND_IN_CODE=FILE:FILE   the programs or libraries beside which those lie; else this program
+//   STAND_IN_CODE=FILE:FILE   more files beside which those lie, besides the process's own
 #ifndef LIGHTER_TESTS_DRIVERS_CORE_MODULE_H
 #define LIGHTER_TESTS_DRIVERS_CORE_MODULE_H
 
