@@ -105,6 +105,10 @@ class OnNvidia(BadKernels, Case):
     def test_warps_at_different_barriers_are_a_deadlock(self):
         self.assert_stopped(self.play("crossed_barriers"), "a deadlock in team 0: of its threads, 128 wait at a barrier")
 
+    def test_the_heap_has_the_size_that_the_runtime_asks_for(self):
+        self.assert_result(self.play("heap"), 42, "0\n")
+        self.assert_result(self.play("heap", LIBOMPTARGET_HEAP_SIZE=str(32 << 20)), 42, "1\n")
+
     def test_a_gpu_with_hmm_reaches_the_hosts_memory(self):
         self.assert_result(self.play("host_memory", STAND_IN_CUDA="sm_80:hmm"), 42, "1\n")
 

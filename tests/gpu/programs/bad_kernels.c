@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void *llvm_omp_target_alloc_host(size_t size, int device);
@@ -82,6 +83,13 @@ static void overrun_shared_memory(int index) {
   ((volatile char *)llvm_omp_target_dynamic_shared_alloc())[index] = 1;
 }
 
+static int fits_in_heap(size_t size) {
+  uintptr_t address = 0;
+#pragma omp target map(address)
+  address = (uintptr_t)malloc(size);
+  return address != 0;
+}
+
 int main(int argc, char **argv) {
   const char *name = argv[argc - 1];
   int *pinned = llvm_omp_target_alloc_host(2 * sizeof(int), omp_get_default_device()), plain = 0;
@@ -95,6 +103,7 @@ int main(int argc, char **argv) {
   if (!strcmp(name, "host_memory")) touch((uintptr_t)&plain);
   if (!strcmp(name, "shared_end")) overrun_shared_memory(99);
   if (!strcmp(name, "shared_overrun")) overrun_shared_memory(100);
+  if (!strcmp(name, "heap")) plain = fits_in_heap(20 << 20);
   printf("%d\n", plain);
   return 42;
 }

@@ -64,12 +64,16 @@ static bool barriers(void) {
     _Pragma("omp barrier")                                                                         \
   }
 #pragma omp target parallel map(alloc : cells) map(wrong)
-  {PASS_AROUND}
+  {
+    PASS_AROUND
+  }
 #pragma omp target map(alloc : cells) map(wrong, rounds)
   {
     count_alone(&rounds);
 #pragma omp parallel
-    {PASS_AROUND}
+    {
+      PASS_AROUND
+    }
   }
   return wrong == 0 && rounds == 1;
 }

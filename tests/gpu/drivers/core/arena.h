@@ -21,4 +21,9 @@ void memory_open_to(const core_device *device);
 void memory_expose(const core_block *block, uintptr_t address, size_t size, bool is_open);
 const char *memory_kind_name(const core_block *block); // "host" for null
 
+void heap_expose(const core_device *device, bool is_open);
+// These need it open. Null if more than `limit` bytes would be in use; false for a bad pointer.
+void *heap_allocate(core_device *device, size_t size, size_t limit);
+bool heap_release(core_device *device, void *memory);
+
 #endif

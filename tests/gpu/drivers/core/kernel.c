@@ -10,8 +10,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HEAP_ALIGNMENT = 16, MOST_FREED = 2048 };
-
 // The simulator runs one team at a time, so launches take tickets.
 static unsigned long next_ticket, served_ticket;
 static const core_launch *running;
@@ -20,9 +18,11 @@ static void open_memory(const core_launch *launch) {
   running = launch;
   arena_protect(launch->module->base, launch->module->size, PROT_READ | PROT_WRITE | PROT_EXEC);
   memory_open_to(launch->module->device);
+  heap_expose(launch->module->device, true);
 }
 
 static const core_launch *close_memory(void) {
+  heap_expose(running->module->device, false);
   memory_open_to(NULL);
   arena_protect(running->module->base, running->module->size, PROT_NONE);
   return running;
@@ -54,29 +54,10 @@ static void pause_kernel(bool is_between_teams) {
 }
 
 static void *allocate(size_t size) {
-  const core_block *block =
-      core_allocate(running->module->device, CORE_DEVICE, size ? size : 1, HEAP_ALIGNMENT);
-  return block ? (void *)block->address : NULL;
+  return heap_allocate(running->module->device, size, running->heap_size);
 }
 
-// What a kernel frees stays readable for a while, as in a real heap. LLVM 19's dynamic schedules
-// count on that.
-static core_block *freed[MOST_FREED];
-static size_t freed_count;
-
-static void release_freed(void) {
-  while (freed_count) core_release(freed[--freed_count]);
-}
-
-static bool release(void *memory) {
-  core_block *block = core_find((uintptr_t)memory, 1);
-  if (!block || block->address != (uintptr_t)memory || block->kind != CORE_DEVICE) return false;
-  for (size_t i = 0; i < freed_count; i++)
-    if (freed[i] == block) return false;
-  if (freed_count == MOST_FREED) release_freed();
-  freed[freed_count++] = block;
-  return true;
-}
+static bool release(void *memory) { return heap_release(running->module->device, memory); }
 
 static address_range find(uintptr_t address) {
   if (running->reaches_host_memory) return (address_range){0, UINTPTR_MAX};
@@ -163,7 +144,6 @@ bool core_run(const core_launch *launch) {
   trace_launch(launch);
   take_turn(launch);
   simulated_end end = run(launch);
-  release_freed();
   close_memory();
   served_ticket++;
   if (end.kind == FINISHED_WELL) return true;

@@ -19,7 +19,8 @@ typedef struct {
   uint64_t indirect_count, resident_warps;
 } device_environment;
 
-static bool read_global(const core_launch *launch, const char *name, const char *suffix, void *to, size_t size) {
+static bool read_global(const core_launch *launch, const char *name, const char *suffix, void *to,
+                        size_t size) {
   char symbol[1024];
   snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
   const core_block *global = core_module_global(launch->module, symbol);
@@ -62,10 +63,9 @@ void trace_launch(const core_launch *launch) {
              "\"threads\":[%u,%u,%u],\"team_memory\":%u,\"parameters\":[%s],\"reduction\":%zu,"
              "\"environment\":{\"debug\":%u,\"device_count\":%u,\"device_number\":%u,"
              "\"team_memory\":%u,\"clock_rate\":%zu,\"indirect_count\":%zu,\"resident_warps\":%zu}",
-             launch->name, launch->module->device->name, launch->queue, own.mode,
-             launch->teams[0], launch->teams[1], launch->teams[2], launch->threads[0],
-             launch->threads[1], launch->threads[2], launch->team_memory, parameters,
-             reduction_size, device.debug, device.device_count, device.device_number,
-             device.team_memory, device.clock_rate, device.indirect_count,
-             device.resident_warps);
+             launch->name, launch->module->device->name, launch->queue, own.mode, launch->teams[0],
+             launch->teams[1], launch->teams[2], launch->threads[0], launch->threads[1],
+             launch->threads[2], launch->team_memory, parameters, reduction_size, device.debug,
+             device.device_count, device.device_number, device.team_memory, device.clock_rate,
+             device.indirect_count, device.resident_warps);
 }

@@ -8,14 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// A driver embeds one in each of its devices, and sets all but `used`.
+// A driver embeds one in each of its devices, and sets all but `used` and `heap`.
 typedef struct {
   char name[16]; // in the trace, such as "cuda0"
   size_t capacity, used;
-  uint32_t warp_size;
-  bool heap_is_in_image; // malloc carves from __omp_rtl_device_memory_pool, as on AMD
-  uint64_t peers;        // the `bit` of each other device whose memory its kernels may use
-  uint64_t bit;          // its own, or 0; NVIDIA takes the low 32 and AMD the high 32
+  struct core_heap *heap;
+  uint64_t peers; // the `bit` of each other device whose memory its kernels may use
+  uint64_t bit;   // its own, or 0; NVIDIA takes the low 32 and AMD the high 32
 } core_device;
 
 typedef enum {

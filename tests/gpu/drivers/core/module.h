@@ -1,5 +1,6 @@
 // A GPU image, loaded. Its variables are device memory with the image's own initial contents. Its
-// kernels run in the simulator, from the object FILE.ARCH.code that retarget.py made of its bitcode.
+// kernels run in the simulator, from the object FILE.ARCH.code that retarget.py made of its
+// bitcode.
 //
 //   STAND_IN_CODE=FILE:FILE   more files beside which those lie, besides the process's own
 #ifndef LIGHTER_TESTS_DRIVERS_CORE_MODULE_H
@@ -32,10 +33,11 @@ typedef struct {
   const void *parameters; // the explicit ones alone
   size_t parameters_size;
   uint32_t warp_size;
+  size_t heap_size;         // for the driver's malloc, which only NVIDIA has
   bool reaches_host_memory; // all of it, and not only what is pinned
   const void *packet;       // on AMD alone
   const void *hidden;       // the same: the arguments after the explicit ones
-  unsigned queue; // in the trace: any number that tells streams apart
+  unsigned queue;           // in the trace: any number that tells streams apart
 } core_launch;
 
 // Traces the launch and runs it to its end, the kernels that run constructors and destructors

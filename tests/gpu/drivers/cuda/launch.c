@@ -109,6 +109,7 @@ API cuLaunchKernel(CUfunction function, unsigned teams_x, unsigned teams_y, unsi
                         .threads = {threads_x, threads_y, threads_z},
                         .team_memory = shared,
                         .warp_size = WARP,
+                        .heap_size = current->limits[CU_LIMIT_MALLOC_HEAP_SIZE],
                         .reaches_host_memory = current->reaches_host_memory,
                         .queue = stream->number};
   TRY(check_grid(&launch, function));

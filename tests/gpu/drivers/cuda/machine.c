@@ -27,7 +27,6 @@ static int build_machine(void) {
        text = strtok_r(NULL, ",", &rest), count++) {
     machine[count] =
         (struct CUctx_st){.device = {.capacity = (size_t)option(text, ":megabytes=", 4096) << 20,
-                                     .warp_size = WARP,
                                      .bit = (uint64_t)1 << count},
                           .index = count,
                           .sm = option(text, "sm_", 80),

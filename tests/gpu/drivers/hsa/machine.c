@@ -36,13 +36,12 @@ static void apply_option(agent *gpu, const char *option) {
 
 static agent parse_gpu(char *text, unsigned serial) {
   const char *name = strsep(&text, ":"), *xnack = getenv("HSA_XNACK");
-  agent gpu = {.serial = serial, .device = {.capacity = 16UL << 30, .heap_is_in_image = true}};
+  agent gpu = {.serial = serial, .device = {.capacity = 16UL << 30}};
   for (size_t i = 0; i < sizeof processors / sizeof *processors; i++)
     if (!strcmp(processors[i].name, name)) gpu.processor = &processors[i];
   if (!gpu.processor) stop_at(name);
   if (gpu.processor->has_xnack) gpu.xnack = xnack && !strcmp(xnack, "1") ? ON : OFF;
   if (gpu.processor->has_sramecc) gpu.sramecc = ON;
-  gpu.device.warp_size = gpu.processor->wave_size;
   while (text) apply_option(&gpu, strsep(&text, ":"));
   return gpu;
 }

@@ -37,7 +37,7 @@ static bool is_in_class(int kind, bool is_negative, uint32_t mask) {
     return fmax##f(fmin##f(a, b), fmin##f(fmax##f(a, b), c));                                      \
   }                                                                                                \
   static bool classify##f(type a, uint32_t mask) {                                                 \
-    return is_in_class(fpclassify(a), signbit(a), mask);                          \
+    return is_in_class(fpclassify(a), signbit(a), mask);                                           \
   }
 REAL(float, f)
 REAL(double, )
@@ -64,7 +64,9 @@ typedef union {
 static float narrow(double a) { return (float)a; }
 static uint32_t low_half(double a) { return (double_bits){a}.halves[0]; }
 static uint32_t high_half(double a) { return (double_bits){a}.halves[1]; }
-static double join(uint32_t low, uint32_t high) { return (double_bits){.halves = {low, high}}.real; }
+static double join(uint32_t low, uint32_t high) {
+  return (double_bits){.halves = {low, high}}.real;
+}
 static float sine_of_turns(float a) { return (float)sin(2 * M_PI * a); }
 static float cosine_of_turns(float a) { return (float)cos(2 * M_PI * a); }
 

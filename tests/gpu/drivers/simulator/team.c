@@ -174,7 +174,7 @@ static void run_lane(lane *chosen) {
 }
 
 static void release(warp *owner, lane_mask *waiting, lane_mask group) {
-  FOR_LANES (each, owner, group) {
+  FOR_LANES(each, owner, group) {
     each->group = group;
     owner->values[each->index] = each->offer;
   }
@@ -186,8 +186,8 @@ static void release_meetings(warp *owner) {
   for (lane_mask rest = owner->meeting; rest;) {
     lane *first = first_of(owner, rest);
     lane_mask named = first->group & owner->live, come = 0;
-    FOR_LANES (each, owner, named & owner->meeting)
-      if ((each->group & owner->live) == named) come |= bit_of(each);
+    FOR_LANES(each, owner, named & owner->meeting)
+    if ((each->group & owner->live) == named) come |= bit_of(each);
     if (come == named) release(owner, &owner->meeting, come);
     rest &= ~come;
   }
@@ -204,7 +204,7 @@ static int compare_places(const lane *one, const lane *other) {
 static bool release_earliest(warp *owner) {
   const lane *earliest = first_of(owner, owner->converging);
   lane_mask group = 0;
-  FOR_LANES (each, owner, owner->converging) {
+  FOR_LANES(each, owner, owner->converging) {
     int order = compare_places(each, earliest);
     if (order < 0) earliest = each, group = 0;
     if (order <= 0) group |= bit_of(each);
@@ -213,14 +213,14 @@ static bool release_earliest(warp *owner) {
   return earliest->progress_seen == now.progress && earliest->polls >= POLLS_PER_TURN;
 }
 
-// Until all its lanes are held by others, or some give way or spin. NVIDIA's lanes that spin let the rest of
-// their warp pass; AMD's have one program counter, so a barrier holds the rest too.
+// Until all its lanes are held by others, or some give way or spin. NVIDIA's lanes that spin let
+// the rest of their warp pass; AMD's have one program counter, so a barrier holds the rest too.
 static void run_warp(warp *owner) {
   bool is_in_step = now.launch->packet;
   for (bool spins = false; owner->ready && !spins;) {
     lane_mask running = owner->ready;
     owner->ready = 0;
-    FOR_LANES (each, owner, running) {
+    FOR_LANES(each, owner, running) {
       run_lane(each);
       if (end.kind) return;
     }
@@ -234,8 +234,8 @@ static void run_warp(warp *owner) {
 
 static bool has_arrived(const warp *owner, uint32_t barrier) {
   if (!owner->barred || (!now.launch->packet && owner->barred != owner->live)) return false;
-  FOR_LANES (each, owner, owner->barred)
-    if (each->barrier != barrier) return false;
+  FOR_LANES(each, owner, owner->barred)
+  if (each->barrier != barrier) return false;
   return true;
 }
 
