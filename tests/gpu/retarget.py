@@ -88,7 +88,7 @@ def split_list(text: str) -> tuple[list[str], int]:
 
 def leading_type(text: str) -> str:
     if text[0] not in "[{<":
-        return re.findall(rf"%?{NAME}", text)[0]
+        return str(re.findall(rf"%?{NAME}", text)[0])
     return text[:split_list(text[1:])[1] + 2]
 
 
@@ -232,7 +232,9 @@ class Module:
     @staticmethod
     def callee(line: str) -> str | None:
         found = CALL.match(line) if "call " in line else None
-        return found and (found[1] if found[1][0] == "@" else "*")
+        if not found:
+            return None
+        return found[1] if found[1][0] == "@" else "*"
 
     def converges(self, line: str) -> bool:
         callee = self.callee(line)

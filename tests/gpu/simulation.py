@@ -62,8 +62,9 @@ def prepare_control(compiler: Toolchain, program: Path, settings: dict[str, str]
     (folder / LINKED_NAME).symlink_to(runtime)
     settings["LD_LIBRARY_PATH"] += f":{folder}:{runtime.parent}"
     if compiler.triple == toolchain.AMD:
-        # It packs firstprivate arrays into a buffer that is gone when its handler copies it.
-        settings.setdefault("LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES", "0")
+        # It packs firstprivate arrays into a buffer that is gone when its handler copies it. But a
+        # copy that waits frees the reduction buffer, so the launch environment's 16 bytes must not.
+        settings.setdefault("LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES", "17")
         return program
     settings["STAND_IN_CUDA"] = ",".join(f"{gpu}:lenient" for gpu in settings["STAND_IN_CUDA"].split(","))
     copy = folder / program.name

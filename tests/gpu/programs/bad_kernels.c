@@ -12,7 +12,7 @@ static void spin(int *flag) {
 #pragma omp target parallel is_device_ptr(flag)
   {
     if (omp_get_thread_num() == 0)
-      while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) continue;
+      while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) continue;
 #pragma omp barrier
   }
 }
@@ -20,9 +20,9 @@ static void spin(int *flag) {
 // It needs the driver while the kernel runs.
 static void *raise_flag(void *flag) {
   int device = omp_get_default_device();
-  while (!__atomic_load_n((int *)flag + 1, __ATOMIC_ACQUIRE)) continue;
+  while (!__atomic_load_n((int *)flag + 1, __ATOMIC_RELAXED)) continue;
   llvm_omp_target_alloc_host(64 << 20, device);
-  __atomic_store_n((int *)flag, 1, __ATOMIC_RELEASE);
+  __atomic_store_n((int *)flag, 1, __ATOMIC_RELAXED);
   return NULL;
 }
 
@@ -31,8 +31,8 @@ static void wait_for_host(int *flag) {
   pthread_create(&thread, NULL, raise_flag, flag);
 #pragma omp target is_device_ptr(flag)
   {
-    __atomic_store_n(flag + 1, 1, __ATOMIC_RELEASE);
-    while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) continue;
+    __atomic_store_n(flag + 1, 1, __ATOMIC_RELAXED);
+    while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) continue;
   }
   pthread_join(thread, NULL);
 }
@@ -53,6 +53,8 @@ static void unmodelled_intrinsic(int *out) {
     *out = __nvvm_read_ptx_sreg_pm0();
 #elif defined __AMDGPU__
     *out = (int)__builtin_amdgcn_s_getpc();
+#else
+    *out = 0; // the host's pass must capture it too
 #endif
   }
 }

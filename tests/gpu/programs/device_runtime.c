@@ -108,7 +108,7 @@ static bool locks(void) {
     int before = entered;
     for (volatile int i = 0; i < 20; i++) continue;
     entered = before + 1;
-    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+    __atomic_exchange_n(&lock, 0, __ATOMIC_RELEASE);
     count_alone(&threads);
   }
   return threads > 1 && entered == threads;
