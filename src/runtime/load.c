@@ -80,6 +80,13 @@ static lt_status link_copy(lt_load *load, working_copy *copy) {
   return LT_OK;
 }
 
+// The host lists tables that the device's compilation may have had no use for, and variables in a
+// team's memory, which have no address that a GPU's driver could give.
+static bool may_be_absent(const lt_load *load, const lt_symbol *symbol) {
+  return symbol->kind == LT_SYMBOL_VTABLE ||
+         (symbol->kind == LT_SYMBOL_VARIABLE && lt_machine_is_gpu(load->source->target.machine));
+}
+
 static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loaded_symbol *loaded,
                                 lt_batch *cells) {
   const lt_device *device = load->device;
@@ -88,8 +95,7 @@ static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loade
   LT_TRY(device->backend->find_global(load->image, symbol->name,
                                       is_code ? sizeof address : symbol->size, &address));
   if (!address)
-    // The host lists tables that the device's compilation may have had no use for.
-    return symbol->kind == LT_SYMBOL_VTABLE
+    return may_be_absent(load, symbol)
                ? LT_OK
                : lt_fail("it lacks the declare target symbol %s", symbol->name);
   if (is_code)

@@ -11,7 +11,8 @@ from gpu_support import DRIVERS, Machine
 from support import BUILD, LIGHTER, TESTS, Case, plain_build_only, run
 
 SOURCES = TESTS / "gpu/programs"
-PARTS = ["generic_kernel", "teams_reduction", "dynamic_schedules", "barriers", "critical_sections", "locks", "heap"]
+PARTS = ["generic_kernel", "teams_reduction", "dynamic_schedules", "barriers", "critical_sections", "locks",
+         "team_variables", "heap"]
 
 
 def simulate(*arguments, build=BUILD):

@@ -114,6 +114,24 @@ static bool locks(void) {
   return threads > 1 && entered == threads;
 }
 
+// The host lists it like any global, but no driver knows its name.
+#pragma omp begin declare target
+int of_team[4] __attribute__((loader_uninitialized));
+#pragma omp allocate(of_team) allocator(omp_pteam_mem_alloc)
+#pragma omp end declare target
+
+static bool team_variables(void) {
+  int right = 0;
+#pragma omp target teams num_teams(3) map(right)
+#pragma omp parallel
+  {
+    if (omp_get_thread_num() < 4) of_team[omp_get_thread_num()] = omp_get_team_num();
+#pragma omp barrier
+    if (omp_get_thread_num() == 9 && of_team[3] == omp_get_team_num()) count_alone(&right);
+  }
+  return right == 3;
+}
+
 static bool heap(void) {
   int sum = 0;
 #pragma omp target teams distribute parallel for num_teams(2) reduction(+ : sum)
@@ -151,6 +169,7 @@ int main(void) {
   CHECK(barriers);
   CHECK(critical_sections);
   CHECK(locks);
+  CHECK(team_variables);
   CHECK(heap);
 #ifndef WITHOUT_MATHEMATICS
   CHECK(vendors_mathematics);
