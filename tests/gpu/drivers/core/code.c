@@ -186,7 +186,8 @@ void code_relocate(const device_code *code) {
     if (sections[i].sh_type != SHT_RELA || !(sections[sections[i].sh_info].sh_flags & SHF_ALLOC))
       continue;
     const Elf64_Rela *first = (const void *)((const char *)code->object + sections[i].sh_offset);
-    for (const Elf64_Rela *each = first; each < first + sections[i].sh_size / sizeof *each; each++)
+    const Elf64_Rela *end = (const void *)((const char *)first + sections[i].sh_size);
+    for (const Elf64_Rela *each = first; each < end; each++)
       relocate_one(each, code->places[sections[i].sh_info], targets[ELF64_R_SYM(each->r_info)]);
   }
   free(targets);

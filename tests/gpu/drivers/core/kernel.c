@@ -113,7 +113,7 @@ static entry *find_entry(const core_module *module, const char *name) {
     symbol = core_elf_symbol(code->object, constructs ? "gpu.ctors" : "gpu.dtors");
     if (!symbol) return NULL;
     structors.start = (structor *const *)code_address(code, symbol);
-    structors.end = structors.start + symbol->st_size / sizeof(structor *);
+    structors.end = (structor *const *)(code_address(code, symbol) + symbol->st_size);
   }
   return constructs ? construct : destruct;
 }

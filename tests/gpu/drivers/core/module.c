@@ -24,7 +24,7 @@ static void add_global(core_module *module, const Elf64_Sym *symbol, const char 
   bool is_common = code->object && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
   const Elf64_Sym *own = is_common ? core_elf_symbol(code->object, name) : NULL;
   uintptr_t address = own && own->st_size == symbol->st_size ? code_address(code, own) : 0;
-  if (!arena_overlaps(address, 1)) {
+  if (!address || !arena_overlaps(address, 1)) { // as for a team's variable
     address = *spare;
     *spare += room_for(symbol->st_size);
   }

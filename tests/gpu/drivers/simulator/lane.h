@@ -52,7 +52,7 @@ void enter_loop(uint32_t site, uint32_t converges, uint32_t polls);
 void give_way(void); // before a store to shared memory
 
 _Noreturn void exit_lane(void);
-_Noreturn void stop_launch(int kind, const char *reason, const char *name, uintptr_t address);
+_Noreturn void stop_launch(end_kind kind, const char *reason, const char *name, uintptr_t address);
 // Calls the function on the host thread's own stack, where it may use the C library and the driver.
 void call_on_host(void (*function)(void *), void *argument);
 

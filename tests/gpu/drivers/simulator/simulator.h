@@ -35,8 +35,10 @@ typedef struct {
   const simulated_driver *driver;
 } simulated_launch;
 
+typedef enum { FINISHED_WELL, MEMORY_FAULT, STOPPED } end_kind;
+
 typedef struct {
-  enum { FINISHED_WELL, MEMORY_FAULT, STOPPED } kind;
+  end_kind kind;
   char reason[400]; // needs no escapes in JSON
 } simulated_end;
 

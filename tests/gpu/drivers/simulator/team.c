@@ -97,7 +97,7 @@ void call_on_host(void (*function)(void *), void *argument) {
 }
 
 typedef struct {
-  int kind;
+  end_kind kind;
   const char *reason, *name;
   uintptr_t address;
 } failure;
@@ -111,7 +111,7 @@ static void record(void *argument) {
            found->name, address, now.lane - lanes, now.team[0]);
 }
 
-_Noreturn void stop_launch(int kind, const char *reason, const char *name, uintptr_t address) {
+_Noreturn void stop_launch(end_kind kind, const char *reason, const char *name, uintptr_t address) {
   call_on_host(record, &(failure){kind, reason, name, address});
   abort();
 }
@@ -278,7 +278,7 @@ static void bear_with_spinning(uint64_t turns) {
   if (turns % IDLE_TURNS_PER_PAUSE) return;
   if (turns == IDLE_TURNS_PER_PAUSE) start = nanoseconds();
   const char *setting = getenv("STAND_IN_PATIENCE");
-  double patience = setting ? strtod(setting, NULL) : USUAL_PATIENCE;
+  double patience = setting ? strtod(setting, NULL) : (double)USUAL_PATIENCE;
   if ((double)(nanoseconds() - start) > patience * 1e9) report_deadlock();
   else now.launch->driver->pause(false);
 }
@@ -296,7 +296,8 @@ static void start_team(void) {
     uint32_t count = threads - i * width < width ? threads - i * width : width;
     warp *started = &warps[i];
     started->lanes = &lanes[(size_t)i * width];
-    started->live = started->ready = ~(lane_mask)0 >> (MOST_LANES - count);
+    started->live = started->ready =
+        count < MOST_LANES ? ((lane_mask)1 << count) - 1 : ~(lane_mask)0;
     started->converging = started->meeting = started->barred = 0;
     for (uint32_t index = 0; index < count; index++) {
       lane *each = &started->lanes[index];
