@@ -113,10 +113,18 @@ class OnNvidia(BadKernels, Case):
     def test_a_gpu_with_hmm_reaches_the_hosts_memory(self):
         self.assert_result(self.play("host_memory", STAND_IN_CUDA="sm_80:hmm"), 42, "1\n")
 
-    def test_reductions_that_take_turns_keep_their_sums(self):
-        done = Machine("cuda", self.settings).case("host_threads_share_a_table_and_reduce_apart", STAND_IN_INTERLEAVE="1")
+    def turns_of_reductions(self, build):
+        done = Machine(build, self.settings).case("host_threads_share_a_table_and_reduce_apart", STAND_IN_INTERLEAVE="1")
         self.assertEqual((done.returncode, done.stderr), (0, ""))
-        self.assertTrue(done.events("turn"))
+        return done.events("turn")
+
+    def test_reductions_that_take_turns_keep_their_sums(self):
+        self.assertTrue(self.turns_of_reductions("cuda"))
+
+    @plain_build_only
+    @needs("cuda16")
+    def test_reductions_whose_counters_are_globals_never_take_turns(self):
+        self.assertEqual(self.turns_of_reductions("cuda16"), [])
 
 
 @needs("hsa")
