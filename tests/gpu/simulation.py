@@ -61,11 +61,14 @@ def prepare_control(compiler: Toolchain, program: Path, settings: dict[str, str]
     (folder / LINKED_NAME).unlink(missing_ok=True)
     (folder / LINKED_NAME).symlink_to(runtime)
     settings["LD_LIBRARY_PATH"] += f":{folder}:{runtime.parent}"
+    gpus = "STAND_IN_HSA" if compiler.triple == toolchain.AMD else "STAND_IN_CUDA"
+    settings[gpus] = ",".join(f"{gpu}:lenient" for gpu in settings[gpus].split(","))
     if compiler.triple == toolchain.AMD:
         # It packs firstprivate arrays into a buffer that is gone when its handler copies it.
         settings.setdefault("LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES", "0")
+        # With that, it frees a reduction's buffer before the launch, which its pool must hide.
+        settings.setdefault("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", str(1 << 28))
         return program
-    settings["STAND_IN_CUDA"] = ",".join(f"{gpu}:lenient" for gpu in settings["STAND_IN_CUDA"].split(","))
     copy = folder / program.name
     copy.write_bytes(with_old_cubin_headers(program.read_bytes()))
     copy.chmod(0o755)

@@ -50,7 +50,8 @@ API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUji
 
 static CUresult check_module(CUmodule module) {
   REQUIRE(handle_is_live(module, "module handle"), INVALID_HANDLE, "no such module");
-  REQUIRE(module->context == current, INVALID_CONTEXT, "the module is of another context");
+  REQUIRE(module->context == current || module->context->infers_contexts, INVALID_CONTEXT,
+          "the module is of another context");
   return CUDA_SUCCESS;
 }
 

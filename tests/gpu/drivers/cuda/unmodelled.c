@@ -1,4 +1,4 @@
-// LLVM 22, the peer in the kit, will not start unless these exist. A call to one is rejected.
+// LLVM's runtimes will not start unless these exist. A call to one is rejected.
 #include "core/calls.h"
 
 enum { NOT_SUPPORTED = 801 };
@@ -10,7 +10,9 @@ enum { NOT_SUPPORTED = 801 };
     return NOT_SUPPORTED;                                                                          \
   }
 
+UNMODELLED(cuDeviceTotalMem)
 UNMODELLED(cuLaunchHostFunc)
+UNMODELLED(cuMemAllocHost)
 UNMODELLED(cuMemsetD16Async)
 UNMODELLED(cuMemsetD32Async)
 UNMODELLED(cuMemsetD2D8Async)

@@ -44,8 +44,9 @@ static hsa_status_t check_segments(const hsa_kernel_dispatch_packet_t *dispatch,
           "the group segment is smaller than the kernel's");
   REQUIRE(dispatch->group_segment_size <= GROUP_MEMORY, INVALID_ALLOCATION,
           "the group segment is over the limit");
-  REQUIRE(dispatch->private_segment_size >= needs->private_size + uses_dynamic_stack(kernel),
-          INVALID_ALLOCATION, "the private segment is too small for the kernel's stack");
+  bool needs_more = uses_dynamic_stack(kernel) && !kernel->gpu->is_lenient;
+  REQUIRE(dispatch->private_segment_size >= needs->private_size + needs_more, INVALID_ALLOCATION,
+          "the private segment is too small for the kernel's stack");
   REQUIRE(dispatch->private_segment_size <= MOST_PRIVATE_MEMORY, OUT_OF_RESOURCES,
           "the private segment is over the limit");
   return HSA_STATUS_SUCCESS;
@@ -68,7 +69,7 @@ static hsa_status_t check_arguments(const queue *source,
   const kernel_metadata *layout = &kernel->metadata;
   uintptr_t address = (uintptr_t)dispatch->kernarg_address;
   if (!layout->segment_size) return HSA_STATUS_SUCCESS;
-  REQUIRE(address % argument_alignment(kernel) == 0, INVALID_ARGUMENT,
+  REQUIRE(address % argument_alignment(kernel) == 0 || kernel->gpu->is_lenient, INVALID_ARGUMENT,
           "the arguments are misaligned");
   REQUIRE(is_kernarg_memory(address, layout->segment_size), INVALID_ARGUMENT,
           "the arguments do not fit in an allocation of kernarg memory");

@@ -88,7 +88,7 @@ hsa_status_t hsa_executable_load_code_object(hsa_executable_t handle, hsa_agent_
                                              hsa_code_object_t code_handle,
                                              IGNORED const char *options) {
   ENTER(HSA_STATUS_ERROR_OUT_OF_RESOURCES);
-  code_object *code = look_up(CODE_OBJECT, code_handle.handle);
+  code_object *code = find_deserialized(code_handle);
   REQUIRE(code, INVALID_CODE_OBJECT, "no such code object");
   return load_code(handle, gpu, code);
 }

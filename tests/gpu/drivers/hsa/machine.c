@@ -25,6 +25,7 @@ static void stop_at(const char *word) {
 
 static void apply_option(agent *gpu, const char *option) {
   if (!strcmp(option, "apu")) gpu->is_apu = true;
+  else if (!strcmp(option, "lenient")) gpu->is_lenient = true;
   else if (!strcmp(option, "xnack+") && gpu->xnack) gpu->xnack = ON;
   else if (!strcmp(option, "sramecc-") && gpu->sramecc) gpu->sramecc = OFF;
   else if (!strcmp(option, "recent")) gpu->is_recent = true;

@@ -2,6 +2,8 @@
 //
 //   STAND_IN_HSA=GPU,GPU   each a processor with options, as in "gfx942:apu,gfx90a:sramecc-"
 //     apu          shares the host's memory, and has an even chip id
+//     lenient      allows what LLVM does: 22 destroys a reader before its executables, 15 gives a
+//                  dynamic stack no room, and 14 misaligns arguments
 //     xnack+       on whatever HSA_XNACK says, as with the boot option
 //     sramecc-     off; it is on where the processor has it
 //     recent       as on a newer runtime: it has its family's generic ISA and the later attributes
@@ -42,6 +44,7 @@ typedef struct {
   feature xnack, sramecc;
   bool is_apu, is_recent, is_alone;
   core_device device;
+  bool is_lenient;
 } agent;
 
 extern agent agents[MOST_AGENTS];
