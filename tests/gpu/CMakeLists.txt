@@ -91,6 +91,7 @@ set(tools ENVIRONMENT LLVM_19_FOLDER=${llvm_19_folder} C_COMPILER=${CMAKE_C_COMP
 add_python_test(gpu COST 20 ${tools})
 add_python_test(cuda_driver ${tools})
 add_python_test(simulator COST 20 ${tools})
+add_python_test(generations PLAIN COST 20)
 add_python_test(kit APART)
 
 # The AMD back end alone, on code objects from OpenCL.
