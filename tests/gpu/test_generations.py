@@ -21,7 +21,15 @@ SINCE = {"spmd": (14, 14), "generic": (14, 14), "reduction": (14, 14), "variable
          "virtual_calls": (23, 23), "groupprivate": (23, 23), "objects": (14, 15)}
 FORTRAN_CASES = ["spmd", "generic", "reduction", "variables", "devices"]
 WITH_CONTROL = ["14", "15", "16", "17", "18", "19", "22", "flang"]
+LLVM_FAILS = {
+    ("14", "gfx90a", "team_memory"),  # it gives a team none
+    ("15", "gfx90a", "objects"),  # it runs each constructor on 65 threads
+}
 GENERIC, SPMD, MADE_SPMD = 1, 2, 3
+
+
+def lines_of(cases):
+    return [line for name in cases for line in ["42 10.5 words"] * (name == "output") + [name]]
 
 
 class Generation:
@@ -76,16 +84,13 @@ class Generation:
         events = map(json.loads, trace.read_text().splitlines() if trace.exists() else [])
         return done, [event for event in events if event["event"] == "launch"]
 
-    def lines(self):
-        return [line for name in self.cases() for line in ["42 10.5 words"] * (name == "output") + [name]]
-
-    def assert_passed(self, done):
-        lines = self.lines() + ["destroyed 2"] * ("objects" in self.cases() and not self.is_amd)
+    def assert_passed(self, done, cases):
+        lines = lines_of(cases) + ["destroyed 2"] * ("objects" in cases and not self.is_amd)
         self.assertEqual((done.returncode, done.stderr, done.stdout.splitlines()), (0, "", lines))
 
     def test_its_kernels_run(self):
         done, launches = self.execute(self.cases())
-        self.assert_passed(done)
+        self.assert_passed(done, self.cases())
         self.assertLessEqual({MADE_SPMD if self.compiler == "flang" else GENERIC, SPMD},
                              {launch["mode"] for launch in launches})
         if "objects" in self.cases():  # on AMD a destructor cannot print
@@ -98,11 +103,12 @@ class BesideLlvm:
             self.tools.control()
         except toolchain.Missing as reason:
             self.skipTest(str(reason))
-        done, _ = self.execute(self.cases(), on_llvm=True)
+        cases = [name for name in self.cases() if (self.compiler, self.arch, name) not in LLVM_FAILS]
+        done, _ = self.execute(cases, on_llvm=True)
         if self.tools.version > 15:
-            self.assert_passed(done)
+            self.assert_passed(done, cases)
         else:  # it has let go of the driver by the time that it runs the device's destructors
-            self.assertEqual(done.stdout.splitlines(), self.lines(), done.stderr)
+            self.assertEqual(done.stdout.splitlines(), lines_of(cases), done.stderr)
 
 
 class WithGroupprivate:

@@ -50,13 +50,15 @@ API cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUji
 
 static CUresult check_module(CUmodule module) {
   REQUIRE(handle_is_live(module, "module handle"), INVALID_HANDLE, "no such module");
-  REQUIRE(module->context == current || module->context->infers_contexts, INVALID_CONTEXT,
-          "the module is of another context");
+  REQUIRE(module->context == current, INVALID_CONTEXT, "the module is of another context");
   return CUDA_SUCCESS;
 }
 
 API cuModuleUnload(CUmodule module) {
-  CONTEXT_CALL(UNKNOWN);
+  CORE_CALL(CUDA_ERROR_UNKNOWN);
+  if (handle_is_live(module, "module handle") && module->context->infers_contexts)
+    current = module->context;
+  TRY(check_context());
   TRY(check_module(module));
   REQUIRE(!module->kernels_queued, INVALID_VALUE, "a kernel of the module has yet to run");
   core_module_unload(module->loaded);
