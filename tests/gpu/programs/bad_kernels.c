@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void *llvm_omp_target_alloc_host(size_t size, int device);
@@ -11,7 +12,7 @@ static void spin(int *flag) {
 #pragma omp target parallel is_device_ptr(flag)
   {
     if (omp_get_thread_num() == 0)
-      while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) continue;
+      while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) continue;
 #pragma omp barrier
   }
 }
@@ -19,9 +20,9 @@ static void spin(int *flag) {
 // It needs the driver while the kernel runs.
 static void *raise_flag(void *flag) {
   int device = omp_get_default_device();
-  while (!__atomic_load_n((int *)flag + 1, __ATOMIC_ACQUIRE)) continue;
+  while (!__atomic_load_n((int *)flag + 1, __ATOMIC_RELAXED)) continue;
   llvm_omp_target_alloc_host(64 << 20, device);
-  __atomic_store_n((int *)flag, 1, __ATOMIC_RELEASE);
+  __atomic_store_n((int *)flag, 1, __ATOMIC_RELAXED);
   return NULL;
 }
 
@@ -30,8 +31,8 @@ static void wait_for_host(int *flag) {
   pthread_create(&thread, NULL, raise_flag, flag);
 #pragma omp target is_device_ptr(flag)
   {
-    __atomic_store_n(flag + 1, 1, __ATOMIC_RELEASE);
-    while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) continue;
+    __atomic_store_n(flag + 1, 1, __ATOMIC_RELAXED);
+    while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) continue;
   }
   pthread_join(thread, NULL);
 }
@@ -52,6 +53,8 @@ static void unmodelled_intrinsic(int *out) {
     *out = __nvvm_read_ptx_sreg_pm0();
 #elif defined __AMDGPU__
     *out = (int)__builtin_amdgcn_s_getpc();
+#else
+    *out = 0; // the host's pass must capture it too
 #endif
   }
 }
@@ -82,6 +85,13 @@ static void overrun_shared_memory(int index) {
   ((volatile char *)llvm_omp_target_dynamic_shared_alloc())[index] = 1;
 }
 
+static int fits_in_heap(size_t size) {
+  uintptr_t address = 0;
+#pragma omp target map(address)
+  address = (uintptr_t)malloc(size);
+  return address != 0;
+}
+
 int main(int argc, char **argv) {
   const char *name = argv[argc - 1];
   int *pinned = llvm_omp_target_alloc_host(2 * sizeof(int), omp_get_default_device()), plain = 0;
@@ -95,6 +105,7 @@ int main(int argc, char **argv) {
   if (!strcmp(name, "host_memory")) touch((uintptr_t)&plain);
   if (!strcmp(name, "shared_end")) overrun_shared_memory(99);
   if (!strcmp(name, "shared_overrun")) overrun_shared_memory(100);
+  if (!strcmp(name, "heap")) plain = fits_in_heap(20 << 20);
   printf("%d\n", plain);
   return 42;
 }

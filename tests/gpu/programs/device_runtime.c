@@ -64,12 +64,16 @@ static bool barriers(void) {
     _Pragma("omp barrier")                                                                         \
   }
 #pragma omp target parallel map(alloc : cells) map(wrong)
-  {PASS_AROUND}
+  {
+    PASS_AROUND
+  }
 #pragma omp target map(alloc : cells) map(wrong, rounds)
   {
     count_alone(&rounds);
 #pragma omp parallel
-    {PASS_AROUND}
+    {
+      PASS_AROUND
+    }
   }
   return wrong == 0 && rounds == 1;
 }
@@ -104,10 +108,28 @@ static bool locks(void) {
     int before = entered;
     for (volatile int i = 0; i < 20; i++) continue;
     entered = before + 1;
-    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+    __atomic_exchange_n(&lock, 0, __ATOMIC_RELEASE);
     count_alone(&threads);
   }
   return threads > 1 && entered == threads;
+}
+
+// The host lists it like any global, but no driver knows its name.
+#pragma omp begin declare target
+int of_team[4] __attribute__((loader_uninitialized));
+#pragma omp allocate(of_team) allocator(omp_pteam_mem_alloc)
+#pragma omp end declare target
+
+static bool team_variables(void) {
+  int right = 0;
+#pragma omp target teams num_teams(3) map(right)
+#pragma omp parallel
+  {
+    if (omp_get_thread_num() < 4) of_team[omp_get_thread_num()] = omp_get_team_num();
+#pragma omp barrier
+    if (omp_get_thread_num() == 9 && of_team[3] == omp_get_team_num()) count_alone(&right);
+  }
+  return right == 3;
 }
 
 static bool heap(void) {
@@ -147,6 +169,7 @@ int main(void) {
   CHECK(barriers);
   CHECK(critical_sections);
   CHECK(locks);
+  CHECK(team_variables);
   CHECK(heap);
 #ifndef WITHOUT_MATHEMATICS
   CHECK(vendors_mathematics);
