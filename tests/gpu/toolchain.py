@@ -10,7 +10,7 @@ should name Lighter's folder with -L. A link leaves OUTPUT.device.bc: all units 
 runtime, optimized. The status is 127 if something is missing.
 
 GPU_RUNTIME_N names the folder of a device runtime that no package has. It is laid out like that
-release's lib: libomptarget.devicertl.a up to 20, and TRIPLE/libompdevice.a from 21.
+release's lib; see docs/contributing/gpu-testing.md.
 """
 
 import functools
@@ -235,6 +235,10 @@ def find(compiler: str, arch: str) -> Toolchain:
         raise Missing("flang 22 is missing")
     triple = NVIDIA if arch.startswith("sm_") else AMD
     runtime = find_runtime(version, triple, arch.split(":")[0])
+    tools = Path(clang).resolve().parent
+    # Without its own, clang takes any lld, and an older one refuses its objects.
+    if triple == AMD and not (tools / "ld.lld").exists() and not shutil.which(f"ld.lld-{min(version, 22)}"):
+        raise Missing(f"lld {min(version, 22)} is missing")
     flags = ["-O2", "-fopenmp"]
     if version <= 15:
         flags += [f"-fopenmp-targets={triple}", f"-Xopenmp-target={triple}", f"-march={arch}"]
@@ -242,7 +246,7 @@ def find(compiler: str, arch: str) -> Toolchain:
         flags += [f"--offload-arch={arch}"]
     flags += ["-foffload-lto"] * (compiler not in ("14", "flang"))
     flags += vendor_flags(compiler, version, triple, arch, runtime)
-    return Toolchain(compiler, version, arch, triple, runtime, Path(clang).resolve().parent, tuple(flags))
+    return Toolchain(compiler, version, arch, triple, runtime, tools, tuple(flags))
 
 
 def main(words: list[str]) -> None:
