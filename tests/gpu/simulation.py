@@ -61,12 +61,13 @@ def prepare_control(compiler: Toolchain, program: Path, settings: dict[str, str]
     (folder / LINKED_NAME).unlink(missing_ok=True)
     (folder / LINKED_NAME).symlink_to(runtime)
     settings["LD_LIBRARY_PATH"] += f":{folder}:{runtime.parent}"
+    gpus = "STAND_IN_HSA" if compiler.triple == toolchain.AMD else "STAND_IN_CUDA"
+    settings[gpus] = ",".join(f"{gpu}:lenient" for gpu in settings[gpus].split(","))
     if compiler.triple == toolchain.AMD:
         # It packs firstprivate arrays into a buffer that is gone when its handler copies it. But a
         # copy that waits frees the reduction buffer, so the launch environment's 16 bytes must not.
         settings.setdefault("LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES", "17")
         return program
-    settings["STAND_IN_CUDA"] = ",".join(f"{gpu}:lenient" for gpu in settings["STAND_IN_CUDA"].split(","))
     copy = folder / program.name
     copy.write_bytes(with_old_cubin_headers(program.read_bytes()))
     copy.chmod(0o755)

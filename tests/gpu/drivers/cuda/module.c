@@ -55,7 +55,10 @@ static CUresult check_module(CUmodule module) {
 }
 
 API cuModuleUnload(CUmodule module) {
-  CONTEXT_CALL(UNKNOWN);
+  CORE_CALL(CUDA_ERROR_UNKNOWN);
+  if (handle_is_live(module, "module handle") && module->context->infers_contexts)
+    current = module->context;
+  TRY(check_context());
   TRY(check_module(module));
   REQUIRE(!module->kernels_queued, INVALID_VALUE, "a kernel of the module has yet to run");
   core_module_unload(module->loaded);
