@@ -36,6 +36,9 @@ def add_code(program):
                 subprocess.run([*compiler.command, *flags, "-fno-offload-lto", "--offload-device-only", "-emit-llvm",
                                 "-c", source, "-o", unit], check=True)
             subprocess.run([compiler.tools / "llvm-link", *units, "-o", bitcode], check=True)
+            # The optimizer adds calls to the device runtime after each unit has taken what it needs.
+            subprocess.run([compiler.tools / "llvm-link", "--only-needed", bitcode,
+                            compiler.runtime / "libomptarget-nvptx-sm_90.bc", "-o", bitcode], check=True)
         retarget(program, bitcode)
 
 

@@ -10,11 +10,7 @@ __attribute__((optnone, noinline)) static void count_alone(int *counter) {
   __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 }
 
-// In generic mode, LLVM 19's dynamic schedules use the barrier at which the main thread waits.
-#ifndef GENERIC_SCHEDULE
-#define GENERIC_SCHEDULE static
-#endif
-
+// Static, since LLVM 19's dynamic schedules use the barrier at which the main thread waits.
 static bool generic_kernel(void) {
   int rows = 0;
   long sums[6] = {0};
@@ -22,7 +18,7 @@ static bool generic_kernel(void) {
   for (int row = 0; row < 6; row++) {
     long sum = 0;
     count_alone(&rows);
-#pragma omp parallel for schedule(GENERIC_SCHEDULE, 3) reduction(+ : sum)
+#pragma omp parallel for schedule(static, 3) reduction(+ : sum)
     for (int i = 0; i < 1000; i++) sum += (long)i * row;
     sums[row] = sum;
   }
@@ -147,15 +143,15 @@ static bool heap(void) {
 #ifndef WITHOUT_MATHEMATICS
 static double mixture(double x) {
   return sin(x) + exp(x / 100) + log(x) + pow(x, 0.3) + sqrt(x) + atan(x) + fmod(x, 0.7) +
-         cosf((float)x) + logf((float)x) + (double)lround(x);
+         cosf((float)x) + logf((float)x) + (double)lround(x) + sin(ldexp(x, (int)x * 6));
 }
 
 static bool vendors_mathematics(void) {
   double values[50];
   int right = 0;
 #pragma omp target parallel for map(from : values)
-  for (int i = 0; i < 50; i++) values[i] = mixture(0.1 + i * 3.3);
-  for (int i = 0; i < 50; i++) right += fabs(values[i] - mixture(0.1 + i * 3.3)) < 1e-5;
+  for (int i = 0; i < 50; i++) values[i] = mixture(0.125 + i * 3.25);
+  for (int i = 0; i < 50; i++) right += fabs(values[i] - mixture(0.125 + i * 3.25)) < 1e-5;
   return right == 50;
 }
 #endif

@@ -70,6 +70,23 @@ static double join(uint32_t low, uint32_t high) {
 static float sine_of_turns(float a) { return (float)sin(2 * M_PI * a); }
 static float cosine_of_turns(float a) { return (float)cos(2 * M_PI * a); }
 
+// 53 bits of 2/pi, from the first that matters for the remainder of a large angle.
+static double piece_of_two_over_pi(double angle, uint32_t piece) {
+  static const uint64_t bits[] = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,
+      0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484,
+      0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
+      0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b,
+      0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab};
+  enum { PIECE = 53, FIRST_SHIFTED = 1077, FIRST_SCALED = 1968, SCALE = 128 };
+  int exponent = (int)(high_half(angle) >> 20 & 0x7ff);
+  int first = (int)(piece & 31) * PIECE + (exponent > FIRST_SHIFTED ? exponent - FIRST_SHIFTED : 0);
+  uint64_t found = 0;
+  for (int i = first; i < first + PIECE; i++)
+    found = found << 1 | (i < (int)sizeof bits * 8 && bits[i / 64] >> (63 - i % 64) & 1);
+  return ldexp((double)found, (exponent >= FIRST_SCALED ? SCALE : 0) - PIECE - first);
+}
+
 // Two results come back in two registers, as this type does.
 typedef unsigned __int128 pair;
 static pair pair_of(uint64_t first, uint64_t second) { return (pair)second << 64 | first; }
@@ -146,6 +163,7 @@ const import math_imports[] = {IMPORT("gpu.round", set_rounding),
                                AMDGCN_REAL("ldexp", ldexp),
                                AMDGCN_REAL("fmed3", median),
                                AMDGCN_REAL("class", classify),
+                               AMDGCN("trig.preop.f64", piece_of_two_over_pi),
                                AMDGCN("exp2.f32", exp2f),
                                AMDGCN("log.f32", log2f),
                                AMDGCN("sin.f32", sine_of_turns),
