@@ -30,7 +30,7 @@ volatile int constructed = 0; // so that the compiler cannot run the constructor
 struct numbered {
   int number;
   bool says_goodbye = false;
-  numbered() : number(constructed + 1) { constructed = number; }
+  numbered() noexcept : number(constructed + 1) { constructed = number; }
   ~numbered() {
     constructed = number - 1;
 #if HAS_PRINTF
@@ -55,7 +55,7 @@ static void spmd() {
     long cells[5];
   } large = {{0, 0, 0, 0, 7}};
 #pragma omp target teams distribute parallel for firstprivate(large) map(values)
-  for (int i = 0; i < 1000; i++) values[i] += i * small + half + large.cells[4];
+  for (int i = 0; i < 1000; i++) values[i] += (double)(i * small) + half + (double)large.cells[4];
   for (int i = 0; i < 1000; i++) CHECK(values[i] == i * 3 + 7.5);
 }
 
@@ -168,7 +168,7 @@ static void heap() {
   }
 #pragma omp target map(to : blocks) map(sum)
   for (long block : blocks) sum += ((int *)block)[999], free((int *)block);
-  CHECK(sum == 63 * 32);
+  CHECK(sum == 63L * 32);
 }
 #endif
 
