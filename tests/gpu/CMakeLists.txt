@@ -158,7 +158,7 @@ add_dependencies(gpu_programs hsa_rules)
 execute_process(COMMAND ${offload_cc} 19 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -x cl /dev/null
   -o ${gpu_folder}/empty.co RESULT_VARIABLE cannot_link_for_amd OUTPUT_QUIET ERROR_QUIET)
 if(llvm_19_folder AND NOT cannot_link_for_amd)
-  # At -O2 throughout, the linker crashes too.
+  # clang 19's linker crashes on the body at the toolchain's -O2 as well.
   add_gpu_programs(hsa 19 gfx942 -O1 -Wl,--opt-level=O2)
   set(clang_19 ${offload_cc} 19 -O1 -fopenmp ${keep_bitcode})
   set(triples x86_64-pc-linux-gnu,amdgcn-amd-amdhsa)
