@@ -91,7 +91,7 @@ class Cuda(CudaChecks, unittest.TestCase):
 
 @needs("cuda16")
 class CudaFromClang16(CudaChecks, unittest.TestCase):
-    machine = Machine("cuda16", {"STAND_IN_CUDA": "sm_80:packed"}, twins="cpu16")
+    machine = Machine("cuda16", {"STAND_IN_CUDA": "sm_80:packed"})
 
     def test_only_reductions_take_turns(self):
         self.assertEqual(self.together(), {("count", "count"), ("count", "reduce")})
@@ -121,7 +121,7 @@ class Hsa(HsaChecks, unittest.TestCase):
 
 @needs("hsa16")
 class HsaFromClang16(HsaChecks, unittest.TestCase):
-    machine = Machine("hsa16", {"STAND_IN_HSA": "gfx90a"}, twins="cpu16")
+    machine = Machine("hsa16", {"STAND_IN_HSA": "gfx90a"})
 
     def test_only_reductions_take_turns(self):
         """Two of the three in the first round, and at most as many in the other three rounds."""
