@@ -126,7 +126,7 @@ static lt_status copy_out(lt_kernel_image *image, lt_op op, const lt_launch *lau
 
 static lt_status prepare_from_rocm(uint8_t mode, lt_llvm_kernel *prepared) {
   static const lt_kernel_services services = {.find_global = find_companion, .run = copy_out};
-  static lt_llvm_image own = {.machine = EM_AMDGPU};
+  static lt_llvm_image own = {.machine = EM_AMDGPU, .reductions = ""};
   lt_kernel_image image = {.services = &services, .device = &device, .state = &own};
   lt_kernel kernel = {.image = &image, .name = "k"};
   rocm_mode = mode;

@@ -14,7 +14,7 @@ ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUTORIAL = ROOT / "docs/getting-started.md"
 # These build, install or test the project, which the rest of CI does, or need another processor.
-OF_THE_PROJECT = re.compile(r"^(sudo |make\b|cmake |ctest |module |git |scripts/)|aarch64-unknown", re.M)
+OF_THE_PROJECT = re.compile(r"^(sudo |make\b|cmake |ctest |module |git |scripts/|tests/)|aarch64-unknown", re.M)
 NEEDED = ("clang-22", "flang-22", "mpirun", "mpicc", "gdb")
 FORTRAN = "program app\n  !$omp target\n  !$omp end target\nend program\n"
 
