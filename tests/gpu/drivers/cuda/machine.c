@@ -62,6 +62,7 @@ static void choose_visible(int count) {
 }
 
 static void shut_down(void) {
+  if (starter != getpid()) return; // in a child, another thread may have had the lock
   core_lock();
   has_shut_down = true;
   core_unlock();
