@@ -1,6 +1,7 @@
 #include "backend/copy.h"
 
 #include "base/backoff.h"
+#include "base/clock.h"
 #include "base/settings.h"
 #include "base/thread.h"
 
@@ -14,7 +15,8 @@
 #define LEAST_PER_THREAD (1 * LT_MIB)
 // From here on the source and the copy do not fit in a cache together.
 #define LEAST_TO_STREAM (16 * LT_MIB)
-#define CHUNK (256 * LT_KIB)
+
+LT_THREAD_LOCAL lt_copy_hashes *lt_copy_watcher;
 
 // One large copy at a time: a second one would find the memory bus busy anyway.
 static struct {
@@ -25,7 +27,9 @@ static struct {
   char *to;
   const char *from;
   size_t size;
+  const lt_copy_hashes *watcher; // null unless it wants this copy's hash
   _Alignas(LT_CACHE_LINE) atomic_size_t next;
+  _Atomic uint64_t hash;
 } job;
 
 static cpu_set_t starting_processors;
@@ -63,14 +67,25 @@ static void stream(char *to, const char *from, size_t size) {
 static void stream(char *to, const char *from, size_t size) { memcpy(to, from, size); }
 #endif
 
-static void copy_chunks(void) {
+// Both return the time spent on hashing.
+static uint64_t copy_chunk(size_t at) {
+  size_t size = LT_MIN(LT_COPY_CHUNK, job.size - at);
+  if (job.size >= LEAST_TO_STREAM) stream(job.to + at, job.from + at, size);
+  else memcpy(job.to + at, job.from + at, size);
+  if (!job.watcher) return 0;
+  uint64_t start = lt_now_ns();
+  job.hash += job.watcher->hash(job.from + at, size, at);
+  return lt_now_ns() - start;
+}
+
+static uint64_t copy_chunks(void) {
   // Threads that fault in one huge page together would each clear a page, and all but one in vain.
-  size_t chunk = job.size >= LEAST_TO_STREAM ? 8 * CHUNK : CHUNK;
-  for (size_t at; (at = atomic_fetch_add(&job.next, chunk)) < job.size;) {
-    size_t size = LT_MIN(chunk, job.size - at);
-    if (job.size >= LEAST_TO_STREAM) stream(job.to + at, job.from + at, size);
-    else memcpy(job.to + at, job.from + at, size);
-  }
+  size_t share = job.size >= LEAST_TO_STREAM ? 8 * LT_COPY_CHUNK : LT_COPY_CHUNK;
+  uint64_t hashing_ns = 0;
+  for (size_t at; (at = atomic_fetch_add(&job.next, share)) < job.size;)
+    for (size_t end = LT_MIN(at + share, job.size); at < end; at += LT_COPY_CHUNK)
+      hashing_ns += copy_chunk(at);
+  return hashing_ns;
 }
 
 // An idle helper ends, or it would keep alive a process whose own threads have all ended.
@@ -110,6 +125,15 @@ static bool start_helper(void) {
   return started;
 }
 
+static lt_copy_hash *find_wanted_hash(const char *to, const char *from, size_t size) {
+  if (!lt_copy_watcher) return NULL;
+  LT_FOR_EACH(lt_copy_hash, wanted, lt_copy_watcher->wanted)
+    if (!wanted->is_known && wanted->host.size == size &&
+        wanted->host.address == (uintptr_t)(wanted->is_out ? to : from))
+      return wanted;
+  return NULL;
+}
+
 // The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
 static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
   size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_processor_count());
@@ -123,17 +147,25 @@ static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
   job.to = to;
   job.from = from;
   job.size = size;
+  lt_copy_hash *wanted = find_wanted_hash(to, from, size);
+  job.watcher = wanted ? lt_copy_watcher : NULL;
   job.next = 0;
+  job.hash = 0;
   job.is_open = true;
   for (int i = LT_MIN(helpers, job.helper_count); i > 0; i--) sem_post(&job.wake);
-  copy_chunks();
+  uint64_t hashing_ns = copy_chunks();
   job.is_open = false;
   for (lt_backoff backoff = {0}; job.helpers_inside;) lt_backoff_wait(&backoff);
+  if (wanted) {
+    wanted->sum = job.hash;
+    wanted->is_known = true;
+    lt_copy_watcher->spent_ns += hashing_ns;
+  }
   job.is_taken = false;
 }
 
 void lt_copy(void *to, const void *from, size_t size) {
-  if (LT_LIKELY(size < 2 * LEAST_PER_THREAD)) memmove(to, from, size);
+  if (LT_LIKELY(size < LT_COPY_LARGE)) memmove(to, from, size);
   else copy_large(to, from, size);
 }
 
