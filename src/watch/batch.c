@@ -114,7 +114,11 @@ lt_status lt_watch_submit(lt_activity *activity, const lt_batch *batch, lt_backe
   if (activity->watchers & LT_WATCH_STEPWISE) return run_stepwise(activity, batch);
   const lt_watched_device *device = activity->device;
   lt_watch_before_submit(activity, batch);
+  uint64_t hashing_ns = activity->copy_hashes.spent_ns;
+  lt_copy_watcher = &activity->copy_hashes;
   lt_status status = device->backend->submit(device->handle, batch, queue);
+  lt_copy_watcher = NULL;
+  activity->batch_ns += activity->copy_hashes.spent_ns - hashing_ns;
   return *queue ? status : end_operations(activity, batch, status);
 }
 

@@ -3,6 +3,7 @@
 #define LIGHTER_WATCH_EVENT_H
 
 #include "backend/backend.h"
+#include "backend/copy.h"
 #include "base/source.h"
 #include "map/plan.h"
 
@@ -38,6 +39,7 @@ typedef struct {
   uint64_t parked_ns;           // when it gave its thread back, if it has
   uint64_t queued_ns;           // how long it waited on the device for other constructs
   uint64_t batch_ns, kernel_ns; // the start of the batch in flight, and its kernel's own time
+  lt_copy_hashes copy_hashes;   // that a watcher asks of the next batch, and frees
   uint64_t for_ompt[4];
   struct lt_info_lookups *for_info;
   struct lt_activity_notes {

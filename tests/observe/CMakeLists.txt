@@ -1,7 +1,8 @@
 # The profile, the tool interface, LLVM's own switches and outside tools. Some use the stand-in drivers.
 set(profile ${PROJECT_SOURCE_DIR}/src/observe/profile)
 if(machine STREQUAL "x86_64")
-  add_unit_test(hash SOURCES ${profile}/hash_x86_64.c ${profile}/hash_avx2_x86_64.c)
+  add_unit_test(hash SOURCES ${profile}/hash_x86_64.c ${profile}/hash_avx2_x86_64.c
+    ${profile}/hash_avx512_x86_64.c)
 endif()
 if(NOT with_all)
   return()

@@ -6,7 +6,8 @@
 
 uint64_t lt_hash_bytes(const void *bytes, size_t size, uint64_t seed);
 
-// Only for x86-64 processors that have AVX2.
+// Only for x86-64 processors that have these instructions.
 uint64_t lt_hash_bytes_with_avx2(const void *bytes, size_t size, uint64_t seed);
+uint64_t lt_hash_bytes_with_avx512(const void *bytes, size_t size, uint64_t seed);
 
 #endif

@@ -13,8 +13,6 @@
 
 // Without names, so many of a construct's items are told apart.
 enum { MOST_UNNAMED = 64 };
-// Reading the clock costs as much as hashing this.
-enum { SHORTEST_TIMED_HASH = 4096 };
 
 // What the recorder keeps in a block.
 typedef struct {
@@ -87,6 +85,7 @@ static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint
 static void end(lt_activity *activity, bool has_failed_too) {
   uint32_t subject = activity->for_profile.subject;
   LT_VECTOR_FREE(activity->for_profile.hashes);
+  LT_VECTOR_FREE(activity->copy_hashes.wanted);
   if (!is_recorded(activity)) return;
   lt_profile_event on_thread = event_of(activity, LT_WORK_CONSTRUCT, subject);
   if (activity->parked_ns) on_thread.end_ns = activity->parked_ns;
@@ -119,13 +118,6 @@ static bool is_hashed(const lt_operation *operation) {
   return file_path && is_host_copy(operation);
 }
 
-static uint64_t hash_of(const lt_operation *copy, uint64_t *spent_ns) {
-  uint64_t start = lt_operation_bytes(copy) >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
-  uint64_t hash = lt_contents_hash(copy);
-  *spent_ns = start ? lt_now_ns() - start : 0;
-  return hash;
-}
-
 // Where the copies back are in the same batch, what was sent is gone by the end.
 static bool is_hashed_first(const lt_activity *activity, const lt_operation *operation) {
   return operation->kind == LT_OPERATION_COPY_IN && file_path && activity->plan &&
@@ -136,12 +128,14 @@ static bool is_hashed_first(const lt_activity *activity, const lt_operation *ope
 // its operations ends.
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
   if (!is_recorded(activity) || operation->kind < LT_OPERATION_COPY_IN ||
-      operation->kind == LT_OPERATION_COPY_OUT || operation->kind > LT_OPERATION_LAUNCH)
+      operation->kind > LT_OPERATION_LAUNCH)
     return;
   int device = activity->device->number;
   uint64_t spent_ns = 0;
   if (is_hashed_first(activity, operation) && LT_VECTOR_RESERVE(activity->for_profile.hashes, 1))
-    LT_VECTOR_NEXT(activity->for_profile.hashes) = hash_of(operation, &spent_ns);
+    LT_VECTOR_NEXT(activity->for_profile.hashes) = lt_contents_hash(&activity->copy_hashes, operation, &spent_ns);
+  else if (is_hashed(operation)) lt_contents_ask(&activity->copy_hashes, operation);
+  if (operation->kind == LT_OPERATION_COPY_OUT) return;
   lt_mutex_lock(&shared.lock);
   lt_recorded->hashing_ns += spent_ns;
   if (activity->source)
@@ -254,7 +248,7 @@ static void end_operation(lt_activity *activity, lt_operation *operation) {
   uint64_t hash = 0, spent = 0;
   if (is_hashed_first(activity, operation) && notes->hashes_used < notes->hashes.count)
     hash = notes->hashes.at[notes->hashes_used++];
-  else if (hashed) hash = hash_of(operation, &spent);
+  else if (hashed) hash = lt_contents_hash(&activity->copy_hashes, operation, &spent);
   lt_mutex_lock(&shared.lock);
   lt_recorded->hashed_bytes += hashed;
   lt_recorded->hashing_ns += spent;
