@@ -32,6 +32,13 @@ static const struct {
          .help = "also write a timeline in Chrome's format, which Perfetto opens"},
     [LT_OPTION_PROFILE_HTML] = {"profile", "--html", PATH, "FILE",
                                 .help = "also write a page with the timeline and the findings"},
+    [LT_OPTION_PROFILE_TOP] = {"profile", "--top", TEXT, "N",
+                               .help = "list N kernels, variables and fixes, however small"},
+    [LT_OPTION_PROFILE_LATENCY] =
+        {"profile", "--gpu-latency", TEXT, "US",
+         .help = "estimate savings on a GPU with US microseconds a copy (default 10)"},
+    [LT_OPTION_PROFILE_BANDWIDTH] = {"profile", "--gpu-bandwidth", TEXT, "GB",
+                                     .help = "and with GB gigabytes a second (default 25)"},
     [LT_OPTION_DEVICES_JSON] = {"devices", "--json", SWITCH, "",
                                 .help = "print JSON instead of a table"},
     [LT_OPTION_INSPECT_SELECT] =
