@@ -28,6 +28,15 @@ def program(name, debug="-g"):
                  SOURCES / f"profile_{name}")
 
 
+def fortran_program(name, *flags):
+    built = fresh("app")
+    need("flang-22")
+    done = run(COMPILER, "flang", *flags, "-fopenmp", "-fopenmp-version=52", CPU, SOURCES / f"profile_{name}",
+               f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
+    assert done.returncode == 0, done.stderr
+    return built
+
+
 def profile(*command, options=(), **more):
     report = fresh("report.json")
     done = lighter("profile", "--json", report, *options, "--", *command, **more)
@@ -56,7 +65,7 @@ def duplicates(report):
 class Waste(Case):
     def play(self, name, built, *options):
         marks = marks_in(SOURCES / f"profile_{name}")
-        done, report = profile(built, options=options)
+        done, report = profile(built, options=["--top", "5", *options])
         self.assertEqual((done.returncode, done.stdout, report["version"]), (0, "", 1), done.stderr)
         findings = [each for each in report["findings"] if each["file"] != ODD_FILE]
         found = [tuple(each[key] for key in ("line", "kind", "variable", "count", "bytes")) for each in findings]
@@ -67,9 +76,11 @@ class Waste(Case):
         saved = [each["saved_ns"] for each in findings]
         self.assertEqual(saved, sorted(saved, reverse=True))
         lines = done.stderr.splitlines()[:-1]
-        self.assertLessEqual(len(lines), 30)
+        self.assertLessEqual(len(lines), 45)
         self.assertLessEqual(max(map(len, lines)), 100)
-        self.assertIn(f"    fix: {report['findings'][0]['fix']}", lines)
+        self.assertIn(f"    fix: {report['groups'][0]['fix']}", lines)
+        self.assertEqual(sorted(index for group in report["groups"] for index in group["findings"]),
+                         list(range(len(report["findings"]))))
         return report
 
     def test_c(self):
@@ -85,16 +96,17 @@ class Waste(Case):
 
     @plain_build_only
     def test_fortran(self):
-        built = fresh("app")
-        need("flang-22")
-        done = run(COMPILER, "flang", "-g", "-fopenmp", "-fopenmp-version=52", CPU, SOURCES / "profile_waste.f90",
-                   f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.play("waste.f90", built)
+        self.play("waste.f90", fortran_program("waste.f90", "-g"))
 
     def test_large_copies_differ_by_one_byte(self):
-        _, report = profile(program("runs.c"), "large")
-        self.assertEqual((counts(report, "duplicate-transfer")["large"], counts(report, "round-trip")["large"]), (1, 5))
+        for options in ([], ["--isolated"]):
+            with self.subTest(options):
+                _, report = profile(program("runs.c"), "large", options=options)
+                self.assertEqual((counts(report, "duplicate-transfer")["large"], counts(report, "round-trip")["large"]), (1, 5))
+
+    def test_a_copy_that_is_hashed_on_its_way_equals_one_that_is_hashed_later(self):
+        _, report = profile(program("runs.c"), "joined")
+        self.assertEqual(counts(report, "duplicate-transfer"), {"a": 9, "halves.first": 1})
 
     def test_zero_copy_has_none(self):
         done, report = profile(program("runs.c"), "exit", options=["--zero-copy"])
@@ -116,6 +128,83 @@ class Waste(Case):
                 self.assertEqual((done.returncode, report["devices"][0]["kind"]), (0, kind), done.stderr)
                 self.assertEqual(counts(report, "duplicate-transfer"), {"b": 9, "c": 9, "d": 9})
                 self.assertEqual(counts(report, "round-trip"), {"a": 9})
+                self.assertEqual((report["gpu_link"], report["totals"]["estimated_gpu_ns"]), (None, None))
+                self.assertNotIn("estimate", done.stderr)
+
+
+class Lines(Case):
+    def test_through_templates(self):
+        sources = [SOURCES / f"profile_wrapped.{ending}" for ending in ("cpp", "hpp")]
+        launches = sorted((source.name, number + 1, int(mark[1]), bool(mark[2])) for source in sources
+                          for number, line in enumerate(source.read_text().splitlines(), 1)
+                          if (mark := re.search(r"// launches: (\d+)( wrapped)?", line)))
+        for flags in (["-O0", "-g"], ["-O2", "-gline-tables-only"]):
+            with self.subTest(flags):
+                built = build("app", "--driver-mode=g++", "-std=c++17", *SANITIZER, CPU, "-w", *flags, sources[0])
+                done, report = profile(built, options=["--top", "9"])
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertEqual(sorted((os.path.basename(each["file"]), each["line"], each["count"], bool(each["through"]))
+                                        for each in report["kernels"]), launches)
+                findings = [each for each in report["findings"] if each["variable"] in ("data", "values")]
+                self.assertEqual(sorted(tuple(each[key] for key in ("line", "kind", "variable", "count", "bytes"))
+                                        for each in findings), sorted(marks_in(sources[0])))
+                self.assertEqual({os.path.basename(each["through"]["file"]) for each in findings}, {"target.hpp"})
+                self.assertEqual(sum(each["variable"] == "data" for each in report["groups"]), 2)
+                self.assertNotIn("target.hpp", done.stderr)
+
+    @plain_build_only
+    def test_what_fortran_maps_implicitly(self):
+        sizes = {"table": 400, "fixed": 800, "named": 1200, "heap": 1600, "pointed": 2000, "explicit": 2400,
+                 "shaped": 2800, "total": 0}
+        for flags in (["-g"], ["-g", "-O2"], []):
+            with self.subTest(flags):
+                done, report = profile(fortran_program("implicit.f90", *flags))
+                self.assertEqual(done.returncode, 0, done.stderr)
+                # Descriptors add less than 400 bytes.
+                found = [(each["variable"], each["to_device"]["bytes"] // 400 * 400) for each in report["variables"]]
+                named = flags and sizes or ("named", "total")
+                self.assertEqual(sorted(found), sorted((name * (name in named), size) for name, size in sizes.items()))
+
+
+class Groups(Case):
+    def test_one_change_mends_several_findings(self):
+        done, report = profile(program("runs.c"), "exit", options=["--top", "1"])
+        group, = report["groups"]
+        self.assertEqual((group["variable"], sorted(group["findings"])), ("a", [0, 1]))
+        self.assertEqual(group["saved_ns"], sum(each["saved_ns"] for each in report["findings"]))
+        self.assertIn("    duplicate-transfer 9 (360 B), repeated-allocation 10\n    fix: hoist this mapping out of "
+                      "the loop, so that the data stays", done.stderr)
+
+    def test_a_total_counts_no_saving_twice(self):
+        _, report = profile(program("runs.c"), "idle", options=["--gpu-latency", "1000", "--gpu-bandwidth", "0.5"])
+        self.assertEqual(report["gpu_link"], {"latency_ns": 1_000_000, "bytes_per_second": 500_000_000})
+        found = {each["kind"]: each for each in report["findings"] if each["variable"] == "idle"}
+        self.assertEqual({kind: each["count"] for kind, each in found.items()},
+                         {"duplicate-transfer": 9, "unused-transfer": 10, "repeated-allocation": 10, "unused-allocation": 10})
+        groups = [each for each in report["groups"] if each["variable"] == "idle"]
+        allocating = found["unused-allocation"]["saved_ns"]
+        self.assertEqual(sum(each["saved_ns"] for each in groups), found["unused-transfer"]["saved_ns"] + allocating)
+        self.assertEqual(sum(each["estimated_gpu_ns"] for each in groups), 10 * (1_000_000 + 2 * 4000) + allocating)
+        self.assertIn("drop this mapping", groups[0]["fix"])
+        for key in ("saved_ns", "estimated_gpu_ns"):
+            self.assertEqual(report["totals"][key], sum(each[key] for each in report["groups"]))
+
+    def test_small_waste_in_a_long_run(self):
+        done, report = profile("sh", "-c", 'sleep 1; exec "$0" repeat 2', program("runs.c"))
+        self.assertEqual([each["matters"] for each in report["groups"]], [False])
+        self.assertRegex(done.stderr, "(?s)Nothing is worth mending.*estimated.*1 fix is too small to matter")
+        self.assertNotIn("fix:", done.stderr)
+
+    def test_what_would_matter_on_a_slow_link(self):
+        done, report = profile(program("runs.c"), "exit", options=["--gpu-latency", "1e6"])
+        self.assertEqual([each["matters"] for each in report["groups"]], [True])
+        self.assertRegex(done.stderr, r"(?s)an estimated 9.00 s.*Worth mending .* GPU estimate\n.* 9.00 s\n.*fix:")
+
+    def test_top(self):
+        for top in (1, 8):
+            done, _ = profile(program("waste.c"), options=["--top", str(top)])
+            self.assertEqual(done.stderr.count("    fix: "), top)
+            self.assertIn(f"Variables (top {top} of", done.stderr)
 
 
 class Runs(Case):
@@ -146,7 +235,7 @@ class Runs(Case):
         self.assertIn("did not finish", done.stderr)
 
     def test_an_interrupted_one_too(self):
-        with subprocess.Popen([LIGHTER, "profile", "--", program("runs.c"), "wait"], text=True,
+        with subprocess.Popen([LIGHTER, "profile", "--top=1", "--", program("runs.c"), "wait"], text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True,
                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as started:
             started.stdout.readline()
@@ -183,13 +272,16 @@ class Runs(Case):
         for options, cause, status in (
                 (["--json", path / "none"], "cannot write", 1), (["--html", path.parent], "cannot write", 1),
                 (["--json", path, "--trace", path], "both name", 1), (["--html", program("runs.c")], "is a program", 1),
-                (["--json", "--isolated"], "needs a file", 2), (["--sarif", path], "unknown option", 2)):
+                (["--json", "--isolated"], "needs a file", 2), (["--sarif", path], "unknown option", 2),
+                (["--top", "0"], "whole number", 2), (["--top", "few"], "whole number", 2),
+                (["--gpu-latency", "-1"], "microseconds", 2), (["--gpu-latency", "nan"], "microseconds", 2),
+                (["--gpu-bandwidth", "0"], "GB/s", 2), (["--gpu-bandwidth", "25G"], "GB/s", 2)):
             self.assert_refused(lighter("profile", *options, "--", "echo", "ran"), cause, status)
         self.assert_refused(lighter("profile"), "no program", 2)
 
     def test_a_limit_on_the_size_of_files(self):
         def under(mib):
-            return lighter("profile", "--", program("runs.c"), "exit",
+            return lighter("profile", "--top=1", "--", program("runs.c"), "exit",
                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (mib << 20,) * 2))
         self.assertRegex(under(64).stderr, "duplicate-transfer +9 ")
         self.assert_refused(under(1), "ulimit -f")

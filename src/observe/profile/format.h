@@ -7,10 +7,12 @@
 #include "base/compiler.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
   LT_PROFILE_MOST_DEVICES = 1024,
   LT_PROFILE_MOST_SUBJECTS = 32768,
+  LT_PROFILE_MOST_CALLS = 65536,
   LT_PROFILE_TEXT_BYTES = 8 << 20,
   // After the first, only events that last long are kept, by a threshold that doubles.
   LT_PROFILE_FIRST_EVENTS = 100000,
@@ -58,6 +60,15 @@ typedef enum {
   LT_PLACE_ROUTINE,
 } lt_place_kind;
 
+// A file's absolute path, and an address in its own terms that lies within a call instruction.
+typedef struct {
+  lt_profile_text object;
+  uint64_t address;
+} lt_profile_call;
+
+// Stands for a parameter with no name, in a subject's list of them.
+#define LT_PROFILE_UNNAMED "?"
+
 // A construct or routine call on one device, or one variable of it, as some of the threads met it.
 // Subject 0 stands for those that there was no room for.
 typedef struct {
@@ -67,16 +78,19 @@ typedef struct {
   lt_profile_text site;   // as the compiler gave it; see base/source.h
   lt_profile_text name;   // of a variable, likewise; for a Fortran construct, of its first item
   lt_profile_text kernel; // the symbol, for a target construct
-  // The call: a file's absolute path, and an address in its own terms
-  // that lies within the instruction.
-  lt_profile_text object;
-  uint64_t address;
+  // Of a Fortran kernel, those that are not passed by value: their names, each with a semicolon.
+  lt_profile_text parameters;
+  lt_profile_call call;
+  // In `calls`, innermost first: how a routine, or a construct in a header, was reached.
+  uint32_t first_caller, caller_count;
   uint32_t allocation; // for a routine's copy: the subject that allocated the memory, or 0
-  uint32_t ordinal;    // tells the variables of a construct apart where they have no names
+  uint32_t ordinal;    // tells unnamed variables apart; in Fortran, counts `parameters` from 1
   uint32_t item_flags; // of a variable's items, as in map/item.h
   // A construct has the first two, and a variable the rest. Frees count where they happen.
   lt_profile_tally work[LT_WORK_COUNT];
   lt_profile_tally waste[LT_WASTE_COUNT];
+  // The part of each waste that also counts as unused, so that a total can leave it out.
+  lt_profile_tally overlap[LT_WASTE_COUNT];
 } lt_profile_subject;
 
 typedef enum {
@@ -122,8 +136,20 @@ typedef struct {
   lt_profile_device devices[LT_PROFILE_MOST_DEVICES];
   lt_profile_subject subjects[LT_PROFILE_MOST_SUBJECTS];
   lt_profile_event events[LT_PROFILE_MOST_EVENTS]; // by their ends, as far as threads allow
+  lt_profile_call calls[LT_PROFILE_MOST_CALLS];
   char texts[LT_PROFILE_TEXT_BYTES];
 } lt_profile;
+
+// A construct in a header may serve many callers. The path need not be terminated.
+static inline bool lt_profile_is_header(const char *path, size_t length) {
+  static const char *const endings[] = {".h",   ".hpp", ".hh",  ".hxx", ".h++", ".H",
+                                        ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".cuh"};
+  for (size_t i = 0; i < LT_COUNT_OF(endings); i++) {
+    size_t size = strlen(endings[i]);
+    if (length > size && memcmp(path + length - size, endings[i], size) == 0) return true;
+  }
+  return false;
+}
 
 // The start of the command's file. A process takes the next place at its first construct, and has
 // none if the file ends before that does.

@@ -133,7 +133,8 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
   int device = activity->device->number;
   uint64_t spent_ns = 0;
   if (is_hashed_first(activity, operation) && LT_VECTOR_RESERVE(activity->for_profile.hashes, 1))
-    LT_VECTOR_NEXT(activity->for_profile.hashes) = lt_contents_hash(&activity->copy_hashes, operation, &spent_ns);
+    LT_VECTOR_NEXT(activity->for_profile.hashes) =
+        lt_contents_hash(&activity->copy_hashes, operation, &spent_ns);
   else if (is_hashed(operation)) lt_contents_ask(&activity->copy_hashes, operation);
   if (operation->kind == LT_OPERATION_COPY_OUT) return;
   lt_mutex_lock(&shared.lock);
@@ -173,8 +174,10 @@ static void note_end_of_block(block_notes notes, int device, lt_range block, uin
     lt_recorded->subjects[notes.subject].waste[LT_WASTE_REPEATED_ALLOCATION].ns += free_ns;
   if (!notes.process || notes.is_descriptor || notes.kernels != shared.devices[device].kernels)
     return;
-  lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
-                 (lt_profile_tally){1, block.size, notes.nanoseconds + free_ns});
+  lt_profile_tally tally = {1, block.size, notes.nanoseconds + free_ns};
+  lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial, tally);
+  if (notes.is_repeated)
+    lt_store_overlap(notes.subject, LT_WASTE_REPEATED_ALLOCATION, notes.serial, tally);
   lt_store_mark_event(notes.event, LT_WASTE_UNUSED_ALLOCATION);
 }
 
@@ -182,10 +185,15 @@ static void note_transfer(const lt_activity *activity, const lt_counted *copy, u
   const lt_operation *operation = copy->operation;
   if (copy->is_descriptor || !is_host_copy(operation)) return;
   bool has_kernel = activity->plan && activity->plan->kind == LT_CONSTRUCT_TARGET;
+  lt_waste repeat = file_path ? lt_repeats_note_copy(copy, hash) : LT_WASTE_COUNT;
   if (operation->kind == LT_OPERATION_COPY_IN && !has_kernel &&
       !shared.devices[copy->device].running)
-    lt_unused_note_copy(copy);
-  if (file_path) lt_repeats_note_copy(copy, hash);
+    lt_unused_note_copy(copy, repeat);
+}
+
+// As flang leaves what it maps implicitly.
+static bool is_unnamed_in_fortran(const char *name) {
+  return lt_source_is_fortran(name) && strstr(name, ";unknown;");
 }
 
 // The runtime tells names only for clauses. Other copies take that of their block.
@@ -201,10 +209,12 @@ static uint32_t subject_of(const lt_activity *activity, const lt_operation *oper
     lt_blocks_find(activity->device->record, operation->device, &block);
   }
   const char *name = block.name ? block.name : operation->name;
-  size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
-  uint32_t subject =
-      lt_store_variable(construct, name, block.host ? 0 : notes_of(block.for_profile).subject,
-                        (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
+  uint32_t ordinal = 0;
+  if (item && !name) ordinal = (uint32_t)LT_MIN(item - activity->plan->items.at + 1, MOST_UNNAMED);
+  else if (operation->item && activity->kernel_name && is_unnamed_in_fortran(name))
+    ordinal = lt_store_parameter_number(activity->plan, operation->item);
+  uint32_t subject = lt_store_variable(
+      construct, name, block.host ? 0 : notes_of(block.for_profile).subject, ordinal);
   if (item) lt_recorded->subjects[subject].item_flags |= item->flags;
   return subject;
 }

@@ -117,10 +117,11 @@ static bool was_sent_before(uint64_t parts[5], uint32_t name, uint32_t first_nam
 // Of memory from a routine, the line that allocated it serves as the name.
 static uint32_t name_of(const lt_counted *copy) {
   uint32_t allocation = lt_recorded->subjects[copy->subject].allocation;
-  return allocation ? allocation : (uint32_t)lt_store_variable_identity(copy->subject);
+  return (uint32_t)lt_store_variable_identity(
+      allocation ? lt_recorded->subjects[allocation].construct : copy->subject);
 }
 
-void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
+lt_waste lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
   unsigned direction = copy->operation->kind == LT_OPERATION_COPY_IN ? TO_DEVICE : TO_HOST;
   uint32_t name = name_of(copy);
   uint64_t parts[5];
@@ -140,13 +141,14 @@ void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash) {
   bool is_duplicate = was_sent_before(parts, name, first_name);
   // Data that never changes makes both at once. Going in it is a duplicate, and coming out a round
   // trip, since those are the two things to mend.
+  lt_waste waste = LT_WASTE_COUNT;
   if (direction == TO_DEVICE && is_duplicate)
-    lt_counted_waste(copy, is_unchanged ? LT_WASTE_DUPLICATE_IN : LT_WASTE_RESET_IN);
+    waste = is_unchanged ? LT_WASTE_DUPLICATE_IN : LT_WASTE_RESET_IN;
   else if (follows && is_unchanged && before.range.last_direction != direction)
-    lt_counted_waste(copy,
-                     direction == TO_DEVICE ? LT_WASTE_ROUND_TRIP_IN : LT_WASTE_ROUND_TRIP_OUT);
-  else if (is_duplicate)
-    lt_counted_waste(copy, is_unchanged ? LT_WASTE_DUPLICATE_OUT : LT_WASTE_RECOMPUTED_OUT);
+    waste = direction == TO_DEVICE ? LT_WASTE_ROUND_TRIP_IN : LT_WASTE_ROUND_TRIP_OUT;
+  else if (is_duplicate) waste = is_unchanged ? LT_WASTE_DUPLICATE_OUT : LT_WASTE_RECOMPUTED_OUT;
+  if (waste != LT_WASTE_COUNT) lt_counted_waste(copy, waste);
+  return waste;
 }
 
 // They are counted once it is clear what they began. The very first is needed, and saves no time.
@@ -155,8 +157,11 @@ static void count_first_mappings(const slot *variable, const lt_counted *allocat
   bool is_first_of_construct =
       lt_store_is_new_waste(allocation->subject, LT_WASTE_REPEATED_ALLOCATION, allocation->serial);
   for (size_t i = 0; i < AGAIN_AND_AGAIN - 1; i++) {
-    lt_profile_tally *past = &lt_recorded->subjects[variable->mappings.first_subjects[i]]
-                                  .waste[LT_WASTE_REPEATED_ALLOCATION];
+    lt_profile_subject *subject = &lt_recorded->subjects[variable->mappings.first_subjects[i]];
+    lt_profile_tally *past = &subject->waste[LT_WASTE_REPEATED_ALLOCATION];
+    // Whether that very mapping went unused is not kept, and a total had better be too small.
+    if (i && subject->waste[LT_WASTE_UNUSED_ALLOCATION].count)
+      subject->overlap[LT_WASTE_REPEATED_ALLOCATION].ns += tally.ns;
     *past = (lt_profile_tally){past->count + is_first_of_construct, past->bytes + tally.bytes,
                                past->ns + (i ? tally.ns : 0)};
     lt_store_mark_event(variable->mappings.first_events[i], LT_WASTE_REPEATED_ALLOCATION);

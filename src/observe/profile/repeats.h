@@ -25,7 +25,8 @@ static inline void lt_counted_waste(const lt_counted *counted, lt_waste waste) {
   lt_store_mark_event(counted->event, waste);
 }
 
-void lt_repeats_note_copy(const lt_counted *copy, uint64_t hash);
+// The waste that it is, or LT_WASTE_COUNT.
+lt_waste lt_repeats_note_copy(const lt_counted *copy, uint64_t hash);
 
 // Whether it is waste.
 bool lt_repeats_note_allocation(const lt_counted *allocation);

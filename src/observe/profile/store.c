@@ -4,9 +4,11 @@
 #include "base/object.h"
 #include "base/rank.h"
 #include "base/source.h"
+#include "observe/profile/callers.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +18,9 @@ enum { EVENTS_PER_THRESHOLD = 2000, FIRST_THRESHOLD_NS = 20000, LEVELS_PER_THRES
 
 typedef struct {
   uint64_t identity;
+  bool may_be_wrapped; // so that it is counted by its callers
   uint64_t work_serials[LT_WORK_COUNT], waste_serials[LT_WASTE_COUNT];
+  uint64_t overlap_serials[LT_WASTE_COUNT];
 } subject_notes;
 
 // Finds a subject by the addresses of its texts, which is quicker than by what they say.
@@ -31,7 +35,9 @@ lt_profile *lt_recorded;
 static struct {
   lt_btree subjects, texts; // by a hash of the key, and by the interned text
   subject_notes *notes;
-  bool is_crowded;
+  bool is_crowded, follows_callers;
+  uint32_t call_count;
+  lt_profile_text program_path;
   shortcut shortcuts[2][256]; // for target constructs, and for variables
   struct {
     uint64_t peak, noted_at_ns;
@@ -85,6 +91,7 @@ lt_status lt_store_open(const char *path, uint64_t now_ns) {
   own.notes = map_sparse(LT_PROFILE_MOST_SUBJECTS * sizeof *own.notes);
   if (!place || !own.notes) return lt_out_of_memory();
   madvise(place, sizeof(lt_profile), MADV_DONTDUMP);
+  own.follows_callers = path != NULL;
   lt_recorded = place;
   lt_recorded->process = getpid();
   lt_recorded->parent = getppid();
@@ -101,6 +108,7 @@ void lt_store_forget(void) {
   if (lt_recorded) munmap(lt_recorded, sizeof *lt_recorded);
   lt_recorded = NULL;
   memset(&own, 0, sizeof own);
+  lt_callers_forget(true);
 }
 
 // Null if it is known, or there is no room; `*index` is then that of the subject to use.
@@ -119,14 +127,42 @@ static lt_profile_subject *find_or_start(const uint64_t key[4], uint32_t *index)
   return &lt_recorded->subjects[next];
 }
 
-static void note_call(lt_profile_subject *subject, uintptr_t caller) {
+static lt_profile_call call_of(uintptr_t return_address) {
   char path[PATH_MAX];
   lt_object object;
-  if (!caller || !lt_object_containing(caller, &object) ||
-      !realpath(*object.path ? object.path : "/proc/self/exe", path))
-    return;
-  subject->object = add_text(lt_intern(path));
-  subject->address = caller - object.bias - 1;
+  if (!return_address || !lt_object_containing(return_address, &object))
+    return (lt_profile_call){0};
+  // A library may go unheard of, and another come in its place. The program stays.
+  lt_profile_text text = *object.path ? 0 : own.program_path;
+  if (!text && realpath(*object.path ? object.path : "/proc/self/exe", path))
+    text = add_text(lt_intern(path));
+  if (!*object.path) own.program_path = text;
+  return (lt_profile_call){text, return_address - object.bias - 1};
+}
+
+static bool is_listed_parameter(const lt_item *item) {
+  return (item->flags & (LT_ITEM_PARAMETER | LT_ITEM_LITERAL)) == LT_ITEM_PARAMETER;
+}
+
+static lt_profile_text list_parameters(const lt_plan *plan) {
+  char list[PATH_MAX] = "";
+  size_t used = 0;
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if (!is_listed_parameter(item)) continue;
+    lt_label name = lt_source_variable(lt_item_name(item));
+    used += (size_t)snprintf(list + used, sizeof list - used, "%s;",
+                             *name.text ? name.text : LT_PROFILE_UNNAMED);
+    if (used >= sizeof list) return 0;
+  }
+  return add_text(lt_intern(list));
+}
+
+// The items for a descriptor's parts and its data follow the parameter.
+uint32_t lt_store_parameter_number(const lt_plan *plan, const lt_item *item) {
+  uint32_t number = 0;
+  for (const lt_item *each = plan->items.at; each <= item; each++)
+    number += is_listed_parameter(each);
+  return number <= UINT16_MAX ? number : 0;
 }
 
 static void note_device(const lt_watched_device *device) {
@@ -158,8 +194,14 @@ static uint32_t find_construct(const lt_activity *activity, uint64_t lane) {
                            .place = (uint32_t)place,
                            .site = add_text(site),
                            .name = lt_source_is_fortran(first) ? add_text(lt_intern(first)) : 0,
-                           .kernel = add_text(kernel)};
-  note_call(subject, (uintptr_t)activity->caller);
+                           .kernel = add_text(kernel),
+                           .call = call_of((uintptr_t)activity->caller)};
+  if (kernel && lt_source_is_fortran(first)) subject->parameters = list_parameters(activity->plan);
+  lt_position position = lt_source_locate(site, NULL);
+  own.notes[index].may_be_wrapped =
+      own.follows_callers &&
+      (!activity->plan || lt_profile_is_header(position.file, (size_t)position.file_length));
+  own.notes[index].identity = lt_hash(&activity->caller, sizeof activity->caller);
   note_device(activity->device);
   lt_recorded->subject_count = index + 1;
   return index;
@@ -191,9 +233,12 @@ static shortcut *shortcut_to(bool is_variable, const char *text, uint64_t rest) 
   return found;
 }
 
-void lt_store_forget_addresses(void) { memset(own.shortcuts, 0, sizeof own.shortcuts); }
+void lt_store_forget_addresses(void) {
+  memset(own.shortcuts, 0, sizeof own.shortcuts);
+  lt_callers_forget(false);
+}
 
-uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
+static uint32_t find_by_site(const lt_activity *activity, unsigned thread) {
   // While there is room, threads count apart, so as not to take cache lines from one another.
   uint64_t lane = own.is_crowded ? 0 : thread % LANES;
   // Only a library with an image on a device is sure to be heard of when it goes.
@@ -202,6 +247,41 @@ uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
       shortcut_to(false, activity->kernel_name, (uint64_t)activity->device->number * LANES + lane);
   if (!known->subject) known->subject = find_construct(activity, lane);
   return known->subject;
+}
+
+static LT_NOINLINE uint32_t find_by_callers(uint32_t construct, const void *caller,
+                                            uint64_t known) {
+  lt_callers callers;
+  lt_callers_find(caller, &callers);
+  uint64_t key[] = {construct, lt_hash(callers.returns, callers.count * sizeof *callers.returns),
+                    UINT64_MAX, UINT64_MAX};
+  uint32_t index = construct;
+  bool has_room = !own.is_crowded && own.call_count + callers.count <= LT_PROFILE_MOST_CALLS;
+  lt_profile_subject *subject = callers.count && has_room ? find_or_start(key, &index) : NULL;
+  if (subject) {
+    const lt_profile_subject *site = &lt_recorded->subjects[construct];
+    memcpy(subject, site, offsetof(lt_profile_subject, work));
+    subject->construct = index;
+    subject->first_caller = own.call_count;
+    subject->caller_count = (uint32_t)callers.count;
+    for (size_t i = 0; i < callers.count; i++)
+      lt_recorded->calls[own.call_count++] = call_of(callers.returns[i]);
+    own.notes[index].identity = own.notes[construct].identity;
+    lt_recorded->subject_count = index + 1;
+  }
+  lt_callers_remember(known, &callers, index ? index : construct);
+  return index ? index : construct;
+}
+
+// A deferred construct is started by a task, whose stack says nothing of who made it.
+uint32_t lt_store_construct(const lt_activity *activity, unsigned thread) {
+  uint32_t construct = find_by_site(activity, thread);
+  if (!own.notes[construct].may_be_wrapped || activity->is_deferred || !activity->caller)
+    return construct;
+  uint64_t key =
+      lt_callers_mix(lt_callers_mix((uintptr_t)__builtin_frame_address(0), 0), construct);
+  uint32_t known = lt_callers_recall(key);
+  return known ? known : find_by_callers(construct, activity->caller, key);
 }
 
 uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
@@ -229,6 +309,11 @@ void lt_store_work(uint32_t subject, lt_work work, uint64_t serial, lt_profile_t
 
 void lt_store_waste(uint32_t subject, lt_waste waste, uint64_t serial, lt_profile_tally added) {
   add(&lt_recorded->subjects[subject].waste[waste], &own.notes[subject].waste_serials[waste],
+      serial, added);
+}
+
+void lt_store_overlap(uint32_t subject, lt_waste waste, uint64_t serial, lt_profile_tally added) {
+  add(&lt_recorded->subjects[subject].overlap[waste], &own.notes[subject].overlap_serials[waste],
       serial, added);
 }
 

@@ -21,15 +21,20 @@ uint32_t lt_store_construct(const lt_activity *activity, unsigned thread);
 uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
                            uint32_t ordinal);
 
+// The ordinal of one of a Fortran kernel's items.
+uint32_t lt_store_parameter_number(const lt_plan *plan, const lt_item *item);
+
 // A library is gone, so the addresses of its texts may come to mean others.
 void lt_store_forget_addresses(void);
 
-// The same for every spelling of a variable's sections; 0 if it has no name.
+// The same for every spelling of a variable's sections; 0 if it has no name. For a construct, the
+// same whichever thread or path has led to its call.
 uint64_t lt_store_variable_identity(uint32_t subject);
 
 // These count a construct once, by its serial number, however many of its operations add bytes.
 void lt_store_work(uint32_t subject, lt_work work, uint64_t serial, lt_profile_tally added);
 void lt_store_waste(uint32_t subject, lt_waste waste, uint64_t serial, lt_profile_tally added);
+void lt_store_overlap(uint32_t subject, lt_waste waste, uint64_t serial, lt_profile_tally added);
 
 bool lt_store_is_new_waste(uint32_t subject, lt_waste waste, uint64_t serial);
 

@@ -7,6 +7,7 @@ typedef struct {
   uint32_t subject, event;
   uint64_t serial;
   lt_profile_tally tally;
+  lt_waste repeat;
 } waiting_copy;
 
 static struct {
@@ -30,6 +31,8 @@ static void settle(int device, lt_range range, lt_waste waste) {
     if (waste != LT_WASTE_COUNT) {
       lt_store_waste(copy->subject, waste, copy->serial, copy->tally);
       lt_store_mark_event(copy->event, waste);
+      if (copy->repeat != LT_WASTE_COUNT)
+        lt_store_overlap(copy->subject, copy->repeat, copy->serial, copy->tally);
     }
     lt_btree_remove(tree, next.key);
     lt_slab_give(&waiting.copies, copy, sizeof *copy);
@@ -39,7 +42,7 @@ static void settle(int device, lt_range range, lt_waste waste) {
 void lt_unused_lose(int device, lt_range range, lt_waste waste) { settle(device, range, waste); }
 void lt_unused_use(int device, lt_range range) { settle(device, range, LT_WASTE_COUNT); }
 
-void lt_unused_note_copy(const lt_counted *copy) {
+void lt_unused_note_copy(const lt_counted *copy, lt_waste repeat) {
   const lt_operation *operation = copy->operation;
   lt_btree **tree = &waiting.by_end[copy->device];
   uintptr_t end = operation->device +
@@ -49,8 +52,8 @@ void lt_unused_note_copy(const lt_counted *copy) {
   waiting_copy *added =
       waiting.copies.live < MOST_WAITING ? lt_slab_take(&waiting.copies, sizeof *added) : NULL;
   if (added && lt_btree_put(*tree, end, added)) {
-    *added = (waiting_copy){operation->device, copy->subject, copy->event, copy->serial,
-                            lt_counted_tally(copy)};
+    *added = (waiting_copy){operation->device, copy->subject,          copy->event,
+                            copy->serial,      lt_counted_tally(copy), repeat};
     return;
   }
   if (added) lt_slab_give(&waiting.copies, added, sizeof *added);

@@ -5,7 +5,8 @@
 
 #include "observe/profile/repeats.h"
 
-void lt_unused_note_copy(const lt_counted *copy);
+// `repeat` is the waste that it already counts as, or LT_WASTE_COUNT.
+void lt_unused_note_copy(const lt_counted *copy, lt_waste repeat);
 
 // Counts those that lie wholly within the range as this waste.
 void lt_unused_lose(int device, lt_range range, lt_waste waste);

@@ -6,8 +6,7 @@
 typedef struct {
   const char *list; // the kind of a finding
   const char *name;
-  const lt_code_file *file;
-  uint64_t line;
+  lt_source_place place, through;
   uint64_t construct, ordinal; // where nothing else tells it from others
 } row_key;
 
@@ -28,13 +27,10 @@ static row_key key_of(const lt_digest *digest, const char *list, uint32_t subjec
   const lt_origin *origin = &digest->origins.at[subject];
   uint64_t construct = origin->place.file ? 0
                        : *origin->symbol  ? (uintptr_t)origin->symbol
-                                          : digest->profile->subjects[subject].address;
-  return (row_key){list,
-                   list == of_kernels ? origin->function : origin->variable,
-                   origin->place.file,
-                   origin->place.line,
-                   construct,
-                   origin->ordinal};
+                                          : digest->profile->subjects[subject].call.address;
+  return (row_key){list,          list == of_kernels ? origin->function : origin->variable,
+                   origin->place, origin->through,
+                   construct,     origin->ordinal};
 }
 
 // Adds the subject's work to its row in the list. Null when out of memory.
@@ -67,6 +63,7 @@ static lt_status add_waste(lt_digest *digest, uint32_t subject) {
       row = join_row(digest, &digest->findings, kind = lt_waste_kind(waste), subject);
     if (!row) return lt_out_of_memory();
     add_tally(&row->waste[waste], tally);
+    add_tally(&row->overlap, digest->profile->subjects[subject].overlap[waste]);
     row->weight += tally.ns;
   }
   return LT_OK;
@@ -120,8 +117,9 @@ lt_status lt_digest_make(lt_digest *digest, lt_origins *origins) {
     lt_origin origin;
     LT_TRY(lt_origins_find(origins, profile, digest->origins.at, subject, &origin));
     LT_VECTOR_NEXT(digest->origins) = origin;
-    LT_TRY(add_subject(digest, subject));
   }
+  LT_TRY(lt_origins_leave_wrappers(digest->origins.at, count));
+  for (uint32_t subject = 0; subject < count; subject++) LT_TRY(add_subject(digest, subject));
   rank(&digest->kernels);
   rank(&digest->variables);
   rank(&digest->findings);
@@ -141,5 +139,6 @@ void lt_digest_free(lt_digest *digest) {
   LT_VECTOR_FREE(digest->kernels);
   LT_VECTOR_FREE(digest->variables);
   LT_VECTOR_FREE(digest->findings);
+  LT_VECTOR_FREE(digest->groups);
   lt_dictionary_free(&digest->row_numbers);
 }

@@ -13,10 +13,29 @@ typedef struct {
   uint64_t weight; // the time that it is ranked by
   lt_profile_tally work[LT_WORK_COUNT];
   lt_profile_tally waste[LT_WASTE_COUNT]; // only for a finding, and all of one kind
+  lt_profile_tally overlap;               // the part of that which is another finding's too
+  size_t next_in_group;                   // an index into the findings; 0 for none
 } lt_row;
 
 // The heaviest first.
 typedef LT_VECTOR(lt_row) lt_rows_by_weight;
+
+// Between a host and a GPU.
+typedef struct {
+  double latency_us, gigabytes_per_second;
+} lt_link;
+
+typedef struct {
+  uint64_t ns, estimated_ns; // as measured, and on a GPU
+} lt_saving;
+
+// The findings of one variable that one change mends.
+typedef struct {
+  size_t first, last; // indices into the findings, which are linked from the heaviest on
+  size_t lead;        // the one whose fix serves for all
+  lt_saving saving;   // of which no other group counts any
+  bool matters;
+} lt_group;
 
 // The whole command's.
 typedef struct {
@@ -35,6 +54,11 @@ typedef struct {
   LT_VECTOR(int) devices;       // that it used
   lt_rows_by_weight kernels, variables, findings;
   lt_dictionary row_numbers;
+
+  // From groups.h.
+  LT_VECTOR(lt_group) groups; // those that matter first
+  lt_saving saving;           // of them all
+  const lt_link *link;        // null if there are no estimates, as the run was on a GPU
 } lt_digest;
 
 // The digest starts zeroed, but for its profile and its run.

@@ -27,27 +27,151 @@ static bool has_line_table(lt_bytes file) {
                      lt_elf_bytes_of(&elf, ".gnu_debuglink").size);
 }
 
-// Starting a symbolizer takes longer than all the rest of a report.
-static bool may_have_lines(lt_origins *origins, const char *path) {
-  struct {
-    bool was_examined, has_lines;
-  } *known = lt_dictionary_at(&origins->objects, path, strlen(path), sizeof *known);
-  if (known && !known->was_examined) {
+typedef struct {
+  bool has_lines;
+  lt_code_object code;
+} known_object;
+
+// Null unless it has lines: starting a symbolizer takes longer than all the rest of a report.
+static lt_code_object *object_of(lt_origins *origins, const lt_profile *profile,
+                                 lt_profile_call call) {
+  const char *path = lt_dictionary_keep(&origins->texts, lt_origins_text(profile, call.object));
+  known_object *known = path && *path == '/' && call.address <= INT64_MAX
+                            ? lt_dictionary_at(&origins->objects, path, strlen(path), sizeof *known)
+                            : NULL;
+  if (known && !known->code.path) {
     lt_mapped_file file = {0};
     lt_status_free(lt_file_map(path, &file));
-    known->was_examined = true;
-    known->has_lines = has_line_table(file.bytes);
+    *known = (known_object){has_line_table(file.bytes), {.path = path}};
     lt_file_unmap(&file);
   }
-  return known && known->has_lines;
+  return known && known->has_lines ? &known->code : NULL;
 }
 
 static lt_status locate_call(lt_origins *origins, const lt_profile *profile,
                              const lt_profile_subject *subject, lt_source_place *place) {
-  const char *object;
-  LT_TRY(keep(origins, lt_origins_text(profile, subject->object), &object));
-  if (*object != '/' || !may_have_lines(origins, object)) return LT_OK;
-  return lt_locator_find(&origins->locator, 0, object, subject->address, place);
+  const lt_code_object *object = object_of(origins, profile, subject->call);
+  return object ? lt_locator_find(&origins->locator, 0, object->path, subject->call.address, place)
+                : LT_OK;
+}
+
+static bool is_header(const char *path) { return lt_profile_is_header(path, strlen(path)); }
+
+static bool is_known_library(const char *path) {
+  static const char *const marks[] = {"/Kokkos_", "/RAJA/", "/camp/", "/chai/", "/umpire/"};
+  for (size_t i = 0; i < LT_COUNT_OF(marks); i++)
+    if (strstr(path, marks[i]) && (i == 0 || is_header(path))) return true;
+  return lt_sources_is_system(path);
+}
+
+// What lies beyond it only waited for the task or started the team.
+static bool is_openmp_runtime(const char *path) {
+  return strstr(path, "/libomp") || strstr(path, "/libiomp") || strstr(path, "/libgomp");
+}
+
+enum { MOST_FRAMES = 64 };
+
+typedef struct {
+  size_t count;
+  lt_source_place at[MOST_FRAMES]; // innermost first, and none of a known library
+  bool ends_in_source;             // which is no header
+} user_frames;
+
+static lt_status list_frames(lt_origins *origins, const lt_profile *profile,
+                             const lt_profile_subject *subject, user_frames *frames) {
+  if (!lt_fits(subject->first_caller, subject->caller_count, LT_PROFILE_MOST_CALLS)) return LT_OK;
+  for (uint32_t i = 0; i < LT_MIN(subject->caller_count, MOST_FRAMES); i++) {
+    lt_profile_call call = profile->calls[subject->first_caller + i];
+    if (is_openmp_runtime(lt_origins_text(profile, call.object))) break;
+    lt_code_object *object = object_of(origins, profile, call);
+    if (!object) continue;
+    lt_symbolizer_ask(&origins->locator.symbolizer, object, call.address, &origins->chain);
+    LT_FOR_EACH(const lt_inline_frame, frame, origins->chain.frames) {
+      if (!*frame->file || is_known_library(frame->file)) continue;
+      // The optimizer has made one call of several, and the next line out is the best there is.
+      if (!frame->line) continue;
+      lt_source_place *place = &frames->at[frames->count++];
+      place->line = frame->line;
+      LT_TRY(lt_sources_add_from_frame(&origins->locator.sources, frame->file, &place->file));
+      frames->ends_in_source = !is_header(frame->file);
+      if (frames->ends_in_source || frames->count == MOST_FRAMES) return LT_OK;
+    }
+  }
+  return LT_OK;
+}
+
+// The length of the folder that both lie under.
+static size_t shared_folder(const lt_code_file *one, const lt_code_file *other) {
+  size_t length = 0;
+  for (size_t at = 0; one->absolute[at] && one->absolute[at] == other->absolute[at]; at++)
+    if (one->absolute[at] == '/') length = at + 1;
+  return length;
+}
+
+// Of a library that is not known, the headers are those that lie beside the construct's, or nearer
+// to it than the user's source file does.
+static lt_source_place first_of_user(const user_frames *frames, const lt_code_file *construct) {
+  if (!frames->count) return (lt_source_place){0};
+  if (is_known_library(construct->absolute)) return frames->at[0];
+  if (!frames->ends_in_source) return (lt_source_place){0};
+  const lt_code_file *wrapper = frames->at[0].file;
+  const lt_source_place *frame = frames->at, *source = &frames->at[frames->count - 1];
+  for (; frame < source; frame++) {
+    size_t shared = shared_folder(frame->file, wrapper);
+    bool is_beside = shared == lt_path_folder_length(frame->file->absolute) &&
+                     shared == lt_path_folder_length(wrapper->absolute);
+    if (!is_beside && shared <= shared_folder(source->file, wrapper)) break;
+  }
+  return *frame;
+}
+
+static lt_status find_caller(lt_origins *origins, const lt_profile *profile,
+                             const lt_profile_subject *subject, lt_origin *origin) {
+  const lt_code_file *file = origin->place.file;
+  if (!file || !(is_header(file->absolute) || is_known_library(file->absolute))) return LT_OK;
+  user_frames frames = {0};
+  LT_TRY(list_frames(origins, profile, subject, &frames));
+  origin->caller = first_of_user(&frames, file);
+  return LT_OK;
+}
+
+static bool is_same_place(lt_source_place one, lt_source_place other) {
+  return one.file == other.file && one.line == other.line;
+}
+
+static bool is_instance_for_lambda(const char *function) {
+  const char *arguments = strchr(function, '<');
+  return arguments && (strstr(arguments, "lambda") || strstr(arguments, "$_"));
+}
+
+// A construct in a header of the user's own keeps its line, unless it serves several others.
+lt_status lt_origins_leave_wrappers(lt_origin *all, size_t count) {
+  struct {
+    lt_source_place caller;
+    bool is_wrapper;
+  } *known;
+  lt_dictionary constructs = {0};
+  lt_status status = LT_OK;
+  for (lt_origin *each = all; each < all + count; each++) {
+    if (!each->caller.file) continue;
+    known = lt_dictionary_at(&constructs, &each->place, sizeof each->place, sizeof *known);
+    if (!known) {
+      status = lt_out_of_memory();
+      break;
+    }
+    known->is_wrapper |= (known->caller.file && !is_same_place(known->caller, each->caller)) ||
+                         is_instance_for_lambda(each->function) ||
+                         is_known_library(each->place.file->absolute);
+    known->caller = each->caller;
+  }
+  for (lt_origin *each = all; each < all + count && !status; each++) {
+    known = lt_dictionary_find(&constructs, &each->place, sizeof each->place);
+    if (!each->caller.file || !known || !known->is_wrapper) continue;
+    each->through = each->place;
+    each->place = each->caller;
+  }
+  lt_dictionary_free(&constructs);
+  return status;
 }
 
 // A kernel's symbol has its function and its line, even without -g.
@@ -95,7 +219,8 @@ static lt_status find_construct(lt_origins *origins, const lt_profile *profile,
   origin->item = origin->variable;
   LT_TRY(keep(origins, lt_origins_text(profile, subject->kernel), &origin->symbol));
   LT_TRY(describe_kernel(origins, origin));
-  return locate_construct(origins, profile, subject, origin);
+  LT_TRY(locate_construct(origins, profile, subject, origin));
+  return find_caller(origins, profile, subject, origin);
 }
 
 // Memory from omp_target_alloc has no name, but the line that allocated it often gives one.
@@ -111,6 +236,20 @@ static lt_status name_variable(lt_origins *origins, const char *name, lt_source_
   return keep(origins, lt_source_variable(name).text, &origin->variable);
 }
 
+static lt_status name_parameter(lt_origins *origins, const lt_profile *profile,
+                                const lt_profile_subject *subject, lt_origin *origin) {
+  const char *parameters = lt_origins_text(profile, subject->parameters), *name = "";
+  const lt_code_object *object = *parameters ? object_of(origins, profile, subject->call) : NULL;
+  if (object)
+    LT_TRY(lt_fortran_names_find(&origins->fortran, origins->locator.symbolizer.environment,
+                                 (lt_fortran_kernel){object->path, origin->symbol, parameters},
+                                 subject->ordinal, &name));
+  LT_TRY(keep(origins, name, &origin->variable));
+  origin->item = origin->variable;
+  if (*name) origin->ordinal = 0;
+  return LT_OK;
+}
+
 lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const lt_origin *earlier,
                           uint32_t index, lt_origin *origin) {
   lt_profile_subject subject = profile->subjects[index];
@@ -118,6 +257,8 @@ lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const 
   *origin = earlier[subject.construct];
   origin->item_flags = subject.item_flags;
   origin->ordinal = subject.ordinal;
+  if (subject.parameters && subject.ordinal)
+    return name_parameter(origins, profile, &subject, origin);
   bool has_allocation = subject.allocation && subject.allocation < index;
   return name_variable(origins, lt_origins_text(profile, subject.name),
                        has_allocation ? earlier[subject.allocation].place : origin->place, origin);
@@ -125,6 +266,8 @@ lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const 
 
 void lt_origins_free(lt_origins *origins) {
   lt_locator_free(&origins->locator);
+  lt_inline_chain_free(&origins->chain);
+  lt_fortran_names_free(&origins->fortran);
   lt_dictionary_free(&origins->texts);
   lt_dictionary_free(&origins->objects);
 }

@@ -3,12 +3,16 @@
 #define LIGHTER_TOOLS_PROFILE_ORIGIN_H
 
 #include "../source/locator.h"
+#include "fortran_names.h"
 #include "observe/profile/format.h"
 
 // Texts are empty where they are not known, and equal texts have equal addresses.
 typedef struct {
   lt_source_place place;
-  bool is_at_declaration;        // of a variable, which is all that flang tells without -g
+  lt_source_place
+      through;            // the construct's own line, where `place` is that of its wrapper's caller
+  lt_source_place caller; // the user's line that led to it, if it lies in a header
+  bool is_at_declaration; // of a variable, which is all that flang tells without -g
   const char *variable, *item;   // "a" and "a[0:n]"
   const char *symbol, *function; // of a target construct
   lt_place_kind construct;
@@ -20,6 +24,8 @@ typedef struct {
 typedef struct {
   lt_locator locator;
   lt_dictionary texts, objects;
+  lt_inline_chain chain;
+  lt_fortran_names fortran;
   bool wants_source_text; // so that a file's folder is worth a symbolizer's time
 } lt_origins;
 
@@ -29,6 +35,9 @@ const char *lt_origins_text(const lt_profile *profile, lt_profile_text text);
 // `earlier` has the origins of the subjects before this one.
 LT_MUST_USE lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile,
                                       const lt_origin *earlier, uint32_t index, lt_origin *origin);
+
+// Once all of a process's origins are found, moves those in wrappers to the lines that called them.
+LT_MUST_USE lt_status lt_origins_leave_wrappers(lt_origin *all, size_t count);
 
 void lt_origins_free(lt_origins *origins);
 

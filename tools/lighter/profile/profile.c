@@ -7,8 +7,10 @@
 #include "../options.h"
 #include "../terminal.h"
 #include "base/clock.h"
+#include "base/parse.h"
 #include "base/settings.h"
 #include "files.h"
+#include "groups.h"
 #include "recordings.h"
 #include "reports.h"
 
@@ -17,6 +19,8 @@
 
 typedef struct {
   char **command;
+  uint64_t top; // 0 unless it was given
+  lt_link link;
   lt_profile_files files;
   lt_recordings recordings;
   lt_origins origins;
@@ -30,6 +34,35 @@ static const lt_syntax syntax = {
     "time and which lines wasted it. Exits as the program did. Build the program with -g to\n"
     "get source lines. Child processes and MPI ranks each get files of their own.",
     .operands = LT_TAKES_PROGRAM};
+
+// Leaves the value alone if the option was not given.
+static lt_status read_number(const lt_options *given, lt_option option, const char *unit,
+                             double least, double *value) {
+  enum { MOST = 1000000 };
+  const char *text = given->values[option];
+  if (!text) return LT_OK;
+  char *end;
+  double number = strtod(text, &end);
+  if (end == text || *end || !(number >= least && number <= MOST))
+    return lt_fail("%s: '%s' is not a number of %s from %g to %d", lt_option_flag(option), text,
+                   unit, least, MOST);
+  *value = number;
+  return LT_OK;
+}
+
+static lt_status read_options(const lt_options *given, profiling *run) {
+  const char *top = given->values[LT_OPTION_PROFILE_TOP];
+  run->command = given->operands;
+  if (!*run->command) return lt_fail("no program was given");
+  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
+    run->files.asked[form] = given->values[lt_form_option(form)];
+  if (top && (!lt_parse_count(top, &run->top) || !run->top))
+    return lt_fail("--top: '%s' is not a whole number from 1 on", top);
+  run->link = (lt_link){.latency_us = 10, .gigabytes_per_second = 25}; // PCIe 4.0 x16
+  LT_TRY(read_number(given, LT_OPTION_PROFILE_LATENCY, "microseconds", 0, &run->link.latency_us));
+  return read_number(given, LT_OPTION_PROFILE_BANDWIDTH, "GB/s", 0.001,
+                     &run->link.gigabytes_per_second);
+}
 
 // All that can be refused is refused here, before the program has spent any time.
 static lt_status prepare(profiling *run) {
@@ -61,6 +94,7 @@ static lt_status gather(profiling *run, lt_run whole) {
     lt_digest *digest = &LT_VECTOR_NEXT(run->digests);
     *digest = (lt_digest){.profile = *profile, .run = whole};
     LT_TRY(lt_digest_make(digest, &run->origins));
+    LT_TRY(lt_groups_make(digest, &run->link));
   }
   return LT_OK;
 }
@@ -69,7 +103,9 @@ static lt_status gather(profiling *run, lt_run whole) {
 static void write_text(const profiling *run) {
   static char buffer[4 * BUFSIZ];
   setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-  lt_profile_write_text(stderr, run->digests.at, run->digests.count);
+  lt_profile_write_text(stderr, run->digests.at, run->digests.count, run->top);
+  if (run->origins.fortran.lacks_tool)
+    fputs("Install llvm-dwarfdump to get the names of implicitly mapped variables.\n", stderr);
   if (lt_symbolizer_trouble(&run->origins.locator.symbolizer))
     fputs("Some lines are unknown for want of a working llvm-symbolizer or addr2line.\n", stderr);
   lt_profile_files_list(stderr, &run->files);
@@ -95,12 +131,9 @@ static int run_and_report(profiling *run) {
 
 static int carry_out(char **arguments, profiling *run) {
   lt_options given = lt_options_read(&syntax, arguments);
-  run->command = given.operands;
-  if (!*run->command)
-    return W_EXITCODE(lt_command_misused("profile", lt_fail("no program was given")), 0);
-  for (lt_form form = 0; form < LT_FORM_COUNT; form++)
-    run->files.asked[form] = given.values[lt_form_option(form)];
-  lt_status status = prepare(run);
+  lt_status status = read_options(&given, run);
+  if (status) return W_EXITCODE(lt_command_misused("profile", status), 0);
+  status = prepare(run);
   if (status) return W_EXITCODE(lt_terminal_fail(status), 0);
   return run_and_report(run);
 }

@@ -1,3 +1,4 @@
+#include "groups.h"
 #include "reports.h"
 #include "waste.h"
 
@@ -22,10 +23,14 @@ static json_t *data_work_of(const lt_profile_tally work[LT_WORK_COUNT]) {
                         {"allocations", tally_of(work[LT_WORK_ALLOCATE])});
 }
 
+static json_t *line_of(lt_source_place place) {
+  return LT_JSON_OBJECT({"file", lt_json_text(lt_place_file_name(place))},
+                        {"line", lt_json_count(place.line)});
+}
+
 static json_t *place_of(const lt_origin *origin) {
-  return LT_JSON_OBJECT({"file", lt_json_text(lt_place_file_name(origin->place))},
-                        {"line", lt_json_count(origin->place.line)},
-                        {"device", unless_negative(origin->device)});
+  return LT_JSON_OBJECT({NULL, line_of(origin->place)}, {"device", unless_negative(origin->device)},
+                        {"through", origin->through.file ? line_of(origin->through) : json_null()});
 }
 
 static json_t *kernel_of(const lt_row *kernel) {
@@ -54,6 +59,29 @@ static json_t *finding_of(const lt_row *finding) {
       {"saved_ns", lt_json_count(waste.ns)}, {"fix", lt_json_text(lt_waste_fix(finding))});
 }
 
+static json_t *saving_of(const lt_digest *digest, lt_saving saving) {
+  return LT_JSON_OBJECT(
+      {"saved_ns", lt_json_count(saving.ns)},
+      {"estimated_gpu_ns", digest->link ? lt_json_count(saving.estimated_ns) : json_null()});
+}
+
+static json_t *group_of(const lt_digest *digest, const lt_group *group) {
+  const lt_row *lead = &digest->findings.at[group->lead];
+  json_t *findings = json_array();
+  LT_FOR_EACH_FINDING(finding, digest, group)
+  findings = lt_json_append(findings, lt_json_count((size_t)(finding - digest->findings.at)));
+  return LT_JSON_OBJECT({NULL, name_of(&lead->origin)}, {"fix", lt_json_text(lt_waste_fix(lead))},
+                        {"findings", findings}, {NULL, saving_of(digest, group->saving)},
+                        {"matters", json_boolean(group->matters)});
+}
+
+static json_t *link_of(const lt_link *link) {
+  if (!link) return json_null();
+  return LT_JSON_OBJECT(
+      {"latency_ns", lt_json_count((uint64_t)(link->latency_us * 1e3 + 0.5))},
+      {"bytes_per_second", lt_json_count((uint64_t)(link->gigabytes_per_second * 1e9 + 0.5))});
+}
+
 static json_t *totals_of(const lt_digest *digest) {
   const lt_profile *profile = digest->profile;
   return LT_JSON_OBJECT({"run_ns", lt_json_count(digest->run.ns)},
@@ -64,7 +92,8 @@ static json_t *totals_of(const lt_digest *digest) {
                         {NULL, data_work_of(digest->totals)},
                         {"frees", tally_of(digest->totals[LT_WORK_FREE])},
                         {"hashed_bytes", lt_json_count(profile->hashed_bytes)},
-                        {"hashing_ns", lt_json_count(profile->hashing_ns)});
+                        {"hashing_ns", lt_json_count(profile->hashing_ns)},
+                        {NULL, saving_of(digest, digest->saving)});
 }
 
 static json_t *device_of(const lt_profile *profile, int number) {
@@ -105,6 +134,11 @@ void lt_profile_put_members(lt_json_writer *json, const lt_digest *digest) {
   put_rows(json, "kernels", &digest->kernels, kernel_of);
   put_rows(json, "variables", &digest->variables, variable_of);
   put_rows(json, "findings", &digest->findings, finding_of);
+  lt_json_open(json, "groups", "[");
+  LT_FOR_EACH(const lt_group, group, digest->groups)
+    lt_json_put(json, NULL, group_of(digest, group));
+  lt_json_close(json, "]");
+  lt_json_put(json, "gpu_link", link_of(digest->link));
 }
 
 lt_status lt_profile_write_json(FILE *out, const lt_digest *digest) {

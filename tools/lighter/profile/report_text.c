@@ -1,5 +1,6 @@
 #include "base/source.h"
 #include "cell.h"
+#include "groups.h"
 #include "reports.h"
 #include "waste.h"
 
@@ -7,7 +8,7 @@
 #include <limits.h>
 #include <sys/wait.h>
 
-enum { TOP_KERNELS = 3, TOP_VARIABLES = 4, TOP_FINDINGS = 5 };
+enum { TOP_KERNELS = 3, TOP_VARIABLES = 4, TOP_GROUPS = 5 };
 enum { MOST_SCREENS = 4, MOST_BRIEF_LINES = 8 };
 enum { NAME_WIDTH = 20, PLACE_WIDTH = 26, FUNCTION_WIDTH = 38, PROGRAM_WIDTH = 28 };
 
@@ -121,12 +122,12 @@ static void print_variable(FILE *out, const lt_row *variable) {
           lt_cell_time(variable->weight).text);
 }
 
-static void print_finding(FILE *out, const lt_row *finding) {
-  const char *kind = lt_waste_kind(lt_waste_foremost(finding));
-  lt_profile_tally waste = lt_row_waste(finding);
-  print_item(out, &finding->origin);
-  fprintf(out, "%-19s %9s %9s %9s\n    fix: %s\n", kind, lt_cell_count(waste.count).text,
-          lt_cell_bytes(waste.bytes).text, lt_cell_time(waste.ns).text, lt_waste_fix(finding));
+static void print_heading(FILE *out, const char *title, const char *columns, size_t shown,
+                          size_t count) {
+  enum { WIDTH = 99 };
+  int used = fprintf(out, "\n%s", title) - 1;
+  if (count > shown) used += fprintf(out, " (top %zu of %zu)", shown, count);
+  fprintf(out, "%*s\n", WIDTH - used, columns);
 }
 
 typedef struct {
@@ -136,13 +137,92 @@ typedef struct {
 } table;
 
 static void print_table(FILE *out, const lt_rows_by_weight *rows, table form) {
-  enum { WIDTH = 99 };
   if (!rows->count) return;
-  fputc('\n', out);
-  int used = fprintf(out, "%s", form.title);
-  if (rows->count > form.most) used += fprintf(out, " (top %zu of %zu)", form.most, rows->count);
-  fprintf(out, "%*s\n", WIDTH - used, form.columns);
+  print_heading(out, form.title, form.columns, form.most, rows->count);
   for (size_t i = 0; i < LT_MIN(rows->count, form.most); i++) form.print_row(out, &rows->at[i]);
+}
+
+static lt_cell share_of_run(const lt_digest *digest, uint64_t ns) {
+  double percent = 100.0 * (double)ns / (double)LT_MAX(digest->run.ns, 1);
+  lt_cell cell = {"<0.1%"};
+  if (percent >= 0.1) snprintf(cell.text, sizeof cell.text, "%.*f%%", percent < 9.95, percent);
+  return cell;
+}
+
+static bool has_other_lines(const lt_digest *digest, const lt_group *group) {
+  lt_source_place place = digest->findings.at[group->lead].origin.place;
+  LT_FOR_EACH_FINDING(finding, digest, group)
+  if (finding->origin.place.file != place.file || finding->origin.place.line != place.line)
+    return true;
+  return false;
+}
+
+static void print_kinds(FILE *out, const lt_digest *digest, const lt_group *group) {
+  const char *separator = "    ";
+  for (lt_waste first = 0, end; first < LT_WASTE_COUNT; first = end) {
+    for (end = first; end < LT_WASTE_COUNT && lt_waste_kind(end) == lt_waste_kind(first);) end++;
+    lt_profile_tally sum = {0};
+    LT_FOR_EACH_FINDING(finding, digest, group)
+    sum = lt_tally_sum((lt_profile_tally[]){sum, lt_tally_sum(finding->waste + first, end - first)},
+                       2);
+    if (!sum.count) continue;
+    fprintf(out, "%s%s %s", separator, lt_waste_kind(first), lt_cell_count(sum.count).text);
+    if (first != LT_WASTE_REPEATED_ALLOCATION) fprintf(out, " (%s)", lt_cell_bytes(sum.bytes).text);
+    separator = ", ";
+  }
+  fputc('\n', out);
+}
+
+static void print_group(FILE *out, const lt_digest *digest, const lt_group *group) {
+  const lt_row *lead = &digest->findings.at[group->lead];
+  print_item(out, &lead->origin);
+  fprintf(out, "%-*s%9s %7s", digest->link ? 18 : 32,
+          has_other_lines(digest, group) ? "and other lines" : "",
+          lt_cell_time(group->saving.ns).text, share_of_run(digest, group->saving.ns).text);
+  if (digest->link) fprintf(out, " %13s", lt_cell_time(group->saving.estimated_ns).text);
+  fputc('\n', out);
+  print_kinds(out, digest, group);
+  fprintf(out, "    fix: %s\n", lt_waste_fix(lead));
+}
+
+static void print_groups(FILE *out, const lt_digest *digest, const char *title,
+                         const lt_group *groups, size_t shown, size_t count) {
+  if (!shown) return;
+  print_heading(out, title, digest->link ? "saves  of run  GPU estimate" : "saves  of run", shown,
+                count);
+  for (size_t i = 0; i < shown; i++) print_group(out, digest, &groups[i]);
+}
+
+static void print_verdict(FILE *out, const lt_digest *digest) {
+  fprintf(out, "\n%s would save %s, %s of the run.\n",
+          digest->groups.at->matters ? "Mending all the waste"
+                                     : "Nothing is worth mending: all the waste together",
+          lt_cell_time(digest->saving.ns).text, share_of_run(digest, digest->saving.ns).text);
+  if (digest->link)
+    fprintf(out, "On a GPU it would save an estimated %s, at %g us a copy and %g GB/s.\n",
+            lt_cell_time(digest->saving.estimated_ns).text, digest->link->latency_us,
+            digest->link->gigabytes_per_second);
+}
+
+// A short run is likely to be a trial, whose small waste may grow with its input.
+static void print_waste(FILE *out, const lt_digest *digest, size_t top) {
+  enum { SHORT_RUN_NS = 1000000000 };
+  const lt_group *groups = digest->groups.at;
+  size_t count = digest->groups.count, major = 0, most = top ? top : TOP_GROUPS;
+  if (!count) {
+    fputs("\nNo waste was found.\n", out);
+    return;
+  }
+  while (major < count && groups[major].matters) major++;
+  size_t shown = LT_MIN(top || digest->run.ns < SHORT_RUN_NS ? count : major, most);
+  print_verdict(out, digest);
+  print_groups(out, digest, "Worth mending", groups, LT_MIN(shown, major), major);
+  if (shown > major)
+    print_groups(out, digest, "Too small to matter in this run", groups + major, shown - major,
+                 count - major);
+  else if (count > major)
+    fprintf(out, "%zu fix%s too small to matter; --top %zu lists all.\n", count - major,
+            count - major == 1 ? " is" : "es are", count);
 }
 
 static void print_notes(FILE *out, const lt_digest *digest) {
@@ -160,16 +240,15 @@ static void print_notes(FILE *out, const lt_digest *digest) {
     fputs("Build with -g or -gline-tables-only to get source lines and variables' names.\n", out);
 }
 
-static void print_screen(FILE *out, const lt_digest *digest) {
+static void print_screen(FILE *out, const lt_digest *digest, size_t top) {
   print_totals(out, digest);
-  print_table(out, &digest->kernels,
-              (table){"Kernels", "launches      each      time", TOP_KERNELS, print_kernel});
+  print_table(
+      out, &digest->kernels,
+      (table){"Kernels", "launches      each      time", top ? top : TOP_KERNELS, print_kernel});
   print_table(out, &digest->variables,
-              (table){"Variables", "bandwidth      copies     bytes      time", TOP_VARIABLES,
-                      print_variable});
-  print_table(out, &digest->findings,
-              (table){"Waste", "count     bytes     saves", TOP_FINDINGS, print_finding});
-  if (!digest->findings.count) fputs("\nNo waste was found.\n", out);
+              (table){"Variables", "bandwidth      copies     bytes      time",
+                      top ? top : TOP_VARIABLES, print_variable});
+  print_waste(out, digest, top);
   print_notes(out, digest);
 }
 
@@ -182,14 +261,14 @@ static void print_brief_line(FILE *out, const lt_digest *digest) {
           digest->findings.count == 1 ? "" : "s");
 }
 
-static void print_many(FILE *out, const lt_digest *digests, size_t count) {
+static void print_many(FILE *out, const lt_digest *digests, size_t count, size_t top) {
   const lt_digest *busiest = digests;
   size_t unfinished = 0;
   for (const lt_digest *each = digests; each < digests + count; each++) {
     if (each->totals[LT_WORK_CONSTRUCT].ns > busiest->totals[LT_WORK_CONSTRUCT].ns) busiest = each;
     unfinished += !each->profile->has_finished;
   }
-  print_screen(out, busiest);
+  print_screen(out, busiest, top);
   fprintf(out, "\nThat was the busiest of %zu processes", count);
   if (unfinished) fprintf(out, ", of which %zu did not finish", unfinished);
   fputs(". The others:\n", out);
@@ -200,16 +279,16 @@ static void print_many(FILE *out, const lt_digest *digests, size_t count) {
     fprintf(out, "  and %zu more; --json writes a file for each\n", shown - MOST_BRIEF_LINES);
 }
 
-void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count) {
+void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count, size_t top) {
   int outcome = digests->run.outcome;
   if (!digests->profile->process) {
     fputs("lighter profile: nothing was offloaded\n", out);
   } else if (count > MOST_SCREENS) {
-    print_many(out, digests, count);
+    print_many(out, digests, count, top);
   } else {
     for (size_t i = 0; i < count; i++) {
       if (i) fputc('\n', out);
-      print_screen(out, &digests[i]);
+      print_screen(out, &digests[i], top);
     }
   }
   if (WIFSIGNALED(outcome))

@@ -5,8 +5,9 @@
 #include "../json_writer.h"
 #include "digest.h"
 
-// A screen for each process, or for the busiest of many.
-void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count);
+// A screen for each process, or for the busiest of many. `top` is the most rows of a table, or 0 to
+// leave that open.
+void lt_profile_write_text(FILE *out, const lt_digest *digests, size_t count, size_t top);
 
 LT_MUST_USE lt_status lt_profile_write_json(FILE *out, const lt_digest *digest);
 LT_MUST_USE lt_status lt_profile_write_page(FILE *out, const lt_digest *digest);

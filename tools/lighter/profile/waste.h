@@ -16,4 +16,7 @@ const char *lt_waste_direction(const lt_row *finding);
 // At most 90 characters.
 const char *lt_waste_fix(const lt_row *finding);
 
+// Has the same address for findings that one change mends, if they are about one variable.
+const char *lt_waste_remedy(const lt_row *finding);
+
 #endif
