@@ -72,6 +72,27 @@ static lt_status add_waste(lt_digest *digest, uint32_t subject) {
   return LT_OK;
 }
 
+// The mean, which holds even where the events that tell each size were dropped.
+static uint64_t mean_size(const lt_profile_tally work[LT_WORK_COUNT]) {
+  lt_profile_tally tally =
+      work[LT_WORK_ALLOCATE].count ? work[LT_WORK_ALLOCATE] : lt_work_transfers(work);
+  return tally.count ? tally.bytes / tally.count : 0;
+}
+
+// Before the rows are ranked.
+static void find_largest_sizes(lt_digest *digest) {
+  uint32_t count = digest->profile->event_count;
+  for (size_t i = 0; i < LT_MIN(count, LT_PROFILE_MOST_EVENTS); i++) {
+    lt_profile_event event = digest->profile->events[i];
+    if (!event.bytes || event.kind >= LT_WORK_FREE || event.subject >= digest->origins.count)
+      continue;
+    row_key key = key_of(digest, of_variables, event.subject);
+    const size_t *ordinal = lt_dictionary_find(&digest->row_numbers, &key, sizeof key);
+    lt_row *variable = ordinal ? &digest->variables.at[*ordinal - 1] : NULL;
+    if (variable) variable->size = LT_MAX(variable->size, event.bytes);
+  }
+}
+
 static lt_status add_subject(lt_digest *digest, uint32_t subject) {
   const lt_profile_tally *work = digest->profile->subjects[subject].work;
   for (size_t i = 0; i < LT_WORK_COUNT; i++) add_tally(&digest->totals[i], work[i]);
@@ -85,6 +106,7 @@ static lt_status add_subject(lt_digest *digest, uint32_t subject) {
     lt_row *variable = join_row(digest, &digest->variables, of_variables, subject);
     if (!variable) return lt_out_of_memory();
     variable->weight += transfers.ns + work[LT_WORK_ALLOCATE].ns;
+    variable->size = LT_MAX(variable->size, mean_size(work));
   }
   return add_waste(digest, subject);
 }
@@ -122,6 +144,7 @@ lt_status lt_digest_make(lt_digest *digest, lt_origins *origins) {
     LT_VECTOR_NEXT(digest->origins) = origin;
     LT_TRY(add_subject(digest, subject));
   }
+  find_largest_sizes(digest);
   rank(&digest->kernels);
   rank(&digest->variables);
   rank(&digest->findings);

@@ -11,6 +11,7 @@ typedef struct {
   lt_origin origin;
   size_t number;   // in the order of their first appearance
   uint64_t weight; // the time that it is ranked by
+  uint64_t size;   // only for a variable: the most that was allocated or copied at once
   lt_profile_tally work[LT_WORK_COUNT];
   lt_profile_tally waste[LT_WASTE_COUNT]; // only for a finding, and all of one kind
 } lt_row;

@@ -42,7 +42,9 @@ static json_t *name_of(const lt_origin *origin) {
 }
 
 static json_t *variable_of(const lt_row *variable) {
-  return lt_json_merge(name_of(&variable->origin), data_work_of(variable->work));
+  return LT_JSON_OBJECT({NULL, name_of(&variable->origin)},
+                        {"size_bytes", lt_json_count(variable->size)},
+                        {NULL, data_work_of(variable->work)});
 }
 
 static json_t *finding_of(const lt_row *finding) {
