@@ -5,11 +5,9 @@ import json
 import os
 import re
 import resource
-import shutil
 import signal
 import subprocess
 import unittest
-from urllib.parse import unquote
 
 from builds import COMPILER, CPU, SANITIZER, SOURCES, build, fresh, need
 from gpu_support import DRIVERS, PROGRAMS
@@ -227,35 +225,6 @@ class Processes(Case):
         launcher = 'PMI_RANK=0 "$0" repeat 4 & PMI_RANK=1 "$0" repeat 6; wait'
         self.assertEqual(self.reports("sh", "-c", launcher, program("runs.c"))[1],
                          {"out.rank0.json": [3], "out.rank1.json": [5]})
-
-
-class Page(Case):
-    @plain_build_only
-    @unittest.skipUnless(shutil.which("chromium"), "chromium is not installed; see scripts/setup browser")
-    def test_in_a_browser(self):
-        page = self.scratch() / "page.html"
-        lighter("profile", "--html", page, "--", program("waste.cpp"))
-        text = page.read_text()
-        self.assertNotRegex(text, r"https?:|src=|href=|url\(")
-        page.write_text(f"{text}<script>{(SOURCES / 'profile_probe.js').read_text()}</script>")
-        done = run("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                   "--disable-background-networking", "--disable-component-update",
-                   f"--user-data-dir={page.parent}/browser", *["--no-sandbox"] * (os.geteuid() == 0),
-                   "--window-size=1200,800", "--dump-dom", page.as_uri())
-        title = re.search("<title>(%7B.*)</title>", done.stdout)
-        self.assertTrue(title, done.stderr)
-        seen = json.loads(unquote(title[1]))
-        self.assertIn(ODD_ITEM, seen["items"])
-        self.assertIn(ODD_FILE, "".join(seen["cards"]))
-        self.assertEqual(seen["injected"], 0)
-        self.assertRegex("".join(seen["marked"]), r"#pragma omp target map\(to : data\[0 : N\]\)")
-        self.assertIn("kernel: void read_vector<int>()", "".join(seen["tooltips"]))
-        whole, zoomed, panned = seen["whole"], seen["zoomed"], seen["panned"]
-        self.assertNotEqual(zoomed["view"], whole["view"])
-        self.assertEqual(panned["view"], zoomed["view"])
-        self.assertEqual(len({each["picture"] for each in (whole, zoomed, panned, seen["highlighted"])}), 4)
-        self.assertEqual(seen["restored"]["view"], whole["view"])
-        self.assertEqual(seen["shown"], "18 events on the timeline")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ static json_t *subject_of(const lt_digest *digest, uint32_t subject) {
     if (number != SIZE_MAX)
       findings = lt_json_append(findings, json_pack("[i, o]", 1 << waste, lt_json_count(number)));
   }
-  return LT_JSON_OBJECT({"construct", json_integer(origin->construct)},
+  return LT_JSON_OBJECT({"kind", json_integer(origin->construct)},
+                        {"construct", lt_json_count(digest->profile->subjects[subject].construct)},
                         {"line", lt_json_count(origin->place.line)},
                         {"file", lt_json_text(lt_place_file_name(origin->place))},
                         {"item", lt_json_text(origin->item)},
@@ -41,6 +42,10 @@ static json_t *subject_of(const lt_digest *digest, uint32_t subject) {
 static void put_events(lt_json_writer *json, const lt_digest *digest) {
   const lt_profile *profile = digest->profile;
   uint32_t count = profile->event_count;
+  if (count >= LT_PROFILE_FIRST_EVENTS) // no event before this time was dropped
+    lt_json_put(
+        json, "complete_ns",
+        lt_json_count(profile->events[LT_PROFILE_FIRST_EVENTS - 1].end_ns - profile->start_ns));
   lt_json_open(json, "events", "[");
   for (size_t i = 0; i < LT_MIN(count, LT_PROFILE_MOST_EVENTS); i++) {
     lt_profile_event event = profile->events[i];

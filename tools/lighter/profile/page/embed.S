@@ -14,6 +14,8 @@ lt_page_end:
   .incbin "words.js"
   .incbin "tracks.js"
   .incbin "timeline.js"
+  .incbin "controls.js"
+  .incbin "lists.js"
   .incbin "page.js"
   .asciz "</script>\n"
 

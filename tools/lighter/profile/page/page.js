@@ -2,11 +2,12 @@
 
 const data = JSON.parse(byId("data").textContent), {report} = data;
 const findings = report.findings.map((finding, index) => ({...finding, ...data.findings[index]}));
+const events = readEvents(data);
 const kindsByNumber = new Map(findings.map(finding => [finding.number, finding.kind]));
 
 const sum = (tallies, field) => tallies.reduce((total, tally) => total + tally[field], 0);
 const transfersOf = owner => [owner.to_device, owner.from_device, owner.on_device];
-const share = ns => `${Math.round(100 * ns / report.totals.run_ns)}% of the run`;
+const share = ns => `${percentText(ns / report.totals.run_ns)} of the run`;
 
 function showHeading() {
   const {program, process, rank, devices, dropped, finished, signal, totals} = report;
@@ -19,7 +20,8 @@ function showHeading() {
   byId("notes").append(...[
     !finished && "The program did not finish, or left by _exit or exec. This is what it had done.",
     signal && `The run was ended by signal ${signal}.`,
-    dropped.events && `Detail was dropped: the timeline lacks ${countText(dropped.events)} short events. Totals are exact.`,
+    dropped.events && `Detail was dropped: after ${timeText(data.complete_ns ?? 0)}, the timeline lacks ` +
+      `${counted(dropped.events, "short event")}. Totals are exact.`,
     dropped.history && "Some history of the data was dropped, so there may be more waste than is shown.",
     dropped.places && "Detail was dropped: there are too many places, and the last count as one.",
     totals.hashing_ns > totals.run_ns / 20 &&
@@ -42,7 +44,9 @@ function showTotals() {
 }
 
 function showLegend() {
-  for (const {name, color} of [...WORKS.slice(0, FREE), {name: "chosen finding", color: "waste"}]) {
+  for (const {name, color} of [
+    ...WORKS.slice(0, ALLOCATE), {name: "allocate, free", color: "allocate"}, {name: "chosen finding", color: "waste"},
+  ]) {
     const swatch = element("i");
     swatch.style.background = `var(--${color})`;
     byId("legend").append(element("li", "", swatch, name));
@@ -51,11 +55,16 @@ function showLegend() {
 
 function describeEvent(event) {
   const ns = event.end - event.start, isCopy = event.work >= COPY_IN && event.work <= ON_DEVICE;
+  const kernel = event.operations?.find(operation => operation.work === KERNEL);
   return [
-    `${WORKS[event.work].name}: ${eventName(event) || "(unnamed)"}`, placeText(event.subject),
-    [timeText(ns), event.bytes && bytesText(event.bytes), isCopy && bandwidthText(event.bytes, ns)].filter(Boolean).join(", "),
-    ...event.findings.map(number => `waste: ${kindsByNumber.get(number)}`),
-  ].join("\n");
+    element("p", "", element("b", "", `${WORKS[event.work].name}: `, ...pieces(eventName(event)))),
+    element("p", "", ...dotted([placeText(event.subject), `device ${event.device}`, threadName(event.thread, report)])),
+    element("p", "", ...dotted([
+      `${timeText(ns)} at ${timeText(event.start, 6)}`, event.bytes && bytesText(event.bytes),
+      isCopy && event.bytes && ns && bandwidthText(event.bytes, ns), kernel && `kernel ${timeText(kernel.end - kernel.start)}`,
+      event.findings.length && `waste: ${[...new Set(event.findings.map(number => kindsByNumber.get(number)))].join(", ")}`,
+    ])),
+  ];
 }
 
 function sourceOf({lines, first_line, line}) {
@@ -64,62 +73,101 @@ function sourceOf({lines, first_line, line}) {
     "div", first_line + index === line ? "marked" : "", element("span", "number", first_line + index), text)));
 }
 
-function choose(card, finding) {
-  const wasChosen = card.ariaPressed === "true";
-  for (const other of document.querySelectorAll(".finding")) other.ariaPressed = other === card && !wasChosen;
-  const shown = timeline.highlight(wasChosen ? null : finding.number);
-  card.querySelector(".shown").textContent = wasChosen ? "" : `${counted(shown, "event")} on the timeline`;
+let chosenCard = null;
+
+// Highlights the events of a card, or none.
+function choose(card, own = []) {
+  chosenCard?.classList.remove("chosen");
+  chosenCard = card;
+  card?.classList.add("chosen");
+  byId("chosen").hidden = !own.length;
+  if (card) byId("chosen-name").replaceChildren(
+    ...card.querySelector(".title").cloneNode(true).childNodes, " ", piece(counted(own.length, "event")));
+  timeline.highlight(own);
+}
+
+function returnToCard() {
+  chosenCard?.querySelector("button")?.focus({preventScroll: true});
+  chosenCard?.scrollIntoView({block: "nearest"});
 }
 
 function cardOf(finding) {
+  const own = events.filter(event => event.findings.includes(finding.number));
   const fix = finding.fix.split("`").map((part, index) => index % 2 ? element("code", "", part) : part);
-  const card = element("div", "finding", element("div", "",
-    element("p", "", element("b", "kind", finding.kind), element("code", "item", itemText(finding))),
-    element("p", "", `${placeText(finding)} \u00b7 ${counted(finding.count, "time")} \u00b7 ${bytesText(finding.bytes)}`),
+  const show = () => {
+    choose(card, own);
+    byId("canvas").focus({preventScroll: true});
+    byId("timeline").scrollIntoView({block: "nearest"});
+    timeline.scrollTo(own[0].track);
+  };
+  const card = element("article", "finding", element("div", "",
+    element("p", "title", element("b", "kind", finding.kind), " ", element("code", "item", ...pieces(itemText(finding)))),
+    element("p", "", ...dotted([placeText(finding), counted(finding.count, "time"), bytesText(finding.bytes)])),
     element("p", "", "Saves ", element("b", "", timeText(finding.saved_ns)), `, ${share(finding.saved_ns)}`),
     element("p", "fix", element("b", "", "Fix: "), ...fix),
-    element("p", "hint shown")), sourceOf(finding));
-  Object.assign(card, {role: "button", tabIndex: 0, ariaPressed: false});
-  card.onclick = () => choose(card, finding);
-  card.onkeydown = press => press.key === "Enter" && choose(card, finding);
+    own.length ? button(show, `Show ${counted(own.length, "event")} on the timeline`)
+               : element("p", "hint", "Its events were dropped from the timeline.")), sourceOf(finding));
+  card.onclick = click => {
+    if (click.target.closest("button") || !getSelection().isCollapsed) return;
+    if (card === chosenCard) choose(null);
+    else choose(card, own);
+  };
   return card;
 }
 
-// A large program has thousands of rows, so they come a batch at a time.
-function showSome(parent, list, make) {
-  const BATCH = 50, more = element("button");
-  let shown = 0;
-  more.onclick = () => {
-    parent.append(...list.slice(shown, shown += BATCH).map(make));
-    more.textContent = `Show more of ${countText(list.length)}`;
-    more.hidden = shown >= list.length;
-  };
-  parent.after(more);
-  more.onclick();
+function showFindings() {
+  showInBatches(byId("findings"), byId("findings"), cardOf)(findings);
+  if (!findings.length) byId("findings").append(element("p", "panel", "No waste was found."));
+  byId("back").onclick = returnToCard;
+  document.addEventListener("keydown", press => {
+    if (press.key !== "Escape") return;
+    const isInTimeline = byId("timeline").contains(press.target);
+    if (timeline.pinned) {
+      if (isInTimeline) byId("canvas").focus({preventScroll: true});
+      timeline.pin(null);
+    } else {
+      if (isInTimeline) returnToCard();
+      choose(null);
+    }
+  });
 }
 
-function showTable(id, headings, rows, cellsOf) {
-  const rowOf = (tag, cells) => element("tr", "", ...cells.map(cell => element(tag, "", cell)));
-  byId(id).append(rowOf("th", headings));
-  showSome(byId(id), rows, row => rowOf("td", [placeText(row), ...cellsOf(row)]));
+// A table has no room for folders, unless they tell two files apart.
+function lineColumn(rows) {
+  const baseName = file => file.split("/").pop();
+  const namesakes = groupBy(new Set(rows.map(row => row.file)), baseName);
+  const shortened = file => namesakes.get(baseName(file)).length > 1 ? file : baseName(file);
+  return {name: "line", value: row => placeText({...row, file: shortened(row.file)}), title: placeText};
 }
 
 function showTables() {
-  showTable("kernels", ["line", "function", "launches", "each", "time"], report.kernels, kernel =>
-    [kernel.function, countText(kernel.count), timeText(kernel.time_ns / kernel.count), timeText(kernel.time_ns)]);
-  showTable("variables", ["line", "variable", "allocations", "copies", "to device", "from device", "bandwidth", "time"],
-    report.variables, variable => {
-      const copies = transfersOf(variable), ns = sum(copies, "time_ns");
-      return [itemText(variable), countText(variable.allocations.count), countText(sum(copies, "count")),
-        bytesText(variable.to_device.bytes), bytesText(variable.from_device.bytes),
-        bandwidthText(sum(copies, "bytes"), ns), timeText(ns + variable.allocations.time_ns)];
-    });
+  const copies = (variable, field) => sum(transfersOf(variable), field);
+  showTable("kernels", report.kernels, [
+    {name: "function", value: kernel => kernel.function || "(unnamed)", title: kernel => kernel.symbol},
+    lineColumn(report.kernels),
+    {name: "launches", value: kernel => kernel.count, format: countText},
+    {name: "each", value: kernel => kernel.time_ns / kernel.count, format: timeText},
+    {name: "time", value: kernel => kernel.time_ns, format: timeText},
+  ]);
+  showTable("variables", report.variables, [
+    {name: "variable", value: itemText},
+    lineColumn(report.variables),
+    {name: "size", value: variable => variable.size_bytes, format: bytesText},
+    {name: "allocations", value: variable => variable.allocations.count, format: countText},
+    {name: "copies", value: variable => copies(variable, "count"), format: countText},
+    {name: "to device", value: variable => variable.to_device.bytes, format: bytesText},
+    {name: "from device", value: variable => variable.from_device.bytes, format: bytesText},
+    {name: "bandwidth", value: variable => copies(variable, "bytes") / (copies(variable, "time_ns") || Infinity),
+      format: bytesPerNs => bandwidthText(bytesPerNs, 1)},
+    {name: "time", value: variable => copies(variable, "time_ns") + variable.allocations.time_ns, format: timeText},
+  ]);
 }
 
 showHeading();
 showTotals();
 showLegend();
-showSome(byId("findings"), findings, cardOf);
-if (!findings.length) byId("findings").append(element("p", "panel", "No waste was found."));
+showFindings();
 showTables();
-const timeline = new Timeline(byId("canvas"), makeTracks(report, readEvents(data)), report.totals.span_ns, describeEvent);
+byId("timeline").hidden = !events.length;
+const timeline = new Timeline(byId("canvas"), makeTracks(report, events), report.totals.span_ns);
+new Controls(timeline, describeEvent);

@@ -1,24 +1,33 @@
-// The canvas: its view of the time axis, drawing, and the mouse and keys.
+// The canvas: its view of the time axis, what it draws, and what lies at a point of it.
+//
+// Each row is first laid out in columns of one screen pixel. Drawing and pointing both read those,
+// so the pointer finds what the eye sees.
 
-const LABELS_WIDTH = 130, AXIS_HEIGHT = 20, SHORTEST_VIEW_NS = 200;
+const LABELS_WIDTH = 150, AXIS_HEIGHT = 20, SHORTEST_VIEW_NS = 200;
+// Within a row, the ticks lie under the bars.
+const BAR_TOP = 3, BAR_HEIGHT = 17, TICK_TOP = 21, TICK_HEIGHT = 4;
+const NARROWEST_BAR = 3, REACH = 3; // in CSS pixels
 
 class Timeline {
-  constructor(canvas, tracks, span, describe) {
-    Object.assign(this, {canvas, tracks, span: Math.max(span, SHORTEST_VIEW_NS), describe});
+  constructor(canvas, tracks, span) {
+    Object.assign(this, {canvas, tracks, span: Math.max(span, SHORTEST_VIEW_NS)});
     this.pen = canvas.getContext("2d");
-    this.highlighted = null; // a finding's number
+    this.highlighted = []; // events, in the order of their starts
+    this.pinned = null;
+    this.onChange = () => {};
     this.height = AXIS_HEIGHT;
     for (const track of tracks) {
       track.top = this.height;
       this.height += track.height;
     }
     canvas.style.height = `${this.height}px`;
-    this.listen();
-    this.show(0, this.span);
+    this.showAll();
   }
 
   get width() { return Math.max(this.canvas.clientWidth - LABELS_WIDTH, 1); }
+  get middle() { return this.from + this.length / 2; }
   timeAt(x) { return this.from + (x - LABELS_WIDTH) / this.width * this.length; }
+  isInView(event) { return event.end >= this.from && event.start <= this.from + this.length; }
 
   show(from, length) {
     this.length = Math.min(Math.max(length, SHORTEST_VIEW_NS), this.span);
@@ -26,51 +35,151 @@ class Timeline {
     this.draw();
   }
 
-  zoom(factor, fixed = this.from + this.length / 2) {
-    factor = Math.max(factor, SHORTEST_VIEW_NS / this.length);
-    this.show(fixed - (fixed - this.from) * factor, this.length * factor);
-  }
-
+  showAll() { this.show(0, this.span); }
+  centerOn({start, end}, length = this.length) { this.show((start + end - length) / 2, length); }
+  fillWith(event) { this.centerOn(event, Math.max((event.end - event.start) * 1.5, SHORTEST_VIEW_NS)); }
   pan(pixels) { this.show(this.from + pixels / this.width * this.length, this.length); }
 
-  // Brings one of its events into view if none is.
-  highlight(number) {
-    this.highlighted = number;
-    const own = this.tracks.flatMap(track => track.events?.filter(event => event.findings.includes(number)) ?? []);
-    const isInView = event => event.end >= this.from && event.start <= this.from + this.length;
-    this.show(!own.length || own.some(isInView) ? this.from : own[0].start - this.length / 2, this.length);
-    return own.length;
+  // Without a time to hold still, it holds the pinned event.
+  zoom(factor, fixed) {
+    const {pinned, from, length} = this;
+    fixed ??= pinned && this.isInView(pinned)
+      ? (Math.max(pinned.start, from) + Math.min(pinned.end, from + length)) / 2 : this.middle;
+    factor = Math.max(factor, SHORTEST_VIEW_NS / length);
+    this.show(fixed - (fixed - from) * factor, length * factor);
   }
 
-  color(name) { return this.style.getPropertyValue(`--${name}`); }
+  // Brings one of them into view if none is.
+  highlight(events) {
+    for (const event of this.highlighted) event.isHighlighted = false;
+    for (const event of this.highlighted = events) event.isHighlighted = true;
+    if (events.length && !this.pinned?.isHighlighted) this.pinned = null;
+    if (events.length && !events.some(event => this.isInView(event))) this.centerOn(events[0]);
+    else this.draw();
+  }
+
+  pin(event) {
+    this.pinned = event;
+    if (event && !this.isInView(event)) this.centerOn(event);
+    else this.draw();
+  }
+
+  // The details may lie over the lowest rows in the window.
+  scrollTo({top, height}) {
+    const y = this.canvas.getBoundingClientRect().top + top;
+    const room = innerHeight - byId("details").offsetHeight;
+    if (y < AXIS_HEIGHT) scrollBy(0, y - AXIS_HEIGHT);
+    else if (y + height > room) scrollBy(0, y + height - room + 1);
+  }
+
+  // An event that is wide enough is the `bar` of its columns. The others add their time to a column's
+  // `slices`, one for each kind of work, with the highlighted first. A slice stands for its longest event.
+  layOutEvents(track) {
+    const {events, longest} = track, {from, columnCount, ratio} = this, scale = columnCount / this.length;
+    const columns = track.columns = Array.from({length: columnCount}, () => ({bar: null, slices: []}));
+    const last = firstAfter(events, from + this.length);
+    track.bars = [];
+    track.busy = 0;
+    for (let i = firstAfter(events, from - longest - 1), busyTo = 0; i < last; i++) {
+      const event = events[i];
+      if (event.end < from) continue;
+      const left = Math.max((event.start - from) * scale, 0), right = Math.min((event.end - from) * scale, columnCount);
+      track.busy += Math.max(right - Math.max(left, busyTo), 0) / columnCount;
+      busyTo = Math.max(busyTo, right);
+      if (right - left >= NARROWEST_BAR * ratio) {
+        track.bars.push({event, left: Math.round(left), right: Math.round(right)});
+        for (let x = Math.round(left); x < Math.round(right); x++) columns[x].bar = event;
+        continue;
+      }
+      let x = Math.min(Math.floor(left), columnCount - 1);
+      do {
+        const share = Math.min(right, x + 1) - Math.max(left, x);
+        const slice = columns[x].slices[event.isHighlighted ? 0 : event.work + 1] ??= {share: 0, most: 0, event};
+        slice.share += share;
+        if (share > slice.most) Object.assign(slice, {most: share, event});
+      } while (++x < right);
+    }
+    for (const column of columns) {
+      column.slices = column.slices.filter(Boolean);
+      const whole = Math.max(column.slices.reduce((total, slice) => total + slice.share, 0), 1);
+      let bottom = BAR_TOP + BAR_HEIGHT;
+      for (const slice of column.slices) slice.top = bottom -= slice.height = slice.share / whole * BAR_HEIGHT;
+    }
+  }
+
+  // Each column has the most that was in use during it.
+  layOutLevels(track) {
+    const {levels} = track, {from, length, columnCount} = this;
+    let next = firstAfter(levels, from), level = next ? levels[next - 1].level : 0;
+    track.columns = Array.from({length: columnCount}, (_, x) => {
+      let most = level;
+      for (; next < levels.length && levels[next].start <= from + (x + 1) / columnCount * length; next++)
+        most = Math.max(most, level = levels[next].level);
+      return {level: most};
+    });
+  }
+
+  // `x` and `y` are in CSS pixels from the canvas's corner.
+  columnAt(x, y) {
+    const track = this.tracks.find(({top, height}) => y >= top && y < top + height);
+    const index = Math.floor(x * this.ratio) - this.firstColumn;
+    return track?.columns[index] ? {track, index, column: track.columns[index]} : {};
+  }
+
+  // The bar at that point; else a highlighted event within reach; else the slice there, or the nearest.
+  eventAt(x, y) {
+    const {track, index, column} = this.columnAt(x, y);
+    if (!track?.events) return null;
+    y -= track.top;
+    if (column.bar && y < TICK_TOP) return column.bar;
+    const near = [column];
+    for (let step = 1; step <= REACH * this.ratio; step++)
+      near.push(...[track.columns[index - step], track.columns[index + step]].filter(Boolean));
+    const highlighted = near.flatMap(({slices, bar}) => [slices[0]?.event, bar]).find(event => event?.isHighlighted);
+    const {slices = [], bar = null} = near.find(each => each.slices.length || each.bar) ?? {};
+    const slice = slices.find(({top, height}) => y >= top && y < top + height) ??
+      [...slices].sort((one, other) => other.share - one.share)[0];
+    return highlighted ?? slice?.event ?? bar;
+  }
+
+  color(name) { return this.colors[name] ??= getComputedStyle(this.canvas).getPropertyValue(`--${name}`); }
 
   draw() {
-    const {canvas, pen} = this, ratio = window.devicePixelRatio;
-    this.style = getComputedStyle(canvas);
-    canvas.width = canvas.clientWidth * ratio;
-    canvas.height = this.height * ratio;
+    const {canvas, pen} = this, ratio = this.ratio = window.devicePixelRatio;
+    this.colors = {};
+    canvas.width = Math.round(canvas.clientWidth * ratio);
+    canvas.height = Math.round(this.height * ratio);
+    this.firstColumn = Math.round(LABELS_WIDTH * ratio);
+    this.columnCount = Math.max(canvas.width - this.firstColumn, 1);
     pen.scale(ratio, ratio);
     pen.font = "11px system-ui, sans-serif";
     pen.textBaseline = "middle";
-    for (const track of this.tracks) this.drawLabel(track);
-    pen.translate(LABELS_WIDTH, 0);
+    for (const track of this.tracks) {
+      if (track.levels) this.layOutLevels(track);
+      else this.layOutEvents(track);
+      this.drawLabel(track);
+    }
+    pen.translate(this.firstColumn / ratio, 0);
     this.drawAxis();
     for (const track of this.tracks) {
       if (track.levels) this.drawLevels(track);
       else this.drawEvents(track);
     }
-    byId("view").textContent = `${timeText(this.length)} of ${timeText(this.span)}`;
+    if (this.pinned) this.drawPin();
+    this.onChange();
   }
 
-  drawLabel({label, top, peak}) {
-    if (!label) return;
+  drawLabel({label, top, peak, busy}) {
     const {pen} = this;
     pen.fillStyle = this.color("rule");
-    pen.fillRect(0, top, LABELS_WIDTH + this.width, 1);
+    if (label) pen.fillRect(0, top, LABELS_WIDTH + this.width, 1);
     pen.fillStyle = this.color("text");
-    pen.fillText(label, 0, top + 12);
+    pen.fillText(label, 0, top + 12, LABELS_WIDTH - 42);
     pen.fillStyle = this.color("faint");
     if (peak) pen.fillText(`peak ${bytesText(peak)}`, 0, top + 27);
+    pen.textAlign = "right";
+    if (busy !== undefined) pen.fillText(percentText(busy), LABELS_WIDTH - 6, top + 12);
+    pen.textAlign = "left";
   }
 
   drawAxis() {
@@ -78,131 +187,75 @@ class Timeline {
     const least = length / width * 110, decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * [1, 2, 5, 10].find(factor => factor * decade >= least);
     const digits = Math.max(Math.ceil(Math.log10((from + length) / step)) + 1, 3);
+    pen.fillStyle = this.color("faint");
+    pen.fillText("busy", -6 - pen.measureText("busy").width, 10);
     for (let tick = Math.ceil(from / step); tick * step < from + length; tick++) {
-      const x = Math.round((tick * step - from) / length * width);
+      const x = Math.round((tick * step - from) / length * width), text = timeText(tick * step, digits);
       pen.fillStyle = this.color("rule");
       pen.fillRect(x, 4, 1, this.height);
       pen.fillStyle = this.color("faint");
-      pen.fillText(timeText(tick * step, digits), x + 4, 10);
+      if (x + 4 + pen.measureText(text).width <= width) pen.fillText(text, x + 4, 10);
     }
   }
 
-  drawEvents(track) {
-    const colors = WORKS.map(work => this.color(work.color)), waste = this.color("waste");
-    const isHighlighting = this.highlighted !== null;
-    this.pen.globalAlpha = isHighlighting ? 0.3 : 1;
-    this.drawBars(track, event => colors[event.work]);
-    this.pen.globalAlpha = 1;
-    if (isHighlighting) this.drawBars(track, event => event.findings.includes(this.highlighted) && waste);
+  dipFor(event) {
+    this.pen.fillStyle = this.color(event.isHighlighted ? "waste" : WORKS[event.work].color);
+    this.pen.globalAlpha = this.highlighted.length && !event.isHighlighted ? 0.3 : 1;
   }
 
-  // No more than one bar for each column of pixels, which is what keeps a large profile quick.
-  drawBars({events, longest, top, height}, colorOf) {
-    const {pen, from, width} = this, scale = width / this.length, last = firstAfter(events, from + this.length);
-    let drawnTo = 0;
-    for (let i = firstAfter(events, from - longest - 1); i < last; i++) {
-      const event = events[i], color = event.end >= from && colorOf(event);
-      const left = Math.max(Math.floor((event.start - from) * scale), 0);
-      const right = Math.max(Math.min(Math.round((event.end - from) * scale), width), left + 1);
-      if (!color || right <= drawnTo) continue;
-      drawnTo = right;
-      pen.fillStyle = color;
-      pen.fillRect(left, top + 3, right - left - (right - left > 4), height - 5);
-      if (right - left > 30) this.drawName(event, left + 4, top + height / 2 + 1, right - left - 8);
+  drawEvents({columns, bars, top}) {
+    const {pen, ratio} = this;
+    columns.forEach(({slices, bar}, x) => {
+      for (const slice of bar ? [] : slices) {
+        this.dipFor(slice.event);
+        pen.fillRect(x / ratio, top + slice.top, 1 / ratio, slice.height);
+      }
+    });
+    for (const {event, left, right} of bars) {
+      const width = (right - left) / ratio;
+      this.dipFor(event);
+      pen.fillRect(left / ratio, top + BAR_TOP, width - (width > 8), BAR_HEIGHT);
+      if (width > 30) this.drawName(event, left / ratio + 4, top + BAR_TOP + BAR_HEIGHT / 2 + 1, width - 8);
     }
+    pen.fillStyle = this.color("faint");
+    pen.globalAlpha = this.highlighted.length ? 0.2 : 0.55;
+    columns.forEach(({slices}, x) => slices.length && pen.fillRect(x / ratio, top + TICK_TOP, 1 / ratio, TICK_HEIGHT - 1));
+    pen.fillStyle = this.color("waste");
+    pen.globalAlpha = 1;
+    columns.forEach(({slices}, x) =>
+      slices[0]?.event.isHighlighted && pen.fillRect(Math.max(x / ratio - 1, 0), top + TICK_TOP, 3, TICK_HEIGHT));
   }
 
   drawName(event, x, y, room) {
-    let name = eventName(event).slice(0, room / 4);
-    while (this.pen.measureText(name).width > room) name = name.slice(0, -1);
-    this.pen.fillStyle = event.work === CONSTRUCT ? this.color("text") : "#fff";
-    this.pen.fillText(name, x, y);
+    const {pen} = this, whole = eventName(event), isDim = pen.globalAlpha < 1;
+    let name = whole;
+    for (let kept = Math.min(whole.length, Math.floor(room / 4)); pen.measureText(name).width > room; kept--)
+      name = `${whole.slice(0, kept)}\u2026`;
+    pen.globalAlpha = 1;
+    pen.fillStyle = isDim ? this.color("faint") : event.isHighlighted ? this.color("panel")
+      : event.work === CONSTRUCT ? this.color("text") : event.work === COPY_OUT ? "#000" : "#fff";
+    pen.fillText(name, x, y);
   }
 
-  // Each column shows the most that was in use during it.
-  drawLevels({levels, peak, top, height}) {
-    const {pen, from, length, width} = this;
-    let next = firstAfter(levels, from), level = next ? levels[next - 1].level : 0;
+  drawLevels({columns, peak, top, height}) {
+    const {pen, ratio} = this;
     pen.fillStyle = this.color("memory");
-    for (let x = 0; x < width && peak; x++) {
-      let most = level;
-      for (; next < levels.length && levels[next].start < from + (x + 1) / width * length; next++)
-        most = Math.max(most, level = levels[next].level);
-      const tall = Math.ceil(most / peak * (height - 6));
-      pen.fillRect(x, top + height - 1 - tall, 1, tall);
+    columns.forEach(({level}, x) => {
+      const tall = peak && Math.ceil(Math.min(level / peak, 1) * (height - 6));
+      pen.fillRect(x / ratio, top + height - 1 - tall, 1 / ratio, tall);
+    });
+  }
+
+  // A frame around the pinned event, and thinner ones around the rest of its construct.
+  drawPin() {
+    const {pen, pinned, from, width} = this, scale = width / this.length, construct = pinned.construct ?? pinned;
+    pen.strokeStyle = this.color("text");
+    for (const event of new Set([pinned, construct, ...construct.operations ?? []])) {
+      const left = Math.max((event.start - from) * scale, 0), right = Math.min((event.end - from) * scale, width);
+      if (!this.isInView(event) || (event !== pinned && right - left < NARROWEST_BAR)) continue;
+      const margin = event === pinned ? 2 : 0;
+      pen.lineWidth = event === pinned ? 2 : 1;
+      pen.strokeRect(left - margin, event.track.top + BAR_TOP - margin, right - left + 2 * margin, BAR_HEIGHT + 2 * margin);
     }
-  }
-
-  trackAt({offsetX, offsetY}) {
-    return offsetX < LABELS_WIDTH ? null : this.tracks.findLast(track => track.top <= offsetY);
-  }
-
-  // The nearest one within a few pixels.
-  eventAt(pointer) {
-    const {events = [], longest} = this.trackAt(pointer) ?? {}, time = this.timeAt(pointer.offsetX);
-    let nearest = null, reach = 3 * this.length / this.width;
-    for (let i = firstAfter(events, time - reach - longest); i < events.length && events[i].start <= time + reach; i++) {
-      const distance = Math.max(events[i].start - time, time - events[i].end, 0);
-      if (distance <= reach) [nearest, reach] = [events[i], distance];
-    }
-    return nearest;
-  }
-
-  textAt(pointer) {
-    const levels = this.trackAt(pointer)?.levels, event = this.eventAt(pointer);
-    if (!levels) return event ? this.describe(event) : "";
-    return `${bytesText(levels[firstAfter(levels, this.timeAt(pointer.offsetX)) - 1]?.level ?? 0)} in use`;
-  }
-
-  showTooltip(pointer) {
-    const tooltip = byId("tooltip");
-    tooltip.textContent = this.textAt(pointer);
-    tooltip.hidden = !tooltip.textContent;
-    tooltip.style.left = "0";
-    tooltip.style.left = `${Math.max(Math.min(pointer.clientX + 12, innerWidth - tooltip.offsetWidth - 20), 0)}px`;
-    tooltip.style.top = `${pointer.clientY + 16}px`;
-  }
-
-  turnWheel(wheel) {
-    if (wheel.offsetX < LABELS_WIDTH) return;
-    wheel.preventDefault();
-    const unit = wheel.deltaMode ? 30 : 1;
-    if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) this.pan(wheel.deltaX * unit);
-    else this.zoom(Math.exp(wheel.deltaY * unit / 400), this.timeAt(wheel.offsetX));
-    this.showTooltip(wheel);
-  }
-
-  pressKey(press) {
-    const zoom = {"+": 0.5, "=": 0.5, "-": 2}[press.key], pan = {ArrowLeft: -1, ArrowRight: 1}[press.key];
-    if (press.ctrlKey || press.metaKey || press.altKey) return;
-    if (zoom) this.zoom(zoom);
-    if (pan) this.pan(pan * this.width / 5);
-  }
-
-  listen() {
-    const {canvas} = this;
-    let draggedAt = null;
-    canvas.addEventListener("wheel", wheel => this.turnWheel(wheel), {passive: false});
-    canvas.onkeydown = press => this.pressKey(press);
-    canvas.onpointerdown = pointer => {
-      draggedAt = pointer.clientX;
-      if (pointer.isTrusted) canvas.setPointerCapture(pointer.pointerId);
-    };
-    canvas.onpointerup = canvas.onpointercancel = () => draggedAt = null;
-    canvas.onpointerleave = () => byId("tooltip").hidden = true;
-    canvas.onpointermove = pointer => {
-      if (draggedAt === null) return this.showTooltip(pointer);
-      this.pan(draggedAt - pointer.clientX);
-      draggedAt = pointer.clientX;
-    };
-    canvas.ondblclick = pointer => {
-      const event = this.eventAt(pointer);
-      if (event) this.show(event.start - (event.end - event.start) / 4, (event.end - event.start) * 1.5);
-    };
-    byId("zoom-in").onclick = () => this.zoom(0.5);
-    byId("zoom-out").onclick = () => this.zoom(2);
-    byId("zoom-all").onclick = () => this.show(0, this.span);
-    new ResizeObserver(() => this.draw()).observe(canvas);
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.draw();
   }
 }
