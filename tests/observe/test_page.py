@@ -86,8 +86,15 @@ class Page(Case):
         pixels = list(zip(*[iter(data)] * 4))
         return list(zip(*[iter(pixels)] * (len(pixels) // height)))
 
+    def show_finding(self, title):
+        """Which batch it comes in depends on timing."""
+        while not any(title in each for each in self.texts(".finding .title")):
+            self.assertTrue(self.texts("#findings + .more"), title)
+            self.click("#findings + .more")
+
     def choose_the_stencil(self):
         """Leaves the focus on the timeline."""
+        self.show_finding(f"duplicate-transfer {STENCIL}")
         title = self.box(".finding", f"duplicate-transfer {STENCIL}")
         self.browser.click(title["x"] + 5, title["y"] + 5)
         self.click(".chosen button")
@@ -102,7 +109,8 @@ class Page(Case):
         browser = self.open("profile_waste.cpp")
         self.assertNotRegex(page_of("profile_waste.cpp").read_text(), r"https?:|src=|href=|url\(")
         item, file = 'v<int>["</script><!--"[0]:10]', "</script><b id=injected>\ufffd\x1b[31m.cpp"
-        self.assertIn(item, self.texts(".finding .item"))
+        self.show_finding(item)
+        self.show_finding("duplicate-transfer data")
         self.assertIn(item, self.texts("#variables td"))
         self.assertIn("#pragma omp target map(to : data[0 : N])", self.text(".marked"))
         self.assertIn("void read_vector<int>()", self.texts("#kernels td"))
@@ -136,6 +144,7 @@ class Page(Case):
     def test_text_can_be_selected_and_copied(self):
         browser = self.open()
         browser.value("copied = []; addEventListener('copy', () => copied.push(getSelection().toString()))")
+        self.show_finding(STENCIL)
         box = self.box(".finding .item", STENCIL)
         browser.drag(box["left"] + 1, box["y"] + 8, box["right"] + 2)
         self.assertEqual(self.texts(".chosen"), [])
@@ -188,7 +197,7 @@ class Page(Case):
 
     def test_keys_reach_events(self):
         browser = self.open()
-        browser.press(*["Tab"] * 4, "Enter")
+        browser.press(*["Tab"] * 4, "Enter", "ArrowLeft", "ArrowRight")  # so that it has one before it
         first = self.text("#pinned")
         self.assertRegex(first, r"^kernel: (.|\n)*thread")
         browser.press("ArrowLeft")

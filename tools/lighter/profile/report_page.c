@@ -42,7 +42,8 @@ static json_t *subject_of(const lt_digest *digest, uint32_t subject) {
 static void put_events(lt_json_writer *json, const lt_digest *digest) {
   const lt_profile *profile = digest->profile;
   uint32_t count = profile->event_count;
-  if (count >= LT_PROFILE_FIRST_EVENTS) // no event before this time was dropped
+  // No event before this time was dropped.
+  if (profile->dropped_events && count >= LT_PROFILE_FIRST_EVENTS)
     lt_json_put(
         json, "complete_ns",
         lt_json_count(profile->events[LT_PROFILE_FIRST_EVENTS - 1].end_ns - profile->start_ns));

@@ -1,19 +1,21 @@
 // Long lists, and tables that sort.
 
+const BATCH = 50;
+
 // A large program has thousands of rows, so they come a batch at a time, by a button after `box`.
 // Returns a function that starts over with a list.
-function showInBatches(parent, box, make) {
-  const BATCH = 50, more = element("button", "more");
+function showInBatches(parent, box, make, firstBatch = BATCH) {
+  const more = element("button", "more");
   let list = [];
-  function addBatch() {
-    const batch = list.slice(parent.children.length, parent.children.length + BATCH).map(make);
+  function addBatch(count) {
+    const batch = list.slice(parent.children.length, parent.children.length + count).map(make);
     parent.append(...batch);
     more.textContent = `Show more of ${countText(list.length)}`;
     more.hidden = parent.children.length >= list.length;
     return batch;
   }
   more.onclick = () => {
-    const [first] = addBatch();
+    const [first] = addBatch(BATCH);
     first.tabIndex = -1; // so that Tab goes on from the new ones
     first.focus();
   };
@@ -21,7 +23,7 @@ function showInBatches(parent, box, make) {
   return newList => {
     list = newList;
     parent.replaceChildren();
-    addBatch();
+    addBatch(firstBatch);
   };
 }
 

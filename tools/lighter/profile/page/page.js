@@ -20,8 +20,8 @@ function showHeading() {
   byId("notes").append(...[
     !finished && "The program did not finish, or left by _exit or exec. This is what it had done.",
     signal && `The run was ended by signal ${signal}.`,
-    dropped.events && `Detail was dropped: after ${timeText(data.complete_ns ?? 0)}, the timeline lacks ` +
-      `${counted(dropped.events, "short event")}. Totals are exact.`,
+    dropped.events && `Detail was dropped: the shaded part of the timeline lacks ${counted(dropped.events, "short event")}. ` +
+      "Totals are exact.",
     dropped.history && "Some history of the data was dropped, so there may be more waste than is shown.",
     dropped.places && "Detail was dropped: there are too many places, and the last count as one.",
     totals.hashing_ns > totals.run_ns / 20 &&
@@ -40,7 +40,7 @@ function showTotals() {
     ["Allocation", timeText(allocating), `${share(allocating)}, ${counted(allocations.count, "time")}`],
     ["Peak device memory", bytesText(totals.peak_bytes), counted(report.devices.length, "device")],
   ].map(([label, figure, detail]) =>
-    element("div", "panel", element("p", "label", label), element("b", "", figure), element("p", "label", detail))));
+    element("div", "panel", element("p", "label", label), element("b", "", figure), element("p", "label", ...pieces(detail)))));
 }
 
 function showLegend() {
@@ -57,7 +57,7 @@ function describeEvent(event) {
   const ns = event.end - event.start, isCopy = event.work >= COPY_IN && event.work <= ON_DEVICE;
   const kernel = event.operations?.find(operation => operation.work === KERNEL);
   return [
-    element("p", "", element("b", "", `${WORKS[event.work].name}: `, ...pieces(eventName(event)))),
+    element("p", "", element("b", "", `${WORKS[event.work].name}: `, ...pieces(elided(eventName(event))))),
     element("p", "", ...dotted([placeText(event.subject), `device ${event.device}`, threadName(event.thread, report)])),
     element("p", "", ...dotted([
       `${timeText(ns)} at ${timeText(event.start, 6)}`, event.bytes && bytesText(event.bytes),
@@ -116,7 +116,7 @@ function cardOf(finding) {
 }
 
 function showFindings() {
-  showInBatches(byId("findings"), byId("findings"), cardOf)(findings);
+  showInBatches(byId("findings"), byId("findings"), cardOf, 10)(findings);
   if (!findings.length) byId("findings").append(element("p", "panel", "No waste was found."));
   byId("back").onclick = returnToCard;
   document.addEventListener("keydown", press => {
@@ -169,5 +169,5 @@ showLegend();
 showFindings();
 showTables();
 byId("timeline").hidden = !events.length;
-const timeline = new Timeline(byId("canvas"), makeTracks(report, events), report.totals.span_ns);
+const timeline = new Timeline(byId("canvas"), makeTracks(report, events), report.totals.span_ns, data.complete_ns);
 new Controls(timeline, describeEvent);

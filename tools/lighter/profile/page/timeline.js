@@ -9,8 +9,9 @@ const BAR_TOP = 3, BAR_HEIGHT = 17, TICK_TOP = 21, TICK_HEIGHT = 4;
 const NARROWEST_BAR = 3, REACH = 3; // in CSS pixels
 
 class Timeline {
-  constructor(canvas, tracks, span) {
-    Object.assign(this, {canvas, tracks, span: Math.max(span, SHORTEST_VIEW_NS)});
+  // After `complete`, short events were dropped.
+  constructor(canvas, tracks, span, complete = Infinity) {
+    Object.assign(this, {canvas, tracks, complete, span: Math.max(span, SHORTEST_VIEW_NS)});
     this.pen = canvas.getContext("2d");
     this.highlighted = []; // events, in the order of their starts
     this.pinned = null;
@@ -40,13 +41,12 @@ class Timeline {
   fillWith(event) { this.centerOn(event, Math.max((event.end - event.start) * 1.5, SHORTEST_VIEW_NS)); }
   pan(pixels) { this.show(this.from + pixels / this.width * this.length, this.length); }
 
-  // Without a time to hold still, it holds the pinned event.
-  zoom(factor, fixed) {
-    const {pinned, from, length} = this;
-    fixed ??= pinned && this.isInView(pinned)
-      ? (Math.max(pinned.start, from) + Math.min(pinned.end, from + length)) / 2 : this.middle;
+  // Without a time to hold still, it closes in on what is in view of the pinned event, else on the middle.
+  zoom(factor, fixed = null) {
+    const {pinned, from, length} = this, {start, end} = pinned && this.isInView(pinned) ? pinned : {start: from, end: Infinity};
     factor = Math.max(factor, SHORTEST_VIEW_NS / length);
-    this.show(fixed - (fixed - from) * factor, length * factor);
+    if (fixed !== null) this.show(fixed - (fixed - from) * factor, length * factor);
+    else this.centerOn({start: Math.max(start, from), end: Math.min(end, from + length)}, length * factor);
   }
 
   // Brings one of them into view if none is.
@@ -160,6 +160,7 @@ class Timeline {
       this.drawLabel(track);
     }
     pen.translate(this.firstColumn / ratio, 0);
+    this.shadeIncomplete();
     this.drawAxis();
     for (const track of this.tracks) {
       if (track.levels) this.drawLevels(track);
@@ -174,12 +175,19 @@ class Timeline {
     pen.fillStyle = this.color("rule");
     if (label) pen.fillRect(0, top, LABELS_WIDTH + this.width, 1);
     pen.fillStyle = this.color("text");
-    pen.fillText(label, 0, top + 12, LABELS_WIDTH - 42);
+    pen.fillText(label, 2, top + 12, LABELS_WIDTH - 42);
     pen.fillStyle = this.color("faint");
-    if (peak) pen.fillText(`peak ${bytesText(peak)}`, 0, top + 27);
+    if (peak) pen.fillText(`peak ${bytesText(peak)}`, 2, top + 27);
     pen.textAlign = "right";
     if (busy !== undefined) pen.fillText(percentText(busy), LABELS_WIDTH - 6, top + 12);
     pen.textAlign = "left";
+  }
+
+  // Or the run would seem to fall idle there.
+  shadeIncomplete() {
+    const {pen, width} = this, left = Math.max((this.complete - this.from) / this.length * width, 0);
+    pen.fillStyle = this.color("marked");
+    if (left < width) pen.fillRect(left, 0, width - left, this.height);
   }
 
   drawAxis() {

@@ -13,6 +13,7 @@ const percentText = share => share > 0 && share < 0.01 ? "<1%" : `${Math.round(1
 const countText = count => count.toLocaleString("en-US");
 const counted = (count, one, many = one + "s") => `${countText(count)} ${count === 1 ? one : many}`;
 const placeText = ({file, line}) => file ? `${file}:${line}` : line ? `line ${line}` : "unknown line";
+const elided = text => text.length > 240 ? `${text.slice(0, 160)}\u2026${text.slice(-79)}` : text;
 const itemText = ({item}) => item || "(unnamed)";
 
 const byId = id => document.getElementById(id);
@@ -32,5 +33,5 @@ function button(action, ...children) {
 
 // A line breaks between these, and inside one only if it is longer than a whole line.
 const piece = (...children) => element("span", "piece", ...children);
-const pieces = text => text.split(/(?<=\/|::|, |->)/).map(part => piece(part));
+const pieces = text => text.split(/(?<=\/|::|, |->|\w%)|(?=\[)/).map(part => piece(part));
 const dotted = parts => parts.filter(Boolean).flatMap((part, index) => [index ? " \u00b7 " : "", ...pieces(part)]);
