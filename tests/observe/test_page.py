@@ -27,10 +27,10 @@ BROKEN_WORDS = r"""{
 
 
 @functools.lru_cache(None)
-def page_of(source):
+def page_of(source, *options):
     page, language = fresh("page.html"), ["--driver-mode=g++"] * source.endswith(".cpp")
     program = build("app", *language, CPU, "-fopenmp-version=51", "-O0", "-w", "-g", SOURCES / source)
-    done = lighter("profile", "--html", page, "--", program)
+    done = lighter("profile", "--html", page, *options, "--", program)
     assert done.returncode == 0, done.stderr
     return page
 
@@ -126,6 +126,24 @@ class Page(Case):
         lighter("profile", "--html", page, "--", "true")
         self.browser.open(page)
         self.assertEqual((self.text("h1"), self.texts("canvas, table")), ("Nothing was offloaded", []))
+
+    def test_fixes_and_their_estimates(self):
+        self.browser.open(page_of("profile_waste.cpp", "--gpu-latency", "1e6"))
+        self.assertIn("Mending all the waste would save", self.text("#verdict"))
+        self.assertIn("at 1 s a copy and 25 GB/s", self.text("#estimate"))
+        self.click("#fixes th button", "GPU estimate")
+        variable, _, waste, fix, estimate, _ = self.texts("#fixes tbody tr:first-child td")
+        self.assertEqual((variable, sorted(waste.split(", ")), fix, estimate),
+                         ("data[0:N]", ["duplicate-transfer", "repeated-allocation"],
+                          "hoist into a target data around the loop", "18 s"))
+
+    def test_small_waste_gets_no_table_of_fixes(self):
+        page = fresh("page.html")
+        program = build("app", CPU, "-w", "-g", SOURCES / "profile_runs.c")
+        lighter("profile", "--html", page, "--", "sh", "-c", 'sleep 1; exec "$0" repeat 2', program)
+        self.browser.open(page)
+        self.assertIn("Nothing is worth mending", self.text("#verdict"))
+        self.assertEqual(self.texts("#fixes"), [])
 
     def test_tab_goes_through_the_findings_in_sight(self):
         browser = self.open(height=720)

@@ -25,7 +25,7 @@ function showHeading() {
     dropped.history && "Some history of the data was dropped, so there may be more waste than is shown.",
     dropped.places && "Detail was dropped: there are too many places, and the last count as one.",
     totals.hashing_ns > totals.run_ns / 20 &&
-      `Hashing the data to find waste took ${share(totals.hashing_ns)}. It shows as gaps after copies.`,
+      `Hashing the data to find waste took ${share(totals.hashing_ns)}. It shows as gaps beside copies.`,
     report.kernels.some(kernel => !kernel.file) && "Build with -g to get source lines and variables' names.",
   ].filter(Boolean).map(note => element("li", "", note)));
 }
@@ -102,7 +102,8 @@ function cardOf(finding) {
   };
   const card = element("article", "finding", element("div", "",
     element("p", "title", element("b", "kind", finding.kind), " ", element("code", "item", ...pieces(itemText(finding)))),
-    element("p", "", ...dotted([placeText(finding), counted(finding.count, "time"), bytesText(finding.bytes)])),
+    element("p", "", ...dotted([placeText(finding), finding.through && `through ${placeText(finding.through)}`,
+                                counted(finding.count, "time"), bytesText(finding.bytes)])),
     element("p", "", "Saves ", element("b", "", timeText(finding.saved_ns)), `, ${share(finding.saved_ns)}`),
     element("p", "fix", element("b", "", "Fix: "), ...fix),
     own.length ? button(show, `Show ${counted(own.length, "event")} on the timeline`)
@@ -140,6 +141,29 @@ function lineColumn(rows) {
   return {name: "line", value: row => placeText({...row, file: shortened(row.file)}), title: placeText};
 }
 
+function showFixes() {
+  const {groups, totals, gpu_link: link} = report;
+  if (!groups.length) return byId("verdict").parentNode.remove();
+  const saving = `would save ${timeText(totals.saved_ns)}, ${share(totals.saved_ns)}.`;
+  byId("verdict").textContent =
+    groups[0].matters ? `Mending all the waste ${saving}` : `Nothing is worth mending: all the waste together ${saving}`;
+  if (link) byId("estimate").textContent = `On a GPU it would save an estimated ${timeText(totals.estimated_gpu_ns)}, ` +
+    `at ${timeText(link.latency_ns)} a copy and ${link.bytes_per_second / 1e9} GB/s.`;
+  const worthwhile = groups.filter(group => group.matters), rest = groups.length - worthwhile.length;
+  const table = byId("fixes").parentNode;
+  if (rest) table.after(element("p", "hint", `${counted(rest, "fix is", "fixes are")} too small to matter.`));
+  if (!worthwhile.length) return table.remove();
+  const kindsOf = group => [...new Set(group.findings.map(index => findings[index].kind))].join(", ");
+  showTable("fixes", worthwhile, [
+    {name: "variable", value: itemText},
+    lineColumn(worthwhile),
+    {name: "waste", value: kindsOf},
+    {name: "fix", value: group => group.fix.replaceAll("`", "")},
+    link && {name: "GPU estimate", value: group => group.estimated_gpu_ns, format: timeText},
+    {name: "saves", value: group => group.saved_ns, format: timeText},
+  ].filter(Boolean));
+}
+
 function showTables() {
   const copies = (variable, field) => sum(transfersOf(variable), field);
   showTable("kernels", report.kernels, [
@@ -166,6 +190,7 @@ function showTables() {
 showHeading();
 showTotals();
 showLegend();
+showFixes();
 showFindings();
 showTables();
 byId("timeline").hidden = !events.length;
