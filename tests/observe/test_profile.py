@@ -160,8 +160,9 @@ class Lines(Case):
                 self.assertEqual(done.returncode, 0, done.stderr)
                 # Descriptors add less than 400 bytes.
                 found = [(each["variable"], each["to_device"]["bytes"] // 400 * 400) for each in report["variables"]]
-                named = flags and sizes or ("named", "total")
-                self.assertEqual(sorted(found), sorted((name * (name in named), size) for name, size in sizes.items()))
+                # Where the dummy arguments have left no names, the actual ones or none stand for them.
+                others = {} if flags == ["-g"] else {"first": "explicit", "second": "shaped", "": "shaped"}
+                self.assertEqual(sorted((others.get(name, name), size) for name, size in found), sorted(sizes.items()))
 
 
 class Groups(Case):

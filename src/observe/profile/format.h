@@ -60,11 +60,11 @@ typedef enum {
   LT_PLACE_ROUTINE,
 } lt_place_kind;
 
-// A file's absolute path, and an address in its own terms that lies within a call instruction.
+// A file's absolute path, and an address in its own terms. A call's lies within the instruction.
 typedef struct {
   lt_profile_text object;
   uint64_t address;
-} lt_profile_call;
+} lt_profile_address;
 
 // Stands for a parameter with no name, in a subject's list of them.
 #define LT_PROFILE_UNNAMED "?"
@@ -80,12 +80,16 @@ typedef struct {
   lt_profile_text kernel; // the symbol, for a target construct
   // Of a Fortran kernel, those that are not passed by value: their names, each with a semicolon.
   lt_profile_text parameters;
-  lt_profile_call call;
+  lt_profile_address call;
   // In `calls`, innermost first: how a routine, or a construct in a header, was reached.
   uint32_t first_caller, caller_count;
   uint32_t allocation; // for a routine's copy: the subject that allocated the memory, or 0
   uint32_t ordinal;    // tells unnamed variables apart; in Fortran, counts `parameters` from 1
   uint32_t item_flags; // of a variable's items, as in map/item.h
+  // Hints to the name of a Fortran kernel's parameter: where it lies, if that has always been the
+  // same static memory; and whether the position in `name` is that of its declaration.
+  lt_profile_address storage;
+  uint32_t is_at_declaration;
   // A construct has the first two, and a variable the rest. Frees count where they happen.
   lt_profile_tally work[LT_WORK_COUNT];
   lt_profile_tally waste[LT_WASTE_COUNT];
@@ -136,7 +140,7 @@ typedef struct {
   lt_profile_device devices[LT_PROFILE_MOST_DEVICES];
   lt_profile_subject subjects[LT_PROFILE_MOST_SUBJECTS];
   lt_profile_event events[LT_PROFILE_MOST_EVENTS]; // by their ends, as far as threads allow
-  lt_profile_call calls[LT_PROFILE_MOST_CALLS];
+  lt_profile_address calls[LT_PROFILE_MOST_CALLS];
   char texts[LT_PROFILE_TEXT_BYTES];
 } lt_profile;
 

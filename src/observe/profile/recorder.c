@@ -209,12 +209,12 @@ static uint32_t subject_of(const lt_activity *activity, const lt_operation *oper
     lt_blocks_find(activity->device->record, operation->device, &block);
   }
   const char *name = block.name ? block.name : operation->name;
-  uint32_t ordinal = 0;
-  if (item && !name) ordinal = (uint32_t)LT_MIN(item - activity->plan->items.at + 1, MOST_UNNAMED);
-  else if (operation->item && activity->kernel_name && is_unnamed_in_fortran(name))
-    ordinal = lt_store_parameter_number(activity->plan, operation->item);
-  uint32_t subject = lt_store_variable(
-      construct, name, block.host ? 0 : notes_of(block.for_profile).subject, ordinal);
+  size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
+  uint32_t subject =
+      operation->item && activity->kernel_name && is_unnamed_in_fortran(name)
+          ? lt_store_parameter(construct, name, activity->plan, operation->item)
+          : lt_store_variable(construct, name, block.host ? 0 : notes_of(block.for_profile).subject,
+                              (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
   if (item) lt_recorded->subjects[subject].item_flags |= item->flags;
   return subject;
 }

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/object.h"
+#include "base/pages.h"
 #include "base/rank.h"
 #include "base/source.h"
 #include "observe/profile/callers.h"
@@ -13,11 +14,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LANES = 16 };
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 // since Linux 5.14 and glibc 2.35
+#endif
+
+enum { LANES = 16, EVENTS_PER_POPULATION = 2048 };
 enum { EVENTS_PER_THRESHOLD = 2000, FIRST_THRESHOLD_NS = 20000, LEVELS_PER_THRESHOLD = 64 };
 
 typedef struct {
   uint64_t identity;
+  uintptr_t parameter_base;
   bool may_be_wrapped; // so that it is counted by its callers
   uint64_t work_serials[LT_WORK_COUNT], waste_serials[LT_WASTE_COUNT];
   uint64_t overlap_serials[LT_WASTE_COUNT];
@@ -127,17 +133,20 @@ static lt_profile_subject *find_or_start(const uint64_t key[4], uint32_t *index)
   return &lt_recorded->subjects[next];
 }
 
-static lt_profile_call call_of(uintptr_t return_address) {
+static lt_profile_address locate(uintptr_t address) {
   char path[PATH_MAX];
   lt_object object;
-  if (!return_address || !lt_object_containing(return_address, &object))
-    return (lt_profile_call){0};
+  if (!lt_object_containing(address, &object)) return (lt_profile_address){0};
   // A library may go unheard of, and another come in its place. The program stays.
   lt_profile_text text = *object.path ? 0 : own.program_path;
   if (!text && realpath(*object.path ? object.path : "/proc/self/exe", path))
     text = add_text(lt_intern(path));
   if (!*object.path) own.program_path = text;
-  return (lt_profile_call){text, return_address - object.bias - 1};
+  return (lt_profile_address){text, address - object.bias};
+}
+
+static lt_profile_address call_of(uintptr_t return_address) {
+  return return_address ? locate(return_address - 1) : (lt_profile_address){0};
 }
 
 static bool is_listed_parameter(const lt_item *item) {
@@ -155,14 +164,6 @@ static lt_profile_text list_parameters(const lt_plan *plan) {
     if (used >= sizeof list) return 0;
   }
   return add_text(lt_intern(list));
-}
-
-// The items for a descriptor's parts and its data follow the parameter.
-uint32_t lt_store_parameter_number(const lt_plan *plan, const lt_item *item) {
-  uint32_t number = 0;
-  for (const lt_item *each = plan->items.at; each <= item; each++)
-    number += is_listed_parameter(each);
-  return number <= UINT16_MAX ? number : 0;
 }
 
 static void note_device(const lt_watched_device *device) {
@@ -293,6 +294,26 @@ uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t alloca
   return known->subject;
 }
 
+// The items for a descriptor's parts and its data follow the parameter. Only those for the data
+// of an allocatable or a pointer have a position of their own.
+uint32_t lt_store_parameter(uint32_t construct, const char *name, const lt_plan *plan,
+                            const lt_item *item) {
+  const lt_item *parameter = NULL;
+  uint32_t number = 0;
+  for (const lt_item *each = plan->items.at; each <= item; each++)
+    if (is_listed_parameter(each)) parameter = each, number++;
+  uint32_t index = lt_store_variable(construct, name, 0, number <= UINT16_MAX ? number : 0);
+  if (!index || !parameter) return index;
+  lt_profile_subject *subject = &lt_recorded->subjects[index];
+  uintptr_t *base = &own.notes[index].parameter_base;
+  if (*base != parameter->base)
+    subject->storage = *base ? (lt_profile_address){0} : locate(parameter->base);
+  *base = parameter->base;
+  if (lt_item_name(item) == name && name != lt_item_name(parameter))
+    subject->is_at_declaration = true;
+  return index;
+}
+
 uint64_t lt_store_variable_identity(uint32_t subject) { return own.notes[subject].identity; }
 
 static void add(lt_profile_tally *tally, uint64_t *last, uint64_t serial, lt_profile_tally added) {
@@ -330,8 +351,16 @@ uint64_t lt_store_memory_change(int device, int64_t bytes) {
   return noted->bytes_in_use;
 }
 
+// One call costs less than the page faults that it spares. Where it fails, they happen after all.
+static void populate_events(uint32_t first) {
+  uintptr_t start = (uintptr_t)&lt_recorded->events[first];
+  size_t count = LT_MIN(EVENTS_PER_POPULATION, LT_PROFILE_MOST_EVENTS - first);
+  madvise((void *)(start & -lt_page_size()), count * sizeof(lt_profile_event), MADV_POPULATE_WRITE);
+}
+
 static void keep(const lt_profile_event *event) {
   uint32_t count = lt_recorded->event_count;
+  if (count && count % EVENTS_PER_POPULATION == 0) populate_events(count);
   lt_recorded->events[count++] = *event;
   atomic_store_explicit(&lt_recorded->event_count, count, memory_order_release);
 

@@ -21,8 +21,9 @@ uint32_t lt_store_construct(const lt_activity *activity, unsigned thread);
 uint32_t lt_store_variable(uint32_t construct, const char *name, uint32_t allocation,
                            uint32_t ordinal);
 
-// The ordinal of one of a Fortran kernel's items.
-uint32_t lt_store_parameter_number(const lt_plan *plan, const lt_item *item);
+// The same for an item of a Fortran kernel whose `name` names no variable.
+uint32_t lt_store_parameter(uint32_t construct, const char *name, const lt_plan *plan,
+                            const lt_item *item);
 
 // A library is gone, so the addresses of its texts may come to mean others.
 void lt_store_forget_addresses(void);

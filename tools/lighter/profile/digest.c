@@ -135,6 +135,7 @@ lt_status lt_digest_make(lt_digest *digest, lt_origins *origins) {
   count = LT_MIN(count, LT_PROFILE_MOST_SUBJECTS);
   digest->program = lt_origins_text(profile, profile->program);
   if (!LT_VECTOR_RESERVE(digest->origins, count)) return lt_out_of_memory();
+  lt_origins_begin(origins, profile, count);
   for (uint32_t subject = 0; subject < count; subject++) {
     lt_origin origin;
     LT_TRY(lt_origins_find(origins, profile, digest->origins.at, subject, &origin));

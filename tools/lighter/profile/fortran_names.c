@@ -2,9 +2,12 @@
 
 #include "../file.h"
 #include "binary/names.h"
+#include "image/elf.h"
 #include "observe/profile/format.h"
 
+#include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,6 +144,53 @@ lt_status lt_fortran_names_find(lt_fortran_names *names, char **environment,
   const char *found = declared ? match(declared, kernel.parameters, number) : NULL;
   if (found) *name = found;
   return LT_OK;
+}
+
+static bool is_in_name(unsigned char letter) { return isalnum(letter) || letter == '_'; }
+
+lt_label lt_fortran_name_declared(lt_position position, lt_sources *sources) {
+  enum { LONGEST_NAME = 63 };
+  lt_label name = {""};
+  lt_source_place place = {.line = position.line};
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s", position.file_length, position.file);
+  if (*path) lt_status_free(lt_sources_add_as_given(sources, path, &place.file));
+  lt_bytes line = lt_sources_line(place);
+  size_t start = position.column - 1;
+  // Anything else is a `use` statement or the like, or the file has changed since.
+  if (start >= line.size || !memmem(line.at, start, "::", 2) || is_in_name(line.at[start - 1]))
+    return name;
+  for (size_t i = 0; i < LT_MIN(line.size - start, LONGEST_NAME) && is_in_name(line.at[start + i]);
+       i++)
+    name.text[i] = (char)tolower(line.at[start + i]);
+  return name;
+}
+
+// Such a symbol is "_Q", its scopes, "E" and the name.
+static lt_label find_symbol(const lt_elf *elf, uint64_t address) {
+  lt_label name = {""};
+  lt_bytes texts = lt_elf_bytes_of(elf, ".strtab");
+  if (!texts.size || texts.at[texts.size - 1]) return name;
+  LT_ELF_FOR_EACH(Elf64_Sym, symbol, lt_elf_bytes_of(elf, ".symtab")) {
+    if (symbol.st_value != address || symbol.st_name >= texts.size) continue;
+    const char *text = (const char *)texts.at + symbol.st_name, *mark = strrchr(text, 'E');
+    if (strncmp(text, "_Q", 2) == 0 && mark && islower((unsigned char)mark[1]))
+      snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(mark + 1, "."), mark + 1);
+  }
+  return name;
+}
+
+lt_label lt_fortran_name_static(const char *object, uint64_t address) {
+  lt_mapped_file file = {0};
+  lt_elf elf;
+  lt_label name = {""};
+  if (*object != '/') return name;
+  lt_status status = lt_file_map(object, &file);
+  if (!status) status = lt_elf_open(file.bytes.at, file.bytes.size, &elf);
+  if (!status) name = find_symbol(&elf, address);
+  lt_status_free(status);
+  lt_file_unmap(&file);
+  return name;
 }
 
 void lt_fortran_names_free(lt_fortran_names *names) {

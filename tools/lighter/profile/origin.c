@@ -34,7 +34,7 @@ typedef struct {
 
 // Null unless it has lines: starting a symbolizer takes longer than all the rest of a report.
 static lt_code_object *object_of(lt_origins *origins, const lt_profile *profile,
-                                 lt_profile_call call) {
+                                 lt_profile_address call) {
   const char *path = lt_dictionary_keep(&origins->texts, lt_origins_text(profile, call.object));
   known_object *known = path && *path == '/' && call.address <= INT64_MAX
                             ? lt_dictionary_at(&origins->objects, path, strlen(path), sizeof *known)
@@ -81,7 +81,7 @@ static lt_status list_frames(lt_origins *origins, const lt_profile *profile,
                              const lt_profile_subject *subject, user_frames *frames) {
   if (!lt_fits(subject->first_caller, subject->caller_count, LT_PROFILE_MOST_CALLS)) return LT_OK;
   for (uint32_t i = 0; i < LT_MIN(subject->caller_count, MOST_FRAMES); i++) {
-    lt_profile_call call = profile->calls[subject->first_caller + i];
+    lt_profile_address call = profile->calls[subject->first_caller + i];
     if (is_openmp_runtime(lt_origins_text(profile, call.object))) break;
     lt_code_object *object = object_of(origins, profile, call);
     if (!object) continue;
@@ -128,7 +128,9 @@ static lt_source_place first_of_user(const user_frames *frames, const lt_code_fi
 static lt_status find_caller(lt_origins *origins, const lt_profile *profile,
                              const lt_profile_subject *subject, lt_origin *origin) {
   const lt_code_file *file = origin->place.file;
-  if (!file || !(is_header(file->absolute) || is_known_library(file->absolute))) return LT_OK;
+  if (!file || origins->skips_callers ||
+      !(is_header(file->absolute) || is_known_library(file->absolute)))
+    return LT_OK;
   user_frames frames = {0};
   LT_TRY(list_frames(origins, profile, subject, &frames));
   origin->caller = first_of_user(&frames, file);
@@ -236,6 +238,7 @@ static lt_status name_variable(lt_origins *origins, const char *name, lt_source_
   return keep(origins, lt_source_variable(name).text, &origin->variable);
 }
 
+// The debugging information has the name that the construct itself uses, and so comes first.
 static lt_status name_parameter(lt_origins *origins, const lt_profile *profile,
                                 const lt_profile_subject *subject, lt_origin *origin) {
   const char *parameters = lt_origins_text(profile, subject->parameters), *name = "";
@@ -244,10 +247,31 @@ static lt_status name_parameter(lt_origins *origins, const lt_profile *profile,
     LT_TRY(lt_fortran_names_find(&origins->fortran, origins->locator.symbolizer.environment,
                                  (lt_fortran_kernel){object->path, origin->symbol, parameters},
                                  subject->ordinal, &name));
-  LT_TRY(keep(origins, name, &origin->variable));
+  lt_label found = {""};
+  if (!*name && subject->is_at_declaration)
+    found = lt_fortran_name_declared(lt_source_declaration(lt_origins_text(profile, subject->name)),
+                                     &origins->locator.sources);
+  if (!*name && !*found.text)
+    found = lt_fortran_name_static(lt_origins_text(profile, subject->storage.object),
+                                   subject->storage.address);
+  LT_TRY(keep(origins, *name ? name : found.text, &origin->variable));
   origin->item = origin->variable;
-  if (*name) origin->ordinal = 0;
+  if (*origin->variable) origin->ordinal = 0;
   return LT_OK;
+}
+
+void lt_origins_begin(lt_origins *origins, const lt_profile *profile, uint32_t count) {
+  enum { NOTICEABLE_PART = 100 };
+  uint64_t all_ns = 0, wrapped_ns = 0, wasted = 0;
+  for (const lt_profile_subject *each = profile->subjects; each < profile->subjects + count;
+       each++) {
+    all_ns += each->work[LT_WORK_CONSTRUCT].ns;
+    if (!each->caller_count) continue;
+    wrapped_ns += each->work[LT_WORK_CONSTRUCT].ns;
+    for (lt_waste waste = 0; waste < LT_WASTE_COUNT; waste++) wasted += each->waste[waste].count;
+  }
+  origins->skips_callers =
+      !origins->wants_all_callers && !wasted && wrapped_ns < all_ns / NOTICEABLE_PART;
 }
 
 lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile, const lt_origin *earlier,

@@ -26,11 +26,16 @@ typedef struct {
   lt_dictionary texts, objects;
   lt_inline_chain chain;
   lt_fortran_names fortran;
+  bool wants_all_callers; // else only where wrapped constructs take noticeable time or waste any
+  bool skips_callers;     // of the process at hand
   bool wants_source_text; // so that a file's folder is worth a symbolizer's time
 } lt_origins;
 
 // Empty if the offset is not that of a text.
 const char *lt_origins_text(const lt_profile *profile, lt_profile_text text);
+
+// Before a process's origins are looked for.
+void lt_origins_begin(lt_origins *origins, const lt_profile *profile, uint32_t count);
 
 // `earlier` has the origins of the subjects before this one.
 LT_MUST_USE lt_status lt_origins_find(lt_origins *origins, const lt_profile *profile,

@@ -67,6 +67,8 @@ static lt_status read_options(const lt_options *given, profiling *run) {
 // All that can be refused is refused here, before the program has spent any time.
 static lt_status prepare(profiling *run) {
   run->origins.wants_source_text = run->files.asked[LT_FORM_PAGE];
+  run->origins.wants_all_callers =
+      run->top || run->files.asked[LT_FORM_PAGE] || run->files.asked[LT_FORM_JSON];
   LT_TRY(lt_settings_load());
   LT_TRY(lt_symbolizer_open(&run->origins.locator.symbolizer));
   LT_TRY(lt_cluster_begin());

@@ -144,8 +144,8 @@ static void print_table(FILE *out, const lt_rows_by_weight *rows, table form) {
 
 static lt_cell share_of_run(const lt_digest *digest, uint64_t ns) {
   double percent = 100.0 * (double)ns / (double)LT_MAX(digest->run.ns, 1);
-  lt_cell cell = {"<0.1%"};
-  if (percent >= 0.1) snprintf(cell.text, sizeof cell.text, "%.*f%%", percent < 9.95, percent);
+  lt_cell cell = {"<1%"};
+  if (percent >= 1) snprintf(cell.text, sizeof cell.text, "%.0f%%", percent);
   return cell;
 }
 
