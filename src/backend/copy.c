@@ -134,20 +134,35 @@ static lt_copy_hash *find_wanted_hash(const char *to, const char *from, size_t s
   return NULL;
 }
 
-// The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
-static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
-  size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_processor_count());
-  int helpers = (int)LT_MIN(threads, lt_setting_value(LT_SETTING_COPY_THREADS)) - 1;
-  bool overlaps = (uintptr_t)to - (uintptr_t)from < size || (uintptr_t)from - (uintptr_t)to < size;
-  if (overlaps || atomic_exchange(&job.is_taken, true)) {
+static void copy_alone(char *to, const char *from, size_t size, lt_copy_hash *wanted) {
+  if (!wanted) {
     memmove(to, from, size);
     return;
   }
+  for (size_t at = 0; at < size; at += LT_COPY_CHUNK) {
+    size_t part = LT_MIN(LT_COPY_CHUNK, size - at);
+    memcpy(to + at, from + at, part);
+    uint64_t start = lt_now_ns();
+    wanted->sum += lt_copy_watcher->hash(from + at, part, at);
+    lt_copy_watcher->spent_ns += lt_now_ns() - start;
+  }
+  wanted->is_known = true;
+}
+
+// The caller copies too and waits only for chunks in progress, so busy cores cost nothing.
+static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
+  bool overlaps = (uintptr_t)to - (uintptr_t)from < size || (uintptr_t)from - (uintptr_t)to < size;
+  lt_copy_hash *wanted = overlaps ? NULL : find_wanted_hash(to, from, size);
+  if (size < 2 * LEAST_PER_THREAD || overlaps || atomic_exchange(&job.is_taken, true)) {
+    copy_alone(to, from, size, wanted);
+    return;
+  }
+  size_t threads = LT_MIN(size / LEAST_PER_THREAD, (size_t)lt_processor_count());
+  int helpers = (int)LT_MIN(threads, lt_setting_value(LT_SETTING_COPY_THREADS)) - 1;
   while (job.helper_count < helpers && start_helper()) continue;
   job.to = to;
   job.from = from;
   job.size = size;
-  lt_copy_hash *wanted = find_wanted_hash(to, from, size);
   job.watcher = wanted ? lt_copy_watcher : NULL;
   job.next = 0;
   job.hash = 0;
@@ -165,7 +180,7 @@ static LT_NOINLINE void copy_large(char *to, const char *from, size_t size) {
 }
 
 void lt_copy(void *to, const void *from, size_t size) {
-  if (LT_LIKELY(size < LT_COPY_LARGE)) memmove(to, from, size);
+  if (LT_LIKELY(size < LT_COPY_CHUNK)) memmove(to, from, size);
   else copy_large(to, from, size);
 }
 

@@ -9,8 +9,8 @@
 // The ranges may overlap.
 void lt_copy(void *to, const void *from, size_t size);
 
-// From this size on, a copy is made in chunks.
-enum { LT_COPY_LARGE = 2 * LT_MIB, LT_COPY_CHUNK = 256 * LT_KIB };
+// Copies of at least this size are large, and are shared out and hashed in such chunks.
+enum { LT_COPY_CHUNK = 256 * LT_KIB };
 
 typedef struct {
   lt_range host; // the source, or with `is_out` the destination

@@ -40,7 +40,7 @@ static uint64_t hash_together(const char *bytes, size_t size) {
 }
 
 static bool is_in_chunks(const lt_operation *copy) {
-  return copy->rows.count == 1 && copy->size >= LT_COPY_LARGE;
+  return copy->rows.count == 1 && copy->size >= LT_COPY_CHUNK;
 }
 
 static uint64_t hash_now(const lt_operation *copy) {
