@@ -25,13 +25,9 @@ typedef struct {
 // Returns 0 if no version of the tool could be started.
 static pid_t start_dump(char **environment, const char *object, int output) {
   char tool[32] = "llvm-dwarfdump";
-  char *command[] = {tool,
-                     "--regex",
-                     "--name=^" LT_KERNEL_PREFIX "[^.]*$",
-                     "--show-children",
-                     "--recurse-depth=1",
-                     (char *)object,
-                     NULL};
+  char kernels[] = "--name=^" LT_KERNEL_PREFIX "[^.]*$";
+  char *command[] = {tool,           "--regex", kernels, "--show-children", "--recurse-depth=1",
+                     (char *)object, NULL};
   posix_spawn_file_actions_t actions;
   pid_t process = 0;
   if (posix_spawn_file_actions_init(&actions) != 0) return 0;
