@@ -9,7 +9,7 @@ import signal
 import subprocess
 import unittest
 
-from builds import COMPILER, CPU, SANITIZER, SOURCES, build, fresh, need
+from builds import COMPILER, CPU, DEFAULT, SANITIZER, SOURCES, build, fresh, need
 from gpu_support import DRIVERS, PROGRAMS
 from support import LIGHTER, RUNTIME, Case, lighter, plain_build_only, run
 
@@ -141,6 +141,10 @@ class Lines(Case):
                 built = build("app", "--driver-mode=g++", "-std=c++17", *SANITIZER, CPU, "-w", *flags, sources[0])
                 done, report = profile(built, options=["--top", "9"])
                 self.assertEqual(done.returncode, 0, done.stderr)
+                if "-O2" in flags and 17 <= DEFAULT <= 21:  # they give the launch's call no line
+                    self.assertEqual({os.path.basename(each["file"]) for each in report["kernels"]},
+                                     {"target.hpp", sources[1].name})
+                    continue
                 self.assertEqual(sorted((os.path.basename(each["file"]), each["line"], each["count"], bool(each["through"]))
                                         for each in report["kernels"]), launches)
                 findings = [each for each in report["findings"] if each["variable"] in ("data", "values")]

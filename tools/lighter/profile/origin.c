@@ -64,9 +64,20 @@ static bool is_known_library(const char *path) {
   return lt_sources_is_system(path);
 }
 
-// What lies beyond it only waited for the task or started the team.
-static bool is_openmp_runtime(const char *path) {
-  return strstr(path, "/libomp") || strstr(path, "/libiomp") || strstr(path, "/libgomp");
+// What lies beyond these only started the program or the team, or waited for the task.
+static bool is_runtime(const char *path) {
+  return strstr(path, "/libomp") || strstr(path, "/libiomp") || strstr(path, "/libgomp") ||
+         strstr(path, "/libc.so");
+}
+
+// Some versions of clang give the call of the runtime no line. Once it is inlined, it then seems
+// to belong to whatever came before it.
+static bool is_call_of(const lt_inline_chain *chain, lt_source_place construct) {
+  const char *path = construct.file->absolute;
+  const lt_inline_frame *frame = chain->frames.at;
+  return chain->frames.count && (chain->frames.count == 1 || frame->line == construct.line) &&
+         strcmp(frame->file + lt_path_folder_length(frame->file),
+                path + lt_path_folder_length(path)) == 0;
 }
 
 enum { MOST_FRAMES = 64 };
@@ -78,14 +89,16 @@ typedef struct {
 } user_frames;
 
 static lt_status list_frames(lt_origins *origins, const lt_profile *profile,
-                             const lt_profile_subject *subject, user_frames *frames) {
+                             const lt_profile_subject *subject, lt_source_place construct,
+                             user_frames *frames) {
   if (!lt_fits(subject->first_caller, subject->caller_count, LT_PROFILE_MOST_CALLS)) return LT_OK;
   for (uint32_t i = 0; i < LT_MIN(subject->caller_count, MOST_FRAMES); i++) {
     lt_profile_address call = profile->calls[subject->first_caller + i];
-    if (is_openmp_runtime(lt_origins_text(profile, call.object))) break;
+    if (is_runtime(lt_origins_text(profile, call.object))) break;
     lt_code_object *object = object_of(origins, profile, call);
     if (!object) continue;
     lt_symbolizer_ask(&origins->locator.symbolizer, object, call.address, &origins->chain);
+    if (!i && subject->place != LT_PLACE_ROUTINE && !is_call_of(&origins->chain, construct)) break;
     LT_FOR_EACH(const lt_inline_frame, frame, origins->chain.frames) {
       if (!*frame->file || is_known_library(frame->file)) continue;
       // The optimizer has made one call of several, and the next line out is the best there is.
@@ -132,7 +145,7 @@ static lt_status find_caller(lt_origins *origins, const lt_profile *profile,
       !(is_header(file->absolute) || is_known_library(file->absolute)))
     return LT_OK;
   user_frames frames = {0};
-  LT_TRY(list_frames(origins, profile, subject, &frames));
+  LT_TRY(list_frames(origins, profile, subject, origin->place, &frames));
   origin->caller = first_of_user(&frames, file);
   return LT_OK;
 }
