@@ -13,8 +13,6 @@
 
 // Without names, so many of a construct's items are told apart.
 enum { MOST_UNNAMED = 64 };
-// Reading the clock costs as much as hashing this.
-enum { SHORTEST_TIMED_HASH = 4096 };
 
 // What the recorder keeps in a block.
 typedef struct {
@@ -87,6 +85,7 @@ static lt_profile_event event_of(const lt_activity *activity, lt_work work, uint
 static void end(lt_activity *activity, bool has_failed_too) {
   uint32_t subject = activity->for_profile.subject;
   LT_VECTOR_FREE(activity->for_profile.hashes);
+  LT_VECTOR_FREE(activity->copy_hashes.wanted);
   if (!is_recorded(activity)) return;
   lt_profile_event on_thread = event_of(activity, LT_WORK_CONSTRUCT, subject);
   if (activity->parked_ns) on_thread.end_ns = activity->parked_ns;
@@ -119,13 +118,6 @@ static bool is_hashed(const lt_operation *operation) {
   return file_path && is_host_copy(operation);
 }
 
-static uint64_t hash_of(const lt_operation *copy, uint64_t *spent_ns) {
-  uint64_t start = lt_operation_bytes(copy) >= SHORTEST_TIMED_HASH ? lt_now_ns() : 0;
-  uint64_t hash = lt_contents_hash(copy);
-  *spent_ns = start ? lt_now_ns() - start : 0;
-  return hash;
-}
-
 // Where the copies back are in the same batch, what was sent is gone by the end.
 static bool is_hashed_first(const lt_activity *activity, const lt_operation *operation) {
   return operation->kind == LT_OPERATION_COPY_IN && file_path && activity->plan &&
@@ -136,12 +128,15 @@ static bool is_hashed_first(const lt_activity *activity, const lt_operation *ope
 // its operations ends.
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
   if (!is_recorded(activity) || operation->kind < LT_OPERATION_COPY_IN ||
-      operation->kind == LT_OPERATION_COPY_OUT || operation->kind > LT_OPERATION_LAUNCH)
+      operation->kind > LT_OPERATION_LAUNCH)
     return;
   int device = activity->device->number;
   uint64_t spent_ns = 0;
   if (is_hashed_first(activity, operation) && LT_VECTOR_RESERVE(activity->for_profile.hashes, 1))
-    LT_VECTOR_NEXT(activity->for_profile.hashes) = hash_of(operation, &spent_ns);
+    LT_VECTOR_NEXT(activity->for_profile.hashes) =
+        lt_contents_hash(&activity->copy_hashes, operation, &spent_ns);
+  else if (is_hashed(operation)) lt_contents_ask(&activity->copy_hashes, operation);
+  if (operation->kind == LT_OPERATION_COPY_OUT) return;
   lt_mutex_lock(&shared.lock);
   lt_recorded->hashing_ns += spent_ns;
   if (activity->source)
@@ -179,8 +174,10 @@ static void note_end_of_block(block_notes notes, int device, lt_range block, uin
     lt_recorded->subjects[notes.subject].waste[LT_WASTE_REPEATED_ALLOCATION].ns += free_ns;
   if (!notes.process || notes.is_descriptor || notes.kernels != shared.devices[device].kernels)
     return;
-  lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial,
-                 (lt_profile_tally){1, block.size, notes.nanoseconds + free_ns});
+  lt_profile_tally tally = {1, block.size, notes.nanoseconds + free_ns};
+  lt_store_waste(notes.subject, LT_WASTE_UNUSED_ALLOCATION, notes.serial, tally);
+  if (notes.is_repeated)
+    lt_store_overlap(notes.subject, LT_WASTE_REPEATED_ALLOCATION, notes.serial, tally);
   lt_store_mark_event(notes.event, LT_WASTE_UNUSED_ALLOCATION);
 }
 
@@ -188,10 +185,15 @@ static void note_transfer(const lt_activity *activity, const lt_counted *copy, u
   const lt_operation *operation = copy->operation;
   if (copy->is_descriptor || !is_host_copy(operation)) return;
   bool has_kernel = activity->plan && activity->plan->kind == LT_CONSTRUCT_TARGET;
+  lt_waste repeat = file_path ? lt_repeats_note_copy(copy, hash) : LT_WASTE_COUNT;
   if (operation->kind == LT_OPERATION_COPY_IN && !has_kernel &&
       !shared.devices[copy->device].running)
-    lt_unused_note_copy(copy);
-  if (file_path) lt_repeats_note_copy(copy, hash);
+    lt_unused_note_copy(copy, repeat);
+}
+
+// As flang leaves what it maps implicitly.
+static bool is_unnamed_in_fortran(const char *name) {
+  return lt_source_is_fortran(name) && strstr(name, ";unknown;");
 }
 
 // The runtime tells names only for clauses. Other copies take that of their block.
@@ -209,8 +211,10 @@ static uint32_t subject_of(const lt_activity *activity, const lt_operation *oper
   const char *name = block.name ? block.name : operation->name;
   size_t ordinal = item && !name ? (size_t)(item - activity->plan->items.at) + 1 : 0;
   uint32_t subject =
-      lt_store_variable(construct, name, block.host ? 0 : notes_of(block.for_profile).subject,
-                        (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
+      operation->item && activity->kernel_name && is_unnamed_in_fortran(name)
+          ? lt_store_parameter(construct, name, activity->plan, operation->item)
+          : lt_store_variable(construct, name, block.host ? 0 : notes_of(block.for_profile).subject,
+                              (uint32_t)LT_MIN(ordinal, MOST_UNNAMED));
   if (item) lt_recorded->subjects[subject].item_flags |= item->flags;
   return subject;
 }
@@ -254,7 +258,7 @@ static void end_operation(lt_activity *activity, lt_operation *operation) {
   uint64_t hash = 0, spent = 0;
   if (is_hashed_first(activity, operation) && notes->hashes_used < notes->hashes.count)
     hash = notes->hashes.at[notes->hashes_used++];
-  else if (hashed) hash = hash_of(operation, &spent);
+  else if (hashed) hash = lt_contents_hash(&activity->copy_hashes, operation, &spent);
   lt_mutex_lock(&shared.lock);
   lt_recorded->hashed_bytes += hashed;
   lt_recorded->hashing_ns += spent;

@@ -6,8 +6,7 @@
 typedef struct {
   const char *list; // the kind of a finding
   const char *name;
-  const lt_code_file *file;
-  uint64_t line;
+  lt_source_place place, through;
   uint64_t construct, ordinal; // where nothing else tells it from others
 } row_key;
 
@@ -28,13 +27,10 @@ static row_key key_of(const lt_digest *digest, const char *list, uint32_t subjec
   const lt_origin *origin = &digest->origins.at[subject];
   uint64_t construct = origin->place.file ? 0
                        : *origin->symbol  ? (uintptr_t)origin->symbol
-                                          : digest->profile->subjects[subject].address;
-  return (row_key){list,
-                   list == of_kernels ? origin->function : origin->variable,
-                   origin->place.file,
-                   origin->place.line,
-                   construct,
-                   origin->ordinal};
+                                          : digest->profile->subjects[subject].call.address;
+  return (row_key){list,          list == of_kernels ? origin->function : origin->variable,
+                   origin->place, origin->through,
+                   construct,     origin->ordinal};
 }
 
 // Adds the subject's work to its row in the list. Null when out of memory.
@@ -67,9 +63,31 @@ static lt_status add_waste(lt_digest *digest, uint32_t subject) {
       row = join_row(digest, &digest->findings, kind = lt_waste_kind(waste), subject);
     if (!row) return lt_out_of_memory();
     add_tally(&row->waste[waste], tally);
+    add_tally(&row->overlap, digest->profile->subjects[subject].overlap[waste]);
     row->weight += tally.ns;
   }
   return LT_OK;
+}
+
+// The mean, which holds even where the events that tell each size were dropped.
+static uint64_t mean_size(const lt_profile_tally work[LT_WORK_COUNT]) {
+  lt_profile_tally tally =
+      work[LT_WORK_ALLOCATE].count ? work[LT_WORK_ALLOCATE] : lt_work_transfers(work);
+  return tally.count ? tally.bytes / tally.count : 0;
+}
+
+// Before the rows are ranked.
+static void find_largest_sizes(lt_digest *digest) {
+  uint32_t count = digest->profile->event_count;
+  for (size_t i = 0; i < LT_MIN(count, LT_PROFILE_MOST_EVENTS); i++) {
+    lt_profile_event event = digest->profile->events[i];
+    if (!event.bytes || event.kind >= LT_WORK_FREE || event.subject >= digest->origins.count)
+      continue;
+    row_key key = key_of(digest, of_variables, event.subject);
+    const size_t *ordinal = lt_dictionary_find(&digest->row_numbers, &key, sizeof key);
+    lt_row *variable = ordinal ? &digest->variables.at[*ordinal - 1] : NULL;
+    if (variable) variable->size = LT_MAX(variable->size, event.bytes);
+  }
 }
 
 static lt_status add_subject(lt_digest *digest, uint32_t subject) {
@@ -85,6 +103,7 @@ static lt_status add_subject(lt_digest *digest, uint32_t subject) {
     lt_row *variable = join_row(digest, &digest->variables, of_variables, subject);
     if (!variable) return lt_out_of_memory();
     variable->weight += transfers.ns + work[LT_WORK_ALLOCATE].ns;
+    variable->size = LT_MAX(variable->size, mean_size(work));
   }
   return add_waste(digest, subject);
 }
@@ -116,12 +135,15 @@ lt_status lt_digest_make(lt_digest *digest, lt_origins *origins) {
   count = LT_MIN(count, LT_PROFILE_MOST_SUBJECTS);
   digest->program = lt_origins_text(profile, profile->program);
   if (!LT_VECTOR_RESERVE(digest->origins, count)) return lt_out_of_memory();
+  lt_origins_begin(origins, profile, count);
   for (uint32_t subject = 0; subject < count; subject++) {
     lt_origin origin;
     LT_TRY(lt_origins_find(origins, profile, digest->origins.at, subject, &origin));
     LT_VECTOR_NEXT(digest->origins) = origin;
-    LT_TRY(add_subject(digest, subject));
   }
+  LT_TRY(lt_origins_leave_wrappers(digest->origins.at, count));
+  for (uint32_t subject = 0; subject < count; subject++) LT_TRY(add_subject(digest, subject));
+  find_largest_sizes(digest);
   rank(&digest->kernels);
   rank(&digest->variables);
   rank(&digest->findings);
@@ -141,5 +163,6 @@ void lt_digest_free(lt_digest *digest) {
   LT_VECTOR_FREE(digest->kernels);
   LT_VECTOR_FREE(digest->variables);
   LT_VECTOR_FREE(digest->findings);
+  LT_VECTOR_FREE(digest->groups);
   lt_dictionary_free(&digest->row_numbers);
 }
