@@ -123,12 +123,13 @@ find_sources(observe_sources src/observe/*.c)
 add_module(observe ${observe_sources})
 if(machine STREQUAL "x86_64")
   find_sources(check_sources src/check/*.c)
-  add_module(check ${check_sources} USES lighter-remote)
+  add_module(check ${check_sources} src/base/stack_x86_64.S USES lighter-remote)
 endif()
 
 if(TARGET lighter-check)
   # It is preloaded into every program, so it cannot use a sanitizer.
-  add_library(lighter-heap MODULE tools/heap/heap.c tools/heap/gomp.c src/base/backoff.c
+  find_sources(heap_sources tools/heap/*.c)
+  add_library(lighter-heap MODULE ${heap_sources} src/base/backoff.c
     src/base/btree.c src/base/journal.c src/base/mutex.c src/base/pages.c
     src/base/slab.c)
   target_include_directories(lighter-heap PRIVATE src)

@@ -22,9 +22,9 @@ set(services
   lt_source_declaration lt_source_expression lt_source_kernel_line lt_source_locate lt_source_locate_kernel
   lt_source_position lt_source_variable lt_stack_room lt_starting_processors lt_status_free lt_status_text
   lt_status_wrap lt_target_parse lt_thread_examine lt_thread_start lt_vector_grow
-  lt_caller lt_watch_add lt_watch_begin lt_watch_begin_operation lt_watch_end lt_watch_end_operation lt_watchers
+  lt_caller lt_object_is_constant lt_watch_add lt_watch_begin lt_watch_begin_operation lt_watch_end lt_watch_end_operation lt_watchers
   # From lighter-remote.so, for the cluster and the checker.
-  lt_area_back lt_area_drop lt_area_is_possible lt_call_ask lt_call_end lt_call_once lt_call_read
+  lt_access_decode lt_area_back lt_area_drop lt_area_is_possible lt_call_ask lt_call_end lt_call_once lt_call_read
   lt_call_reserve lt_local_link_close lt_remote_find_global lt_remote_find_kernel lt_remote_finish
   lt_remote_image_bias lt_remote_load_image lt_remote_start_image lt_remote_stop_image lt_remote_submit
   lt_remote_test lt_remote_unload_image lt_shared_memory_let_host_in lt_shared_memory_shut_host_out

@@ -88,7 +88,7 @@ void lt_clauses_report_misuse(lt_misuse misuse, const lt_item *item, const lt_en
                                           [LT_MISUSE_NOT_PRESENT] = LT_FINDING_NOT_PRESENT,
                                           [LT_MISUSE_EXTENDS] = LT_FINDING_MAP_EXTENDS};
   uintptr_t frames[LT_MOST_FRAMES];
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_finding finding = lt_finding_here(kinds[misuse], item->name, frames);
   lt_label name = lt_name_quoted(item->name, "an item");
   if (misuse == LT_MISUSE_EXTENDS) {
@@ -106,7 +106,7 @@ void lt_clauses_report_misuse(lt_misuse misuse, const lt_item *item, const lt_en
   }
   lt_finding_report(&finding);
   lt_findings_flush();
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static bool is_plain_section(const lt_item *item) {
@@ -150,6 +150,7 @@ static void describe_mapped(lt_checked_device *device, const lt_plan *plan, cons
     block->name = lt_intern(item->name);
     block->is_named_for_part = !is_whole || (item->flags & LT_ITEM_ENCLOSES);
   }
+  block->comes_back |= is_whole && (item->flags & LT_ITEM_FROM);
   block->is_descriptor |= is_whole && (item->flags & LT_ITEM_DESCRIBES);
   if (block->host) return;
   block->host = entry->begin;

@@ -1,6 +1,8 @@
 #include "check/contents.h"
 
+#include "check/host/marks.h"
 #include "check/shadow.h"
+#include "check/unordered.h"
 
 enum {
   PARTS_OF_A_BLOCK = 16,
@@ -68,13 +70,16 @@ void lt_contents_note_write(const lt_trial *trial, lt_check_block *block) {
 }
 
 // The first write of a launch says where a result that is later dropped came from.
-static void note_writer(const lt_trial *trial, lt_shadow *shadow) {
+static void note_writer(const lt_trial *trial, lt_check_block *block) {
   const lt_fault *fault = trial->fault;
+  lt_shadow *shadow = block->shadow;
   if (shadow->written_in == trial->launch->serial) return;
   if (!fault->is_traced && (trial->launch->look == LT_LOOK_CLOSE || !lt_trial_is_in_image(trial))) {
     trial->verdict->action = LT_VERDICT_TRACE;
     return;
   }
+  lt_marks_note_writer(trial->launch->device, block);
+  lt_unordered_note_writer(trial->launch, block);
   shadow->written_in = trial->launch->serial;
   shadow->result.was_read_back = false;
   shadow->result.frame_count = LT_MIN(fault->frame_count, LT_COUNT_OF(shadow->result.frames));
@@ -95,6 +100,7 @@ static uintptr_t find_suspect(const lt_trial *trial, const lt_check_block *block
     stale = lt_shadow_find_stale(device, block, range);
   if (look == LT_LOOK_CLOSE && !has_warned(trial, LT_FINDING_UNINITIALIZED_READ, block))
     poisoned = lt_shadow_find_poison(device, block, range);
+  if (look != LT_LOOK_BLIND && !stale) stale = lt_pending_find(block, range);
   return stale && poisoned ? LT_MIN(stale, poisoned) : stale | poisoned;
 }
 
@@ -159,12 +165,13 @@ void lt_contents_judge(const lt_trial *trial, lt_check_block *block, bool is_wit
   if (shadow->touched_in != launch->serial && LT_VECTOR_RESERVE(launch->touched, 1))
     LT_VECTOR_NEXT(launch->touched) = block->begin;
   shadow->touched_in = launch->serial;
+  if (is_within) lt_unordered_judge(trial, block);
   if (is_within && fault->reads) {
     check_defined(trial, block);
     lt_contents_check_stale(trial, block);
     shadow->result.was_read_back |= shadow->written_in == launch->serial;
   }
-  if (is_within && fault->writes && !lt_trial_awaits_trace(trial)) note_writer(trial, shadow);
+  if (is_within && fault->writes && !lt_trial_awaits_trace(trial)) note_writer(trial, block);
   if (lt_trial_awaits_trace(trial)) return;
   uintptr_t page = lt_page_of(fault->address);
   if (lt_shadow_page(block, page)->steps >= steps_for(trial, block, page)) {

@@ -2,7 +2,7 @@
 
 #include "backend/remote/call.h"
 #include "check/contents.h"
-#include "check/host_memory.h"
+#include "check/host/pages.h"
 #include "check/shadow.h"
 
 enum { MOST_STEPS = 512, GLOBALS_PER_CREDIT = 8 };
@@ -54,10 +54,10 @@ void lt_globals_take_first_values(lt_checked_device *device, const lt_check_imag
     if (!block->shadow->shadow) continue;
     lt_call call;
     lt_call_begin(&call, device->remote);
-    lt_mutex_unlock(&lt_check_lock);
+    lt_check_unlock();
     lt_call_read(&call, block->shadow->shadow, block->begin, block->end - block->begin);
     lt_status_free(lt_call_end(&call));
-    lt_mutex_lock(&lt_check_lock);
+    lt_check_lock();
     take_hosts_pointers(block);
   }
 }

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 lt_heap *lt_host_heap;
@@ -100,17 +99,6 @@ size_t lt_host_mapped_bytes(uintptr_t address, size_t size) {
     *(lt_pages_are_mapped(address, middle) ? &good : &bad) = middle;
   }
   return good;
-}
-
-// By the thread's id, since the process's own is of no use once its main thread has ended.
-bool lt_host_read(void *to, uintptr_t host, size_t size) {
-  return process_vm_readv(gettid(), &(struct iovec){to, size}, 1,
-                          &(struct iovec){(void *)host, size}, 1, 0) == (ssize_t)size;
-}
-
-bool lt_host_write(uintptr_t host, const void *from, size_t size) {
-  return process_vm_writev(gettid(), &(struct iovec){(void *)from, size}, 1,
-                           &(struct iovec){(void *)host, size}, 1, 0) == (ssize_t)size;
 }
 
 void lt_host_memory_forget(void) { variables_of_files = (lt_btree){0}; }

@@ -14,10 +14,6 @@ lt_range lt_host_allocation_at(uintptr_t address);
 // How many of these bytes come before the first hole in the address space.
 size_t lt_host_mapped_bytes(uintptr_t address, size_t size);
 
-// These fail instead of faulting: the program may have freed memory that is still mapped.
-bool lt_host_read(void *to, uintptr_t host, size_t size);
-bool lt_host_write(uintptr_t host, const void *from, size_t size);
-
 void lt_host_memory_forget(void);
 
 #endif

@@ -61,12 +61,12 @@ bool lt_check_judge(void *device, const lt_fault *fault, lt_verdict *verdict) {
   lt_check_launch blank = {.device = device};
   lt_trial trial = {lt_check_launching ? lt_check_launching : &blank, fault, verdict};
   verdict->action = LT_VERDICT_STOP;
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   // Other launches wait for the lock meanwhile.
   trial.launch->device->credit -= LT_MAX(trial.launch->device->running, 1);
   bool goes_on = judge(&trial);
   if (!goes_on) lt_findings_flush();
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   lt_btree_clear(&blank.reported);
   LT_VECTOR_FREE(blank.touched);
   return goes_on;

@@ -4,8 +4,10 @@
 #include "base/clock.h"
 #include "check/bounds.h"
 #include "check/globals.h"
+#include "check/host/marks.h"
 #include "check/results.h"
 #include "check/unmapped.h"
+#include "check/unordered.h"
 
 // A fault takes about 10 µs, so watching adds up to an eighth to a long run.
 enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
@@ -72,7 +74,7 @@ static lt_status close_pages(lt_check_launch *launch) {
 
 lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *kernel,
                           lt_check_launch *launch) {
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_findings_note_kernel();
   add_credit(device);
   launch->device = device;
@@ -87,7 +89,7 @@ lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *ker
   device->running++;
   if (launch->plan) name_allocations(launch);
   lt_status status = launch->kernel ? close_pages(launch) : lt_out_of_memory();
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   lt_check_launching = launch;
   return status;
 }
@@ -111,11 +113,13 @@ void lt_launch_end(lt_check_launch *launch) {
   LT_FOR_EACH(const lt_range, pages, launch->closed_globals)
     lt_call_reserve(&call, LT_COMMAND(REOPEN, pages->address, pages->size));
   lt_status_free(lt_call_end(&call)); // a lost worker has failed the launch already
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   check_canaries(launch);
   if (launch->kernel) lt_results_note_launch(launch);
+  lt_unordered_note_launch(launch);
+  lt_marks_note_launch(launch);
   if (--device->running == 0 && device->lent_count) lt_unmapped_take_back(device);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   LT_VECTOR_FREE(launch->touched);
   LT_VECTOR_FREE(launch->closed_globals);
   lt_btree_clear(&launch->reported);

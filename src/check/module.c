@@ -7,6 +7,10 @@
 #include "check/clauses.h"
 #include "check/copies.h"
 #include "check/globals.h"
+#include "check/host/copies.h"
+#include "check/host/faults.h"
+#include "check/host/marks.h"
+#include "check/host/watchpoints.h"
 #include "check/host_memory.h"
 #include "check/host_use.h"
 #include "check/judge.h"
@@ -14,12 +18,18 @@
 #include "check/placement.h"
 #include "check/results.h"
 #include "check/shadow.h"
+#include "check/unordered.h"
+#include "host/host.h"
 #include "watch/watch.h"
 
-lt_mutex lt_check_lock;
+#include <unistd.h>
+
+lt_mutex lt_check_mutex;
+LT_THREAD_LOCAL bool lt_check_is_locked;
 lt_checked_device *_Atomic lt_checked_devices;
 LT_THREAD_LOCAL const lt_plan *lt_check_plan;
 LT_THREAD_LOCAL lt_origin lt_check_construct;
+LT_THREAD_LOCAL const void *lt_check_caller;
 LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 
 // Links are reached through these alone, since their code has state that must be the runtime's.
@@ -70,12 +80,12 @@ static lt_status load_image(lt_backend_device *handle, const lt_image *copy, con
     return status;
   }
   const lt_remote_image *remote = (lt_remote_image *)*loaded;
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   *image =
       (lt_check_image){remote, remote->loaded, ++loads, false, device->images, copy->bytes.size};
   memcpy(image->bytes, copy->bytes.at, image->size);
   device->images = image;
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   return LT_OK;
 }
 
@@ -91,9 +101,9 @@ static lt_check_image **link_to(const lt_backend_image *loaded) {
 
 static lt_status start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
   LT_TRY(inner->start_image(loaded, extras));
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_globals_take_first_values(device_of(loaded), *link_to(loaded));
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   return LT_OK;
 }
 
@@ -110,9 +120,9 @@ static void forget_image(lt_checked_device *device, lt_check_image **link) {
 }
 
 static void unload_image(lt_backend_image *loaded) {
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   if (!device_of(loaded)->is_inherited) forget_image(device_of(loaded), link_to(loaded));
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   inner->unload_image(loaded);
 }
 
@@ -123,16 +133,18 @@ static bool is_unchecked(const lt_checked_device *device, lt_memory_kind kind) {
 static bool allocate(lt_backend_device *handle, lt_memory *memory) {
   lt_checked_device *device = (lt_checked_device *)handle;
   if (is_unchecked(device, memory->kind)) return inner->allocate(inner_of(device), memory);
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_check_block *block = lt_placement_take(device, memory->size, memory->alignment);
   if (block) {
     memory->address = block->begin;
     block->origin = lt_origin_here();
+    block->mapper =
+        lt_host.current_trace() ? lt_host.creator_of(lt_host.current_trace()) : gettid();
     block->kind = lt_check_plan ? LT_BLOCK_MAPPED : LT_BLOCK_ALLOCATED;
     if (!lt_check_plan) lt_shadow_begin(device, block, false);
     lt_canaries_set(device, block);
   }
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   return block != NULL;
 }
 
@@ -142,20 +154,25 @@ static void release(lt_backend_device *handle, lt_memory memory) {
     inner->release(inner_of(device), memory);
     return;
   }
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_check_block *block = lt_check_block_at(device, memory.address);
   block->ending = lt_origin_here();
   lt_bounds_check_canaries(device, NULL, block);
-  if (!device->is_lost) lt_results_check_dropped(device, block);
+  if (!device->is_lost && !block->is_explained) lt_results_check_dropped(device, block);
+  if (block->mark) lt_marks_remove(block->mark);
+  lt_unordered_drop_block(block);
+  lt_host_use_take_back(device, block);
   lt_placement_give(device, block);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static lt_status check_batch(lt_checked_device *device, const lt_batch *batch) {
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_host_use_close(device);
+  lt_unordered_drop_awaited();
+  lt_marks_begin_copies(device, batch);
   lt_status status = lt_copies_check(device, batch);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
   return status;
 }
 
@@ -173,11 +190,12 @@ static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
   lt_status status = launches ? lt_launch_begin(device, batch->launch->kernel, &launch) : LT_OK;
   if (!status) status = inner->submit(inner_of(device), &passed_on, queue);
   if (launches) lt_launch_end(&launch);
-  if (launches && !status) return LT_OK;
-  lt_mutex_lock(&lt_check_lock);
+  if (launches && !status && batch->ops.count == 1) return LT_OK;
+  lt_check_lock();
   if (status) device->is_lost = true;
-  else lt_copies_note_fetches(device, batch);
-  lt_mutex_unlock(&lt_check_lock);
+  if (!status) lt_copies_note_fetches(device, batch);
+  if (!status) lt_marks_end_copies(device, batch);
+  lt_check_unlock();
   return status;
 }
 
@@ -186,7 +204,10 @@ static void forget_parent(void) {
   for (lt_checked_device *device = lt_checked_devices; device; device = device->next)
     device->is_inherited = true;
   lt_checked_devices = NULL;
-  lt_check_lock = (lt_mutex){0};
+  lt_check_mutex = (lt_mutex){0};
+  lt_host_pages_forget();
+  lt_watchpoints_forget();
+  lt_unordered_forget();
   lt_intern_forget();
   lt_host_memory_forget();
   lt_findings_start();
@@ -218,30 +239,31 @@ static lt_checked_device *find_device(const lt_watched_device *watched) {
 
 // Cuts short the items that reach outside the host's memory, so that the program can go on.
 static void begin(lt_activity *activity) {
+  lt_check_caller = activity->caller;
   const lt_checked_device *device = activity->plan ? find_device(activity->device) : NULL;
   if (!device) return;
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_check_construct =
       lt_origin_of(device, activity->plan, activity->launch ? activity->launch->kernel : NULL);
   lt_check_plan = activity->plan;
   lt_clauses_check_host_memory(activity->plan);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static void begin_operation(lt_activity *activity, lt_operation *operation) {
   if (operation->kind != LT_OPERATION_ALLOCATE || operation->is_private || !lt_check_plan ||
       !activity->plan)
     return;
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   operation->alignment = lt_clauses_least_alignment(operation);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static void matched(lt_activity *activity) {
   if (!lt_check_plan || !(activity->plan->has_created || activity->plan->privates.count)) return;
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static void end(lt_activity *activity, LT_UNUSED bool has_failed) {
@@ -251,18 +273,18 @@ static void end(lt_activity *activity, LT_UNUSED bool has_failed) {
 static void add_global(lt_watched_device *watched, const char *name, uintptr_t host,
                        lt_range copy) {
   lt_checked_device *device = find_device(watched);
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   if (device) lt_globals_add(device, name, host, copy);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static void finish(bool is_orderly) {
-  lt_mutex_lock(&lt_check_lock);
+  lt_check_lock();
   for (lt_checked_device *device = lt_checked_devices; is_orderly && device; device = device->next)
     lt_results_report_leaks(device);
   lt_findings_flush();
   lt_findings_note_life(LT_RECORD_FINISHED);
-  lt_mutex_unlock(&lt_check_lock);
+  lt_check_unlock();
 }
 
 static void start(void) {
@@ -278,7 +300,7 @@ static void start(void) {
                                      .finish = finish,
                                      .after_fork = forget_parent};
   lt_findings_start();
-  lt_host_use_watch();
+  lt_host_faults_catch();
   lt_watch_add(LT_WATCHER_CHECKER, &checker);
 }
 

@@ -79,12 +79,14 @@ static bool is_in_runtime(uintptr_t address) {
 }
 
 size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]) {
-  void *all[2 * LT_MOST_FRAMES];
+  void *all[3 * LT_MOST_FRAMES];
+  bool is_after = pc & LT_AFTER_INSTRUCTION;
+  pc &= ~LT_AFTER_INSTRUCTION;
   lt_mutex_lock(&lt_object_walk_lock); // before glibc 2.35, unwinding walks the loader's list
   size_t count = (size_t)backtrace(all, LT_COUNT_OF(all)), at = 0, kept = 0;
   lt_mutex_unlock(&lt_object_walk_lock);
   while (pc && at < count && (uintptr_t)all[at++] != pc) continue;
-  if (pc && !is_in_runtime(pc)) frames[kept++] = pc;
+  if (pc && !is_in_runtime(pc)) frames[kept++] = pc - is_after;
   for (; at < count && kept < LT_MOST_FRAMES; at++)
     if (!is_in_runtime((uintptr_t)all[at])) frames[kept++] = (uintptr_t)all[at] - 1;
   return kept;

@@ -28,6 +28,9 @@ lt_origin lt_origin_of(const lt_checked_device *device, const lt_plan *plan,
 // The construct in progress on this thread, or else the program's call that led here.
 lt_origin lt_origin_here(void);
 
+// Added to a `pc` that follows the instruction meant, as after a trap.
+#define LT_AFTER_INSTRUCTION ((uintptr_t)1 << 63)
+
 // The program's frames that led here, or from `pc` on if that is not 0. Returns how many.
 size_t lt_host_frames(uintptr_t pc, uintptr_t frames[LT_MOST_FRAMES]);
 

@@ -12,6 +12,9 @@
 // Holds the journal's path, and turns the checker on.
 #define LT_CHECK_VARIABLE "_LIGHTER_CHECK"
 
+// Set for --device-aware-mpi.
+#define LT_CHECK_MPI_VARIABLE "_LIGHTER_CHECK_MPI"
+
 typedef enum {
   // No bytes. The process has launched its first kernel on a checked device.
   LT_RECORD_KERNEL_RAN = 1,
@@ -74,6 +77,12 @@ static inline bool lt_record_unchecked(const char *journal, lt_unchecked_cause c
   X(UNINITIALIZED_READ, "uninitialized-read", false,                                               \
     "A kernel reads device data that was never copied in or written")                              \
   X(STALE_READ, "stale-read", false, "A kernel reads a device copy that the host has changed")     \
+  X(STALE_HOST_READ, "stale-host-read", false,                                                     \
+    "The host reads its own copy of data that a kernel has changed")                               \
+  X(UNDEFINED_HOST_READ, "undefined-host-read", false,                                             \
+    "The host reads data that came back from a device undefined")                                  \
+  X(UNORDERED_ACCESS, "unordered-access", false,                                                   \
+    "Data is used while deferred work that was not waited for may still write it")                 \
   X(DROPPED_RESULT, "dropped-result", false, "Results are dropped without being copied back")      \
   X(LEAK, "leak", false, "A mapping or device memory is still live at exit")
 

@@ -1,9 +1,6 @@
 #include "check/shadow.h"
 
-#include "check/host_memory.h"
-
-// Not a number as a float or a double, and no address as a pointer.
-static const uint32_t poison = 0x7ff7a5c3;
+#include "check/host/pages.h"
 
 // A larger block may be meant to stay sparse, and only has the states of its pages.
 #define LARGEST_POISONED (16 * LT_MIB)
@@ -44,7 +41,7 @@ void lt_shadow_reuse(lt_check_block *block) {
 }
 
 static unsigned char poison_at(uintptr_t address) {
-  return (unsigned char)(poison >> 8 * (address % sizeof poison));
+  return (unsigned char)(lt_poison >> 8 * (address % sizeof lt_poison));
 }
 
 void lt_shadow_begin(const lt_checked_device *device, lt_check_block *block, bool will_be_filled) {
@@ -53,14 +50,14 @@ void lt_shadow_begin(const lt_checked_device *device, lt_check_block *block, boo
   if (!shadow || shadow->is_reused) return;
   if (block->kind == LT_BLOCK_PRIVATE || block->kind == LT_BLOCK_GLOBAL)
     mark_all(shadow, LT_PAGE_DEFINED);
-  else shadow->is_poisoned = !will_be_filled && size <= LARGEST_POISONED;
+  else shadow->is_poisoned = !will_be_filled && (size <= LARGEST_POISONED || block->comes_back);
   if (block->host && !block->is_passing && size <= LARGEST_SHADOWED)
     shadow->shadow = calloc(1, size);
   if (!shadow->is_poisoned) return;
   // Canaries are set after this.
-  for (uintptr_t at = block->begin - block->begin % sizeof poison; at < block->end;
-       at += sizeof poison)
-    memcpy(lt_check_window(device, at), &poison, sizeof poison);
+  for (uintptr_t at = block->begin - block->begin % sizeof lt_poison; at < block->end;
+       at += sizeof lt_poison)
+    memcpy(lt_check_window(device, at), &lt_poison, sizeof lt_poison);
 }
 
 static uintptr_t host_address(const lt_check_block *block, uintptr_t address) {
@@ -109,20 +106,21 @@ uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_
                                 lt_range range) {
   range = lt_block_part(block, range);
   if (!block->shadow->is_poisoned) return 0;
-  for (uintptr_t at = range.address - range.address % sizeof poison;
-       at < range.address + range.size; at += sizeof poison) {
-    lt_range word = lt_block_part(block, (lt_range){at, sizeof poison});
+  for (uintptr_t at = range.address - range.address % sizeof lt_poison;
+       at < range.address + range.size; at += sizeof lt_poison) {
+    // Most of a long range has none, and its first two bytes tell.
+    if (at >= block->begin && memcmp(lt_check_window(device, at), &lt_poison, 2) != 0) continue;
+    lt_range word = lt_block_part(block, (lt_range){at, sizeof lt_poison});
     // One byte alone may equal it by chance.
     if (word.size > 1 && memcmp(lt_check_window(device, word.address),
-                                (const char *)&poison + (word.address - at), word.size) == 0)
+                                (const char *)&lt_poison + (word.address - at), word.size) == 0)
       return word.address;
   }
   return 0;
 }
 
-// Whether a byte differs from the host's for no reason that the runtime itself gave it.
-static bool is_different(const lt_checked_device *device, const lt_check_block *block,
-                         uintptr_t address, unsigned char on_host) {
+bool lt_shadow_differs(const lt_checked_device *device, const lt_check_block *block,
+                       uintptr_t address, unsigned char on_host) {
   unsigned char here = *lt_check_window(device, address);
   if (here == on_host || (block->shadow->is_poisoned && here == poison_at(address))) return false;
   uintptr_t word;
@@ -140,7 +138,7 @@ static bool is_stale(const lt_checked_device *device, const lt_check_block *bloc
   if (shadow->shadow ? shadow->shadow[address - block->begin] == on_host : state & LT_PAGE_DIRTY)
     return false;
   return (state & LT_PAGE_DEFINED) &&
-         (block->kind == LT_BLOCK_GLOBAL || is_different(device, block, address, on_host));
+         (block->kind == LT_BLOCK_GLOBAL || lt_shadow_differs(device, block, address, on_host));
 }
 
 static bool may_be_stale(const lt_check_block *block, lt_range range) {
@@ -187,7 +185,7 @@ uintptr_t lt_shadow_find_unfetched(const lt_checked_device *device, const lt_che
       memset(on_host, 0, sizeof on_host);
     if (memcmp(on_host, lt_check_window(device, at), next - at) == 0) continue;
     for (uintptr_t address = at; address < next; address++)
-      if (is_different(device, block, address, on_host[address - at])) return address;
+      if (lt_shadow_differs(device, block, address, on_host[address - at])) return address;
   }
   return 0;
 }

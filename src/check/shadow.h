@@ -5,6 +5,9 @@
 
 #include "check/state.h"
 
+// Fills undefined bytes. It is not a number as a float or a double, and no address as a pointer.
+static const uint32_t lt_poison = 0x7ff7a5c3;
+
 enum {
   LT_PAGE_DEFINED = 1, // some of it may have been copied in or written
   LT_PAGE_DIRTY = 2,   // some of it may not have come from the host's original
@@ -67,6 +70,10 @@ void lt_shadow_catch_up(const lt_checked_device *device, lt_check_block *block);
 // The range now equals the host's original, or holds something else.
 void lt_shadow_note_agreement(lt_check_block *block, lt_range range, const void *bytes);
 void lt_shadow_note_write(lt_check_block *block, lt_range range);
+
+// Whether a byte differs from the host's for no reason that the runtime itself gave it.
+bool lt_shadow_differs(const lt_checked_device *device, const lt_check_block *block,
+                       uintptr_t address, unsigned char on_host);
 
 // Each gives the address of the first such byte of the range, or 0.
 uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_block *block,

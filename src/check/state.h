@@ -30,7 +30,12 @@ typedef struct lt_check_block {
   lt_origin origin, ending;
   struct lt_shadow *shadow;    // null unless it has pages of its own, or is a global
   struct lt_check_block *next; // once freed
+  struct lt_host_mark *mark;   // on its original, once a kernel has written it
   uint8_t kind;
+  pid_t mapper; // the thread that mapped it, or that made the task which did
+  bool is_lent_to_mpi, has_atomics;
+  bool comes_back;   // all of it, so it will not stay sparse
+  bool is_explained; // a finding has said that the host lacks its values
   bool is_freed, is_named_for_part, is_of_heap;
   bool is_descriptor; // flang maps copies of those, from stack frames that the host uses again
   bool is_passing;    // it lasts for one target construct, so the host cannot change it
@@ -79,6 +84,7 @@ typedef struct lt_checked_device {
   size_t open_ranges, open_host_ranges;
   bool must_close_all;
   LT_VECTOR(lt_range) must_close;
+  LT_VECTOR(lt_check_block *) lent_to_mpi;
 } lt_checked_device;
 
 // How much of a launch is seen.
@@ -101,12 +107,25 @@ typedef struct {
   lt_btree reported; // what this launch has been counted for
 } lt_check_launch;
 
-extern lt_mutex lt_check_lock;
+extern lt_mutex lt_check_mutex;
+extern LT_THREAD_LOCAL bool lt_check_is_locked; // by this thread, which a signal may interrupt
+
+static inline void lt_check_lock(void) {
+  lt_check_is_locked = true;
+  lt_mutex_lock(&lt_check_mutex);
+}
+
+static inline void lt_check_unlock(void) {
+  lt_mutex_unlock(&lt_check_mutex);
+  lt_check_is_locked = false;
+}
+
 extern lt_checked_device *_Atomic lt_checked_devices;
 
 // What this thread is doing, if anything.
 extern LT_THREAD_LOCAL const lt_plan *lt_check_plan;
 extern LT_THREAD_LOCAL lt_origin lt_check_construct;
+extern LT_THREAD_LOCAL const void *lt_check_caller; // of a routine
 extern LT_THREAD_LOCAL lt_check_launch *lt_check_launching;
 
 static inline uintptr_t lt_page_of(uintptr_t address) { return address - address % LT_PAGE; }

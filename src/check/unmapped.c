@@ -3,7 +3,7 @@
 #include "backend/remote/call.h"
 #include "base/pages.h"
 #include "check/blame.h"
-#include "check/host_memory.h"
+#include "check/host/pages.h"
 
 #include <stdio.h>
 

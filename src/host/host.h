@@ -69,6 +69,13 @@ typedef struct {
   int64_t device;              // in whose line it runs, or LT_NO_DEVICE
 } lt_deferred;
 
+// How the calling task stands to a target task that has ended.
+typedef enum {
+  LT_TASK_AWAITED,         // by its creator, or it is no longer known; so it is for all from now on
+  LT_TASK_PERHAPS_ORDERED, // after it
+  LT_TASK_UNORDERED,       // it might as well still be running
+} lt_task_order;
+
 // An ompt_start_tool_result_t. `lookup` is an ompt_function_lookup_t.
 typedef struct {
   int (*initialize)(void (*(*lookup)(const char *name))(void), int initial_device, void *data);
@@ -104,6 +111,11 @@ typedef struct {
   // That waits for predecessors that are still in flight. This does not, and takes nothing: the
   // caller either queues its work behind the run's leaders, or goes on to take the run.
   lt_task_run *(*peek_run)(void);
+  // Under `lighter check`, some target tasks are traced. The first gives the calling one's number,
+  // or 0. These start nothing, and may be called from the handler of a fault.
+  uint64_t (*current_trace)(void);
+  lt_task_order (*order_of)(uint64_t trace);
+  pid_t (*creator_of)(uint64_t trace); // the thread that made it
   // At exit: waits for the target tasks that have been made so far, and warns of those that it
   // gives up on. False if some are left, or another thread is still making them.
   bool (*finish_tasks)(void);

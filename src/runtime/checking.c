@@ -16,6 +16,8 @@ static const char *find_journal(void) {
   return getauxval(AT_SECURE) ? NULL : lt_environment(LT_CHECK_VARIABLE);
 }
 
+bool lt_checking_is_wanted(void) { return find_journal() != NULL; }
+
 static void take_up(void) { loaded->start(); }
 
 lt_status lt_checking_start(void) {

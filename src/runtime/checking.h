@@ -5,6 +5,9 @@
 #include "base/status.h"
 #include "check/record.h"
 
+// Whether `lighter check` runs the program.
+bool lt_checking_is_wanted(void);
+
 // Loads the module if it is wanted, before any device is offered. Threads may race, with no lock
 // held.
 LT_MUST_USE lt_status lt_checking_start(void);

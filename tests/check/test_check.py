@@ -1,5 +1,6 @@
 """What `lighter check` finds in real programs; tests/fixtures/check/cases.h says how they are marked."""
 
+import functools
 import json
 import os
 import re
@@ -8,11 +9,12 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from builds import COMPILER, CPU, DEFAULT, SANITIZER, build, fresh
-from support import BUILD, RUNTIME, TESTS, Case, lighter, plain_build_only, run
+from support import BUILD, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 CASES = TESTS / "fixtures/check"
 EXAMPLES = TESTS.parent / "examples/bugs"
-WARNINGS = {"uninitialized-read", "stale-read", "dropped-result", "leak"}
+WARNINGS = {"uninitialized-read", "stale-read", "stale-host-read", "undefined-host-read", "unordered-access",
+            "dropped-result", "leak"}
 os.environ["ASAN_OPTIONS"] = "detect_leaks=0"  # the cases free little
 
 
@@ -67,6 +69,23 @@ class Marked(Case):
         self.play(CASES / "warnings.c", program(CASES / "warnings.c", "-O2", "-g"))
 
     @plain_build_only
+    def test_the_hosts_side(self):
+        for level in ("-O2", "-O0"):
+            self.play(CASES / "host.c", program(CASES / "host.c", level, "-g"))
+
+    @plain_build_only
+    @unittest.skipIf(DEFAULT < 17, "the asynchronous routines need clang 17")
+    def test_work_that_is_not_ordered(self):
+        self.play(CASES / "unordered.c", program(CASES / "unordered.c", "-O2", "-g"))
+
+    @plain_build_only
+    def test_variables_that_share_their_pages(self):
+        built = program(CASES / "small.c", "-O2", "-g")
+        if run(built, "probe", env={**os.environ, "LD_LIBRARY_PATH": str(RUNTIME.parent)}).returncode:
+            self.skipTest("Linux gives this user no watchpoints")
+        self.play(CASES / "small.c", built)
+
+    @plain_build_only
     def test_cpp_with_and_without_inlining(self):
         for level in ("-O2", "-O0"):
             self.play(CASES / "objects.cpp", program(CASES / "objects.cpp", level, "-g"))
@@ -79,6 +98,47 @@ class Marked(Case):
                    f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.play(CASES / "arrays.f90", built)
+
+
+@plain_build_only
+class Mpi(Case):
+    """Both sizes matter: MPI copies a short message itself, and has the other rank fetch a long one."""
+
+    def play(self, name, *options):
+        source = CASES / "mpi.c"
+        for flavour, launch in (("openmpi", ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]),
+                                ("mpich", [])):
+            if not shutil.which(f"mpicc.{flavour}"):
+                self.skipTest(f"{flavour} is not installed")
+            for count in (50, 100000):
+                with self.subTest(flavour=flavour, count=count):
+                    report = fresh("report.json")
+                    done = run(f"mpirun.{flavour}", *launch, "-n", "2", LIGHTER, "check", "--json", report, *options, "--",
+                               self.built(flavour), name, env={**os.environ, "COUNT": str(count)})
+                    findings = json.loads(report.with_suffix(".rank0.json").read_text())["findings"]
+                    self.assertEqual(sorted((each["line"], each["kind"], each["variable"], 0) for each in findings),
+                                     marked_cases(source)[name], done.stderr)
+                    self.assertIn("went on", done.stdout)
+        return findings
+
+    @staticmethod
+    @functools.cache
+    def built(flavour):
+        flags = [word for word in run(f"mpicc.{flavour}", "-show").stdout.split() if word[:2] in ("-I", "-L", "-l")]
+        return build("mpi", CPU, "-w", "-O2", "-g", CASES / "mpi.c", *flags)
+
+    def test_a_stale_buffer_is_found_at_its_call(self):
+        self.play("a_send_without_update")
+
+    def test_halos_beside_stale_data_arrive(self):
+        self.play("correct_halos")
+
+    def test_device_pointers_with_the_flag(self):
+        self.play("correct_device_pointers", "--device-aware-mpi")
+        self.play("a_count_past_the_end", "--device-aware-mpi")
+
+    def test_device_pointers_without_it(self):
+        self.assertIn("--device-aware-mpi", self.play("a_device_pointer")[0]["suggestion"])
 
 
 @plain_build_only

@@ -1,8 +1,7 @@
 # Isolated devices and their worker. The programs of other subjects run on them too, as isolated.NAME.
 set(interrupted ${worker}/interrupted_${machine}.c ${worker}/last_words.c)
 if(machine STREQUAL "x86_64")
-  add_unit_test(access SOURCES ${worker}/access_x86_64.c)
-  list(APPEND interrupted ${worker}/access_x86_64.c)
+  add_unit_test(access)
 endif()
 add_unit_test(interrupted SOURCES ${interrupted})
 

@@ -1,5 +1,5 @@
 // The worker's instruction decoder, against what the assembler makes.
-#include "../../tools/worker/access.h"
+#include "backend/remote/access.h"
 #include "unit.h"
 
 enum { READS_ONLY = 0, UPDATES = 1, RAX = 0x1000, RCX = 0x20, R9 = 0x300, R12 = 0x50000 };

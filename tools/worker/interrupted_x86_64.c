@@ -1,6 +1,6 @@
 #include "interrupted.h"
 
-#include "access.h"
+#include "backend/remote/access.h"
 
 enum { TRAP_FLAG = 0x100, ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10 };
 
@@ -23,6 +23,7 @@ void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {
   fault->writes = registers[REG_ERR] & ERROR_WRITES;
   lt_access access = lt_access_decode((const unsigned char *)registers[REG_RIP], registers);
   fault->reads = !fault->writes || access.updates;
+  fault->is_atomic = access.is_locked;
   uintptr_t begin = access.has_address ? access.address : fault->address;
   if (fault->address - begin < access.width) fault->access = (lt_range){begin, access.width};
 }

@@ -103,7 +103,7 @@ enum { LT_MOST_FRAMES = 16 };
 typedef struct {
   int32_t signal;
   bool has_address; // not after a general protection fault, such as a wild pointer's
-  bool reads, writes, executes, is_traced;
+  bool reads, writes, executes, is_atomic, is_traced;
   uintptr_t address; // the first byte that was refused
   lt_range access;   // all that the instruction touches there, as far as that is known
   size_t frame_count;

@@ -5,6 +5,7 @@
 #include "front/llvm/output.h"
 #include "host/libomp/nowait/nowait.h"
 #include "image/entries.h"
+#include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/driver.h"
 #include "runtime/gate.h"
@@ -89,7 +90,7 @@ LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   if (!status) lt_drivers_preload(library);
   if (!status) status = lt_code_register(library);
   if (status) lt_stop(NULL, lt_status_wrap(status, "cannot register the program's device code"));
-  lt_nowait_adopt(given, lt_dispatch_place_task, lt_stop);
+  lt_nowait_adopt(given, lt_dispatch_place_task, lt_stop, lt_checking_is_wanted());
 }
 
 LT_EXPORT void __tgt_unregister_lib(const descriptor *given) { lt_code_unregister(given); }

@@ -3,6 +3,7 @@
 #include "host/libomp/kernels/launch.h"
 #include "host/libomp/kernels/width.h"
 #include "host/libomp/nowait/nowait.h"
+#include "host/libomp/nowait/order.h"
 #include "host/libomp/nowait/scheduler.h"
 #include "host/libomp/shutdown.h"
 #include "host/libomp/team.h"
@@ -85,6 +86,9 @@ const lt_host_runtime lt_host = {
     .thread_limit = thread_limit,
     .set_thread_limit = set_thread_limit,
     .defer = lt_nowait_defer,
+    .current_trace = lt_order_current,
+    .order_of = lt_order_of,
+    .creator_of = lt_order_creator_of,
     .take_run = lt_scheduler_take_run,
     .peek_run = lt_scheduler_peek_run,
     .finish_tasks = lt_nowait_finish,

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/settings.h"
+#include "check/record.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -66,6 +67,9 @@ lt_status lt_check_request_read(char **arguments, lt_check_request *request) {
   request->options = lt_options_read(&checking, arguments);
   request->json.path = given->values[LT_OPTION_CHECK_JSON];
   request->sarif.path = given->values[LT_OPTION_CHECK_SARIF];
+  if (given->values[LT_OPTION_CHECK_DEVICE_AWARE_MPI] ? setenv(LT_CHECK_MPI_VARIABLE, "1", 1)
+                                                      : unsetenv(LT_CHECK_MPI_VARIABLE))
+    return lt_out_of_memory();
   LT_TRY(choose_color(given->values[LT_OPTION_CHECK_COLOR], &request->has_color));
   LT_TRY(refuse_contradictions());
   return *given->operands ? LT_OK : lt_fail("no program was given");

@@ -8,6 +8,7 @@
 #include "base/stack.h"
 #include "host/libomp/nowait/ahead.h"
 #include "host/libomp/nowait/host_tasks.h"
+#include "host/libomp/nowait/order.h"
 #include "host/libomp/nowait/scheduler.h"
 #include "host/root_thread.h"
 
@@ -168,6 +169,7 @@ static int32_t task_with_deps(const lt_ident *ident, int32_t thread, lt_omp_task
                               lt_dependence *noalias) {
   if (task->routine != of_proxy) {
     has_host_tasks = true;
+    if (lt_order_is_traced) lt_order_note_dependences(list, (size_t)count);
     lt_dependence *bridged =
         is_recent_libomp() ? lt_host_tasks_bridge(thread, list, &count, true) : list;
     int32_t result =
@@ -179,7 +181,13 @@ static int32_t task_with_deps(const lt_ident *ident, int32_t thread, lt_omp_task
   lt_target_task *own = task->priority;
   bool is_gated = lt_host_tasks_may_precede(own->parent, list, (size_t)count);
   own->blockers = is_gated;
+  if (LT_UNLIKELY(lt_order_is_traced)) lt_order_note_made(own, is_gated, list, (size_t)count);
+  uint64_t trace = own->trace;
   lt_scheduler_submit(own, thread, list, (size_t)count);
+  if (trace) {
+    lt_scheduler_offer_held(thread);
+    lt_order_await(trace);
+  }
   if (is_gated) {
     has_host_tasks = true;
     lt_host_tasks_gate(own, thread, list, count);
@@ -194,6 +202,9 @@ static int32_t omp_task(const lt_ident *ident, int32_t thread, lt_omp_task *task
 }
 
 static void help(int32_t thread, lt_task_wait wait) {
+  if (lt_order_is_traced && wait.dependences)
+    lt_order_note_dependences(wait.dependences, wait.dependence_count);
+  else if (lt_order_is_traced) lt_order_note_wait(wait.least_taskgroup_depth);
   if (!has_target_tasks || !lt_scheduler_has_tasks()) return;
   wait.parent = lt_current_task(thread);
   if (has_host_tasks) lt_scheduler_offer_held(thread);
@@ -253,8 +264,9 @@ static void hook_everywhere(const lt_hook *hooks, size_t count, const lt_object 
   sees_all_dependences = true;
 }
 
-void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop) {
-  enum { OF_DEPENDENCES = 3 };
+void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop,
+                     bool traces_order) {
+  enum { OF_DEPENDENCES = 3, OF_WAITS = 8 };
   static atomic_bool has_tried;
   lt_hook hooks[] = {LT_HOOK(__kmpc_omp_task_with_deps, task_with_deps),
                      LT_HOOK(__kmpc_omp_wait_deps, wait_deps),
@@ -272,8 +284,12 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
   lt_ahead_forget_routines();
   if (!lt_libomp_is_loaded() || !lt_object_containing((uintptr_t)address, &object)) return;
   bool has_nowait = lt_hooks_is_imported(&object, "__kmpc_omp_target_task_alloc");
-  if (has_nowait && is_recent_libomp() && !atomic_exchange(&has_tried, true))
-    hook_everywhere(hooks, OF_DEPENDENCES, &object);
+  // To be traced, a task of an asynchronous routine must be Lighter's too.
+  if ((has_nowait || traces_order) && is_recent_libomp() && !atomic_exchange(&has_tried, true)) {
+    hook_everywhere(hooks, traces_order ? OF_WAITS : OF_DEPENDENCES, &object);
+    lt_order_is_traced = traces_order && sees_all_dependences;
+  }
+  if (lt_order_is_traced) lt_order_adopt(&object);
   // A task with `in_reduction` asks its own thread for the taskgroup, so it must stay libomp's.
   bool has_reduction =
       has_nowait && lt_hooks_is_imported(&object, "__kmpc_task_reduction_get_th_data");

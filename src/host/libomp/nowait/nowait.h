@@ -5,7 +5,8 @@
 #include "host/libomp/nowait/task.h"
 
 // Takes over the target tasks of the object that holds this address. Its constructors are running.
-void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop);
+void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stopper *stop,
+                     bool traces_order);
 
 void lt_nowait_wait_for(const lt_ident *ident, int32_t thread, int32_t count, lt_dependence *list);
 

@@ -7,6 +7,7 @@
 #include "base/stack.h"
 #include "host/libomp/nowait/ahead.h"
 #include "host/libomp/nowait/dependences.h"
+#include "host/libomp/nowait/order.h"
 #include "host/libomp/team.h"
 #include "host/poller.h"
 #include "host/root_thread.h"
@@ -267,7 +268,9 @@ static void execute(void *argument) {
       lt_mutex_unlock(&tasks.lock);
       if (!current_run) lt_ahead_fall_back(&current->run);
     }
+    if (task->trace) lt_order_note_running(task->trace);
     task->routine(current->thread, task->proxy);
+    if (task->trace) lt_order_note_running(0);
     if (current->run.work) lt_ahead_release_leaders(&current->run);
     else lt_ahead_fall_back(&current->run);
     current_run = NULL;

@@ -55,6 +55,7 @@ typedef struct lt_target_task {
   const void *parent;
   int taskgroup_depth;
   uint64_t serial;
+  uint64_t trace; // see order.h
 
   lt_task_state state;
   struct lt_task_creator *creator;

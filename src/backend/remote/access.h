@@ -2,8 +2,8 @@
 //
 // This knows the plain and VEX forms of the loads, stores and arithmetic that compilers emit. Any
 // other instruction counts as touching one byte, which can hide a bug but never invents one.
-#ifndef LIGHTER_WORKER_ACCESS_H
-#define LIGHTER_WORKER_ACCESS_H
+#ifndef LIGHTER_BACKEND_REMOTE_ACCESS_H
+#define LIGHTER_BACKEND_REMOTE_ACCESS_H
 
 #include "base/compiler.h"
 
@@ -12,6 +12,7 @@
 typedef struct {
   size_t width;
   bool updates;     // it computes with the old value and writes the new one
+  bool is_locked;   // an atomic update
   bool has_address; // not if that is relative to the instruction or to a segment
   uintptr_t address;
 } lt_access;

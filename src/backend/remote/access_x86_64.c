@@ -1,4 +1,4 @@
-#include "access.h"
+#include "backend/remote/access.h"
 
 #include <string.h>
 
@@ -10,7 +10,8 @@ typedef struct {
   unsigned map, opcode, rex;
   type_prefix prefix;
   bool is_short, is_long, has_segment; // 16-bit integers; 32-byte vectors
-  const unsigned char *operand;        // the ModRM byte
+  bool is_locked;
+  const unsigned char *operand; // the ModRM byte
 } instruction;
 
 static const unsigned char *read_vex(const unsigned char *code, instruction *found) {
@@ -29,6 +30,7 @@ static instruction read_opcode(const unsigned char *code) {
   instruction found = {0};
   for (; *code && strchr("\x66\xf2\xf3\xf0\x2e\x3e\x64\x65", *code); code++) {
     found.is_short |= *code == 0x66;
+    found.is_locked |= *code == 0xf0;
     found.has_segment |= *code == 0x64 || *code == 0x65;
     if (*code == 0xf2 || *code == 0xf3) found.prefix = *code == 0xf2 ? PREFIX_F2 : PREFIX_F3;
   }
@@ -150,6 +152,7 @@ lt_access lt_access_decode(const unsigned char *code, const greg_t *registers) {
                                                 : 0};
   if (!access.width) return (lt_access){.width = 1};
   access.updates = updates(&found);
+  access.is_locked = found.is_locked || (!found.map && is_in(found.opcode, "\x86\x87"));
   access.has_address = find_address(&found, registers, &access.address);
   return access;
 }

@@ -1,0 +1,29 @@
+// What the parts of the preloaded module share.
+#ifndef LIGHTER_HEAP_PRELOADED_H
+#define LIGHTER_HEAP_PRELOADED_H
+
+#include "check/heap.h"
+
+#include <stdatomic.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+extern EXPORT lt_heap lighter_heap;
+
+// The definition that this module hides from `caller`, who may see libraries that no other does.
+// Stops the program if there is none.
+void *lt_preloaded_next(const char *name, const void *caller);
+
+struct sigaction *lt_preloaded_catch(int number, lt_signal_handler *handler);
+
+// A loan is memory whose pages the checker must leave open. These take no lock.
+typedef struct lt_loan lt_loan;
+
+// Until lt_loan_end, or with `is_lasting` until the memory is freed. Adds to `*loan`, which starts
+// null, and tells the checker.
+void lt_loan_add(lt_loan **loan, lt_buffer buffer, bool is_lasting);
+void lt_loan_end(lt_loan *loan);
+void lt_loans_forget(lt_range freed);
+lt_range lt_loans_find(lt_range range);
+
+#endif
