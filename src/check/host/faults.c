@@ -167,7 +167,7 @@ static lt_read_kind find_use(const event *fault, lt_access access, lt_range *use
   }
   // One that begins on the page before may end anywhere.
   if (*(const unsigned char *)pc == EVEX && address % LT_PAGE && is_in_memmove(pc))
-    used->size = LEAST_EVEX_WIDTH;
+    used->size = (size_t)LEAST_EVEX_WIDTH << (((const unsigned char *)pc)[3] >> 5 & 3);
   if (is_in_memmove(pc)) return LT_READ_IN_BULK;
   if (!is_in_system_library(pc)) return used->size > WORD ? LT_READ_IN_BULK : LT_READ_OF_VALUE;
   *used = (lt_range){address, WORD - address % WORD};
