@@ -132,6 +132,7 @@ class Mpi(Case):
 
     def test_halos_beside_stale_data_arrive(self):
         self.play("correct_halos")
+        self.play("correct_with_a_buffer_that_is_packed_in_part")
 
     def test_device_pointers_with_the_flag(self):
         self.play("correct_device_pointers", "--device-aware-mpi")

@@ -115,6 +115,7 @@ static bool is_more_than_padding(const lt_host_mark *mark, const unsigned char *
   while (is_poison(page, known, first - CELL)) first -= CELL;
   while (is_poison(page, known, end)) end += CELL;
   if (first < mark->bytes.address + CELL) return true;
+  if (kind == LT_READ_AS_MESSAGE) return false;
   if (kind == LT_READ_IN_LIBRARY) return cell - first >= LONG_RUN;
   if (end - first >= LONG_RUN) return true;
   if (end + CELL <= end_of(mark->bytes) || first - known.address < LONG_RUN) return false;
@@ -135,7 +136,7 @@ static uintptr_t find_undefined(const lt_host_mark *mark, lt_range range, const 
     if (!is_poison(page, known, cell)) continue;
     if (kind == LT_READ_OF_VALUE || is_more_than_padding(mark, page, known, cell, kind))
       return LT_MAX(cell, range.address);
-    while (kind == LT_READ_IN_BULK && is_poison(page, known, cell + CELL)) cell += CELL;
+    while (kind != LT_READ_IN_LIBRARY && is_poison(page, known, cell + CELL)) cell += CELL;
   }
   return 0;
 }
@@ -244,11 +245,12 @@ void lt_marks_close_if_suspect(lt_host_object *object, uintptr_t address) {
 
 void lt_marks_hand_over(lt_range range, const lt_buffer *buffer) {
   bool is_read = buffer->use == LT_BUFFER_READ, is_written = buffer->use == LT_BUFFER_WRITTEN;
+  lt_read_kind kind = !is_read              ? LT_READ_NONE
+                      : buffer->mpi_routine ? LT_READ_AS_MESSAGE
+                                            : LT_READ_IN_BULK;
   LT_FOR_EACH_HOST_OBJECT(object, range) {
     lt_suspect suspect =
-        is_read || is_written
-            ? lt_marks_find(object, range, is_read ? LT_READ_IN_BULK : LT_READ_NONE)
-            : (lt_suspect){0};
+        is_read || is_written ? lt_marks_find(object, range, kind) : (lt_suspect){0};
     if (suspect.mark) lt_marks_report(suspect, 0, buffer->mpi_routine, is_written);
   }
   lt_watchpoints_drop(range);
@@ -296,6 +298,7 @@ void lt_marks_note_writer(lt_checked_device *device, lt_check_block *block) {
 static void arm(lt_host_mark *mark, bool may_use_watchpoint) {
   enum { LARGEST_SEARCHED = 4 * LT_PAGE };
   lt_host_object *object = mark->object;
+  mark->block->is_explained = false;
   if (mark->is_reopened) lt_host_pages_close(object, mark->bytes);
   set_reopened(mark, false);
   if (!may_use_watchpoint || lt_range_common(object->closable, mark->bytes).size) return;
