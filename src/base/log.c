@@ -43,10 +43,14 @@ static lt_label name_limits(const char *text) {
   return note;
 }
 
+static atomic_bool omits_build_advice;
+
+void lt_log_omit_build_advice(void) { omits_build_advice = true; }
+
 static void log_line(const char *severity, const char *site, const char *text) {
   lt_label position = lt_source_position(site);
   bool known = *position.text != '\0';
-  bool lacks_g = site && !known && !lt_source_gives_origin(text);
+  bool lacks_g = site && !known && !lt_source_gives_origin(text) && !omits_build_advice;
   lt_log_report("lighter: %s: %s%s%s%s%s", severity, position.text, known ? ": " : "", text,
                 name_limits(text).text,
                 lacks_g ? " (build with -g to see the source line and the variable)" : "");

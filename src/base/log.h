@@ -11,6 +11,9 @@ void lt_log_error(const char *site, const char *text);
 // address that stands for this kind of warning, so a mistake inside a loop gives one line.
 void lt_log_warning(const char *site, const void *topic, lt_status failure);
 
+// For good: something else can tell better whether the program was built with -g.
+void lt_log_omit_build_advice(void);
+
 // Output that the program asked for.
 void lt_log_report(const char *format, ...) LT_PRINTF(1, 2);
 

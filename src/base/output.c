@@ -25,6 +25,7 @@ static bool is_report(const excerpt *file) {
       {"{\"version\": ", ", \"program\": ", "", "]}\n"},
       {"{\"traceEvents\": [", "", "{\"producer\": \"Lighter ", "}}\n"},
       {"<!DOCTYPE html>", "<title>lighter profile</title>", "", "</script>\n"},
+      {"# Suppressions for lighter check, ", "", "", "\n# End of the baseline.\n"},
   };
   size_t length = strlen(file->tail);
   for (size_t i = 0; i < LT_COUNT_OF(forms); i++)

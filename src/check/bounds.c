@@ -27,6 +27,12 @@ static void advise_on_bounds(lt_finding *finding, const lt_check_block *block) {
                       lt_name_with_section(block->name).text);
 }
 
+// Whether the address would be in the same variable, had all of that been mapped.
+static bool would_hold(const lt_check_block *block, uintptr_t address) {
+  return block->host &&
+         lt_range_holds(lt_host_object_at(block->host), block->host + (address - block->begin), 1);
+}
+
 void lt_bounds_report(const lt_trial *trial, const lt_check_block *block) {
   if (!lt_trial_reports(trial, LT_FINDING_OUT_OF_BOUNDS, trial->fault->frames[0], NULL)) return;
   // Its canaries then have nothing to add.
@@ -36,6 +42,10 @@ void lt_bounds_report(const lt_trial *trial, const lt_check_block *block) {
   lt_finding_say(&finding, "the kernel %s %s", lt_trial_verb(trial),
                  lt_bounds_describe(block, trial->fault->access).text);
   advise_on_bounds(&finding, block);
+  // A section that is too short is one mistake, and each wrong index is another.
+  lt_range access = trial->fault->access;
+  if (would_hold(block, access.address) && would_hold(block, access.address + access.size - 1))
+    finding.mistake = lt_mistake(finding.kind, finding.block, NULL);
   lt_finding_report(&finding);
 }
 
@@ -47,17 +57,12 @@ static void report_use_after_free(const lt_trial *trial, const lt_check_block *b
   lt_finding_say(&finding, "the kernel %s %s after it was %s", lt_trial_verb(trial),
                  lt_block_label(block).text, was_mapped ? "unmapped" : "freed");
   lt_finding_note_block(&finding, block);
+  finding.mistake = lt_mistake(finding.kind, finding.block, NULL);
   if (!was_mapped) lt_finding_advise(&finding, "free it only after the last kernel that uses it");
   else
     lt_finding_advise(&finding, "keep it mapped until this kernel has run, or add map(%s) here",
                       lt_name_in_clause(block->name).text);
   lt_finding_report(&finding);
-}
-
-// Whether the address would be in the same variable, had all of that been mapped.
-static bool would_hold(const lt_check_block *block, uintptr_t address) {
-  return block->host &&
-         lt_range_holds(lt_host_object_at(block->host), block->host + (address - block->begin), 1);
 }
 
 static size_t distance(const lt_check_block *block, uintptr_t address) {

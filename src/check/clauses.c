@@ -10,16 +10,40 @@
 // How far before its variable a section may start and still be told from a shifted pointer's.
 enum { NEAR_START = 64 };
 
+// Only a pointer of C's can be named in is_device_ptr, and the compiler does not map one unasked.
+static void advise_on_device_pointer(lt_finding *finding, const lt_item *item,
+                                     const lt_check_block *block) {
+  lt_label variable = lt_source_variable(finding->name);
+  const char *name = *variable.text ? variable.text : "VARIABLE";
+  bool is_copy = block && block->kind == LT_BLOCK_MAPPED;
+  if (lt_check_plan->kind != LT_CONSTRUCT_TARGET)
+    lt_finding_advise(finding, is_copy ? "move the directive out of the region of "
+                                         "use_device_addr or use_device_ptr"
+                                       : "it needs no mapping; name it in the kernel's "
+                                         "is_device_ptr or has_device_addr");
+  else if (lt_source_is_fortran(finding->name) || (item->flags & LT_ITEM_IMPLICIT))
+    lt_finding_advise(finding, "%sgive the construct has_device_addr(%s), and no map of it",
+                      is_copy ? "inside use_device_addr, " : "", name);
+  else if (is_copy)
+    lt_finding_advise(finding,
+                      "instead, use has_device_addr(%s) inside use_device_addr, or "
+                      "is_device_ptr(%s) inside use_device_ptr",
+                      lt_name_in_clause(finding->name).text, name);
+  else lt_finding_advise(finding, "use is_device_ptr(%s) instead", name);
+}
+
+static bool has_name(const lt_item *item) { return *lt_source_expression(item->name).text; }
+
 static void report_device_pointer(const lt_item *item, const lt_checked_device *owner) {
   uintptr_t frames[LT_MOST_FRAMES];
   const lt_check_block *block = lt_check_block_at(owner, item->begin);
-  lt_finding finding = lt_finding_here(LT_FINDING_HOST_ACCESS, item->name, frames);
-  lt_finding_say(&finding, "the clause takes %s for host memory, but it is memory of device %d",
-                 lt_name_quoted(item->name, "an item").text, owner->remote->place.number);
+  const char *name = has_name(item) || !block || !block->name ? item->name : block->name;
+  lt_finding finding = lt_finding_here(LT_FINDING_HOST_ACCESS, name, frames);
+  lt_finding_say(&finding, "%s takes %s for host memory, but it is memory of device %d",
+                 item->flags & LT_ITEM_IMPLICIT ? "an implicit map" : "the clause",
+                 lt_name_quoted(name, "an item").text, owner->remote->place.number);
   if (block) lt_finding_note_block(&finding, block);
-  lt_finding_advise(&finding, "use is_device_ptr(%s) instead",
-                    *lt_source_variable(item->name).text ? lt_source_variable(item->name).text
-                                                         : "POINTER");
+  advise_on_device_pointer(&finding, item, block);
   lt_finding_report(&finding);
 }
 
@@ -60,8 +84,9 @@ static void check_item(lt_item *item, bool is_reported) {
 
 void lt_clauses_check_host_memory(const lt_plan *plan) {
   LT_FOR_EACH(lt_item, item, plan->items) {
-    if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT | LT_ITEM_ENCLOSES)) || !item->size ||
-        !item->base || !lt_match_is_range(item->begin, item->size))
+    if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_ENCLOSES)) || !item->size || !item->base ||
+        !lt_match_is_range(item->begin, item->size) ||
+        ((item->flags & LT_ITEM_IMPLICIT) && !lt_check_device_of(item->begin)))
       continue;
     // A program may free its memory first and release the mapping after.
     bool uses_host = lt_plan_is_entry(plan) || (item->flags & (LT_ITEM_TO | LT_ITEM_FROM));
@@ -130,8 +155,6 @@ size_t lt_clauses_least_alignment(const lt_operation *allocation) {
   return LT_MIN(LT_MAX(of_type, heap.alignment), usual);
 }
 
-static bool has_name(const lt_item *item) { return *lt_source_expression(item->name).text; }
-
 static void settle_block(const lt_checked_device *device, lt_check_block *block, size_t size,
                          bool will_be_filled) {
   block->begin = block->end - size;
@@ -169,5 +192,25 @@ void lt_clauses_describe_blocks(lt_checked_device *device, const lt_plan *plan) 
     block->kind = LT_BLOCK_PRIVATE;
     if (!(storage->item->flags & LT_ITEM_ATTACH)) block->name = lt_intern(storage->item->name);
     settle_block(device, block, LT_MAX(storage->item->size, 1), true);
+  }
+}
+
+void lt_clauses_note_present(lt_checked_device *device, const lt_plan *plan) {
+  if (plan->kind == LT_CONSTRUCT_UPDATE) return;
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if ((item->flags & (LT_ITEM_ROLES | LT_ITEM_IMPLICIT | LT_ITEM_ALWAYS)) || !item->size ||
+        !(item->flags & (LT_ITEM_TO | LT_ITEM_FROM)) || item->touch == LT_NO_TOUCH)
+      continue;
+    const lt_touch *touch = &plan->touches.at[item->touch];
+    if (!touch->entry || (touch->flags & LT_TOUCH_CREATED)) continue;
+    lt_check_block *block = lt_check_block_at(device, item->begin + touch->entry->offset);
+    if (!block || !block->shadow) continue;
+    if ((item->flags & LT_ITEM_TO) && lt_plan_is_entry(plan))
+      block->shadow->idle_to = lt_check_construct;
+    // If it does end the mapping, the copy that follows tells so.
+    if ((item->flags & LT_ITEM_FROM) && plan->kind != LT_CONSTRUCT_ENTER) {
+      block->shadow->idle_from = lt_check_construct;
+      block->shadow->idle_from_after = device->launches + (plan->kind == LT_CONSTRUCT_TARGET);
+    }
   }
 }

@@ -17,4 +17,7 @@ void lt_clauses_describe_blocks(lt_checked_device *device, const lt_plan *plan);
 // How far an entry's block must be aligned. The less, the likelier it ends right at its guard.
 size_t lt_clauses_least_alignment(const lt_operation *allocation);
 
+// Remembers the 'to' and 'from' that meet present data, and so may copy nothing.
+void lt_clauses_note_present(lt_checked_device *device, const lt_plan *plan);
+
 #endif

@@ -18,6 +18,38 @@ static bool has_warned(const lt_trial *trial, lt_finding_kind kind, const lt_che
   return lt_finding_is_known(trial->launch, kind, 0, block);
 }
 
+// Whatever reads the block between two copies of it suffers from the same missing copy.
+static void explain_missing_copy(lt_finding *finding, const lt_check_block *block) {
+  const lt_shadow *shadow = block->shadow;
+  lt_label item = lt_name_in_clause(block->name);
+  lt_finding_note_block(finding, block);
+  finding->mistake = lt_mistake(LT_FINDING_STALE_READ, finding->block, shadow->agreed_at);
+  if (shadow->idle_to.site) {
+    lt_finding_note(finding, lt_place_of(&shadow->idle_to),
+                    "'to' copied nothing here, because %s was present already",
+                    lt_name_quoted(block->name, "it").text);
+    lt_finding_advise(finding,
+                      "if it needs the host's values, use map(always, to: %s) there, or put "
+                      "'target update to(%s)' before it",
+                      item.text, item.text);
+  } else if (finding->kind == LT_FINDING_STALE_READ) {
+    lt_finding_advise(finding,
+                      "if it needs the new values, put 'target update to(%s)' before it, or use "
+                      "map(always, to: %s)",
+                      item.text, item.text);
+  } else if (block->kind == LT_BLOCK_ALLOCATED) {
+    lt_finding_advise(finding, "fill it first, with omp_target_memcpy or a kernel");
+  } else if (block->is_passing) {
+    lt_finding_advise(finding, "if it needs the host's values, use map(to: %s) or map(tofrom: %s)",
+                      item.text, item.text);
+  } else {
+    lt_finding_advise(finding,
+                      "if it needs the host's values, use map(to: %s) where it is mapped, or put "
+                      "'target update to(%s)' before the kernel",
+                      item.text, item.text);
+  }
+}
+
 static void check_defined(const lt_trial *trial, const lt_check_block *block) {
   const lt_fault *fault = trial->fault;
   // A wider read that starts on defined bytes may be a struct's copy, padding and all.
@@ -30,14 +62,9 @@ static void check_defined(const lt_trial *trial, const lt_check_block *block) {
       lt_finding_in_kernel(LT_FINDING_UNINITIALIZED_READ, block->name, trial->launch, fault);
   lt_finding_say(&finding, "the kernel reads byte %zu of %s, which was never copied in or written",
                  (size_t)(fault->address - block->begin), lt_block_label(block).text);
-  lt_finding_note_block(&finding, block);
-  lt_label item = lt_name_in_clause(block->name);
-  if (block->kind == LT_BLOCK_ALLOCATED)
-    lt_finding_advise(&finding, "fill it first, with omp_target_memcpy or a kernel");
-  else
-    lt_finding_advise(&finding, "if it needs the host's values, use map(to: %s) or map(tofrom: %s)",
-                      item.text, item.text);
+  explain_missing_copy(&finding, block);
   lt_finding_report(&finding);
+  lt_shadow_cure(trial->launch->device, block);
 }
 
 void lt_contents_check_stale(const lt_trial *trial, const lt_check_block *block) {
@@ -51,12 +78,7 @@ void lt_contents_check_stale(const lt_trial *trial, const lt_check_block *block)
                  "changed its own",
                  (size_t)(LT_MAX(trial->fault->access.address, block->begin) - block->begin),
                  lt_block_label(block).text);
-  lt_finding_note_block(&finding, block);
-  lt_label item = lt_name_in_clause(block->name);
-  lt_finding_advise(&finding,
-                    "if it needs the new values, put 'target update to(%s)' before it, or use "
-                    "map(always, to: %s)",
-                    item.text, item.text);
+  explain_missing_copy(&finding, block);
   lt_finding_report(&finding);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/object.h"
+#include "base/rank.h"
 #include "base/settings.h"
 
 #include <errno.h>
@@ -13,18 +14,20 @@ enum { COUNT_DIGITS = 20, ALWAYS_WRITTEN = 256 };
 
 typedef struct {
   uint64_t count, written_count;
+  uint64_t leader; // as in lt_cause_record
   char *record;
   size_t size;
 } tally;
 
 static char journal[PATH_MAX];
 static lt_btree tallies;
+static lt_btree leaders; // from a mistake to the key of its first finding
 static bool has_noted_kernel;
 
 void lt_findings_start(void) {
   const char *path = lt_environment(LT_CHECK_VARIABLE);
   if (path && !*journal) snprintf(journal, sizeof journal, "%s", path);
-  tallies = (lt_btree){0};
+  tallies = leaders = (lt_btree){0};
 }
 
 static bool append(lt_record_type type, uint64_t id, const void *bytes, size_t size) {
@@ -36,6 +39,10 @@ static bool append(lt_record_type type, uint64_t id, const void *bytes, size_t s
 
 void lt_findings_note_kernel(void) {
   if (!has_noted_kernel) has_noted_kernel = append(LT_RECORD_KERNEL_RAN, 0, NULL, 0);
+}
+
+void lt_findings_note_unchecked(lt_unchecked_cause cause, const char *site) {
+  lt_record_unchecked(journal, cause, lt_source_locate(site, NULL));
 }
 
 // With no warning, since a daemon may well outlive the command.
@@ -84,8 +91,20 @@ lt_label lt_block_label(const lt_check_block *block) {
                                                                        : "a mapped variable");
 }
 
+uint64_t lt_block_identity(const lt_check_block *block) {
+  uintptr_t parts[] = {(uintptr_t)block->origin.site, block->origin.caller,
+                       block->host ? block->host : block->begin};
+  return lt_hash(parts, sizeof parts);
+}
+
+uint64_t lt_mistake(lt_finding_kind kind, uint64_t subject, const void *detail) {
+  uint64_t parts[] = {kind, subject, (uintptr_t)detail};
+  return lt_hash(parts, sizeof parts);
+}
+
 void lt_finding_note_block(lt_finding *finding, const lt_check_block *block) {
   static const char *const made[] = {"mapped", "made private", "allocated"};
+  finding->block = lt_block_identity(block);
   if (block->kind == LT_BLOCK_GLOBAL) return;
   lt_label name = lt_name_quoted(block->name, "it");
   lt_finding_note(finding, lt_place_of(&block->origin), "%s was %s here, with %zu bytes", name.text,
@@ -174,11 +193,26 @@ static uint64_t key_of(const lt_finding *finding) {
   return lt_hash(parts, sizeof parts);
 }
 
+// Before a finding's first record. Its leader then stays, whichever a later launch meets first.
+static void introduce(const lt_finding *finding, uint64_t key, tally *counted, bool is_first) {
+  int rank = is_first ? lt_rank_of_program() : -1;
+  if (rank >= 0) append(LT_RECORD_RANK, (uint64_t)rank, NULL, 0);
+  if (finding->mistake)
+    counted->leader = (uintptr_t)lt_btree_find(&leaders, finding->mistake).value;
+  lt_cause_record cause = {counted->leader, finding->block};
+  if (cause.leader || cause.block) append(LT_RECORD_CAUSE, key, &cause, sizeof cause);
+}
+
+static bool note_leader(uint64_t mistake, uint64_t key) {
+  return lt_btree_find(&leaders, mistake).key || lt_btree_put(&leaders, mistake, (void *)key);
+}
+
 void lt_finding_report(const lt_finding *finding) {
   int saved_errno = errno;
   uint64_t key = key_of(finding);
   tally *counted = lt_btree_find(&tallies, key).value;
   if (!counted) {
+    bool is_first = !tallies.root;
     counted = calloc(1, sizeof *counted);
     if (!counted || !spell(finding, counted) || !lt_btree_put(&tallies, key, counted)) {
       lt_log_error(finding->place.site, finding->what);
@@ -186,7 +220,9 @@ void lt_finding_report(const lt_finding *finding) {
       free(counted);
       return;
     }
+    introduce(finding, key, counted, is_first);
   }
+  if (finding->mistake) note_leader(finding->mistake, counted->leader ? counted->leader : key);
   // A program that crashes leaves a count that is short by an eighth at most.
   if (++counted->count <= ALWAYS_WRITTEN || counted->count / 8 * 7 > counted->written_count)
     write_tally(key, counted);

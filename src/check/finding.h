@@ -20,6 +20,8 @@ typedef struct {
   const char *name;   // of the map item
   const char *kernel; // its symbol
   lt_place place;
+  uint64_t mistake; // findings with the same one, unless it is 0, are reported as one
+  uint64_t block;   // as from lt_block_identity, or 0
   char what[512], advice[512];
   size_t note_count;
   struct {
@@ -43,7 +45,14 @@ void lt_finding_say(lt_finding *finding, const char *format, ...) LT_PRINTF(2, 3
 void lt_finding_advise(lt_finding *finding, const char *format, ...) LT_PRINTF(2, 3);
 void lt_finding_note(lt_finding *finding, lt_place place, const char *format, ...) LT_PRINTF(3, 4);
 
-// Notes where the block came from and, if it is freed, where it went.
+// Equal for the blocks that one directive makes of one piece of the host's memory.
+uint64_t lt_block_identity(const lt_check_block *block);
+
+// A value for `mistake`: the findings of that kind about the subject, with the same detail.
+uint64_t lt_mistake(lt_finding_kind kind, uint64_t subject, const void *detail);
+
+// Makes the block the finding's subject, and notes where it came from and, if it is freed, where it
+// went.
 void lt_finding_note_block(lt_finding *finding, const lt_check_block *block);
 
 // "'a[0:n]'", or what can be said without a name.
@@ -59,6 +68,7 @@ bool lt_finding_is_new(lt_check_launch *launch, lt_finding_kind kind, uintptr_t 
                        const void *subject);
 
 void lt_findings_note_kernel(void);
+void lt_findings_note_unchecked(lt_unchecked_cause cause, const char *site);
 void lt_findings_note_life(lt_record_type started_or_finished);
 
 // Writes the counts that have grown since they were last written.

@@ -2,33 +2,11 @@
 
 #include "check/bounds.h"
 #include "check/contents.h"
+#include "check/crash.h"
 #include "check/globals.h"
 #include "check/unmapped.h"
 
-#include <signal.h>
-
 // These return false if the kernel cannot go on.
-
-static bool judge_crash(const lt_trial *trial) {
-  const lt_fault *fault = trial->fault;
-  if (!lt_trial_reports(trial, LT_FINDING_KERNEL_CRASH, 0, NULL))
-    return lt_trial_awaits_trace(trial);
-  lt_finding finding = lt_finding_in_kernel(LT_FINDING_KERNEL_CRASH, NULL, trial->launch, fault);
-  if (fault->signal != SIGSEGV) {
-    lt_finding_say(&finding, "the kernel crashes: %s", strsignal(fault->signal));
-  } else if (fault->has_address) {
-    lt_finding_say(&finding, "the kernel %s %p, where it has no such memory",
-                   fault->executes ? "calls" : lt_trial_verb(trial), (void *)fault->address);
-    lt_finding_advise(&finding, "look for a wrong index, a constant that is written, or a stack "
-                                "that needs a larger OMP_STACKSIZE");
-  } else {
-    lt_finding_say(&finding, "the kernel uses a wild or misaligned pointer");
-    lt_finding_advise(&finding, "if the pointer is in mapped data, copy it in with 'to', and map "
-                                "what it points to");
-  }
-  lt_finding_report(&finding);
-  return false;
-}
 
 static bool judge_in_device_memory(const lt_trial *trial) {
   const lt_fault *fault = trial->fault;
@@ -47,13 +25,13 @@ static bool judge_in_device_memory(const lt_trial *trial) {
 
 static bool judge(const lt_trial *trial) {
   const lt_fault *fault = trial->fault;
-  if (!fault->has_address) return judge_crash(trial);
+  if (!fault->has_address || fault->returns) return lt_crash_judge(trial);
   if (!fault->executes) {
     if (lt_range_holds(trial->launch->device->memory->spare, fault->address, 1))
       return judge_in_device_memory(trial);
     if (lt_globals_judge(trial)) return true;
   }
-  if (!lt_unmapped_is_hosts(trial)) return judge_crash(trial);
+  if (!lt_unmapped_is_hosts(trial)) return lt_crash_judge(trial);
   return lt_unmapped_judge(trial);
 }
 

@@ -77,7 +77,7 @@ lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *ker
   add_credit(device);
   launch->device = device;
   launch->plan = lt_check_plan;
-  launch->construct = lt_origin_here();
+  device->last_construct = launch->construct = lt_origin_here();
   launch->kernel = find_kernel(device, kernel);
   launch->serial = ++device->launches;
   if (launch->kernel) launch->look = choose_look(device, launch->kernel->launches++);

@@ -6,6 +6,8 @@
 #include "check/checker.h"
 #include "check/clauses.h"
 #include "check/copies.h"
+#include "check/crash.h"
+#include "check/forked.h"
 #include "check/globals.h"
 #include "check/host_memory.h"
 #include "check/host_use.h"
@@ -15,6 +17,8 @@
 #include "check/results.h"
 #include "check/shadow.h"
 #include "watch/watch.h"
+
+#include <unistd.h>
 
 lt_mutex lt_check_lock;
 lt_checked_device *_Atomic lt_checked_devices;
@@ -41,6 +45,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   device->remote = (lt_remote_device *)remote;
   device->memory = lt_local_link_memory(device->remote->link);
   device->credit = LT_FULL_CREDIT;
+  device->opener = getpid();
   if (!lt_placement_start(device)) {
     lt_local_link_close(device->remote->link);
     free(remote);
@@ -62,6 +67,7 @@ static lt_status load_image(lt_backend_device *handle, const lt_image *copy, con
                             lt_backend_image **loaded) {
   static uint64_t loads;
   lt_checked_device *device = (lt_checked_device *)handle;
+  if (device->is_inherited) return lt_forked_refuse(device, NULL);
   lt_check_image *image = malloc(sizeof *image + copy->bytes.size);
   lt_status status =
       image ? inner->load_image(inner_of(device), copy, facts, loaded) : lt_out_of_memory();
@@ -165,8 +171,8 @@ static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
   const lt_checked_device *source = batch->ops.at->kind == LT_OP_COPY_ACROSS ? batch->source : NULL;
   lt_batch passed_on = *batch;
   passed_on.source = source ? source->remote : NULL;
-  if (device->is_inherited || (source && source->is_inherited))
-    return inner->submit(inner_of(device), &passed_on, queue);
+  if (device->is_inherited) return lt_forked_refuse(device, batch);
+  if (source && source->is_inherited) return lt_forked_refuse(source, batch);
   LT_TRY(check_batch(device, batch));
   lt_check_launch launch = {0};
   bool launches = batch->ops.at[batch->ops.count - 1].kind == LT_OP_LAUNCH;
@@ -175,6 +181,7 @@ static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
   if (launches) lt_launch_end(&launch);
   if (launches && !status) return LT_OK;
   lt_mutex_lock(&lt_check_lock);
+  if (status) lt_crash_check_worker(device, launches ? &launch : NULL);
   if (status) device->is_lost = true;
   else lt_copies_note_fetches(device, batch);
   lt_mutex_unlock(&lt_check_lock);
@@ -238,9 +245,11 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
 }
 
 static void matched(lt_activity *activity) {
-  if (!lt_check_plan || !(activity->plan->has_created || activity->plan->privates.count)) return;
+  if (!lt_check_plan) return;
   lt_mutex_lock(&lt_check_lock);
-  lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
+  if (activity->plan->has_created || activity->plan->privates.count)
+    lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
+  lt_clauses_note_present(find_device(activity->device), activity->plan);
   lt_mutex_unlock(&lt_check_lock);
 }
 
@@ -260,8 +269,11 @@ static void finish(bool is_orderly) {
   lt_mutex_lock(&lt_check_lock);
   for (lt_checked_device *device = lt_checked_devices; is_orderly && device; device = device->next)
     lt_results_report_leaks(device);
+  bool is_whole = true;
+  for (lt_checked_device *device = lt_checked_devices; device; device = device->next)
+    is_whole &= lt_crash_check_worker(device, NULL);
   lt_findings_flush();
-  lt_findings_note_life(LT_RECORD_FINISHED);
+  if (is_whole) lt_findings_note_life(LT_RECORD_FINISHED);
   lt_mutex_unlock(&lt_check_lock);
 }
 

@@ -30,7 +30,17 @@ typedef enum {
   LT_RECORD_FINISHED,
   // An lt_unchecked_record, the program's name and the region's file, each with a null byte.
   LT_RECORD_UNCHECKED,
+  // No bytes. The id is the process's MPI rank.
+  LT_RECORD_RANK,
+  // An lt_cause_record for the finding with the same id.
+  LT_RECORD_CAUSE,
 } lt_record_type;
+
+// What ties a finding to others of its process. Each is 0 if there is none.
+typedef struct {
+  uint64_t leader; // the id of the first finding that the same mistake gave
+  uint64_t block;  // equal in the findings about one mapping or allocation
+} lt_cause_record;
 
 // Why a target region ran where the checker could not see it.
 typedef enum {
@@ -39,6 +49,7 @@ typedef enum {
   LT_UNCHECKED_HOST_NAMED,
   LT_UNCHECKED_OTHER_DEVICE,
   LT_UNCHECKED_OF_GCC,
+  LT_UNCHECKED_FORKED,
   LT_UNCHECKED_CAUSE_COUNT,
 } lt_unchecked_cause;
 

@@ -95,6 +95,17 @@ static uintptr_t find_dropped(const lt_checked_device *device, const lt_check_bl
                : lt_shadow_find_unfetched(device, block, (lt_range){after, block->end - after});
 }
 
+static void explain_idle_from(lt_finding *finding, const lt_check_block *block) {
+  lt_label item = lt_name_in_clause(block->name);
+  lt_finding_note(finding, lt_place_of(&block->shadow->idle_from),
+                  "'from' copied nothing here, because %s stayed mapped",
+                  lt_name_quoted(block->name, "it").text);
+  lt_finding_advise(finding,
+                    "if the host needs it, use map(always, from: %s) there, or put 'target update "
+                    "from(%s)' after it",
+                    item.text, item.text);
+}
+
 static void check_result(lt_checked_device *device, lt_check_block *block, bool is_overwritten) {
   if (!can_hold_results(block) || !may_be_result(device, block)) return;
   const lt_result *result = &block->shadow->result;
@@ -125,6 +136,8 @@ static void check_result(lt_checked_device *device, lt_check_block *block, bool 
                       item.text);
   else if (block->kind == LT_BLOCK_ALLOCATED)
     lt_finding_advise(&finding, "if the host needs it, copy it out with omp_target_memcpy first");
+  else if (block->shadow->idle_from_after >= result->launch && !result->fetched.size)
+    explain_idle_from(&finding, block);
   else
     lt_finding_advise(&finding, "if the host needs it, use map(%s: %s)",
                       block->ending.site == block->origin.site && block->shadow->was_copied_in
@@ -148,6 +161,7 @@ static void report_leak(const lt_check_block *block) {
   lt_finding finding = {
       .kind = LT_FINDING_LEAK, .name = block->name, .place = lt_place_of(&block->origin)};
   bool is_mapped = block->kind == LT_BLOCK_MAPPED;
+  finding.block = lt_block_identity(block);
   lt_finding_say(&finding, "%s of %zu bytes is still %s at exit", lt_block_label(block).text,
                  (size_t)(block->end - block->begin), is_mapped ? "mapped" : "on the device");
   if (!is_mapped) lt_finding_advise(&finding, "free it with omp_target_free");

@@ -83,6 +83,10 @@ void lt_shadow_note_write(lt_check_block *block, lt_range range) {
 void lt_shadow_note_agreement(lt_check_block *block, lt_range range, const void *bytes) {
   lt_shadow *shadow = block->shadow;
   if (shadow->shadow) memcpy(shadow->shadow + (range.address - block->begin), bytes, range.size);
+  if (range.size == block->end - block->begin) {
+    shadow->agreed_at = lt_check_plan ? lt_check_construct.site : NULL;
+    shadow->idle_to = (lt_origin){0};
+  }
   uintptr_t end = range.address + range.size;
   for (uintptr_t at = lt_page_of(range.address); at < end; at += LT_PAGE) {
     lt_page *page = lt_shadow_page(block, at);
@@ -118,6 +122,22 @@ uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_
       return word.address;
   }
   return 0;
+}
+
+// The kernel's other threads may be writing meanwhile.
+void lt_shadow_cure(const lt_checked_device *device, const lt_check_block *block) {
+  uint32_t values[LT_PAGE / sizeof poison];
+  for (uintptr_t page = lt_page_of(block->begin); page < block->end; page += LT_PAGE) {
+    lt_range part = lt_block_part(block, (lt_range){page, LT_PAGE});
+    if (!lt_shadow_find_poison(device, block, part)) continue;
+    _Atomic uint32_t *words = (_Atomic uint32_t *)lt_check_window(device, page);
+    unsigned char *first = (unsigned char *)values + (part.address - page);
+    for (size_t i = 0; i < LT_COUNT_OF(values); i++) values[i] = poison;
+    if (!block->host || !lt_host_read(first, host_address(block, part.address), part.size))
+      memset(first, 0, part.size);
+    for (size_t i = 0; i < LT_COUNT_OF(values); i++)
+      atomic_compare_exchange_strong(&words[i], &(uint32_t){poison}, values[i]);
+  }
 }
 
 // Whether a byte differs from the host's for no reason that the runtime itself gave it.

@@ -39,6 +39,10 @@ typedef struct lt_shadow {
   bool is_working_state; // a kernel has used what an earlier one left in it
   bool is_reused;        // its pages were open from the start
   unsigned char *shadow; // of a small block: the host's bytes when the two last agreed
+  const char *agreed_at; // the construct that last copied all of it, either way
+  // The latest clauses that copied nothing, because it was present; for `from`, after which launch.
+  lt_origin idle_to, idle_from;
+  uint64_t idle_from_after;
   lt_result result;
   lt_page pages[];
 } lt_shadow;
@@ -67,6 +71,9 @@ void lt_shadow_catch_up(const lt_checked_device *device, lt_check_block *block);
 // The range now equals the host's original, or holds something else.
 void lt_shadow_note_agreement(lt_check_block *block, lt_range range, const void *bytes);
 void lt_shadow_note_write(lt_check_block *block, lt_range range);
+
+// Puts the host's values, or zeros, in place of the poison, so that it spreads no further.
+void lt_shadow_cure(const lt_checked_device *device, const lt_check_block *block);
 
 // Each gives the address of the first such byte of the range, or 0.
 uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_block *block,

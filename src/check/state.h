@@ -57,8 +57,10 @@ typedef struct lt_checked_device {
   lt_remote_device *remote;
   lt_shared_memory *memory;
   struct lt_checked_device *next;
+  pid_t opener;
   bool is_inherited; // from the parent of a fork, and so of no use
-  bool is_lost;
+  bool is_lost, has_reported_crash;
+  lt_origin last_construct; // that launched a kernel
 
   lt_btree blocks; // by the end of the slot
   struct lt_placement *placement;

@@ -80,6 +80,14 @@ static void explain_unmapped_copy(lt_finding *finding, const lt_trial *trial,
                     trial->fault->writes ? "tofrom" : "to", lt_name_in_clause(block->name).text);
 }
 
+// The host uses its addresses again for other variables, so the name must be the same too.
+static uint64_t missing_map(const lt_finding *finding, uintptr_t address, lt_blame blame) {
+  lt_range object = lt_host_object_at(address);
+  uintptr_t subject = object.size ? object.address : blame.pointer;
+  if (!subject) return 0;
+  return lt_mistake(finding->kind, subject, lt_intern(lt_source_variable(finding->name).text));
+}
+
 static void report(const lt_trial *trial) {
   const lt_fault *fault = trial->fault;
   if (!lt_trial_reports(trial, LT_FINDING_UNMAPPED_ACCESS, fault->frames[0], NULL)) return;
@@ -92,6 +100,7 @@ static void report(const lt_trial *trial) {
   else if (other) explain_other_device(&finding, trial, other);
   else if (earlier) explain_unmapped_copy(&finding, trial, earlier);
   else explain_pointer(&finding, trial, blame);
+  finding.mistake = missing_map(&finding, fault->address, blame);
   lt_finding_report(&finding);
 }
 

@@ -28,6 +28,7 @@ lt_status lt_checking_start(void) {
     const void *table = NULL;
     LT_TRY(lt_module_load(LIGHTER_CHECKER_FILE, LT_CHECKER_SYMBOL, &table));
     loaded = table;
+    lt_log_omit_build_advice();
   }
   pthread_once(&once, take_up);
   return LT_OK;

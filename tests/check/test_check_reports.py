@@ -394,6 +394,7 @@ class Files(Case):
             "findings": [{
                 "severity": "error", "kind": "unmapped-access", "variable": "a", "item": "a[0:9]", "count": 3,
                 "message": "it broke", "file": "src/kernels.c", "line": 8, "suggestion": "add map(a[0:n])",
+                "variables": ["a"], "ranks": [],
                 "kernel": "main, line 12", "notes": [{"message": "mapped here", "file": "src/kernels.c", "line": 6},
                                                      {"message": "made here", "file": "src/writer.c", "line": 9},
                                                      {"message": "somewhere", "file": "", "line": 0}]}]})

@@ -24,6 +24,9 @@ static const struct {
     [LT_OPTION_CHECK_SUPPRESSIONS] =
         {"check", "--suppressions", PATHS, "FILE",
          .help = "silence what its lines match: KIND FILE[:LINE] [VARIABLE]"},
+    [LT_OPTION_CHECK_WRITE_SUPPRESSIONS] =
+        {"check", "--write-suppressions", PATH, "FILE",
+         .help = "write rules that silence all of this run's findings"},
     [LT_OPTION_CHECK_COLOR] = {"check", "--color", TEXT, "WHEN", .help = "auto, always or never"},
     [LT_OPTION_PROFILE_JSON] = {"profile", "--json", PATH, "FILE",
                                 .help = "also write all figures and findings to FILE as JSON"},

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <execinfo.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,45 +57,70 @@ static lt_fault describe(const siginfo_t *signal, const mcontext_t *thread) {
   return fault;
 }
 
-// The unwinder reads a C++ image's data, perhaps on a page that the checker has closed.
-static LT_THREAD_LOCAL lt_range *opened_for_trace;
+// Tracing reads an image's data, perhaps on pages that the checker has closed, and a stack that the
+// kernel may have overwritten.
+enum { OWN_FRAMES = 8 };
 
-static int unwind(void **frames, int most) {
-  lt_range opened = {0};
+typedef struct {
+  sigjmp_buf failed;
+  lt_range opened;
+  void *frames[OWN_FRAMES + LT_MOST_FRAMES];
+} tracer;
+
+static LT_THREAD_LOCAL tracer *tracing;
+
+// One read may need two pages.
+static bool open_for_trace(uintptr_t address) {
+  lt_object image;
+  lt_range *opened = &tracing->opened, page = {address - address % LT_WORKER_PAGE, LT_WORKER_PAGE};
+  if (address - opened->address < opened->size || !lt_object_containing(address, &image) ||
+      !lt_object_is_image(&image) || !lt_object_holds(&image, address, 1, PF_R) ||
+      lt_object_holds(&image, address, 1, PF_X))
+    return false;
+  if (opened->address + opened->size == page.address) {
+    opened->size += page.size;
+  } else {
+    if (opened->size) protect(*opened, PROT_NONE);
+    *opened = page;
+  }
+  protect(page, PROT_READ);
+  return true;
+}
+
+static void look_at_stack(lt_fault *fault, const mcontext_t *thread, tracer *with) {
+  fault->returns = fault->signal == SIGSEGV && lt_interrupted_is_returning(thread, fault->executes);
+  if (fault->returns) return;
+  if (!fault->executes) {
+    backtrace(with->frames, LT_COUNT_OF(with->frames));
+    return;
+  }
+  uintptr_t caller = lt_interrupted_return_address(thread); // all that a call to nowhere has left
+  fault->frames[fault->frame_count++] = caller - 1;
+}
+
+static LT_NOINLINE bool try_to_look(lt_fault *fault, const mcontext_t *thread, tracer *with) {
   sigset_t faults, before;
   sigemptyset(&faults);
   sigaddset(&faults, SIGSEGV);
-  opened_for_trace = &opened;
+  sigaddset(&faults, SIGBUS);
+  if (sigsetjmp(with->failed, true) != 0) return false;
   pthread_sigmask(SIG_UNBLOCK, &faults, &before);
-  int count = backtrace(frames, most);
+  look_at_stack(fault, thread, with);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  opened_for_trace = NULL;
-  if (opened.size) protect(opened, PROT_NONE);
-  return count;
-}
-
-static bool open_for_trace(uintptr_t address) {
-  lt_object image;
-  if (!lt_object_containing(address, &image) || !lt_object_holds(&image, address, 1, PF_W))
-    return false;
-  if (opened_for_trace->size) protect(*opened_for_trace, PROT_NONE);
-  *opened_for_trace = (lt_range){address - address % LT_WORKER_PAGE, LT_WORKER_PAGE};
-  protect(*opened_for_trace, PROT_READ);
   return true;
 }
 
 static void trace(lt_fault *fault, const mcontext_t *thread) {
-  enum { OWN_FRAMES = 8 };
-  void *frames[OWN_FRAMES + LT_MOST_FRAMES];
+  tracer own = {0};
+  tracing = &own;
+  fault->is_cut_short = !try_to_look(fault, thread, &own);
+  tracing = NULL;
   fault->is_traced = true;
-  if (fault->executes) { // a call to nowhere has only left its return address
-    fault->frames[fault->frame_count++] = lt_interrupted_return_address(thread) - 1;
-    return;
-  }
-  int count = unwind(frames, LT_COUNT_OF(frames)), at = 0;
-  while (at < count && (uintptr_t)frames[at] != fault->frames[0]) at++;
-  while (++at < count && fault->frame_count < LT_MOST_FRAMES)
-    fault->frames[fault->frame_count++] = (uintptr_t)frames[at] - 1;
+  if (own.opened.size) protect(own.opened, PROT_NONE);
+  size_t at = 0;
+  while (at < LT_COUNT_OF(own.frames) && (uintptr_t)own.frames[at] != fault->frames[0]) at++;
+  while (++at < LT_COUNT_OF(own.frames) && own.frames[at] && fault->frame_count < LT_MOST_FRAMES)
+    fault->frames[fault->frame_count++] = (uintptr_t)own.frames[at] - 1;
 }
 
 // Filled elsewhere and then moved, so that no other thread sees it empty.
@@ -152,8 +178,8 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
   int saved_errno = errno;
   if (number == SIGTRAP && stepping.count) {
     end_step(thread);
-  } else if (opened_for_trace) {
-    if (!open_for_trace((uintptr_t)signal->si_addr)) die_by(number);
+  } else if (tracing) {
+    if (!open_for_trace((uintptr_t)signal->si_addr)) siglongjmp(tracing->failed, 1);
   } else if (signal->si_code <= 0 && signal->si_pid != getpid()) {
     die_by(number);
   } else {

@@ -12,6 +12,10 @@ void lt_interrupted_jump(mcontext_t *thread, uintptr_t instruction);
 // Only before a function's first instruction.
 uintptr_t lt_interrupted_return_address(const mcontext_t *thread);
 
+// Whether a return from a function has failed. `executes` is as in lt_fault. It may read the stack,
+// and so may fault itself.
+bool lt_interrupted_is_returning(const mcontext_t *thread, bool executes);
+
 // Adds to `fault`, which has its address, what the instruction did there.
 void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault);
 

@@ -20,6 +20,10 @@ uintptr_t lt_interrupted_instruction(const mcontext_t *thread) { return thread->
 void lt_interrupted_jump(mcontext_t *thread, uintptr_t instruction) { thread->pc = instruction; }
 uintptr_t lt_interrupted_return_address(const mcontext_t *thread) { return thread->regs[30]; }
 
+bool lt_interrupted_is_returning(const mcontext_t *thread, bool executes) {
+  return executes && thread->pc == thread->regs[30];
+}
+
 // Linux adds it to the records that follow the registers. 0 where it is missing, as under qemu.
 static uint64_t find_syndrome(const mcontext_t *thread) {
   struct esr_context record;

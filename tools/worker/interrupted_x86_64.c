@@ -1,6 +1,7 @@
 #include "interrupted.h"
 
 #include "access.h"
+#include "base/object.h"
 
 enum { TRAP_FLAG = 0x100, ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10 };
 
@@ -14,6 +15,18 @@ void lt_interrupted_jump(mcontext_t *thread, uintptr_t instruction) {
 
 uintptr_t lt_interrupted_return_address(const mcontext_t *thread) {
   return *(const uintptr_t *)thread->gregs[REG_RSP];
+}
+
+// A return to an address that cannot exist faults where it stands. Any other has just taken the
+// address off the stack, whereas a call has left one in code on top.
+bool lt_interrupted_is_returning(const mcontext_t *thread, bool executes) {
+  enum { RETURN = 0xc3 };
+  uintptr_t instruction = lt_interrupted_instruction(thread);
+  if (!executes) return *(const unsigned char *)instruction == RETURN;
+  const uintptr_t *top = (const uintptr_t *)thread->gregs[REG_RSP];
+  lt_object object;
+  return top[-1] == instruction &&
+         !(lt_object_containing(*top, &object) && lt_object_holds(&object, *top, 1, PF_X));
 }
 
 void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {

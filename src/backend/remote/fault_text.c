@@ -8,7 +8,9 @@
 void lt_fault_explain(const lt_fault *fault, bool was_judged, char text[LT_FAULT_TEXT_SIZE]) {
   const char *advice = was_judged ? "" : "; 'lighter check' finds the line and the variable";
   const char *verb = fault->writes ? "wrote to" : "read";
-  if (fault->signal != SIGSEGV)
+  if (fault->returns)
+    snprintf(text, LT_FAULT_TEXT_SIZE, "a kernel overwrote a return address on its stack");
+  else if (fault->signal != SIGSEGV)
     snprintf(text, LT_FAULT_TEXT_SIZE, "a kernel crashed: %s", strsignal(fault->signal));
   else if (!fault->has_address)
     snprintf(text, LT_FAULT_TEXT_SIZE, "a kernel used a wild pointer%s", advice);

@@ -104,6 +104,8 @@ typedef struct {
   int32_t signal;
   bool has_address; // not after a general protection fault, such as a wild pointer's
   bool reads, writes, executes, is_traced;
+  bool returns;      // from a function, to an address that holds no code
+  bool is_cut_short; // the trace, by a damaged stack
   uintptr_t address; // the first byte that was refused
   lt_range access;   // all that the instruction touches there, as far as that is known
   size_t frame_count;

@@ -10,6 +10,7 @@
 #include "results.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { EXIT_FINDINGS = 66, EXIT_UNCHECKED = 67 };
 
@@ -18,8 +19,19 @@ typedef struct {
   lt_journal journal;
   lt_locator locator;
   lt_results results;
-  char *json_path, *sarif_path; // of an MPI rank
+  LT_VECTOR(char *) rank_paths;
 } check;
+
+// The ranks of a job would otherwise write over each other's findings.
+static lt_status name_for_rank(check *run, const char **path) {
+  char tag[24];
+  if (!*path || lt_rank_of_program() < 0 || lt_output_is_stream(*path)) return LT_OK;
+  snprintf(tag, sizeof tag, ".rank%d", lt_rank_of_program());
+  char *tagged = LT_VECTOR_RESERVE(run->rank_paths, 1) ? lt_output_tag_path(*path, tag) : NULL;
+  if (!tagged) return lt_out_of_memory();
+  *path = LT_VECTOR_NEXT(run->rank_paths) = tagged;
+  return LT_OK;
+}
 
 static lt_status read_suppressions(check *run) {
   const lt_check_request *request = &run->request;
@@ -27,28 +39,27 @@ static lt_status read_suppressions(check *run) {
     if (lt_output_is_same_file(*path, request->json.path) ||
         lt_output_is_same_file(*path, request->sarif.path))
       return lt_fail("'%s' holds suppressions; name another file for the report", *path);
-    LT_TRY(lt_suppressions_read(&run->results.suppressions, *path));
+    // A rank finds the baseline that it wrote under the same name.
+    const char *own = *path;
+    if (access(*path, F_OK) != 0) LT_TRY(name_for_rank(run, &own));
+    LT_TRY(lt_suppressions_read(&run->results.suppressions, access(own, F_OK) == 0 ? own : *path));
   }
   return LT_OK;
 }
 
-// The ranks of a job would otherwise write over each other's findings.
-static lt_status name_for_rank(lt_output *output, char **own_path) {
-  char tag[24];
-  if (!output->path || lt_rank_of_program() < 0 || lt_output_is_stream(output->path)) return LT_OK;
-  snprintf(tag, sizeof tag, ".rank%d", lt_rank_of_program());
-  output->path = *own_path = lt_output_tag_path(output->path, tag);
-  return output->path ? LT_OK : lt_out_of_memory();
-}
-
 static lt_status reserve_outputs(check *run) {
   lt_check_request *request = &run->request;
-  LT_TRY(name_for_rank(&request->json, &run->json_path));
-  LT_TRY(name_for_rank(&request->sarif, &run->sarif_path));
-  LT_TRY(lt_output_reserve(&request->json));
-  LT_TRY(lt_output_reserve(&request->sarif));
-  if (lt_output_is_same_file(request->json.path, request->sarif.path))
-    return lt_fail("--json and --sarif both name '%s'", request->json.path);
+  lt_output *outputs[] = {&request->json, &request->sarif, &request->baseline};
+  static const lt_option options[] = {LT_OPTION_CHECK_JSON, LT_OPTION_CHECK_SARIF,
+                                      LT_OPTION_CHECK_WRITE_SUPPRESSIONS};
+  for (size_t i = 0; i < LT_COUNT_OF(outputs); i++) {
+    LT_TRY(name_for_rank(run, &outputs[i]->path));
+    LT_TRY(lt_output_reserve(outputs[i]));
+    for (size_t earlier = 0; earlier < i; earlier++)
+      if (lt_output_is_same_file(outputs[earlier]->path, outputs[i]->path))
+        return lt_fail("%s and %s both name '%s'", lt_option_flag(options[earlier]),
+                       lt_option_flag(options[i]), outputs[earlier]->path);
+  }
   return LT_OK;
 }
 
@@ -70,8 +81,13 @@ static lt_status gather(check *run) {
   lt_journal_warn_of_damage(&run->journal);
   results->symbolizer_trouble = lt_symbolizer_trouble(&run->locator.symbolizer);
   LT_TRY(lt_findings_name_allocations(&results->findings));
-  LT_TRY(lt_findings_merge(&results->findings));
-  results->suppressed = lt_suppressions_apply(&results->suppressions, &results->findings);
+  return lt_findings_merge(&results->findings);
+}
+
+static lt_status conclude(check *run) {
+  lt_results *results = &run->results;
+  lt_suppressions_apply(&results->suppressions, &results->findings);
+  LT_TRY(lt_findings_fold(&results->findings, &results->suppressed));
   LT_FOR_EACH(const lt_finding, finding, results->findings.list)
     ++*(finding->kind->is_error ? &results->errors : &results->warnings);
   // They may have held the only error.
@@ -89,6 +105,10 @@ static bool write_file(lt_output *output, lt_status (*write_form)(FILE *, const 
   return !status;
 }
 
+static lt_status write_baseline(FILE *out, const lt_results *results) {
+  return lt_suppressions_write(out, &results->findings);
+}
+
 static void write_text(const check *run) {
   // stderr itself has no buffer, and would take a system call for each character.
   static char buffer[BUFSIZ];
@@ -104,16 +124,21 @@ static int report(check *run) {
   // From here on, a symbolizer or a reader that does not read can hold this process up.
   lt_child_allow_interrupts();
   lt_status status = gather(run);
+  // A mistyped command must not empty the last baseline.
+  bool is_written = status || !results->ending.has_started ||
+                    write_file(&run->request.baseline, write_baseline, results);
+  if (!status) status = conclude(run);
   if (status) {
     lt_terminal_fail(status);
     return failed;
   }
-  bool is_written = write_file(&run->request.json, lt_results_write_json, results);
+  is_written &= write_file(&run->request.json, lt_results_write_json, results);
   is_written &= write_file(&run->request.sarif, lt_results_write_sarif, results);
   if (results->ending.has_started) write_text(run);
   if (results->errors || (results->is_strict && results->warnings))
     return W_EXITCODE(EXIT_FINDINGS, 0);
-  if (!outcome && lt_results_checked(results) != LT_CHECKED_ALL)
+  if ((!outcome || lt_results_was_ended_for_child(results)) &&
+      lt_results_checked(results) != LT_CHECKED_ALL)
     return W_EXITCODE(EXIT_UNCHECKED, 0);
   return is_written ? outcome : failed;
 }
@@ -134,8 +159,8 @@ int lt_command_check(char **arguments) {
   lt_findings_free(&run.results.findings);
   lt_suppressions_free(&run.results.suppressions);
   lt_locator_free(&run.locator);
-  free(run.json_path);
-  free(run.sarif_path);
+  LT_FOR_EACH(char *, path, run.rank_paths) free(*path);
+  LT_VECTOR_FREE(run.rank_paths);
   LT_VECTOR_FREE(run.request.options.repeated);
   lt_child_end_alike(outcome);
 }

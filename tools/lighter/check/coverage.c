@@ -10,14 +10,21 @@ static const struct {
     [LT_UNCHECKED_HOST_NAMED] = {"host-device", "on the host, whose device number it was given"},
     [LT_UNCHECKED_OTHER_DEVICE] = {"other-device", "on a kind of device that is not checked"},
     [LT_UNCHECKED_OF_GCC] = {"gcc", "in libgomp, because gcc built it"},
+    [LT_UNCHECKED_FORKED] = {"fork", NULL},
 };
 
 const char *lt_unchecked_cause_name(lt_unchecked_cause cause) { return causes[cause].name; }
 
 lt_label lt_unchecked_describe(const lt_unchecked_region *region) {
   lt_label label;
-  snprintf(label.text, sizeof label.text, "a target region of '%.200s' ran unchecked %s",
-           region->program, causes[region->cause].how);
+  if (region->cause == LT_UNCHECKED_FORKED)
+    snprintf(label.text, sizeof label.text,
+             "a forked child of '%.100s' cannot be checked on a device that its parent has used; "
+             "fork before that, or start the child anew, as Python's 'spawn' method does",
+             region->program);
+  else
+    snprintf(label.text, sizeof label.text, "a target region of '%.200s' ran unchecked %s",
+             region->program, causes[region->cause].how);
   return label;
 }
 
@@ -52,6 +59,7 @@ static lt_status note_region(lt_coverage *coverage, lt_bytes bytes, lt_journal *
     LT_VECTOR_NEXT(coverage->regions) = (lt_unchecked_region){
         (lt_unchecked_cause)start.cause, program, file, {.line = *file ? start.line : 0}};
   *is_known = true;
+  coverage->has_refused_child |= start.cause == LT_UNCHECKED_FORKED;
   return LT_OK;
 }
 

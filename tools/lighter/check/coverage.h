@@ -14,13 +14,13 @@ typedef struct {
 
 // Starts zeroed. It points into the journal and the locator.
 typedef struct {
-  bool kernel_ran;
+  bool kernel_ran, has_refused_child;
   size_t unfinished; // processes that opened a device and did not run their exit handlers
   LT_VECTOR(lt_unchecked_region) regions;
   lt_dictionary processes, known_regions;
 } lt_coverage;
 
-// Takes any record but a finding or an image, and marks the journal if it makes no sense.
+// Takes any record that is not about findings, and marks the journal if it makes no sense.
 LT_MUST_USE lt_status lt_coverage_add(lt_coverage *coverage, const lt_record *record,
                                       lt_journal *journal);
 

@@ -66,6 +66,7 @@ lt_status lt_check_request_read(char **arguments, lt_check_request *request) {
   request->options = lt_options_read(&checking, arguments);
   request->json.path = given->values[LT_OPTION_CHECK_JSON];
   request->sarif.path = given->values[LT_OPTION_CHECK_SARIF];
+  request->baseline.path = given->values[LT_OPTION_CHECK_WRITE_SUPPRESSIONS];
   LT_TRY(choose_color(given->values[LT_OPTION_CHECK_COLOR], &request->has_color));
   LT_TRY(refuse_contradictions());
   return *given->operands ? LT_OK : lt_fail("no program was given");

@@ -9,7 +9,7 @@
 typedef struct {
   lt_options options;
   bool has_color;
-  lt_output json, sarif;
+  lt_output json, sarif, baseline;
 } lt_check_request;
 
 // Puts the settings in the environment, with those that checking needs.

@@ -21,6 +21,11 @@ bool lt_results_has_finished(const lt_results *results) {
   return WIFEXITED(results->ending.outcome) && !results->findings.coverage.unfinished;
 }
 
+bool lt_results_was_ended_for_child(const lt_results *results) {
+  return results->findings.coverage.has_refused_child &&
+         results->ending.outcome == W_EXITCODE(0, SIGKILL);
+}
+
 static const char *verb_for(int signal_number) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
   for (size_t i = 0; i < LT_COUNT_OF(faults); i++)
@@ -31,6 +36,8 @@ static const char *verb_for(int signal_number) {
 lt_label lt_results_describe_ending(const lt_results *results) {
   lt_label label = {"a process crashed, was killed or ended without its exit handlers"};
   int outcome = results->ending.outcome;
+  if (lt_results_was_ended_for_child(results))
+    return (lt_label){"the program was ended, lest it wait for its forked child"};
   if (WIFSIGNALED(outcome))
     snprintf(label.text, sizeof label.text, "the program %s by signal %d (%s)",
              verb_for(WTERMSIG(outcome)), WTERMSIG(outcome), strsignal(WTERMSIG(outcome)));

@@ -2,6 +2,7 @@
 #ifndef LIGHTER_TOOLS_CHECK_RESULTS_H
 #define LIGHTER_TOOLS_CHECK_RESULTS_H
 
+#include "../json_writer.h"
 #include "../launch.h"
 #include "suppressions.h"
 
@@ -28,8 +29,15 @@ bool lt_results_counts_region(const lt_results *results, const lt_unchecked_regi
 // Whether the program, and each process of it that used a device, came to a normal end.
 bool lt_results_has_finished(const lt_results *results);
 
-// What happened if not.
+// Whether the checker ended the program, lest it wait for ever for a forked child.
+bool lt_results_was_ended_for_child(const lt_results *results);
+
+// What happened if it has not finished.
 lt_label lt_results_describe_ending(const lt_results *results);
+
+// Lists that JSON and SARIF share. Null when out of memory.
+json_t *lt_results_variables_of(const lt_finding *finding);
+json_t *lt_results_ranks_of(const lt_finding *finding);
 
 void lt_results_write_text(FILE *out, const lt_results *results, bool has_color);
 LT_MUST_USE lt_status lt_results_write_json(FILE *out, const lt_results *results);

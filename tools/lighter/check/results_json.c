@@ -11,6 +11,20 @@ static json_t *remark_of(const lt_remark *remark) {
                         {"line", lt_json_count(remark->place.line)});
 }
 
+json_t *lt_results_variables_of(const lt_finding *finding) {
+  json_t *variables = json_array();
+  if (*finding->variable) variables = lt_json_append(variables, lt_json_text(finding->variable));
+  LT_FOR_EACH(const char *, variable, finding->more_variables)
+    variables = lt_json_append(variables, lt_json_text(*variable));
+  return variables;
+}
+
+json_t *lt_results_ranks_of(const lt_finding *finding) {
+  json_t *ranks = json_array();
+  LT_FOR_EACH(const int, rank, finding->ranks) ranks = lt_json_append(ranks, json_integer(*rank));
+  return ranks;
+}
+
 static json_t *finding_of(const lt_findings *findings, const lt_finding *finding) {
   json_t *notes = json_array();
   for (size_t i = 0; i < finding->note_count; i++)
@@ -20,7 +34,8 @@ static json_t *finding_of(const lt_findings *findings, const lt_finding *finding
       {"kind", lt_json_text(finding->kind->name)}, {"variable", lt_json_text(finding->variable)},
       {"item", lt_json_text(finding->item)}, {"count", lt_json_count(finding->count)},
       {NULL, remark_of(&finding->message)}, {"suggestion", lt_json_text(finding->suggestion)},
-      {"kernel", lt_json_text(finding->kernel)}, {"notes", notes});
+      {"kernel", lt_json_text(finding->kernel)}, {"notes", notes},
+{"variables", lt_results_variables_of(finding)}, {"ranks", lt_results_ranks_of(finding)});
 }
 
 static json_t *region_of(const lt_unchecked_region *region) {

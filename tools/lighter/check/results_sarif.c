@@ -70,6 +70,16 @@ static json_t *message_of(const char *text, const char *suggestion) {
   return message;
 }
 
+static json_t *summary_of(const lt_finding *finding) {
+  lt_label ranks = lt_finding_describe_ranks(finding);
+  char *text;
+  if (!*ranks.text) return message_of(finding->message.text, finding->suggestion);
+  if (asprintf(&text, "%s (%s)", finding->message.text, ranks.text) < 0) return NULL;
+  json_t *message = message_of(text, finding->suggestion);
+  free(text);
+  return message;
+}
+
 static json_t *result_of(const lt_findings *findings, const lt_finding *finding) {
   json_t *related = json_array();
   for (size_t i = 0; i < finding->note_count; i++) {
@@ -82,11 +92,11 @@ static json_t *result_of(const lt_findings *findings, const lt_finding *finding)
       {"ruleId", lt_json_text(finding->kind->name)},
       {"ruleIndex", json_integer(finding->kind - lt_kinds)},
       {"level", lt_json_text(lt_kind_severity(finding->kind))},
-      {"message", message_of(finding->message.text, finding->suggestion)},
+      {"message", summary_of(finding)},
       // Common readers keep it in 32 bits.
       {"occurrenceCount", lt_json_count(LT_MIN(finding->count, (uint64_t)INT32_MAX))},
       {NULL, locations_of(finding->message.place, finding->kernel)}, {"relatedLocations", related},
-      {"properties", LT_JSON_OBJECT({"variable", lt_json_text(finding->variable)})});
+      {"properties", LT_JSON_OBJECT({"variable", lt_json_text(finding->variable)}, {"variables", lt_results_variables_of(finding)}, {"ranks", lt_results_ranks_of(finding)})});
 }
 
 static void put_notification(lt_json_writer *json, const char *level, const char *text,

@@ -11,6 +11,8 @@
 #define CYAN "\033[0;1;36m"
 #define PLAIN "\033[0m"
 
+enum { MOST_LISTED = 10 };
+
 typedef struct {
   FILE *out;
   bool has_color;
@@ -72,12 +74,15 @@ static void print_finding(printer to, const lt_findings *findings, const lt_find
   fprintf(to.out, " [%s]", finding->kind->name);
   set_style(to, PLAIN);
   if (finding->count > 1) fprintf(to.out, " (%" PRIu64 " times)", finding->count);
+  if (finding->ranks.count) fprintf(to.out, " (%s)", lt_finding_describe_ranks(finding).text);
   fputc('\n', to.out);
   print_source(to.out, place);
-  for (size_t i = 0; i < finding->note_count; i++) {
+  for (size_t i = 0; i < LT_MIN(finding->note_count, MOST_LISTED); i++) {
     const lt_remark *note = lt_findings_note(findings, finding, i);
     print_note(to, lt_place_file_name(note->place), note->place.line, "", note->text);
   }
+  if (finding->note_count > MOST_LISTED)
+    print_note(to, "", 0, "", "it shows at more lines; --json lists them");
   print_note(to, "", 0, "in the kernel of ", finding->kernel);
   print_note(to, "", 0, "", finding->suggestion);
 }
@@ -116,7 +121,6 @@ static void print_summary(FILE *out, const lt_results *results) {
 }
 
 static void print_unchecked(printer to, const lt_coverage *coverage) {
-  enum { MOST_LISTED = 10 };
   for (size_t i = 0; i < LT_MIN(coverage->regions.count, MOST_LISTED); i++) {
     const lt_unchecked_region *region = &coverage->regions.at[i];
     print_note(to, region->place.file ? region->place.file->shown : "lighter", region->place.line,
@@ -131,7 +135,7 @@ void lt_results_write_text(FILE *out, const lt_results *results, bool has_color)
   bool lacks_lines = false;
   LT_FOR_EACH(const lt_finding, finding, results->findings.list) {
     print_finding(to, &results->findings, finding);
-    lacks_lines |= !finding->message.place.line;
+    lacks_lines |= !finding->message.place.line && !finding->has_debug_info;
   }
   print_unchecked(to, &results->findings.coverage);
   if (results->symbolizer_trouble) print_note(to, "lighter", 0, "", results->symbolizer_trouble);

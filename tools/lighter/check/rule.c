@@ -35,13 +35,34 @@ static bool fits_end(const char *pattern, const char *path) {
   return false;
 }
 
+// A line's text up to any null byte.
+static lt_bytes source_of(const lt_finding *finding) {
+  lt_bytes line = lt_sources_line(finding->message.place);
+  if (line.size) line.size = strnlen((const char *)line.at, line.size);
+  return line;
+}
+
+static bool is_blank(unsigned char letter) { return letter <= ' ' || letter == 0x7f; }
+
+// Whatever the blanks. Without the source, the rest of the rule has to do.
+static bool is_same_source(const char *text, lt_bytes line) {
+  if (!line.size) return true;
+  for (size_t at = 0;; at++, text++) {
+    while (at < line.size && is_blank(line.at[at])) at++;
+    while (*text && is_blank((unsigned char)*text)) text++;
+    if (at == line.size || !*text) return at == line.size && !*text;
+    if (line.at[at] != (unsigned char)*text) return false;
+  }
+}
+
 bool lt_rule_matches(const lt_rule *rule, const lt_finding *finding) {
   lt_source_place place = finding->message.place;
   return (rule->kinds >> (finding->kind - lt_kinds) & 1) &&
          (!rule->line || rule->line == place.line) &&
          (fits(rule->variable, finding->variable) || fits(rule->variable, finding->item)) &&
          (fits_end(rule->file, lt_place_file_name(place)) ||
-          (place.file && fits_end(rule->file, place.file->absolute)));
+          (place.file && fits_end(rule->file, place.file->absolute))) &&
+         (!rule->source || is_same_source(rule->source, source_of(finding)));
 }
 
 // Text that is pasted or joined from several files has no-break spaces and byte order marks.
@@ -144,8 +165,8 @@ static lt_status parse_words(char **words, lt_rule *rule) {
 
 // Where the place ends in the first line of a report, or null if this is something else.
 static char *find_severity(char *text) {
-  for (char *at = text; *at && !(*at == '#' && (at == text || isspace((unsigned char)at[-1])));
-       at++)
+  for (char *at = text;
+       *at && !(strchr("#|", *at) && (at == text || isspace((unsigned char)at[-1]))); at++)
     if (strncmp(at, ": error: ", strlen(": error: ")) == 0 ||
         strncmp(at, ": warning: ", strlen(": warning: ")) == 0)
       return at;
@@ -170,6 +191,10 @@ static lt_status parse_report(char *text, char *severity, lt_rule *rule) {
 static lt_status parse_typed(char *text, lt_rule *rule) {
   char *words[MOST_WORDS + 2] = {0};
   for (size_t count = 0; *text && *text != '#' && count <= MOST_WORDS; count++) {
+    if (count && *text == '|' && skip_blanks(text + 1) != text + 1) {
+      rule->source = text + 1;
+      break;
+    }
     words[count] = text;
     LT_TRY(take_word(&text));
   }
@@ -185,4 +210,41 @@ lt_status lt_rule_parse(char *text, lt_rule *rule) {
   LT_TRY(severity ? parse_report(text, severity, &parsed) : parse_typed(text, &parsed));
   *rule = parsed;
   return LT_OK;
+}
+
+// What a rule cannot say becomes a wildcard.
+static void put_word(FILE *out, const char *word) {
+  const char *quote = !*word || strpbrk(word, " '#|\xc2\xef") ? "\"" : "";
+  fprintf(out, " %s", quote);
+  for (const unsigned char *at = (const unsigned char *)word; *at; at++)
+    fputc(*at < ' ' || *at == '"' || *at == ':' ? '*' : *at, out);
+  fputs(quote, out);
+}
+
+static void put_source(FILE *out, lt_bytes line) {
+  const char *gap = " | ";
+  for (size_t at = 0; at < line.size; at++) {
+    if (!is_blank(line.at[at])) {
+      fprintf(out, "%s%c", gap, line.at[at]);
+      gap = "";
+    } else if (!*gap) {
+      gap = " ";
+    }
+  }
+}
+
+char *lt_rule_spell(const lt_finding *finding) {
+  char *rule = NULL;
+  size_t size;
+  FILE *out = open_memstream(&rule, &size);
+  if (!out) return NULL;
+  const char *file = lt_place_file_name(finding->message.place);
+  while (strncmp(file, "../", 3) == 0) file += 3;
+  fputs(finding->kind->name, out);
+  put_word(out, file);
+  put_word(out, finding->variable);
+  put_source(out, source_of(finding));
+  if (fclose(out) == 0) return rule;
+  free(rule);
+  return NULL;
 }

@@ -5,6 +5,11 @@
 
 enum { MOST_MIB = 16 };
 
+// A file without it is of version 1, which had no rules with a line's text. base/output.c knows an
+// earlier baseline by its first and last lines.
+#define HEADING "# Suppressions for lighter check, version "
+enum { VERSION = 2 };
+
 typedef LT_VECTOR(char) buffer;
 
 // Leaves room for a null byte.
@@ -50,6 +55,10 @@ static lt_status read_text(const char *path, buffer *text) {
 }
 
 static lt_status add_rules(lt_suppressions *suppressions, const char *path, char *text) {
+  if (strncmp(text, HEADING, strlen(HEADING)) == 0 &&
+      strtoul(text + strlen(HEADING), NULL, 10) > VERSION)
+    return lt_fail("'%s' was written by a later Lighter; this one reads up to version %d", path,
+                   VERSION);
   for (size_t line = 1; *text; line++) {
     char *end = text + strcspn(text, "\r\n");
     char *next = end + (*end != '\0') + (*end == '\r' && end[1] == '\n');
@@ -73,16 +82,37 @@ lt_status lt_suppressions_read(lt_suppressions *suppressions, const char *path) 
   return add_rules(suppressions, path, text.at);
 }
 
-size_t lt_suppressions_apply(lt_suppressions *suppressions, lt_findings *findings) {
-  size_t before = findings->list.count, kept = 0;
-  LT_FOR_EACH(const lt_finding, finding, findings->list) {
-    bool is_matched = false;
+void lt_suppressions_apply(lt_suppressions *suppressions, lt_findings *findings) {
+  LT_FOR_EACH(lt_finding, finding, findings->list)
     LT_FOR_EACH(lt_suppression, suppression, suppressions->list)
-      if (lt_rule_matches(&suppression->rule, finding)) is_matched = suppression->was_used = true;
-    if (!is_matched) findings->list.at[kept++] = *finding;
+      if (lt_rule_matches(&suppression->rule, finding))
+        finding->is_suppressed = suppression->was_used = true;
+}
+
+static int compare_texts(const void *one, const void *other) {
+  return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+// Sorted, so that the order in which threads and ranks met them makes no difference to the file.
+lt_status lt_suppressions_write(FILE *out, const lt_findings *findings) {
+  char **rules = (char **)calloc(findings->list.count + 1, sizeof *rules);
+  if (!rules) return lt_out_of_memory();
+  size_t count = 0;
+  lt_status status = LT_OK;
+  LT_FOR_EACH(const lt_finding, finding, findings->list) {
+    char *rule = status ? NULL : lt_rule_spell(finding);
+    if (rule) rules[count++] = rule;
+    else if (!status) status = lt_out_of_memory();
   }
-  findings->list.count = kept;
-  return before - kept;
+  qsort((void *)rules, count, sizeof *rules, compare_texts);
+  fprintf(out, HEADING "%d\n# --write-suppressions replaces this file. Keep other rules in another.\n",
+          VERSION);
+  for (size_t i = 0; i < count; i++)
+    if (!i || strcmp(rules[i], rules[i - 1]) != 0) fprintf(out, "%s\n", rules[i]);
+  fputs("# End of the baseline.\n", out);
+  for (size_t i = 0; i < count; i++) free(rules[i]);
+  free((void *)rules);
+  return status;
 }
 
 void lt_suppressions_free(lt_suppressions *suppressions) {

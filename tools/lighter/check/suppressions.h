@@ -20,8 +20,11 @@ typedef struct {
 // Adds the rules of a file, which may be a pipe. The path must stay.
 LT_MUST_USE lt_status lt_suppressions_read(lt_suppressions *suppressions, const char *path);
 
-// Removes the findings that a rule matches, and returns their number.
-size_t lt_suppressions_apply(lt_suppressions *suppressions, lt_findings *findings);
+// Marks the findings that a rule matches.
+void lt_suppressions_apply(lt_suppressions *suppressions, lt_findings *findings);
+
+// Writes a file that silences all of them, after the merge and before the fold.
+LT_MUST_USE lt_status lt_suppressions_write(FILE *out, const lt_findings *findings);
 
 void lt_suppressions_free(lt_suppressions *suppressions);
 

@@ -6,6 +6,7 @@
 typedef struct {
   bool was_examined, is_users;
   lt_code_object code;
+  bool has_debug_info;
 } object;
 
 typedef struct {
@@ -36,20 +37,28 @@ static bool is_system_library(const char *path) {
   return lt_sources_is_system(path);
 }
 
+static object examine(lt_bytes bytes, lt_code_object code) {
+  lt_elf elf;
+  Elf64_Shdr lines;
+  lt_status damage = bytes.size ? lt_elf_open(bytes.at, bytes.size, &elf) : LT_OK;
+  bool has_lines = bytes.size && !damage && lt_elf_find_section(&elf, ".debug_line", &lines);
+  lt_status_free(damage);
+  return (object){true, lt_bytes_start_with(bytes, ELFMAG), code, has_lines};
+}
+
 // The program may have removed the file, or put something there that a reader would wait for.
-static bool is_elf_file(const char *path) {
+static object examine_file(const char *path) {
   lt_mapped_file file = {0};
-  lt_status_free(lt_file_map(path, &file));
-  bool is = lt_bytes_start_with(file.bytes, ELFMAG);
+  if (!is_system_library(path)) lt_status_free(lt_file_map(path, &file));
+  object found = examine(file.bytes, (lt_code_object){.path = path});
   lt_file_unmap(&file);
-  return is;
+  return found;
 }
 
 static lt_status find_file(lt_locator *locator, const char *path, object **found) {
   object *file = lt_dictionary_at(&locator->objects_by_path, path, strlen(path), sizeof *file);
   if (!file) return lt_out_of_memory();
-  if (!file->was_examined)
-    *file = (object){true, !is_system_library(path) && is_elf_file(path), {.path = path}};
+  if (!file->was_examined) *file = examine_file(path);
   *found = file;
   return LT_OK;
 }
@@ -66,7 +75,7 @@ static lt_status find_image(lt_locator *locator, uint64_t process, const char *i
         lt_dictionary_at(&locator->objects_by_contents, bytes.at, bytes.size, sizeof(object));
   if (!known->shared) return lt_out_of_memory();
   if (!known->shared->was_examined)
-    *known->shared = (object){true, lt_bytes_start_with(bytes, ELFMAG), {.image = bytes}};
+    *known->shared = examine(bytes, (lt_code_object){.image = bytes});
   *found = known->shared;
   return LT_OK;
 }
@@ -129,6 +138,7 @@ lt_status lt_locator_find(lt_locator *locator, uint64_t process, const char *nam
     *place = (lt_source_place){0};
     return LT_OK;
   }
+  locator->has_met_debug_info |= code->has_debug_info;
   uint64_t key[] = {(uintptr_t)code, address};
   struct {
     bool was_asked;

@@ -12,6 +12,7 @@ typedef struct {
   lt_sources sources;
   lt_dictionary images, objects_by_path, objects_by_contents, places;
   lt_inline_chain chain, neighbour;
+  bool has_met_debug_info; // in a file of the user's, since the caller last cleared this
 } lt_locator;
 
 // The record's bytes must stay until the locator is freed.
