@@ -3,6 +3,7 @@
 #include "backend/remote/call.h"
 #include "check/contents.h"
 #include "check/host_memory.h"
+#include "check/overruns.h"
 #include "check/shadow.h"
 
 enum { MOST_STEPS = 512, GLOBALS_PER_CREDIT = 8 };
@@ -102,7 +103,7 @@ static bool has_been_closed(const lt_checked_device *device, uintptr_t page) {
 bool lt_globals_judge(const lt_trial *trial) {
   lt_check_launch *launch = trial->launch;
   uintptr_t page = lt_page_of(trial->fault->address);
-  if (!has_been_closed(launch->device, page)) return false;
+  if (!has_been_closed(launch->device, page)) return lt_overruns_go_on(trial);
   lt_check_block *block = lt_check_block_at(launch->device, trial->fault->address);
   if (block && launch->kernel && trial->fault->reads) lt_contents_check_stale(trial, block);
   if (lt_trial_awaits_trace(trial)) return true;
@@ -111,6 +112,7 @@ bool lt_globals_judge(const lt_trial *trial) {
     lt_trial_step(trial);
     return true;
   }
+  if (lt_overruns_go_on(trial) && trial->verdict->action == LT_VERDICT_STEP) return true;
   // A kernel that writes it may go on to write the rest unseen.
   if (block && trial->fault->writes) lt_shadow_note_write(block, bytes_of(block));
   lt_trial_open(trial, (lt_range){page, LT_PAGE}, true);

@@ -16,7 +16,7 @@ void lt_globals_remove(lt_checked_device *device, const lt_check_image *image);
 // Lists in the launch the pages that must be closed for it.
 void lt_globals_find_changed(lt_check_launch *launch);
 
-// False if the fault is on no such page.
+// False if the fault is on no such page, nor on one that was closed to find overruns.
 bool lt_globals_judge(const lt_trial *trial);
 
 #endif

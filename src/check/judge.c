@@ -4,6 +4,7 @@
 #include "check/contents.h"
 #include "check/crash.h"
 #include "check/globals.h"
+#include "check/overruns.h"
 #include "check/unmapped.h"
 
 // These return false if the kernel cannot go on.
@@ -29,7 +30,9 @@ static bool judge(const lt_trial *trial) {
   if (!fault->executes) {
     if (lt_range_holds(trial->launch->device->memory->spare, fault->address, 1))
       return judge_in_device_memory(trial);
-    if (lt_globals_judge(trial)) return true;
+    bool overruns = lt_overruns_report(trial);
+    if (lt_trial_awaits_trace(trial) || lt_globals_judge(trial)) return true;
+    if (overruns) return false;
   }
   if (!lt_unmapped_is_hosts(trial)) return lt_crash_judge(trial);
   return lt_unmapped_judge(trial);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "check/bounds.h"
 #include "check/globals.h"
+#include "check/overruns.h"
 #include "check/results.h"
 #include "check/unmapped.h"
 
@@ -49,7 +50,7 @@ static lt_look choose_look(const lt_checked_device *device, uint64_t earlier_lau
 }
 
 // With the lock held throughout, so that no other launch starts before the pages are closed.
-static lt_status close_pages(lt_check_launch *launch) {
+static lt_status close_pages(lt_check_launch *launch, uintptr_t entry) {
   lt_checked_device *device = launch->device;
   lt_range spare = device->memory->spare;
   lt_call call;
@@ -67,6 +68,7 @@ static lt_status close_pages(lt_check_launch *launch) {
   if (launch->look != LT_LOOK_BLIND) lt_globals_find_changed(launch);
   LT_FOR_EACH(const lt_range, pages, launch->closed_globals)
     lt_call_reserve(&call, LT_COMMAND(CLOSE, pages->address, pages->size));
+  lt_overruns_close(launch, entry, &call);
   return lt_call_end(&call);
 }
 
@@ -86,7 +88,7 @@ lt_status lt_launch_begin(lt_checked_device *device, const lt_remote_kernel *ker
   if (launch->look == LT_LOOK_BLIND || device->running) device->last_unseen = launch->serial;
   device->running++;
   if (launch->plan) name_allocations(launch);
-  lt_status status = launch->kernel ? close_pages(launch) : lt_out_of_memory();
+  lt_status status = launch->kernel ? close_pages(launch, kernel->found.entry) : lt_out_of_memory();
   lt_mutex_unlock(&lt_check_lock);
   lt_check_launching = launch;
   return status;
@@ -110,6 +112,7 @@ void lt_launch_end(lt_check_launch *launch) {
   lt_call_begin(&call, device->remote);
   LT_FOR_EACH(const lt_range, pages, launch->closed_globals)
     lt_call_reserve(&call, LT_COMMAND(REOPEN, pages->address, pages->size));
+  lt_overruns_reopen(launch, &call);
   lt_status_free(lt_call_end(&call)); // a lost worker has failed the launch already
   lt_mutex_lock(&lt_check_lock);
   check_canaries(launch);

@@ -13,6 +13,7 @@
 #include "check/host_use.h"
 #include "check/judge.h"
 #include "check/launch.h"
+#include "check/overruns.h"
 #include "check/placement.h"
 #include "check/results.h"
 #include "check/shadow.h"
@@ -76,10 +77,12 @@ static lt_status load_image(lt_backend_device *handle, const lt_image *copy, con
     return status;
   }
   const lt_remote_image *remote = (lt_remote_image *)*loaded;
-  lt_mutex_lock(&lt_check_lock);
-  *image =
-      (lt_check_image){remote, remote->loaded, ++loads, false, device->images, copy->bytes.size};
+  *image = (lt_check_image){.remote = remote, .place = remote->loaded, .size = copy->bytes.size};
   memcpy(image->bytes, copy->bytes.at, image->size);
+  lt_overruns_add_image(device, image);
+  lt_mutex_lock(&lt_check_lock);
+  image->id = ++loads;
+  image->next = device->images;
   device->images = image;
   lt_mutex_unlock(&lt_check_lock);
   return LT_OK;
@@ -111,6 +114,7 @@ static void forget_image(lt_checked_device *device, lt_check_image **link) {
     free(known.value);
   }
   lt_globals_remove(device, image);
+  lt_overruns_remove_image(image);
   *link = image->next;
   free(image);
 }

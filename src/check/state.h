@@ -41,6 +41,7 @@ typedef struct lt_check_image {
   lt_wire_image place;
   uint64_t id;
   bool is_in_journal;
+  struct lt_variables *variables; // null unless it has arrays
   struct lt_check_image *next;
   size_t size;
   unsigned char bytes[];
@@ -100,6 +101,8 @@ typedef struct {
   unsigned steps, stray_steps, global_steps;
   LT_VECTOR(uintptr_t) touched; // an address in each block that faulted
   LT_VECTOR(lt_range) closed_globals;
+  struct lt_variables *variables; // if they are closed for this launch
+  lt_btree stepped;               // what overruns.c knows of its accesses to those
   lt_btree reported; // what this launch has been counted for
 } lt_check_launch;
 

@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from builds import COMPILER, CPU, DEFAULT, SANITIZER, build, fresh
-from support import BUILD, RUNTIME, TESTS, Case, lighter, plain_build_only, run
+from builds import COMPILER, CPU, DEFAULT, SANITIZER, build, fresh, need
+from support import BUILD, ENDLESS_STDIN, LIGHTER, RUNTIME, TESTS, Case, lighter, plain_build_only, run
 
 CASES = TESTS / "fixtures/check"
 EXAMPLES = TESTS.parent / "examples/bugs"
@@ -22,9 +23,9 @@ def program(source, *flags):
     return build(source.stem, *language, *SANITIZER, CPU, standard, "-w", *flags, source)
 
 
-def check(*command, options=()):
+def check(*command, options=(), **others):
     report = fresh("report.json")
-    done = lighter("check", "--json", report, *options, "--", *command)
+    done = lighter("check", "--json", report, *options, "--", *command, **others)
     return done, json.loads(report.read_text())["findings"]
 
 
@@ -74,11 +75,50 @@ class Marked(Case):
     @plain_build_only
     @unittest.skipUnless(shutil.which("flang-22"), "flang-22 is not installed")
     def test_fortran(self):
-        built = fresh("arrays")
-        done = run(COMPILER, "flang", "-O2", "-g", "-fopenmp", "-fopenmp-version=52", CPU, CASES / "arrays.f90",
-                   f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.play(CASES / "arrays.f90", built)
+        for source in (CASES / "arrays.f90", CASES / "globals.f90"):
+            built = fresh(source.stem)
+            done = run(COMPILER, "flang", "-O2", "-g", "-fopenmp", "-fopenmp-version=52", CPU, source,
+                       f"-L{RUNTIME.parent}", "-o", built, cwd=built.parent)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.play(source, built)
+
+    @plain_build_only
+    def test_globals(self):
+        for level in ("-O2", "-O0"):
+            with self.subTest(level):
+                self.play(CASES / "globals.c", program(CASES / "globals.c", level, "-g"))
+
+    @plain_build_only
+    def test_one_finding_for_each_mistake(self):
+        built = program(CASES / "mistakes.c", "-O1", "-g")
+        self.play(CASES / "mistakes.c", built)
+        for name, advice in (("alloc_where_tofrom_was_meant", "map(always, to: a)"),
+                             ("from_on_present_data", "map(always, from: a)"),
+                             ("a_leaking_directive", "map(release: a, b, c)")):
+            self.assertIn(advice, check(built, name)[1][0]["suggestion"])
+
+
+@plain_build_only
+class Processes(Case):
+    def test_ranks_around_mpirun_and_inside_it(self):
+        mpirun, built = need("mpirun.mpich"), program(EXAMPLES / "stale-read.c", "-O2", "-g")
+        done, findings = check(mpirun, "-n", "2", built, stdin=ENDLESS_STDIN)
+        self.assertEqual([each["ranks"] for each in findings], [[0, 1]])
+        self.assertIn("(ranks 0-1)\n", done.stderr)
+        inside = [mpirun, "-n", "2", LIGHTER, "check", "--strict"]
+        baseline = fresh("known.txt")
+        done = run(*inside[:-1], "--write-suppressions", baseline, "--", built, stdin=ENDLESS_STDIN)
+        self.assertEqual(sorted(re.findall(r"\(rank (\d)\)", done.stderr)), ["0", "1"])
+        done = run(*inside, "--suppressions", baseline, "--", built, stdin=ENDLESS_STDIN)
+        self.assertEqual((done.returncode, done.stderr.count("1 suppressed")), (0, 2))
+
+    def test_a_pool_of_forked_children_does_not_hang(self):
+        library = program(EXAMPLES / "dropped-result.c", "-g", "-shared", "-Dmain=work")
+        script = (f"import ctypes, multiprocessing\ndef work(_): return ctypes.CDLL('{library}').work()\n"
+                  "work(0)\nmultiprocessing.get_context('fork').Pool(1).map(work, [0])")
+        done = lighter("check", "--", sys.executable, "-c", script)
+        self.assertEqual(done.returncode, 67, done.stderr)
+        self.assertRegex(done.stderr, "a forked child of .* cannot be checked")
 
 
 @plain_build_only

@@ -288,6 +288,9 @@ class Places(Case):
         self.assert_result(check(records), 66, "", f"{error}12\n{error}120\nlighter: note: build with -g to get "
                            "source lines and the names of variables\nlighter: 2 errors, 0 warnings\n")
 
+    def test_a_program_that_was_built_with_g_is_not_told_to(self):
+        self.assertNotIn("-g", check([image(), finding("", "", [("image:7", 1)])]).stderr)
+
     def test_kernel_names(self):
         names = {"f_l2_l7": "f_l2", "f_l7_debug__": "f", "f_l7_2": "f", "_ZN2ns4workEPd_l7": "ns::work(double*)",
                  "_Zbad_l7": "_Zbad", "_QQmain_l7": "the main program", "_QPheat_l7": "heat", "_QMgridPstep_l7": "grid::step"}
@@ -307,6 +310,25 @@ class Merging(Case):
                    finding(line=9, variable="b"), finding(line=9, kind="leak"), finding(line=9, count=4, id=1),
                    finding(line=9, count=20, id=1, process=2), *(finding(count=2**64 - 1) for _ in range(2))]
         self.assertEqual(columns(report(records), "line", "count"), [(9, 24), (8, 2117), (9, 1), (9, 1), (3, 2**63 - 1)])
+
+    def test_ranks(self):
+        records = [each for rank in (6, 1, 0, 2) for each in (record(7, process=rank, id=rank), finding(process=rank))]
+        self.assertIn("[unmapped-access] (4 times) (ranks 0-2, 6)\n", check(records).stderr)
+        self.assertEqual(columns(report(records), "ranks"), [([0, 1, 2, 6],)])
+        result, = json.loads(check(records, "--sarif", "-").stdout)["runs"][0]["results"]
+        self.assertEqual((result["message"]["text"], result["properties"]["ranks"]), ("it broke (ranks 0-2, 6)", [0, 1, 2, 6]))
+
+    def test_ranks_that_meet_a_mistakes_lines_in_opposite_orders(self):
+        records = [each for process, lines in ((1, (3, 4)), (2, (4, 3))) for each in (
+            finding(line=lines[0], process=process, id=1), record(8, struct.pack("<2Q", 1, 0), process, 2),
+            finding(line=lines[1], process=process, id=2))]
+        found, = report(records)["findings"]
+        self.assertEqual((found["line"], [note["line"] for note in found["notes"]]), (3, [4]))
+
+    def test_a_leaking_directive_lists_what_is_not_suppressed(self):
+        (WORK / "one").write_text("leak * b")
+        document = report([finding(kind="leak", variable=name) for name in "abc"], "--suppressions", "one")
+        self.assertEqual((columns(document, "variable", "variables"), document["suppressed"]), ([("a", ["a", "c"])], 1))
 
     def many_records(self, count):
         (WORK / "long.c").write_text("code\n" * 2 * count)
@@ -485,6 +507,21 @@ class Suppressions(Case):
         (WORK / "more").write_text("leak\nleak app.c\n")
         self.assert_result(self.check("app.c:3\r\n\r\nother.c\r\nstale-read", "--suppressions=more", "--strict"), 0, "",
                            "known:3: note: this rule matched nothing\nlighter: 0 errors, 0 warnings, 4 suppressed\n")
+
+    def test_a_baseline_follows_its_lines_and_hides_no_others(self):
+        folder, name = self.scratch(), "my 'a':1.c"
+        def found(*lines):
+            return [*(finding(name, line) for line in lines), finding("", "", variable="", kind="leak")]
+        (folder / name).write_text('a[0] = 1; // x: error: "#\n')
+        for _ in range(2):
+            self.assertEqual(check(found(1), "--write-suppressions", "base", cwd=folder).returncode, 66)
+        (folder / name).write_text('a[1] = 1;\n\ta[0]=1; // x: error: "#\n')
+        document = report(found(1, 2), "--suppressions", "base", cwd=folder)
+        self.assertEqual((columns(document, "line"), document["suppressed"]), ([(1,)], 2))
+        with open(folder / "base", "a") as base:
+            base.write("leak mine.c\n")
+        self.assert_refused(check([], "--write-suppressions", "base", cwd=folder), "not an earlier report")
+        self.assert_refused(self.check("# Suppressions for lighter check, version 3\n"), "a later Lighter")
 
     def test_mistakes(self):
         for rules, cause in {

@@ -14,6 +14,10 @@ typedef struct {
   bool updates;     // it computes with the old value and writes the new one
   bool has_address; // not if that is relative to the instruction or to a segment
   uintptr_t address;
+  size_t operand_at; // the offset of the ModRM byte; 0 for an unknown instruction
+  bool calls, has_index;
+  unsigned numbers[2];   // of the base register, and of the index register if it is not scaled
+  uintptr_t pointers[2]; // their values, or 0
 } lt_access;
 
 // Reads no byte past the instruction.

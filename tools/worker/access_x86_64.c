@@ -121,21 +121,25 @@ static uintptr_t value_of(unsigned number, bool is_extended, const greg_t *regis
   return (uintptr_t)registers[places[(number & 7) + (is_extended ? 8 : 0)]];
 }
 
-static bool find_address(const instruction *found, const greg_t *registers, uintptr_t *address) {
+static bool find_address(const instruction *found, const greg_t *registers, lt_access *access) {
   enum { HAS_INDEX = 4, NO_INDEX = 4, NO_BASE = 5 };
   const unsigned char *next = found->operand;
   unsigned mode = *next >> 6, base = *next++ & 7U;
   if (found->has_segment || mode == 3 || (mode == 0 && base == NO_BASE)) return false;
-  *address = 0;
+  uintptr_t *address = &access->address;
   if (base == HAS_INDEX) {
     unsigned index = *next >> 3 & 7;
-    if (index != NO_INDEX || (found->rex & REX_X))
+    access->has_index = index != NO_INDEX || (found->rex & REX_X);
+    if (access->has_index)
       *address = value_of(index, found->rex & REX_X, registers) << (*next >> 6);
+    access->numbers[1] = index + (found->rex & REX_X ? 8 : 0);
+    access->pointers[1] = *next >> 6 ? 0 : *address;
     base = *next++ & 7U;
   }
   bool has_base = mode != 0 || base != NO_BASE;
   int32_t displacement = 0;
-  if (has_base) *address += value_of(base, found->rex & REX_B, registers);
+  access->numbers[0] = base + (found->rex & REX_B ? 8 : 0);
+  if (has_base) *address += access->pointers[0] = value_of(base, found->rex & REX_B, registers);
   if (mode == 1) displacement = *next < 0x80 ? *next : *next - 0x100;
   else if (mode == 2 || !has_base) memcpy(&displacement, next, sizeof displacement);
   *address += (uintptr_t)(intptr_t)displacement;
@@ -150,6 +154,8 @@ lt_access lt_access_decode(const unsigned char *code, const greg_t *registers) {
                                                 : 0};
   if (!access.width) return (lt_access){.width = 1};
   access.updates = updates(&found);
-  access.has_address = find_address(&found, registers, &access.address);
+  access.has_address = find_address(&found, registers, &access);
+  if (!found.has_segment && *found.operand < 0xc0) access.operand_at = (size_t)(found.operand - code);
+  access.calls = !found.map && found.opcode == 0xff && (*found.operand >> 4 & 3) == 1;
   return access;
 }

@@ -8,6 +8,7 @@
 #include "interrupted.h"
 #include "last_words.h"
 #include "layout.h"
+#include "mirror.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -150,10 +151,12 @@ static void ask_host(lt_fault *fault, mcontext_t *thread) {
     trace(fault, thread);
   if (verdict->action == LT_VERDICT_STOP) die_by(fault->signal);
   if (verdict->close_first.size) protect(verdict->close_first, PROT_NONE);
-  if (verdict->action == LT_VERDICT_LEND) lend(verdict);
+  bool steps = verdict->action == LT_VERDICT_STEP;
+  if (steps && !stepping.count && lt_mirror_begin_step(thread, fault->address)) steps = false;
+  else if (verdict->action == LT_VERDICT_LEND) lend(verdict);
   else if (verdict->pages.size)
     protect(verdict->pages, PROT_READ | (verdict->allows_writes ? PROT_WRITE : 0));
-  if (verdict->action == LT_VERDICT_STEP) begin_step(verdict->pages, thread);
+  if (steps) begin_step(verdict->pages, thread);
   lt_channel_let_go(channel);
 }
 
@@ -175,6 +178,7 @@ static bool mend(const lt_fault *fault, mcontext_t *thread) {
 
 static void on_signal(int number, siginfo_t *signal, void *context) {
   mcontext_t *thread = &((ucontext_t *)context)->uc_mcontext;
+  if (lt_mirror_end_step(thread) && number == SIGTRAP) return;
   int saved_errno = errno;
   if (number == SIGTRAP && stepping.count) {
     end_step(thread);

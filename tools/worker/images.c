@@ -5,6 +5,7 @@
 #include "host/host.h"
 #include "host_code.h"
 #include "libraries.h"
+#include "mirror.h"
 
 #include <stdio.h>
 
@@ -19,7 +20,7 @@ typedef struct {
   lt_image_extras extras;
   served_kernel *kernels;
   LT_VECTOR(lt_range) ranges;
-  bool is_started;
+  bool is_started, is_mirrored;
 } served_image;
 
 static lt_mutex noting; // over places, and this
@@ -77,6 +78,7 @@ static void unload(lt_served_device *device, served_image *served) {
     free(kernel->place);
     free(kernel);
   }
+  if (served->is_mirrored) lt_mirror_remove(lt_cpu_image_object(served->image));
   if (served->image) device->backend->unload_image(served->image);
   LT_VECTOR_FREE(served->ranges);
   LT_VECTOR_FREE(served->extras.constructors);
@@ -209,6 +211,14 @@ static lt_status start(lt_server *server, served_image *served, uint64_t device_
   return LT_OK;
 }
 
+static lt_status add_mirror(const lt_served_device *device, served_image *served) {
+  if (device->checks_ranges || served->is_started || served->is_mirrored)
+    return lt_damaged_request();
+  lt_mirror_add(lt_cpu_image_object(served->image));
+  served->is_mirrored = true;
+  return LT_OK;
+}
+
 static lt_status stop(const lt_served_device *device, served_image *served) {
   if (!served->is_started) return lt_damaged_request();
   device->backend->stop_image(served->image);
@@ -232,6 +242,7 @@ lt_status lt_images_carry_out(lt_server *server, const lt_command *command, lt_b
   case LT_COMMAND_FIND_KERNEL:
     return text ? find_kernel(server, served, text) : lt_damaged_request();
   case LT_COMMAND_ADD_EXTRAS: return add_extra(device, served, command->amount, bytes);
+  case LT_COMMAND_MIRROR: return add_mirror(device, served);
   case LT_COMMAND_START: return start(server, served, command->amount);
   case LT_COMMAND_STOP: return stop(device, served);
   case LT_COMMAND_UNLOAD:

@@ -36,6 +36,12 @@ void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {
   fault->writes = registers[REG_ERR] & ERROR_WRITES;
   lt_access access = lt_access_decode((const unsigned char *)registers[REG_RIP], registers);
   fault->reads = !fault->writes || access.updates;
+  fault->is_indexed = access.has_index;
+  for (size_t i = 0; i < LT_COUNT_OF(fault->pointers); i++)
+    fault->pointers[i] = (lt_fault_register){access.pointers[i], access.numbers[i]};
+  fault->arguments[0] = (uintptr_t)registers[REG_RDI];
+  fault->arguments[1] = (uintptr_t)registers[REG_RSI];
+  fault->arguments[2] = (uintptr_t)registers[REG_RDX];
   uintptr_t begin = access.has_address ? access.address : fault->address;
   if (fault->address - begin < access.width) fault->access = (lt_range){begin, access.width};
 }

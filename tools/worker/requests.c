@@ -45,6 +45,7 @@ static lt_status allocate(lt_server *server, const lt_command *command) {
 static lt_status change_pages(const lt_server *server, const lt_command *command) {
   void *pages = (void *)command->subject;
   int access = command->kind == LT_COMMAND_CLOSE ? PROT_NONE : PROT_READ | PROT_WRITE;
+  if (command->kind == LT_COMMAND_SEAL) access = PROT_READ;
   if (server->device->checks_ranges) return lt_damaged_request();
   lt_object image;
   if (command->kind == LT_COMMAND_CLOSE && !lt_system_calls_are_guarded(command->subject) &&
@@ -143,6 +144,7 @@ static lt_status carry_out(lt_server *server, const lt_command *command, lt_byte
   case LT_COMMAND_ENVIRONMENT: return change_environment(bytes);
   case LT_COMMAND_CLOSE:
   case LT_COMMAND_REOPEN:
+  case LT_COMMAND_SEAL:
   case LT_COMMAND_DISCARD: return change_pages(server, command);
   default: return lt_images_carry_out(server, command, bytes);
   }
