@@ -35,7 +35,8 @@ lt_status lt_forked_refuse(const lt_checked_device *device, const lt_batch *batc
     bool launches = batch && batch->ops.at[batch->ops.count - 1].kind == LT_OP_LAUNCH;
     lt_findings_note_unchecked(LT_UNCHECKED_FORKED, launches ? batch->launch->site : NULL);
     // Not fork, whose handlers would wait for locks that this thread may hold.
-    if (is_ancestor(device->opener) && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) watch(device->opener);
+    if (is_ancestor(device->opener) && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
+      watch(device->opener);
   }
   return lt_fail("the child of a fork cannot be checked on device %d, which its parent has used; "
                  "the parent has %d seconds to end",

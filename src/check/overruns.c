@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "check/bounds.h"
+#include "check/provenance.h"
 #include "image/shared_object.h"
 
 #include <stdio.h>
@@ -26,9 +27,10 @@ typedef struct {
 
 typedef struct lt_variables {
   LT_VECTOR(variable) list; // by address, and with no overlap
+  lt_btree functions;       // from the end of each to its start
   lt_elf elf;
   uintptr_t bias;
-  lt_range data, constants; // the pages that are closed
+  lt_range data, constants;           // the pages that are closed
   uintptr_t copy_slots[2], fill_slot; // of memcpy, memmove and memset
   bool knows_statics, has_been_closed;
   int64_t credit;
@@ -55,6 +57,10 @@ static bool read_symbols(variables *known) {
   if (!names.size || names.at[names.size - 1]) return false;
   LT_ELF_FOR_EACH(Elf64_Sym, symbol, table) {
     Elf64_Shdr section;
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size &&
+        lt_fits(symbol.st_value, symbol.st_size, PTRDIFF_MAX) &&
+        !lt_btree_put(&known->functions, symbol.st_value + symbol.st_size, (void *)symbol.st_value))
+      return false;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_size ||
         symbol.st_name >= names.size ||
         !lt_bytes_read(lt_elf_sections(elf), (symbol.st_shndx - 1ULL) * sizeof section, &section,
@@ -144,7 +150,9 @@ void lt_overruns_add_image(lt_checked_device *device, lt_check_image *image) {
 }
 
 void lt_overruns_remove_image(lt_check_image *image) {
-  if (image->variables) LT_VECTOR_FREE(image->variables->list);
+  if (!image->variables) return;
+  LT_VECTOR_FREE(image->variables->list);
+  lt_btree_clear(&image->variables->functions);
   free(image->variables);
   image->variables = NULL;
 }
@@ -231,27 +239,30 @@ static overrun find_in_call(const variables *known, const lt_fault *fault) {
   return find_in_range(known, (lt_range){arguments[1], arguments[2]}, false);
 }
 
-// Whether the code before the instruction last set the register with "lea VALUE(%rip)". Bytes that
-// only look like another way to set it can hide an overrun, but invent none.
-static bool was_loaded_directly(const lt_check_image *image, uintptr_t instruction,
-                                lt_fault_register pointer) {
-  enum { REACH = 2048, LEA_SIZE = 7, LEA = 0x8d, LOAD = 0x8b, STORE = 0x89, RELATIVE = 5 };
-  size_t end;
-  if (!lt_elf_locate(&image->variables->elf, instruction - image->place.bias, 1, &end))
-    return false;
-  for (size_t back = 3; back <= LT_MIN(end, REACH); back++) {
-    const unsigned char *code = image->bytes + end - back;
-    if ((code[0] & 0xf8) != 0x48) continue;
-    unsigned named = (code[2] >> 3 & 7U) | (code[0] & 4U) << 1;
-    unsigned other = (code[2] & 7U) | (code[0] & 1U) << 3;
-    if (code[1] == STORE && code[2] >= 0xc0 && other == pointer.number) return false;
-    if ((code[1] != LEA && code[1] != LOAD) || named != pointer.number) continue;
-    if (code[1] == LOAD || (code[2] & 0xc7) != RELATIVE || back < LEA_SIZE) return false;
-    int32_t displacement;
-    memcpy(&displacement, code + 3, sizeof displacement);
-    return instruction - back + LEA_SIZE + (uintptr_t)(intptr_t)displacement == pointer.value;
-  }
-  return false;
+// The code has taken a variable's address. Either the register still holds that, or it has moved
+// on from there and the access is close by.
+static overrun find_by_code(const lt_check_image *image, const lt_fault *fault,
+                            lt_fault_register pointer) {
+  enum { CLOSE_BY = 64 };
+  const variables *known = image->variables;
+  lt_range access = fault->access, rival = {0};
+  size_t offset;
+  uintptr_t instruction = fault->frames[0] - known->bias;
+  uintptr_t start = (uintptr_t)lt_btree_above(&known->functions, instruction).value;
+  if (!start || start > instruction ||
+      !lt_elf_locate(&known->elf, start, instruction - start, &offset))
+    return (overrun){0};
+  const variable *hit = variable_at(known, access.address);
+  const variable *held = variable_at(known, pointer.value);
+  bool is_unmoved = fault->is_indexed && held && held->begin == pointer.value && held != hit;
+  if (hit && !is_unmoved) rival = (lt_range){hit->begin, hit->end - hit->begin};
+  lt_provenance from = lt_provenance_of((lt_bytes){image->bytes + offset, instruction - start},
+                                        fault->frames[0], pointer.number, rival);
+  const variable *meant = variable_at(known, from.address);
+  if (!meant || meant->begin != from.address || meant == hit) return (overrun){0};
+  bool is_outside = (is_unmoved && meant == held) || access.address - meant->end < CLOSE_BY ||
+                    (from.is_offset && meant->begin - access.address <= CLOSE_BY);
+  return (overrun){is_outside ? meant : NULL, access, fault->writes, false};
 }
 
 static uint64_t key_of(uintptr_t first, uintptr_t second) {
@@ -287,13 +298,9 @@ static overrun find_by_pointer(const lt_trial *trial, const lt_check_image *imag
   lt_fault_register pointer = fault->pointers[0];
   if (lt_check_image_at(trial->launch->device, pointer.value) != image)
     pointer = fault->pointers[1];
-  if (!fault->is_indexed || lt_check_image_at(trial->launch->device, pointer.value) != image)
-    return (overrun){0};
-  const variable *meant = variable_at(image->variables, pointer.value);
-  if (meant && meant->begin == pointer.value && overlap(meant, fault->access) < fault->access.size &&
-      was_loaded_directly(image, fault->frames[0], pointer))
-    return (overrun){meant, fault->access, fault->writes, false};
-  if (trial->launch->variables != image->variables) return (overrun){0};
+  if (lt_check_image_at(trial->launch->device, pointer.value) != image) return (overrun){0};
+  overrun found = find_by_code(image, fault, pointer);
+  if (found.of || !fault->is_indexed || trial->launch->variables != image->variables) return found;
   return find_crossing(trial, image, pointer.value);
 }
 
@@ -306,8 +313,9 @@ static overrun find_by_place(const variables *known, const lt_fault *fault) {
   if (above && above->begin <= access.address) {
     // Compilers widen a load as far as its alignment makes that safe. Of an access that starts on
     // the page before, the start may be unknown.
-    bool may_be_right = !fault->is_indexed && (access.address % LT_PAGE == 0 ||
-                                               (!fault->writes && access.address % access.size == 0));
+    bool may_be_right =
+        !fault->is_indexed &&
+        (access.address % LT_PAGE == 0 || (!fault->writes && access.address % access.size == 0));
     bool crosses = overlap(above, access) < access.size && !may_be_right;
     return (overrun){crosses ? above : NULL, access, fault->writes, false};
   }
@@ -375,7 +383,7 @@ static lt_range find_inside(const variables *known, uintptr_t address) {
 bool lt_overruns_go_on(const lt_trial *trial) {
   lt_check_launch *launch = trial->launch;
   const lt_fault *fault = trial->fault;
-  const lt_check_image *image = lt_check_image_at(launch->device, fault->address);
+  const lt_check_image *image = lt_check_image_at(launch->device, lt_page_of(fault->address));
   variables *known = image ? image->variables : NULL;
   if (!known || !known->has_been_closed) return false;
   bool is_data = lt_range_holds(known->data, fault->address, 1);

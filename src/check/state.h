@@ -103,7 +103,7 @@ typedef struct {
   LT_VECTOR(lt_range) closed_globals;
   struct lt_variables *variables; // if they are closed for this launch
   lt_btree stepped;               // what overruns.c knows of its accesses to those
-  lt_btree reported; // what this launch has been counted for
+  lt_btree reported;              // what this launch has been counted for
 } lt_check_launch;
 
 extern lt_mutex lt_check_lock;

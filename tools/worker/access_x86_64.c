@@ -155,7 +155,8 @@ lt_access lt_access_decode(const unsigned char *code, const greg_t *registers) {
   if (!access.width) return (lt_access){.width = 1};
   access.updates = updates(&found);
   access.has_address = find_address(&found, registers, &access);
-  if (!found.has_segment && *found.operand < 0xc0) access.operand_at = (size_t)(found.operand - code);
+  if (!found.has_segment && *found.operand < 0xc0)
+    access.operand_at = (size_t)(found.operand - code);
   access.calls = !found.map && found.opcode == 0xff && (*found.operand >> 4 & 3) == 1;
   return access;
 }

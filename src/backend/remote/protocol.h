@@ -44,8 +44,8 @@ typedef enum {
   LT_COMMAND_PLACE,    // the bytes are the source line of kernel `subject`
   LT_COMMAND_FOLDER,   // the bytes are the program's current one; `subject` is whether to warn
   LT_COMMAND_ENVIRONMENT, // the bytes are all its variables, each ended by a null byte
-  LT_COMMAND_SEAL,   // as REOPEN, but for reading only
-  LT_COMMAND_MIRROR, // image `subject`, before it starts, so that steps leave its pages closed
+  LT_COMMAND_SEAL,        // as REOPEN, but for reading only
+  LT_COMMAND_MIRROR,      // image `subject`, before it starts, so that steps leave its pages closed
 } lt_command_kind;
 
 // How a command's bytes travel.
@@ -111,10 +111,10 @@ typedef struct {
   int32_t signal;
   bool has_address; // not after a general protection fault, such as a wild pointer's
   bool reads, writes, executes, is_traced;
-  bool returns;      // from a function, to an address that holds no code
-  bool is_cut_short; // the trace, by a damaged stack
-  uintptr_t address; // the first byte that was refused
-  lt_range access;   // all that the instruction touches there, as far as that is known
+  bool returns;                  // from a function, to an address that holds no code
+  bool is_cut_short;             // the trace, by a damaged stack
+  uintptr_t address;             // the first byte that was refused
+  lt_range access;               // all that the instruction touches there, as far as that is known
   bool is_indexed;               // the address has an index register
   lt_fault_register pointers[2]; // its base, and its index unless that is scaled
   uintptr_t arguments[3];        // of the function, if the instruction calls one

@@ -25,8 +25,8 @@ typedef struct {
   size_t first_note, note_count;
 
   // Set by the merge.
-  const char *kernel; // for people
-  size_t leader;      // the position, from 1, of the finding that this one follows from; or 0
+  const char *kernel;   // for people
+  size_t leader;        // the position, from 1, of the finding that this one follows from; or 0
   LT_VECTOR(int) ranks; // ascending
   LT_VECTOR(const char *) more_variables;
 } lt_finding;

@@ -15,8 +15,10 @@ static const struct {
   const char *effect, *cause;
   bool is_mutual;
 } consequences[] = {
-    {"dropped-result", "uninitialized-read", false}, {"dropped-result", "use-after-unmap", false},
-    {"dropped-result", "stale-host-read", true},     {"stale-host-read", "dropped-result", true},
+    {"dropped-result", "uninitialized-read", false},
+    {"dropped-result", "use-after-unmap", false},
+    {"dropped-result", "stale-host-read", true},
+    {"stale-host-read", "dropped-result", true},
     {"leak", "stale-host-read", false},
 };
 

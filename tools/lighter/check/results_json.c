@@ -35,7 +35,7 @@ static json_t *finding_of(const lt_findings *findings, const lt_finding *finding
       {"item", lt_json_text(finding->item)}, {"count", lt_json_count(finding->count)},
       {NULL, remark_of(&finding->message)}, {"suggestion", lt_json_text(finding->suggestion)},
       {"kernel", lt_json_text(finding->kernel)}, {"notes", notes},
-{"variables", lt_results_variables_of(finding)}, {"ranks", lt_results_ranks_of(finding)});
+      {"variables", lt_results_variables_of(finding)}, {"ranks", lt_results_ranks_of(finding)});
 }
 
 static json_t *region_of(const lt_unchecked_region *region) {

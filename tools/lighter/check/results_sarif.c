@@ -91,12 +91,13 @@ static json_t *result_of(const lt_findings *findings, const lt_finding *finding)
   return LT_JSON_OBJECT(
       {"ruleId", lt_json_text(finding->kind->name)},
       {"ruleIndex", json_integer(finding->kind - lt_kinds)},
-      {"level", lt_json_text(lt_kind_severity(finding->kind))},
-      {"message", summary_of(finding)},
+      {"level", lt_json_text(lt_kind_severity(finding->kind))}, {"message", summary_of(finding)},
       // Common readers keep it in 32 bits.
       {"occurrenceCount", lt_json_count(LT_MIN(finding->count, (uint64_t)INT32_MAX))},
       {NULL, locations_of(finding->message.place, finding->kernel)}, {"relatedLocations", related},
-      {"properties", LT_JSON_OBJECT({"variable", lt_json_text(finding->variable)}, {"variables", lt_results_variables_of(finding)}, {"ranks", lt_results_ranks_of(finding)})});
+      {"properties", LT_JSON_OBJECT({"variable", lt_json_text(finding->variable)},
+                                    {"variables", lt_results_variables_of(finding)},
+                                    {"ranks", lt_results_ranks_of(finding)})});
 }
 
 static void put_notification(lt_json_writer *json, const char *level, const char *text,

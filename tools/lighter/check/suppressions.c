@@ -105,7 +105,8 @@ lt_status lt_suppressions_write(FILE *out, const lt_findings *findings) {
     else if (!status) status = lt_out_of_memory();
   }
   qsort((void *)rules, count, sizeof *rules, compare_texts);
-  fprintf(out, HEADING "%d\n# --write-suppressions replaces this file. Keep other rules in another.\n",
+  fprintf(out,
+          HEADING "%d\n# --write-suppressions replaces this file. Keep other rules in another.\n",
           VERSION);
   for (size_t i = 0; i < count; i++)
     if (!i || strcmp(rules[i], rules[i - 1]) != 0) fprintf(out, "%s\n", rules[i]);
