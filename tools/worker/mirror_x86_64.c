@@ -54,6 +54,7 @@ static void fill(const lt_object *image, mirror *into) {
   into->bytes = mmap(NULL, into->size + PAGE, PROT_READ | PROT_WRITE,
                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (into->bytes == MAP_FAILED) return;
+  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): threads share the page
   bool is_whole = mprotect(slot_of(into, 0), PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
   for (size_t i = 0; is_whole && i < image->segment_count; i++)
     if (image->segments[i].p_type == PT_LOAD) is_whole = reflect(image, &image->segments[i], into);

@@ -216,8 +216,8 @@ lt_status lt_rule_parse(char *text, lt_rule *rule) {
 static void put_word(FILE *out, const char *word) {
   const char *quote = !*word || strpbrk(word, " '#|\xc2\xef") ? "\"" : "";
   fprintf(out, " %s", quote);
-  for (const unsigned char *at = (const unsigned char *)word; *at; at++)
-    fputc(*at < ' ' || *at == '"' || *at == ':' ? '*' : *at, out);
+  for (const char *at = word; *at; at++)
+    fputc((unsigned char)*at < ' ' || strchr("\":", *at) ? '*' : *at, out);
   fputs(quote, out);
 }
 
