@@ -32,9 +32,6 @@ bool lt_crash_judge(const lt_trial *trial) {
     return lt_trial_awaits_trace(trial);
   lt_finding finding =
       lt_finding_in_kernel(LT_FINDING_KERNEL_CRASH, NULL, trial->launch, trial->fault);
-  // What stands in place of the callers may be anything. flang's construct has a place of its own.
-  if (trial->fault->returns && trial->fault->executes)
-    finding.place = lt_place_of(&trial->launch->construct);
   explain(&finding, trial);
   // Every thread of a team may be about to do the same.
   finding.mistake = lt_mistake(finding.kind, trial->launch->serial, trial->launch->device);

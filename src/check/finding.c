@@ -60,7 +60,10 @@ lt_finding lt_finding_here(lt_finding_kind kind, const char *name,
 lt_finding lt_finding_in_kernel(lt_finding_kind kind, const char *name,
                                 const lt_check_launch *launch, const lt_fault *fault) {
   lt_place place = lt_place_of(&launch->construct);
-  if (fault) place = (lt_place){place.site, fault->frames, fault->frame_count, launch->device};
+  // After a smashed stack no frame may be the program's, and flang's site has no line.
+  for (size_t i = 0; fault && i < fault->frame_count; i++)
+    if (lt_check_image_at(launch->device, fault->frames[i]))
+      place = (lt_place){place.site, fault->frames, fault->frame_count, launch->device};
   return (lt_finding){.kind = kind,
                       .name = name,
                       .kernel = launch->kernel ? launch->kernel->name : NULL,
