@@ -6,6 +6,8 @@
 #include "check/checker.h"
 #include "check/clauses.h"
 #include "check/copies.h"
+#include "check/crash.h"
+#include "check/forked.h"
 #include "check/globals.h"
 #include "check/host/copies.h"
 #include "check/host/faults.h"
@@ -15,6 +17,7 @@
 #include "check/host_use.h"
 #include "check/judge.h"
 #include "check/launch.h"
+#include "check/overruns.h"
 #include "check/placement.h"
 #include "check/results.h"
 #include "check/shadow.h"
@@ -51,6 +54,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   device->remote = (lt_remote_device *)remote;
   device->memory = lt_local_link_memory(device->remote->link);
   device->credit = LT_FULL_CREDIT;
+  device->opener = getpid();
   if (!lt_placement_start(device)) {
     lt_local_link_close(device->remote->link);
     free(remote);
@@ -72,6 +76,7 @@ static lt_status load_image(lt_backend_device *handle, const lt_image *copy, con
                             lt_backend_image **loaded) {
   static uint64_t loads;
   lt_checked_device *device = (lt_checked_device *)handle;
+  if (device->is_inherited) return lt_forked_refuse(device, NULL);
   lt_check_image *image = malloc(sizeof *image + copy->bytes.size);
   lt_status status =
       image ? inner->load_image(inner_of(device), copy, facts, loaded) : lt_out_of_memory();
@@ -80,10 +85,12 @@ static lt_status load_image(lt_backend_device *handle, const lt_image *copy, con
     return status;
   }
   const lt_remote_image *remote = (lt_remote_image *)*loaded;
-  lt_check_lock();
-  *image =
-      (lt_check_image){remote, remote->loaded, ++loads, false, device->images, copy->bytes.size};
+  *image = (lt_check_image){.remote = remote, .place = remote->loaded, .size = copy->bytes.size};
   memcpy(image->bytes, copy->bytes.at, image->size);
+  lt_overruns_add_image(device, image);
+  lt_check_lock();
+  image->id = ++loads;
+  image->next = device->images;
   device->images = image;
   lt_check_unlock();
   return LT_OK;
@@ -115,6 +122,7 @@ static void forget_image(lt_checked_device *device, lt_check_image **link) {
     free(known.value);
   }
   lt_globals_remove(device, image);
+  lt_overruns_remove_image(image);
   *link = image->next;
   free(image);
 }
@@ -182,8 +190,8 @@ static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
   const lt_checked_device *source = batch->ops.at->kind == LT_OP_COPY_ACROSS ? batch->source : NULL;
   lt_batch passed_on = *batch;
   passed_on.source = source ? source->remote : NULL;
-  if (device->is_inherited || (source && source->is_inherited))
-    return inner->submit(inner_of(device), &passed_on, queue);
+  if (device->is_inherited) return lt_forked_refuse(device, batch);
+  if (source && source->is_inherited) return lt_forked_refuse(source, batch);
   LT_TRY(check_batch(device, batch));
   lt_check_launch launch = {0};
   bool launches = batch->ops.at[batch->ops.count - 1].kind == LT_OP_LAUNCH;
@@ -192,6 +200,7 @@ static lt_status submit(lt_backend_device *handle, const lt_batch *batch,
   if (launches) lt_launch_end(&launch);
   if (launches && !status && batch->ops.count == 1) return LT_OK;
   lt_check_lock();
+  if (status) lt_crash_check_worker(device, launches ? &launch : NULL);
   if (status) device->is_lost = true;
   if (!status) lt_copies_note_fetches(device, batch);
   if (!status) lt_marks_end_copies(device, batch);
@@ -260,9 +269,11 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
 }
 
 static void matched(lt_activity *activity) {
-  if (!lt_check_plan || !(activity->plan->has_created || activity->plan->privates.count)) return;
+  if (!lt_check_plan) return;
   lt_check_lock();
-  lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
+  if (activity->plan->has_created || activity->plan->privates.count)
+    lt_clauses_describe_blocks(find_device(activity->device), activity->plan);
+  lt_clauses_note_present(find_device(activity->device), activity->plan);
   lt_check_unlock();
 }
 
@@ -282,8 +293,11 @@ static void finish(bool is_orderly) {
   lt_check_lock();
   for (lt_checked_device *device = lt_checked_devices; is_orderly && device; device = device->next)
     lt_results_report_leaks(device);
+  bool is_whole = true;
+  for (lt_checked_device *device = lt_checked_devices; device; device = device->next)
+    is_whole &= lt_crash_check_worker(device, NULL);
   lt_findings_flush();
-  lt_findings_note_life(LT_RECORD_FINISHED);
+  if (is_whole) lt_findings_note_life(LT_RECORD_FINISHED);
   lt_check_unlock();
 }
 

@@ -46,6 +46,7 @@ typedef struct lt_check_image {
   lt_wire_image place;
   uint64_t id;
   bool is_in_journal;
+  struct lt_variables *variables; // null unless it has arrays
   struct lt_check_image *next;
   size_t size;
   unsigned char bytes[];
@@ -62,8 +63,10 @@ typedef struct lt_checked_device {
   lt_remote_device *remote;
   lt_shared_memory *memory;
   struct lt_checked_device *next;
+  pid_t opener;
   bool is_inherited; // from the parent of a fork, and so of no use
-  bool is_lost;
+  bool is_lost, has_reported_crash;
+  lt_origin last_construct; // that launched a kernel
 
   lt_btree blocks; // by the end of the slot
   struct lt_placement *placement;
@@ -104,7 +107,9 @@ typedef struct {
   unsigned steps, stray_steps, global_steps;
   LT_VECTOR(uintptr_t) touched; // an address in each block that faulted
   LT_VECTOR(lt_range) closed_globals;
-  lt_btree reported; // what this launch has been counted for
+  struct lt_variables *variables; // if they are closed for this launch
+  lt_btree stepped;               // what overruns.c knows of its accesses to those
+  lt_btree reported;              // what this launch has been counted for
 } lt_check_launch;
 
 extern lt_mutex lt_check_mutex;

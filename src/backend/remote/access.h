@@ -15,6 +15,10 @@ typedef struct {
   bool is_locked;   // an atomic update
   bool has_address; // not if that is relative to the instruction or to a segment
   uintptr_t address;
+  size_t operand_at; // the offset of the ModRM byte; 0 for an unknown instruction
+  bool calls, has_index;
+  unsigned numbers[2];   // of the base register, and of the index register if it is not scaled
+  uintptr_t pointers[2]; // their values, or 0
 } lt_access;
 
 // Reads no byte past the instruction.

@@ -70,6 +70,7 @@ lt_status lt_check_request_read(char **arguments, lt_check_request *request) {
   if (given->values[LT_OPTION_CHECK_DEVICE_AWARE_MPI] ? setenv(LT_CHECK_MPI_VARIABLE, "1", 1)
                                                       : unsetenv(LT_CHECK_MPI_VARIABLE))
     return lt_out_of_memory();
+  request->baseline.path = given->values[LT_OPTION_CHECK_WRITE_SUPPRESSIONS];
   LT_TRY(choose_color(given->values[LT_OPTION_CHECK_COLOR], &request->has_color));
   LT_TRY(refuse_contradictions());
   return *given->operands ? LT_OK : lt_fail("no program was given");
