@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "check/blame.h"
 #include "check/host/pages.h"
+#include "check/host_memory.h"
 
 #include <stdio.h>
 
