@@ -46,7 +46,9 @@ bool lt_host_use_let_in(uintptr_t address, uintptr_t pc, bool writes) {
                  device->remote->place.number);
   if (block) lt_finding_note_block(&finding, block);
   if (block && block->kind == LT_BLOCK_MAPPED)
-    lt_finding_advise(&finding, "use the host's own variable, after 'target update from(%s)'",
+    lt_finding_advise(&finding,
+                      "use the host's own variable, after 'target update from(%s)'; or if a target "
+                      "region means the device's, give it has_device_addr",
                       lt_name_in_clause(block->name).text);
   else lt_finding_advise(&finding, "copy with omp_target_memcpy, or use it in a target region");
   lt_finding_report(&finding);

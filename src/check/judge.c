@@ -1,5 +1,6 @@
 #include "check/judge.h"
 
+#include "base/clock.h"
 #include "check/bounds.h"
 #include "check/contents.h"
 #include "check/crash.h"
@@ -38,11 +39,20 @@ static bool judge(const lt_trial *trial) {
   return lt_unmapped_judge(trial);
 }
 
+// Faults come in bursts, within which the kernel does little else.
+static void time_fault(lt_checked_device *device) {
+  enum { LONGEST_NS = 150000, WEIGHT = 64 };
+  uint64_t now = lt_now_ns(), since = now - device->last_fault_at_ns;
+  if (since < LONGEST_NS) device->fault_ns = (device->fault_ns * (WEIGHT - 1) + since) / WEIGHT;
+  device->last_fault_at_ns = now;
+}
+
 bool lt_check_judge(void *device, const lt_fault *fault, lt_verdict *verdict) {
   lt_check_launch blank = {.device = device};
   lt_trial trial = {lt_check_launching ? lt_check_launching : &blank, fault, verdict};
   verdict->action = LT_VERDICT_STOP;
   lt_check_lock();
+  time_fault(device);
   // Other launches wait for the lock meanwhile.
   trial.launch->device->credit -= LT_MAX(trial.launch->device->running, 1);
   bool goes_on = judge(&trial);

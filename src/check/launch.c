@@ -10,8 +10,8 @@
 #include "check/unmapped.h"
 #include "check/unordered.h"
 
-// A fault takes about 10 µs, so watching adds up to an eighth to a long run.
-enum { MICROSECONDS_PER_CREDIT = 80, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
+// Watching adds up to an eighth to a long run. A fault takes from 10 µs to several times that.
+enum { RUN_PER_FAULT = 8, LEAST_FAULT_US = 10, CLOSE_LAUNCHES = 2, COST_OF_CLOSING = 2 };
 enum { CREDIT_FOR_A_RUN = 500 };
 
 // What a routine allocated has no name until a construct passes it on.
@@ -37,8 +37,9 @@ static lt_check_kernel *find_kernel(lt_checked_device *device, const lt_remote_k
 }
 
 static void add_credit(lt_checked_device *device) {
-  uint64_t earned = (lt_now_ns() / 1000 - device->credited_at_us) / MICROSECONDS_PER_CREDIT;
-  device->credited_at_us += earned * MICROSECONDS_PER_CREDIT;
+  uint64_t us_per_credit = RUN_PER_FAULT * LT_MAX(device->fault_ns / 1000, LEAST_FAULT_US);
+  uint64_t earned = (lt_now_ns() / 1000 - device->credited_at_us) / us_per_credit;
+  device->credited_at_us += earned * us_per_credit;
   device->credit = LT_MIN(device->credit + (int64_t)earned, LT_FULL_CREDIT);
 }
 

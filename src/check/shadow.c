@@ -2,6 +2,8 @@
 
 #include "check/host/pages.h"
 
+#include <wchar.h>
+
 // A larger block may be meant to stay sparse, and only has the states of its pages.
 #define LARGEST_POISONED (16 * LT_MIB)
 #define LARGEST_SHADOWED (256 * LT_KIB)
@@ -55,9 +57,9 @@ void lt_shadow_begin(const lt_checked_device *device, lt_check_block *block, boo
     shadow->shadow = calloc(1, size);
   if (!shadow->is_poisoned) return;
   // Canaries are set after this.
-  for (uintptr_t at = block->begin - block->begin % sizeof lt_poison; at < block->end;
-       at += sizeof lt_poison)
-    memcpy(lt_check_window(device, at), &lt_poison, sizeof lt_poison);
+  uintptr_t first = block->begin - block->begin % sizeof lt_poison;
+  wmemset((wchar_t *)lt_check_window(device, first), (wchar_t)lt_poison,
+          (block->end - first + sizeof lt_poison - 1) / sizeof lt_poison);
 }
 
 static uintptr_t host_address(const lt_check_block *block, uintptr_t address) {
@@ -106,13 +108,23 @@ void lt_shadow_catch_up(const lt_checked_device *device, lt_check_block *block) 
   shadow->writable_since = 0;
 }
 
+// Most pages have none, and this loop becomes vector code.
+static bool may_hold_poison(const lt_checked_device *device, uintptr_t page) {
+  const uint32_t *words = (const uint32_t *)lt_check_window(device, page);
+  uint32_t matches = 0;
+  for (size_t i = 0; i < LT_PAGE / sizeof *words; i++) matches += words[i] == lt_poison;
+  return matches;
+}
+
 uintptr_t lt_shadow_find_poison(const lt_checked_device *device, const lt_check_block *block,
                                 lt_range range) {
   range = lt_block_part(block, range);
   if (!block->shadow->is_poisoned) return 0;
   for (uintptr_t at = range.address - range.address % sizeof lt_poison;
        at < range.address + range.size; at += sizeof lt_poison) {
-    // Most of a long range has none, and its first two bytes tell.
+    while (at % LT_PAGE == 0 && lt_range_holds(range, at, LT_PAGE + 1) &&
+           !may_hold_poison(device, at))
+      at += LT_PAGE;
     if (at >= block->begin && memcmp(lt_check_window(device, at), &lt_poison, 2) != 0) continue;
     lt_range word = lt_block_part(block, (lt_range){at, sizeof lt_poison});
     // One byte alone may equal it by chance.

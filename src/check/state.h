@@ -84,6 +84,7 @@ typedef struct lt_checked_device {
   int64_t credit; // how many more faults the checks may cost
   bool is_saving;
   uint64_t credited_at_us;
+  uint64_t fault_ns, last_fault_at_ns; // the former is a running mean
   size_t open_ranges, open_host_ranges;
   bool must_close_all;
   LT_VECTOR(lt_range) must_close;

@@ -17,8 +17,8 @@
 enum { ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10, TRAP_FLAG = 0x100 };
 enum { MOST_STEPPED = 4, LONGEST_RUN = 256 * LT_PAGE };
 
-// Enough for every int of a page. A step takes about 10 µs, so they add up to an eighth to a run.
-enum { STEPS_OF_READS = 1100, STEPS_OF_WRITES = 32, FULL_CREDIT = 10000, NS_PER_CREDIT = 80000 };
+// Enough for every int of a page. A step takes up to 25 µs, so they add up to an eighth to a run.
+enum { STEPS_OF_READS = 1100, STEPS_OF_WRITES = 32, FULL_CREDIT = 10000, NS_PER_CREDIT = 200000 };
 
 static struct sigaction *programs_fault, *programs_trap;
 static uintptr_t memmove_code;
