@@ -169,6 +169,7 @@ class Mpi(Case):
 
     def test_a_stale_buffer_is_found_at_its_call(self):
         self.play("a_send_without_update")
+        self.play("a_send_of_what_nothing_wrote")
 
     def test_halos_beside_stale_data_arrive(self):
         self.play("correct_halos")

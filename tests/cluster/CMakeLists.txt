@@ -1,7 +1,7 @@
 # The tests of `--cluster`. They skip what needs an MPI that is not installed.
 set(parts confinement.c device.c host_code.c images.c libraries.c printing.c requests.c signals.c work.c)
 if(machine STREQUAL "x86_64")
-  list(APPEND parts system_calls_x86_64.c)
+  list(APPEND parts mirror_x86_64.c interrupted_x86_64.c system_calls_x86_64.c)
 endif()
 list(TRANSFORM parts PREPEND ${worker}/)
 add_unit_test(requests SOURCES ${parts})

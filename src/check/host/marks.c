@@ -115,7 +115,6 @@ static bool is_more_than_padding(const lt_host_mark *mark, const unsigned char *
   while (is_poison(page, known, first - CELL)) first -= CELL;
   while (is_poison(page, known, end)) end += CELL;
   if (first < mark->bytes.address + CELL) return true;
-  if (kind == LT_READ_AS_MESSAGE) return false;
   if (kind == LT_READ_IN_LIBRARY) return cell - first >= LONG_RUN;
   if (end - first >= LONG_RUN) return true;
   if (end + CELL <= end_of(mark->bytes) || first - known.address < LONG_RUN) return false;
@@ -243,15 +242,30 @@ void lt_marks_close_if_suspect(lt_host_object *object, uintptr_t address) {
   }
 }
 
+// A message of a fixed size is often packed in part, so one defined cell clears it.
+static bool has_defined_cell(const lt_host_mark *mark, lt_range message) {
+  unsigned char page[LT_PAGE];
+  for (lt_range rest = lt_range_common(message, mark->bytes); rest.size;) {
+    lt_range part = lt_range_common(rest, (lt_range){lt_page_of(rest.address), LT_PAGE});
+    if (!lt_host_read(page + part.address % LT_PAGE, part.address, part.size)) return true;
+    for (uintptr_t cell = (part.address + CELL - 1) / CELL * CELL; cell + CELL <= end_of(part);
+         cell += CELL)
+      if (!is_poison(page, part, cell)) return true;
+    rest = (lt_range){end_of(part), rest.size - part.size};
+  }
+  return false;
+}
+
 void lt_marks_hand_over(lt_range range, const lt_buffer *buffer) {
   bool is_read = buffer->use == LT_BUFFER_READ, is_written = buffer->use == LT_BUFFER_WRITTEN;
-  lt_read_kind kind = !is_read              ? LT_READ_NONE
-                      : buffer->mpi_routine ? LT_READ_AS_MESSAGE
-                                            : LT_READ_IN_BULK;
+  lt_read_kind kind = is_read ? LT_READ_IN_BULK : LT_READ_NONE;
   LT_FOR_EACH_HOST_OBJECT(object, range) {
     lt_suspect suspect =
         is_read || is_written ? lt_marks_find(object, range, kind) : (lt_suspect){0};
-    if (suspect.mark) lt_marks_report(suspect, 0, buffer->mpi_routine, is_written);
+    if (!suspect.mark || (suspect.mark->kind == LT_MARK_UNDEFINED && buffer->mpi_routine &&
+                          has_defined_cell(suspect.mark, range)))
+      continue;
+    lt_marks_report(suspect, 0, buffer->mpi_routine, is_written);
   }
   lt_watchpoints_drop(range);
   LT_FOR_EACH_HOST_OBJECT(object, range) {

@@ -43,7 +43,6 @@ typedef struct lt_host_mark {
 typedef enum {
   LT_READ_OF_VALUE,   // a load of up to 8 bytes in the program's own code
   LT_READ_IN_BULK,    // a wider one, or a buffer that is handed on; it may include padding
-  LT_READ_AS_MESSAGE, // it may also be a buffer of a fixed size, which is packed in part
   LT_READ_IN_LIBRARY, // it may also run past the end of a string
   LT_READ_NONE,       // a write
 } lt_read_kind;
