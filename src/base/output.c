@@ -23,6 +23,7 @@ static bool is_report(const excerpt *file) {
       {"{\n  \"version\": ", ",\n  \"findings\": [", "\n  \"exit_status\": ", "\n}\n"},
       {"{\n  \"$schema\": ", "{\"driver\": {\"name\": \"Lighter\"", "", "\n  }]\n}\n"},
       {"{\"version\": ", ", \"program\": ", "", "]}\n"},
+      {"{\"version\": ", ", \"program\": ", "\"gpu_link\": ", "}}\n"},
       {"{\"traceEvents\": [", "", "{\"producer\": \"Lighter ", "}}\n"},
       {"<!DOCTYPE html>", "<title>lighter profile</title>", "", "</script>\n"},
       {"# Suppressions for lighter check, ", "", "", "\n# End of the baseline.\n"},

@@ -39,7 +39,7 @@ typedef struct lt_variables {
 
 // Compilers' own start with a dot or an underscore, but so do C++'s and Fortran's names.
 static bool is_users(const char *symbol) {
-  if (strncmp(symbol, "_Z", 2) == 0) return !strchr("TG", symbol[2]);
+  if (strncmp(symbol, "_Z", 2) == 0) return !strchr("TG", symbol[2]) && !strstr(symbol, "Fortran");
   if (strncmp(symbol, "_Q", 2) == 0) return strchr("MF", symbol[2]) && !strpbrk(symbol, ".X");
   return !strchr("._", *symbol) && !strstr(symbol, "completed.") && !strstr(symbol, "_decl_tgt_");
 }
@@ -255,6 +255,8 @@ static overrun find_by_code(const lt_check_image *image, const lt_fault *fault,
   const variable *hit = variable_at(known, access.address);
   const variable *held = variable_at(known, pointer.value);
   bool is_unmoved = fault->is_indexed && held && held->begin == pointer.value && held != hit;
+  // On another path the register may have got a variable whose symbol was stripped.
+  if (!hit && !is_unmoved && !known->knows_statics) return (overrun){0};
   if (hit && !is_unmoved) rival = (lt_range){hit->begin, hit->end - hit->begin};
   lt_provenance from = lt_provenance_of((lt_bytes){image->bytes + offset, instruction - start},
                                         fault->frames[0], pointer.number, rival);

@@ -374,6 +374,7 @@ contains
 
   subroutine device_addresses()
     integer, allocatable, target :: a(:)
+    integer, allocatable, target, save :: kept(:)
     integer, target :: fixed(4)
     type(c_ptr) :: host, mapped, used
     allocate (a(6), source=0)
@@ -390,6 +391,15 @@ contains
     call check(all(a == 0) .and. all(fixed == 0), 'has_device_addr: leaves the host alone')
     !$omp end target data
     call check(all(a == 6) .and. all(fixed == 4), 'has_device_addr')
+    allocate (kept(3), source=1)
+    !$omp target data map(kept)
+    !$omp target data use_device_addr(kept)
+    !$omp target has_device_addr(kept)
+    kept(2) = 5
+    !$omp end target
+    !$omp end target data
+    !$omp end target data
+    call check(all(kept == [1, 5, 1]), 'has_device_addr of the allocatable itself')
   end subroutine
 
   type(c_ptr) function address_on_device(a)

@@ -11,7 +11,7 @@ SPARED = {
     "is a variable": r"""
         _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""
-        mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename qsort bsearch tfind __ctype_\w+ __errno_location
+        w?mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount __libc_current_sigrt\w+ sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit)
         pthread_(self|equal|getspecific) isatty
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync

@@ -1,8 +1,11 @@
 #include "check/host/pages.h"
 
+#include "base/flush.h"
+#include "base/log.h"
 #include "base/object.h"
 #include "check/host_memory.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -110,9 +113,13 @@ static void set_state(lt_host_object *object, lt_range pages, lt_host_access acc
   memset(&object->access[index_of(object, pages.address)], (int)access, pages.size / LT_PAGE);
 }
 
-// Opening a part may need another mapping, but opening all never does.
+// Opening a part may need another mapping, but opening all seldom does.
 static void lower(const lt_host_object *object, lt_range pages, lt_host_access access) {
-  if (!protect(pages, access)) protect(object->closable, LT_HOST_OPEN);
+  if (protect(pages, access) || protect(object->closable, LT_HOST_OPEN)) return;
+  lt_log_error(NULL, lt_status_text(lt_fail("cannot give the program's memory back to it: %s",
+                                            strerror(errno))));
+  lt_flush_before_death();
+  _exit(EXIT_FAILURE);
 }
 
 void lt_host_pages_open(lt_host_object *object, lt_range range, lt_host_access access) {

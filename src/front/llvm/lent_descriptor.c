@@ -32,8 +32,7 @@ lt_status lt_descriptors_lend(const lt_llvm_maps *maps, lt_table *table) {
     void *copy = lend(descriptor, table);
     if (!copy) return lt_out_of_memory();
     for (size_t piece = first; piece <= i; piece++)
-      if ((maps->types[piece] & (LT_ITEM_RETURNED | LT_MAP_POINTER_AND_OBJECT)) == LT_ITEM_RETURNED)
-        maps->bases[piece] = copy;
+      if (maps->types[piece] & LT_ITEM_RETURNED) maps->bases[piece] = copy;
   }
   return LT_OK;
 }
