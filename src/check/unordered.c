@@ -116,7 +116,7 @@ static void pass_on(const lt_check_block *block, lt_range on_device, lt_range on
     copy.bytes = (lt_range){on_device.address + (common.address - on_host.address), common.size};
     copy.block = block;
     copy.mark = NULL;
-    copy.changed = malloc(common.size);
+    copy.changed = common.size ? malloc(common.size) : NULL;
     if (!copy.changed) continue;
     memcpy(copy.changed, each->changed + (common.address - each->bytes.address), common.size);
     add(copy);

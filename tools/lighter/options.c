@@ -18,7 +18,7 @@ static const struct {
     [LT_OPTION_CHECK_STRICT] = {"check", "--strict", SWITCH, "",
                                 .help = "exit with 66 for warnings too"},
     [LT_OPTION_CHECK_DEVICE_AWARE_MPI] = {"check", "--device-aware-mpi", SWITCH, "",
-                                          "let the program hand device pointers to MPI"},
+                                          .help = "let the program hand device pointers to MPI"},
     [LT_OPTION_CHECK_JSON] = {"check", "--json", PATH, "FILE",
                               .help = "also write the findings to FILE as JSON"},
     [LT_OPTION_CHECK_SARIF] = {"check", "--sarif", PATH, "FILE",

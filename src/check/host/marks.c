@@ -40,8 +40,7 @@ void lt_marks_remove(lt_host_mark *mark) {
 }
 
 static void remove_all(lt_host_object *object) {
-  for (size_t left = object->mark_count; left; left--)
-    lt_marks_remove((lt_host_mark *)object->marks.first);
+  LT_FOR_EACH_MARK(mark, object) lt_marks_remove(mark);
 }
 
 void lt_marks_note_freed(lt_range allocation) {
