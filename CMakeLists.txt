@@ -12,8 +12,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
   set(foreign_files "_aarch64\\.[cS]$")
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(machine aarch64)
-  # `lighter check` and `lighter wrap` are for x86-64 alone.
-  set(foreign_files "_x86_64\\.[cS]$|^src/wrap/|^tools/lighter/(check/|wrap\\.c)")
+  # `lighter check`, `lighter wrap` and GCC's programs are for x86-64 alone.
+  set(foreign_files "_x86_64\\.[cS]$|^src/(wrap|front/gcc)/|^tools/lighter/(check/|wrap\\.c)")
 else()
   message(FATAL_ERROR "Lighter runs on Linux for x86-64 or aarch64 only")
 endif()
@@ -39,6 +39,7 @@ set(LIGHTER_REDIRECT_FILE lighter-redirect.so)
 set(LIGHTER_CHECKER_FILE lighter-check.so)
 set(LIGHTER_OBSERVERS_FILE lighter-observe.so)
 set(LIGHTER_HEAP_FILE lighter-heap.so)
+set(LIGHTER_GOMP_FILE lighter-gomp.so)
 set(LIGHTER_MPI_GUARD_FILE lighter-mpi-guard.so)
 set(LIGHTER_WORKER_FILE lighter-worker)
 set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
@@ -47,7 +48,8 @@ add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
   LIGHTER_RUNTIME_FILE="${LIGHTER_RUNTIME_FILE}" LIGHTER_REDIRECT_FILE="${LIGHTER_REDIRECT_FILE}"
   LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_HEAP_FILE="${LIGHTER_HEAP_FILE}"
   LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}"
-  LIGHTER_MPI_GUARD_FILE="${LIGHTER_MPI_GUARD_FILE}")
+  LIGHTER_MPI_GUARD_FILE="${LIGHTER_MPI_GUARD_FILE}" LIGHTER_GOMP_FILE="${LIGHTER_GOMP_FILE}"
+  LIGHTER_GOMP_ALIAS="lighter-gomp-alias.so")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
 
@@ -124,6 +126,7 @@ add_module(observe ${observe_sources})
 if(machine STREQUAL "x86_64")
   find_sources(check_sources src/check/*.c)
   add_module(check ${check_sources} src/base/stack_x86_64.S USES lighter-remote)
+  include(cmake/Gomp.cmake)
 endif()
 
 if(TARGET lighter-check)

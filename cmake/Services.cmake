@@ -9,7 +9,7 @@ set(services
   lt_btree_remove lt_convention_of lt_convention_refuse lt_copy lt_copy_rows lt_cpu_backend lt_elf_bytes_of
   lt_elf_locate lt_elf_section_bytes lt_elf_section_name
   lt_elf_open lt_elf_segment lt_environment lt_extents_give lt_extents_take lt_fail lt_flush_before_death
-  lt_flush_streams lt_follow_exit lt_hash lt_host lt_host_call_handlers lt_icvs_initial_count
+  lt_flush_streams lt_follow_exit lt_hash lt_host_in_use lt_host_call_handlers lt_icvs_initial_count
   lt_image_moved lt_intern lt_intern_forget lt_is_system_library lt_journal_append
   lt_json_member lt_json_start_item lt_json_string lt_log_error lt_log_warning
   lt_module_load_path lt_module_look_up lt_module_open_driver lt_mutex_wait lt_mutex_wake

@@ -1,5 +1,6 @@
 // The routines that ask about devices, or pause them.
 #include "api/export.h"
+#include "api/routines.h"
 #include "base/log.h"
 #include "host/root_thread.h"
 #include "runtime/dispatch.h"

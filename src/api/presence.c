@@ -1,5 +1,6 @@
 // The routines that ask about the present table, or add to it.
 #include "api/export.h"
+#include "api/routines.h"
 #include "map/permanent.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
@@ -52,7 +53,7 @@ LT_EXPORT int omp_target_associate_ptr(const void *host, const void *device_memo
   LT_NOTE_CALLER();
   lt_device *device;
   lt_binding binding = {LT_ENTRY_ASSOCIATED, (uintptr_t)host, (uintptr_t)device_memory + offset,
-                        size};
+                        size, false};
   lt_gate_enter(false);
   bool succeeded = lt_routine_prepared_device(number, __func__, &device) &&
                    lt_routine_succeeded(__func__, associate(device, binding, device_memory));

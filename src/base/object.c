@@ -11,6 +11,7 @@
 typedef struct {
   uintptr_t address;
   lt_object *found;
+  bool is_found;
 } search;
 
 lt_mutex lt_object_walk_lock;
@@ -26,13 +27,32 @@ const ElfW(Phdr) *lt_object_segment(const lt_object *object, uintptr_t address, 
   return NULL;
 }
 
-static int visit_object(struct dl_phdr_info *info, size_t info_size, void *argument) {
-  (void)info_size;
-  const search *wanted = argument;
+typedef struct {
+  bool (*visit)(const lt_object *object, void *argument);
+  void *argument;
+  uint64_t loads;
+} walk;
+
+static int visit_object(struct dl_phdr_info *info, LT_UNUSED size_t info_size, void *argument) {
+  walk *state = argument;
   lt_object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-  if (!lt_object_holds(&object, wanted->address, 1, 0)) return 0;
-  *wanted->found = object;
-  return 1;
+  state->loads = info->dlpi_adds;
+  return !state->visit || !state->visit(&object, state->argument);
+}
+
+uint64_t lt_objects_visit(bool (*visit)(const lt_object *object, void *argument), void *argument) {
+  walk state = {visit, argument, 0};
+  lt_mutex_lock(&lt_object_walk_lock);
+  dl_iterate_phdr(visit_object, &state);
+  lt_mutex_unlock(&lt_object_walk_lock);
+  return state.loads;
+}
+
+static bool is_another(const lt_object *object, void *argument) {
+  search *wanted = argument;
+  wanted->is_found = lt_object_holds(object, wanted->address, 1, 0);
+  if (wanted->is_found) *wanted->found = *object;
+  return !wanted->is_found;
 }
 
 static const ElfW(Phdr) *find_segment(const lt_object *object, unsigned type) {
@@ -69,10 +89,14 @@ static bool find_without_a_walk(uintptr_t address, lt_object *object) {
 
 bool lt_object_containing(uintptr_t address, lt_object *object) {
   if (find_without_a_walk(address, object)) return true;
-  lt_mutex_lock(&lt_object_walk_lock);
-  bool is_found = dl_iterate_phdr(visit_object, &(search){address, object}) != 0;
-  lt_mutex_unlock(&lt_object_walk_lock);
-  return is_found;
+  search wanted = {address, object, false};
+  lt_objects_visit(is_another, &wanted);
+  return wanted.is_found;
+}
+
+uintptr_t lt_object_identity(const lt_object *object) {
+  const ElfW(Phdr) *dynamic = find_segment(object, PT_DYNAMIC);
+  return dynamic ? object->bias + dynamic->p_vaddr : 0;
 }
 
 // A worker's libomp comes from /proc/self if its path has a space.

@@ -22,6 +22,13 @@ bool lt_object_is_image(const lt_object *object);
 
 bool lt_object_containing(uintptr_t address, lt_object *object);
 
+// Visits each, in the order of their loading, until `visit`, which may be null, returns false. It
+// must not call the loader. Returns a number that grows with every object that is loaded.
+uint64_t lt_objects_visit(bool (*visit)(const lt_object *object, void *argument), void *argument);
+
+// The address of its dynamic section, which stands for it.
+uintptr_t lt_object_identity(const lt_object *object);
+
 // Held while that walks the loader's list. A fork takes it last, since glibc would leave the list
 // locked in the child.
 extern lt_mutex lt_object_walk_lock;

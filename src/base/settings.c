@@ -53,6 +53,9 @@ const lt_setting lt_settings[LT_SETTING_COUNT] = {
 };
 
 static uint64_t values[LT_SETTING_COUNT];
+static _Atomic bool requires_isolation;
+
+void lt_settings_require_isolation(void) { requires_isolation = true; }
 
 const char *lt_environment(const char *variable) {
   const char *text = getenv(variable);
@@ -69,6 +72,7 @@ lt_status lt_settings_load(void) {
     if (status && !first_failure) first_failure = lt_status_wrap(status, "%s", setting->variable);
     else lt_status_free(status);
   }
+  values[LT_SETTING_ISOLATED] |= requires_isolation;
   if (!values[LT_SETTING_POOL_THRESHOLD] &&
       !lt_environment(lt_settings[LT_SETTING_POOL_LIMIT].variable))
     values[LT_SETTING_POOL_LIMIT] = 0;

@@ -66,6 +66,9 @@ LT_MUST_USE lt_status lt_settings_load(void);
 // that.
 void lt_settings_warn_of_strays(bool tells_children);
 
+// Before lt_settings_load: the program can only have isolated CPU devices, whatever is set.
+void lt_settings_require_isolation(void);
+
 // Only after lt_settings_load.
 uint64_t lt_setting_value(lt_setting_id id);
 

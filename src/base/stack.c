@@ -40,6 +40,11 @@ size_t lt_stack_room(void) {
   return room < current->size ? room : 0;
 }
 
+bool lt_stack_holds(uintptr_t address) {
+  size_t room = lt_stack_room();
+  return room && address - (current->low + room) < current->size - room;
+}
+
 static void drop_spares(void *owner) {
   stack *spare = ((stack *)owner)->spare;
   ((stack *)owner)->spare = NULL;

@@ -8,6 +8,9 @@
 // counts as 1 GiB.
 size_t lt_stack_room(void);
 
+// Whether the address is in one of the caller's frames, on such a stack.
+bool lt_stack_holds(uintptr_t address);
+
 // Calls `run` with about `room` bytes of stack: here if all but a thirty-second of that is left,
 // else on a spare stack that this thread keeps until it ends. Here all the same if there is no
 // memory for one, or the size of this one cannot be found.

@@ -124,7 +124,7 @@ typedef struct {
   bool (*is_in_team)(void);
   // *Loaded*. Runs the body on up to `width` threads, the caller first, and waits for all.
   void (*run_team)(int width, lt_team_body *body, void *argument);
-  // *Loaded*. The stack of each of the runtime's threads, in bytes.
+  // The stack of each of the runtime's threads, in bytes; 0 if that is unknown.
   size_t (*stack_size)(void);
   // Has the caller's idle teams sleep soon, since they would spin on cores that the host needs.
   // False if not loaded.
@@ -152,6 +152,11 @@ typedef struct {
   void (*after_fork)(void);
 } lt_host_runtime;
 
-extern const lt_host_runtime lt_host;
+extern const lt_host_runtime lt_libomp_host, lt_libgomp_host;
+
+// libomp's, unless the process has offloaded through libgomp alone. A process may have both, so a
+// front end makes its tasks through its own runtime's table, and an image's kernels run on theirs.
+extern const lt_host_runtime *_Atomic lt_host_in_use;
+#define lt_host (*atomic_load_explicit(&lt_host_in_use, memory_order_relaxed))
 
 #endif

@@ -196,9 +196,10 @@ static lt_status check_symbols(lt_shared_object *object) {
 }
 
 bool lt_is_system_library(const char *file) {
-  static const char *const prefixes[] = {"libc.so",     "libm.so",      "libmvec.so",
-                                         "libgcc_s.so", "libstdc++.so", "libatomic.so",
-                                         "ld-linux",    "libpthread.so"};
+  static const char *const prefixes[] = {"libc.so",        "libm.so",       "libmvec.so",
+                                         "libgcc_s.so",    "libstdc++.so",  "libatomic.so",
+                                         "ld-linux",       "libpthread.so", "libgfortran.so",
+                                         "libquadmath.so", "libgomp.so",    LIGHTER_GOMP_FILE};
   for (size_t i = 0; i < LT_COUNT_OF(prefixes); i++)
     if (strncmp(file, prefixes[i], strlen(prefixes[i])) == 0) return true;
   return false;
@@ -312,27 +313,48 @@ void lt_shared_object_prefer_own(const lt_shared_object *object, unsigned char *
       copy[offset + offsetof(Elf64_Sym, st_other)] |= STV_PROTECTED;
 }
 
-void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
-                              void *argument) {
-  const relocation_types *types = types_of(object);
+void lt_shared_object_uses(const lt_shared_object *object,
+                           void (*visit)(const lt_symbol_use *use, void *argument),
+                           void *argument) {
   for (size_t table = 0; table < LT_COUNT_OF(relocation_tables); table++) {
-    Elf64_Rela relocation;
-    for (size_t i = 0; read_relocation(object, table, i, &relocation); i++) {
-      size_t index = ELF64_R_SYM(relocation.r_info), type = ELF64_R_TYPE(relocation.r_info);
-      bool takes_address =
-          type == types->plt_slot || type == types->got_slot || type == types->absolute;
-      Elf64_Sym symbol;
+    lt_symbol_use use;
+    for (size_t i = 0; read_relocation(object, table, i, &use.relocation); i++) {
+      size_t index = ELF64_R_SYM(use.relocation.r_info);
       Elf64_Half version;
-      if (!index || !takes_address || !read_symbol(object, index, &symbol) ||
-          symbol.st_shndx != SHN_UNDEF || !read_version(object, index, &version))
+      if (!index || !read_symbol(object, index, &use.symbol) ||
+          !read_version(object, index, &version) ||
+          !lt_elf_locate(&object->elf, tag(object, DT_SYMTAB) + index * sizeof use.symbol,
+                         sizeof use.symbol, &use.symbol_at))
         continue;
-      visit(&(lt_import){string_at(object, symbol.st_name), relocation.r_offset,
-                         (uint64_t)relocation.r_addend, index,
-                         ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
-                         object->is_system_version[version], symbol.st_size == LINKED_MARK},
-            argument);
+      use.name = string_at(object, use.symbol.st_name);
+      use.is_system = object->is_system_version[version];
+      visit(&use, argument);
     }
   }
+}
+
+typedef struct {
+  const relocation_types *types;
+  lt_import_visitor *visit;
+  void *argument;
+} import_walk;
+
+static void visit_if_import(const lt_symbol_use *use, void *argument) {
+  const import_walk *walk = argument;
+  size_t type = ELF64_R_TYPE(use->relocation.r_info);
+  bool takes_address = type == walk->types->plt_slot || type == walk->types->got_slot ||
+                       type == walk->types->absolute;
+  if (!takes_address || use->symbol.st_shndx != SHN_UNDEF) return;
+  walk->visit(&(lt_import){use->name, use->relocation.r_offset, (uint64_t)use->relocation.r_addend,
+                           ELF64_R_SYM(use->relocation.r_info),
+                           ELF64_ST_BIND(use->symbol.st_info) == STB_WEAK, use->is_system,
+                           use->symbol.st_size == LINKED_MARK},
+              walk->argument);
+}
+
+void lt_shared_object_imports(const lt_shared_object *object, lt_import_visitor *visit,
+                              void *argument) {
+  lt_shared_object_uses(object, visit_if_import, &(import_walk){types_of(object), visit, argument});
 }
 
 void lt_shared_object_needs(const lt_shared_object *object,

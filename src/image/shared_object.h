@@ -55,6 +55,18 @@ void lt_shared_object_own_pointers(const lt_shared_object *object,
                                    void (*visit)(const lt_own_pointer *pointer, void *argument),
                                    void *argument);
 
+// Any relocation that names a symbol.
+typedef struct {
+  const char *name;
+  Elf64_Rela relocation;
+  Elf64_Sym symbol;
+  size_t symbol_at; // its offset in the file
+  bool is_system;   // as in lt_import
+} lt_symbol_use;
+
+void lt_shared_object_uses(const lt_shared_object *object,
+                           void (*visit)(const lt_symbol_use *use, void *argument), void *argument);
+
 // Visits the name of each library that it lists.
 void lt_shared_object_needs(const lt_shared_object *object,
                             void (*visit)(const char *name, void *argument), void *argument);

@@ -25,7 +25,7 @@ static lt_status bind_locked(lt_table *table, lt_binding binding, bool *added) {
   if (!entry) return lt_out_of_memory();
   entry->kind = (uint8_t)binding.kind;
   entry->offset = offset;
-  entry->is_shared = offset == 0;
+  entry->is_shared = offset == 0 && !binding.is_apart;
   table->function_count += binding.kind == LT_ENTRY_FUNCTION;
   *added = true;
   return LT_OK;

@@ -8,6 +8,7 @@ typedef struct {
   lt_entry_kind kind;
   uintptr_t host, device; // equal for storage that both sides share
   size_t size;
+  bool is_apart; // though they are equal, as the device has addresses of its own
 } lt_binding;
 
 // `*added` is false, with no failure, if the range is already bound in the same way, or for a

@@ -10,6 +10,7 @@
 #include "runtime/link/needs.h"
 #include "runtime/load.h"
 #include "runtime/requires.h"
+#include "runtime/twin.h"
 
 #include <inttypes.h>
 
@@ -193,11 +194,21 @@ static lt_status explain_unknown(const lt_device *device, uintptr_t region) {
   return lt_fail("no registered device code has the region %#" PRIxPTR, region);
 }
 
+static lt_status find_unlisted(const lt_device *device, uintptr_t region, lt_found_kernel *found) {
+  lt_load *twin = lt_twin_at(device, region);
+  const lt_twin_kernel *kernel;
+  if (!twin) return explain_unknown(device, region);
+  LT_TRY(lt_twin_find_kernel(twin, region, &kernel));
+  LT_TRY(lt_imports_check(twin));
+  *found = (lt_found_kernel){kernel->kernel, NULL};
+  return LT_OK;
+}
+
 lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, lt_found_kernel *found) {
   lt_status status = LT_OK;
   lt_registry_lock();
   const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
-  if (!symbol) status = explain_unknown(device, region);
+  if (!symbol) status = find_unlisted(device, region, found);
   else if (!symbol->kernel || symbol->load->failure) status = lt_load_explain(symbol);
   else status = lt_imports_check(symbol->load);
   if (symbol && !status)
@@ -210,8 +221,11 @@ lt_status lt_code_find_kernel(lt_device *device, uintptr_t region, lt_found_kern
 const char *lt_code_kernel_name(lt_device *device, uintptr_t region) {
   lt_registry_lock();
   const lt_loaded_symbol *symbol = lt_load_find_kernel(device, region);
-  const char *name =
-      symbol ? symbol->load->library->symbols.at[symbol - symbol->load->symbols].name : "";
+  const lt_load *twin = symbol ? NULL : lt_twin_at(device, region);
+  const lt_twin_kernel *unlisted = twin ? lt_btree_find(&twin->twin_kernels, region).value : NULL;
+  const char *name = symbol ? symbol->load->library->symbols.at[symbol - symbol->load->symbols].name
+                     : unlisted ? unlisted->name
+                                : "";
   lt_registry_unlock();
   return name;
 }

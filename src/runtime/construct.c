@@ -5,6 +5,7 @@
 #include "map/permanent.h"
 #include "runtime/gate.h"
 #include "runtime/link/mirror.h"
+#include "runtime/twin.h"
 
 // Below, `seen` is null unless the construct is watched. It is a constant where these are inlined
 // for a blocking construct, so the usual way has no test of it.
@@ -55,6 +56,7 @@ LT_INLINE const lt_item *take_blocks_locked(lt_device *device, lt_plan *plan, lt
   LT_FOR_EACH(const lt_touch, touch, plan->touches) {
     if (!lt_touch_has_need(touch)) continue;
     lt_entry *entry = touch->entry;
+    if (LT_UNLIKELY(device->twin_storage.root) && lt_twin_place_entry(device, entry)) continue;
     lt_need need = lt_entry_need(entry);
     lt_range host = {entry->begin, entry->end - entry->begin};
     if (!(seen ? take_watched(device, seen, item_to_name(plan, touch), host, need, &entry->block)
@@ -97,7 +99,7 @@ static LT_NOINLINE lt_status list_fresh_blocks(lt_plan *plan) {
   if (!LT_VECTOR_RESERVE(plan->batch.fresh, plan->touches.count + plan->privates.count))
     return lt_out_of_memory();
   LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    if (lt_touch_has_need(touch))
+    if (lt_touch_has_need(touch) && touch->entry->block.owner)
       LT_VECTOR_NEXT(plan->batch.fresh) = lt_pool_extent(touch->entry->block);
   LT_FOR_EACH(const lt_private, storage, plan->privates)
     LT_VECTOR_NEXT(plan->batch.fresh) = lt_pool_extent(storage->block);

@@ -31,6 +31,8 @@ typedef struct lt_device {
 
   pthread_mutex_t turn; // see link/mirror.h
 
+  lt_btree twin_storage; // see twin.h; guarded by the pool's lock
+
   lt_mutex allocation_lock;
   lt_btree allocations; // the program's own, by address
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "runtime/link/globals.h"
 #include "runtime/registry.h"
+#include "runtime/twin.h"
 
 // Libraries share the region id of an inline function's kernel, and so do two sets of images that
 // were wrapped for one source file.
@@ -51,6 +52,7 @@ void lt_load_install(lt_load *load) {
     has_globals |= !is_kernel && symbol->kind <= LT_SYMBOL_FUNCTION;
   }
   if (!load->failure) load->failure = lt_globals_install(load);
+  if (!load->failure && library->twin.file.at) load->failure = lt_twin_offer_storage(load);
   LT_FOR_EACH(const lt_foreign_import, import, load->imports)
     device->awaited = LT_MAX(device->awaited, import->provider);
   load->is_installed = true;
@@ -71,6 +73,7 @@ void lt_load_retire(lt_load *load) {
   for (size_t i = 0; i < library->symbols.count; i++)
     if (load->symbols[i].next_twin)
       uninstall_kernel(&device->kernels, &library->symbols.at[i], &load->symbols[i]);
+  if (library->twin.file.at) lt_twin_withdraw_storage(load);
   lt_globals_release(load);
   lt_load **link = &library->loads;
   while (*link != load) link = &(*link)->next;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 lt_library *lt_library_create(const void *descriptor) {
   lt_library *library = calloc(1, sizeof *library);
@@ -23,6 +24,8 @@ void lt_library_destroy(lt_library *library) {
   }
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
+  lt_btree_clear(&library->twin.names);
+  if (library->twin.file.at) munmap((void *)library->twin.file.at, library->twin.file.size);
   free(library);
 }
 
@@ -59,6 +62,39 @@ lt_status lt_library_add_symbol(lt_library *library, lt_symbol symbol) {
   LT_VECTOR_NEXT(library->symbols) = symbol;
   library->has_kernels |= symbol.kind == LT_SYMBOL_KERNEL;
   return LT_OK;
+}
+
+lt_status lt_library_add_twin(lt_library *library, lt_bytes file, const lt_object *host) {
+  library->twin.file = file;
+  library->twin.bias = host->bias;
+  library->twin.host = (lt_range){host->bias, lt_object_end(host) - host->bias};
+  library->has_kernels = true;
+  LT_TRY(lt_library_add_image(library, file));
+  if (library->images.count) library->images.at->is_twin = true;
+  return LT_OK;
+}
+
+static lt_status index_symbols(lt_library *library, uint32_t type) {
+  lt_symbol_table table;
+  LT_TRY(lt_symbols_of_section(&library->images.at->elf, type, &table));
+  for (size_t i = 0; i < lt_symbols_count(&table); i++) {
+    lt_elf_symbol symbol;
+    LT_TRY(lt_symbols_read(&table, i, &symbol));
+    if (symbol.size && symbol.value && symbol.value != UINT64_MAX && symbol.type != STT_TLS &&
+        !lt_btree_put(&library->twin.names, symbol.value, (void *)symbol.name))
+      return lt_out_of_memory();
+  }
+  return LT_OK;
+}
+
+// A name is only for messages, so a failure just leaves it out.
+const char *lt_library_symbol_at(lt_library *library, uintptr_t host) {
+  if (!library->twin.names.root && library->images.count) {
+    lt_status_free(index_symbols(library, SHT_DYNSYM));
+    lt_status_free(index_symbols(library, SHT_SYMTAB));
+  }
+  const char *name = lt_btree_find(&library->twin.names, host - library->twin.bias).value;
+  return name ? name : "";
 }
 
 lt_label lt_library_name(const lt_library *library) {

@@ -2,6 +2,9 @@
 #ifndef LIGHTER_RUNTIME_LIBRARY_H
 #define LIGHTER_RUNTIME_LIBRARY_H
 
+#include "base/batch.h"
+#include "base/btree.h"
+#include "base/object.h"
 #include "base/source.h"
 #include "base/vector.h"
 #include "image/choice.h"
@@ -17,6 +20,7 @@ typedef enum {
   LT_SYMBOL_VTABLE,      // likewise
   LT_SYMBOL_CONSTRUCTOR, // of a declare target variable, up to clang 17
   LT_SYMBOL_DESTRUCTOR,
+  LT_SYMBOL_STORAGE, // of a twin, whose code names it: what is mapped within it must lie there
 } lt_symbol_kind;
 
 typedef struct {
@@ -60,6 +64,14 @@ typedef struct lt_library {
   LT_VECTOR(lt_image_check) checks; // parallel to the images
   lt_status unusable_image;         // why the first image that could not be opened was left out
 
+  // If its one image is a twin (image/twin.h), which lists no kernels.
+  struct {
+    lt_bytes file;  // a mapping, which the library owns; empty if it is no twin
+    lt_range host;  // where the original is loaded
+    uintptr_t bias; // of that
+    lt_btree names; // of its symbols by their addresses in the file, once any is asked for
+  } twin;
+
   // Guarded by the registry's lock.
   uint64_t serial;
   int registrations, users;
@@ -73,6 +85,14 @@ void lt_library_destroy(lt_library *library);
 // A damaged image is no failure here: another one may serve.
 LT_MUST_USE lt_status lt_library_add_image(lt_library *library, lt_bytes bytes);
 LT_MUST_USE lt_status lt_library_add_symbol(lt_library *library, lt_symbol symbol);
+
+// Takes over the mapping, also on failure.
+LT_MUST_USE lt_status lt_library_add_twin(lt_library *library, lt_bytes file,
+                                          const lt_object *host);
+
+// The symbol of a twin at that address of the host's; empty if there is none. Under the registry's
+// lock, once it is registered.
+const char *lt_library_symbol_at(lt_library *library, uintptr_t host);
 
 static inline void lt_units_add(lt_unit_requirements *units, uint64_t requirements) {
   units->of_any |= requirements;

@@ -10,6 +10,7 @@
 #include "runtime/offer.h"
 #include "runtime/registry.h"
 #include "runtime/requires.h"
+#include "runtime/twin.h"
 
 #include <string.h>
 
@@ -64,7 +65,8 @@ static lt_status make_copy(const lt_load *load, working_copy *copy) {
 }
 
 static lt_status link_copy(lt_load *load, working_copy *copy) {
-  LT_TRY(lt_definitions_read(&copy->image, false, &copy->variables));
+  // A twin imports each variable that it shares, so none has to move.
+  if (!copy->image.is_twin) LT_TRY(lt_definitions_read(&copy->image, false, &copy->variables));
   LT_TRY(lt_globals_plan(load, &copy->image, &copy->variables, &copy->moved));
   if (!check_of(load)->object) {
     if (copy->moved.count) load->why_mirrors = lt_fail("it is for a GPU");
@@ -92,6 +94,11 @@ static lt_status resolve_global(lt_load *load, const lt_symbol *symbol, lt_loade
   const lt_device *device = load->device;
   bool is_code = lt_symbol_is_code(symbol);
   uintptr_t address = 0;
+  if (load->source->is_twin) {
+    loaded->device =
+        device->backend->image_bias(load->image) + (symbol->host - load->library->twin.bias);
+    return LT_OK;
+  }
   LT_TRY(device->backend->find_global(load->image, symbol->name,
                                       is_code ? sizeof address : symbol->size, &address));
   if (!address)
@@ -164,6 +171,7 @@ static void unload_image(lt_load *load) {
   if (load->image) load->device->backend->unload_image(load->image);
   load->image = NULL;
   lt_registry_lock();
+  lt_twin_forget_kernels(load);
   lt_globals_release(load);
   lt_needs_drop(load);
   lt_registry_unlock();
@@ -258,7 +266,7 @@ lt_status lt_load_start(lt_load *load) {
   if (lt_watchers) {
     load->watched.id = ++watched_loads;
     load->watched.file =
-        lt_object_containing((uintptr_t)load->watched.bytes.at, &file) ? file.path : "";
+        lt_object_containing((uintptr_t)load->library->descriptor, &file) ? file.path : "";
     LT_TELL(lt_watchers, image_loaded, &load->device->watched, &load->watched);
   }
   LT_TRY(list_counterparts(load));

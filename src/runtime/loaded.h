@@ -66,6 +66,7 @@ struct lt_load {
   bool is_installed, is_started, is_retired;
   lt_watched_image watched; // its id is 0 unless watchers were told of it
   lt_image_extras extras;
+  lt_btree twin_kernels; // see twin.h
 
   // Guarded by the registry's lock, once it is in the device's list.
   LT_VECTOR(lt_global) globals;

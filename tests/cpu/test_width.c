@@ -1,5 +1,5 @@
 // How many threads run a league, on a clock that the test turns.
-#include "host/libomp/kernels/width.h"
+#include "backend/cpu/width.h"
 #include "unit.h"
 
 enum { THREADS = 4, FORK = 6000, TRIP_COUNT = 100 };

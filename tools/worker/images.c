@@ -94,7 +94,8 @@ static lt_status load_copy(lt_served_device *device, const lt_command *command, 
   void *facts = NULL;
   LT_TRY(lt_image_open(copy, copy, &image));
   if (image.target.machine != device->backend->machine) return lt_damaged_request();
-  image.has_container = command->subject;
+  image.has_container = command->subject & LT_WIRE_IMAGE_HAS_CONTAINER;
+  image.is_twin = command->subject & LT_WIRE_IMAGE_IS_TWIN;
   image.clang_versions = command->amount;
   LT_TRY(device->backend->check_image(&image, &facts));
   lt_status status = device->backend->load_image(device->handle, &image, facts, &served->image);

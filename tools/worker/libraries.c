@@ -114,6 +114,8 @@ lt_status lt_libraries_open(const char *path, bool is_programs) {
 bool lt_libraries_subdue(void) {
   // Their constructors must start no devices of their own.
   if (setenv("OMP_TARGET_OFFLOAD", "disabled", 1) != 0) return false;
+  // libgomp's idle threads would spin for milliseconds, on cores that the program needs.
+  if (!getenv("OMP_WAIT_POLICY") && setenv("GOMP_SPINCOUNT", "3000", 0) != 0) return false;
   // Tools and reports would otherwise run twice.
   unsetenv("OMP_DISPLAY_ENV");
   unsetenv("KMP_SETTINGS");

@@ -5,6 +5,8 @@
 #include "backend/cpu/detours.h"
 #include "backend/cpu/loader.h"
 #include "backend/cpu/processor.h"
+#include "backend/cpu/width.h"
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/machine.h"
 #include "base/pages.h"
@@ -43,6 +45,24 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   opened->stack_size = lt_icvs_initial_stack_size(place.number);
   *device = (lt_backend_device *)opened;
   return LT_OK;
+}
+
+void lt_cpu_device_fill_icvs(lt_cpu_device *device, int processors) {
+  // Every thread costs a stack, so a small machine stops short of a GPU's limit.
+  enum { LEAST_THREAD_LIMIT = 256 };
+  lt_initial_icvs icvs;
+  int state = LT_CPU_ICVS_UNREAD;
+  lt_icvs_initial(device->place.number, processors, &icvs);
+  int limit = icvs.thread_limit;
+  if (!limit) limit = LT_MAX(LT_MAX(processors, icvs.task.threads), LEAST_THREAD_LIMIT);
+  if (atomic_compare_exchange_strong(&device->icv_state, &state, LT_CPU_ICVS_BEING_READ)) {
+    device->icvs = icvs;
+    device->thread_limit = LT_MIN(limit, LT_CPU_MOST_THREADS);
+    device->teams = icvs.teams;
+    device->teams_thread_limit = icvs.teams_thread_limit;
+    device->icv_state = LT_CPU_ICVS_READ;
+  }
+  for (lt_backoff backoff = {0}; device->icv_state != LT_CPU_ICVS_READ;) lt_backoff_wait(&backoff);
 }
 
 static uintptr_t image_bias(const lt_backend_image *image) {
@@ -125,9 +145,13 @@ static LT_NOINLINE bool touch_first(lt_cpu_device *device, const lt_op *op) {
   return work.carries_out;
 }
 
+static inline lt_status launch_kernel(const lt_launch *launch) {
+  return ((const lt_cpu_kernel *)launch->kernel)->runtime->launch(launch);
+}
+
 static LT_NOINLINE lt_status launch_timed(const lt_launch *launch) {
   uint64_t start = lt_now_ns();
-  lt_status status = lt_host.kernels->launch(launch);
+  lt_status status = launch_kernel(launch);
   *launch->time_ns = lt_now_ns() - start;
   return status;
 }
@@ -144,7 +168,7 @@ static LT_NOINLINE lt_status carry_out(const lt_batch *batch, const lt_op *op) {
   case LT_OP_NOTIFY: batch->notify(batch->notify_argument); break;
   case LT_OP_LAUNCH:
     return LT_UNLIKELY(batch->launch->time_ns) ? launch_timed(batch->launch)
-                                               : lt_host.kernels->launch(batch->launch);
+                                               : launch_kernel(batch->launch);
   }
   return LT_OK;
 }
@@ -173,6 +197,7 @@ static lt_status foreign_handles(lt_backend_device *device, lt_foreign_handles *
 
 static void after_fork(void) {
   lt_copy_helpers_forget();
+  lt_cpu_shares_forget();
   lt_cpu_counterparts_unlock();
   lt_cpu_detours_unlock();
 }

@@ -28,6 +28,15 @@ typedef struct {
   _Atomic uintptr_t *_Atomic detour_targets; // by the detour's number; null while there is none
 } lt_cpu_device;
 
+enum { LT_CPU_ICVS_UNREAD, LT_CPU_ICVS_BEING_READ, LT_CPU_ICVS_READ };
+
+LT_COLD void lt_cpu_device_fill_icvs(lt_cpu_device *device, int processors);
+
+static inline void lt_cpu_device_read_icvs(lt_cpu_device *device, int (*count_processors)(void)) {
+  if (LT_UNLIKELY(device->icv_state != LT_CPU_ICVS_READ))
+    lt_cpu_device_fill_icvs(device, count_processors());
+}
+
 // The *needs* of some code are flags that say what it asks of its threads. Those of several pieces
 // may be joined by `|`. This one is the back end's, and the others are up to the runtime.
 enum { LT_CPU_FORKS = 1 };
@@ -50,6 +59,7 @@ typedef struct lt_cpu_kernel {
   lt_cpu_history history;
   lt_convention convention;
   struct lt_cpu_kernel *next; // in its image
+  const struct lt_cpu_runtime *runtime;
 } lt_cpu_kernel;
 
 // Whom a thread works for. The runtime passes it on to the threads of a kernel's teams.
@@ -61,9 +71,10 @@ typedef struct {
 
 extern LT_THREAD_LOCAL lt_cpu_thread lt_cpu_self;
 
-// How kernels run on the host's OpenMP runtime, and what they see of it. Every entry is filled, may
-// be called by several threads at once with no lock held, and keeps none of its arguments. Those
-// that run an image's code set `lt_cpu_self` meanwhile, and return when all its threads are done.
+// How kernels run on the host's OpenMP runtime, and what they see of it. A twin has no constructors
+// or destructors to run. Other entries are filled, may be called by several threads at once with no
+// lock held, and keeps none of its arguments. Those that run an image's code set `lt_cpu_self`
+// meanwhile, and return when all its threads are done.
 typedef struct lt_cpu_runtime {
   // Redirects a loaded image's imports, and returns its needs. The object is open for writing.
   unsigned (*bind)(const lt_shared_object *shared, const lt_object *object);

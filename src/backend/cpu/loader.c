@@ -4,6 +4,7 @@
 #include "backend/cpu/memory_file.h"
 #include "base/object.h"
 #include "image/entries.h"
+#include "image/twin.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -16,6 +17,8 @@ typedef struct {
 
 typedef struct {
   lt_cpu_device *device;
+  const lt_cpu_runtime *runtime;
+  bool is_twin;
   lt_memory_file file;
   lt_object object;
   unsigned needs;
@@ -58,12 +61,15 @@ static lt_status adopt(cpu_image *image, const lt_shared_object *shared) {
   if (dlinfo(image->file.handle, RTLD_DI_LINKMAP, (void *)&link) != 0 ||
       !lt_object_containing((uintptr_t)link->l_ld, &image->object))
     return lt_fail("the dynamic loader does not list it");
+  if (image->is_twin && lt_twin_is_fixed(&shared->elf) && image->object.bias)
+    return lt_fail(
+        "it is a program with fixed addresses, which are taken; build it with -fPIE -pie");
   image->constructors = find_routine_list(image, shared, DT_INIT_ARRAY, DT_INIT_ARRAYSZ);
   image->destructors = find_routine_list(image, shared, DT_FINI_ARRAY, DT_FINI_ARRAYSZ);
   if (!is_sound_list(image, image->constructors) || !is_sound_list(image, image->destructors))
     return lt_fail("its list of constructors and destructors is damaged");
   LT_TRY(lt_object_unprotect(&image->object));
-  image->needs = lt_host.kernels->bind(shared, &image->object);
+  image->needs = image->runtime->bind(shared, &image->object);
   lt_object_protect(&image->object);
   if (lt_cpu_after_load) lt_cpu_after_load(&image->object);
   return LT_OK;
@@ -93,10 +99,13 @@ lt_status lt_cpu_load_image(lt_backend_device *device, const lt_image *copy, con
   shared.elf = copy->elf;
   hide_routine_list(&shared, DT_INIT_ARRAYSZ, bytes);
   hide_routine_list(&shared, DT_FINI_ARRAYSZ, bytes);
-  lt_shared_object_prefer_own(&shared, bytes);
+  if (copy->is_twin) lt_twin_weaken_imports(&shared, bytes);
+  else lt_shared_object_prefer_own(&shared, bytes);
   cpu_image *image = calloc(1, sizeof *image);
   if (!image) return lt_out_of_memory();
   image->device = (lt_cpu_device *)device;
+  image->is_twin = copy->is_twin;
+  image->runtime = copy->is_twin ? lt_libgomp_host.kernels : lt_libomp_host.kernels;
   image->convention = lt_convention_of(copy);
   lt_status status = lt_memory_file_load(bytes, copy->bytes.size, &image->file);
   if (!status) status = adopt(image, &shared);
@@ -135,9 +144,11 @@ static void *find_listed(cpu_image *image, const char *name) {
 
 // dlsym also searches the image's libraries, where a host variable may have the same name.
 static void *find_own(cpu_image *image, const char *name, size_t size, unsigned access) {
-  void *symbol = find_listed(image, name);
+  void *symbol = image->is_twin ? (void *)(image->object.bias + lt_twin_place_in(name))
+                                : find_listed(image, name);
   // The entry for a variable that lives in another image has been led there.
   if (lt_object_holds(&image->object, (uintptr_t)symbol, size, access)) return symbol;
+  if (image->is_twin) return NULL;
   symbol = dlsym(image->file.handle, name);
   if (!symbol) dlerror();
   return lt_object_holds(&image->object, (uintptr_t)symbol, size, access) ? symbol : NULL;
@@ -156,9 +167,13 @@ lt_status lt_cpu_find_kernel(lt_backend_image *loaded, const char *name, void **
   if (!entry) return LT_OK;
   lt_cpu_kernel *found = malloc(sizeof *found);
   if (!found) return lt_out_of_memory();
-  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, name, lt_cpu_find_global);
-  *found = (lt_cpu_kernel){entry, image->device, needs, .convention = image->convention,
-                           .next = image->kernels};
+  unsigned needs = image->runtime->needs_of(loaded, image->needs, name, lt_cpu_find_global);
+  *found = (lt_cpu_kernel){entry,
+                           image->device,
+                           needs,
+                           .convention = image->convention,
+                           .next = image->kernels,
+                           .runtime = image->runtime};
   *kernel = image->kernels = found;
   return LT_OK;
 }
@@ -169,7 +184,7 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   image->extras = extras;
   image->code = (lt_cpu_code){.object = &image->object, .device = image->device};
   lt_cpu_code_add(&image->code);
-  unsigned needs = lt_host.kernels->needs_of(loaded, image->needs, NULL, lt_cpu_find_global);
+  unsigned needs = image->runtime->needs_of(loaded, image->needs, NULL, lt_cpu_find_global);
   if (extras->counterparts.count) image->device->needs_of_counterparts |= needs;
   if (image->needs & LT_CPU_FORKS) image->device->has_forking_image = true;
   // What the loader passes: argc, argv and the environment. A device has no command line.
@@ -178,19 +193,19 @@ lt_status lt_cpu_start_image(lt_backend_image *loaded, const lt_image_extras *ex
   for (size_t i = 0; i < image->constructors.count; i++) {
     lt_cpu_kernel kernel = {
         .entry = image->constructors.routines[i], .device = image->device, .needs = needs};
-    lt_host.kernels->construct(&kernel, arguments, LT_COUNT_OF(arguments));
+    image->runtime->construct(&kernel, arguments, LT_COUNT_OF(arguments));
   }
-  LT_FOR_EACH(void *, kernel, extras->constructors) lt_host.kernels->construct(*kernel, NULL, 0);
+  LT_FOR_EACH(void *, kernel, extras->constructors) image->runtime->construct(*kernel, NULL, 0);
   return LT_OK;
 }
 
 void lt_cpu_stop_image(lt_backend_image *loaded) {
   const cpu_image *image = (cpu_image *)loaded;
   for (size_t i = image->extras->destructors.count; i-- > 0;)
-    lt_host.kernels->destruct(image->device,
-                              ((lt_cpu_kernel *)image->extras->destructors.at[i])->entry);
+    image->runtime->destruct(image->device,
+                             ((lt_cpu_kernel *)image->extras->destructors.at[i])->entry);
   for (size_t i = image->destructors.count; i-- > 0;)
-    lt_host.kernels->destruct(image->device, image->destructors.routines[i]);
+    image->runtime->destruct(image->device, image->destructors.routines[i]);
   lt_cpu_counterparts_remove(image->device, image->extras);
 }
 

@@ -23,7 +23,9 @@ lt_status lt_remote_load_image(lt_backend_device *device, const lt_image *copy, 
     lt_remote_libraries_drop_unused(&copy->elf);
     lt_remote_libraries_of(&copy->elf, open_library, &call);
   }
-  lt_call_ask(&call, LT_COMMAND(LOAD, copy->has_container, copy->clang_versions), copy->bytes,
+  unsigned traits = (copy->has_container ? LT_WIRE_IMAGE_HAS_CONTAINER : 0U) |
+                    (copy->is_twin ? LT_WIRE_IMAGE_IS_TWIN : 0U);
+  lt_call_ask(&call, LT_COMMAND(LOAD, traits, copy->clang_versions), copy->bytes,
               (lt_range){(uintptr_t)&image->loaded, sizeof image->loaded});
   lt_status status = lt_call_end(&call);
   if (status) free(image);

@@ -20,7 +20,8 @@ typedef struct {
 
 static void visit_owner(const void *address, const visitor *then) {
   char path[PATH_MAX];
-  if (address && lt_object_path_of(address, path)) then->visit(path, then->argument);
+  if (address && lt_object_path_of(address, path) && strcmp(basename(path), LIGHTER_GOMP_FILE) != 0)
+    then->visit(path, then->argument);
 }
 
 static void visit_needed(const char *name, void *then) {
@@ -28,6 +29,8 @@ static void visit_needed(const char *name, void *then) {
   struct link_map *link;
   if (!handle) return;
   if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&link) == 0) visit_owner(link->l_ld, then);
+  // Lighter has answered to that name, and a worker needs only the real one.
+  if (strcmp(name, "libgomp.so.1") == 0) visit_owner(dlsym(handle, "GOMP_parallel"), then);
   dlclose(handle);
 }
 

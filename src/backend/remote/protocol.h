@@ -21,8 +21,8 @@ typedef enum {
   LT_COMMAND_OPEN,         // the device, numbered `amount` [an address in its C library]
   LT_COMMAND_STAGE,        // the bytes at offset `subject` of `amount`, for a later command
   LT_COMMAND_OPEN_LIBRARY, // the bytes are a path; `subject` is 1 for one of the program's own
-  LT_COMMAND_LOAD,         // the bytes, with `subject` containers and `amount` as their compilers'
-                           // versions [lt_wire_image]
+  LT_COMMAND_LOAD,         // the bytes, with the LT_WIRE_IMAGE_ bits `subject`, and `amount` as
+                           // their compilers' versions [lt_wire_image]
   LT_COMMAND_FIND_GLOBAL,  // in image `subject`, of `amount` bytes; the bytes name it [an address]
   LT_COMMAND_FIND_KERNEL,  // likewise [lt_wire_kernel]
   LT_COMMAND_ADD_EXTRAS,   // to image `subject`; `amount` is the lt_wire_list that the bytes are
@@ -75,6 +75,8 @@ typedef struct {
   uint64_t from;
   lt_rows rows;
 } lt_wire_copy;
+
+enum { LT_WIRE_IMAGE_HAS_CONTAINER = 1, LT_WIRE_IMAGE_IS_TWIN = 2 };
 
 typedef struct {
   uint64_t image;

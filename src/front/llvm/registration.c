@@ -10,6 +10,7 @@
 #include "runtime/driver.h"
 #include "runtime/gate.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 typedef struct {
@@ -81,9 +82,20 @@ static lt_status read_descriptor(const descriptor *given, lt_library *library) {
   return LT_OK;
 }
 
+// Code from GCC may have brought Lighter in before there was a libomp.
+static void use_libomp(const descriptor *given) {
+  char path[PATH_MAX];
+  if (atomic_exchange(&lt_host_in_use, &lt_libomp_host) == &lt_libomp_host) return;
+  const void *routine = (void *)lt_object_look_up(given, "__kmpc_global_thread_num");
+  void *libomp = lt_object_path_of(routine, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  lt_status status = libomp ? lt_host.adopt(libomp) : LT_OK;
+  if (status) lt_stop(NULL, lt_status_wrap(status, "cannot use libomp"));
+}
+
 LT_EXPORT void __tgt_register_lib(const descriptor *given) {
   if (!given) return;
   lt_usage_report();
+  use_libomp(given);
   lt_library *library = lt_library_create(given);
   lt_status status = library ? read_descriptor(given, library) : lt_out_of_memory();
   if (!status) lt_llvm_prepare_output(library);

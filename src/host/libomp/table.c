@@ -1,7 +1,6 @@
 // LLVM's libomp as the host's runtime.
 #include "base/object.h"
 #include "host/libomp/kernels/launch.h"
-#include "host/libomp/kernels/width.h"
 #include "host/libomp/nowait/nowait.h"
 #include "host/libomp/nowait/order.h"
 #include "host/libomp/nowait/scheduler.h"
@@ -51,7 +50,7 @@ static void run_team(int width, lt_team_body *body, void *argument) {
                                .argument = &(team_call){body, argument}});
 }
 
-static size_t stack_size(void) { return kmp_get_stacksize_s(); }
+static size_t stack_size(void) { return lt_libomp_is_loaded() ? kmp_get_stacksize_s() : 0; }
 
 // The default is 200 ms.
 static bool shorten_spinning(bool unless_user_chose) {
@@ -73,12 +72,13 @@ static double wall_time(void) { return omp_get_wtime(); }
 static int pause_host(int kind) { return __kmpc_pause_resource ? __kmpc_pause_resource(kind) : 0; }
 
 static void after_fork(void) {
-  lt_cpu_shares_forget();
   lt_root_threads_forget();
   lt_nowait_forget();
 }
 
-const lt_host_runtime lt_host = {
+const lt_host_runtime *_Atomic lt_host_in_use = &lt_libomp_host;
+
+const lt_host_runtime lt_libomp_host = {
     .find_file = find_file,
     .adopt = lt_libomp_adopt,
     .policy = policy,

@@ -205,7 +205,8 @@ static lt_entry_kind entry_kind(const lt_symbol *symbol) {
 }
 
 static lt_status make_present(lt_device *device, const lt_symbol *symbol, lt_global *home) {
-  lt_binding binding = {entry_kind(symbol), home->host, home->device, home->size};
+  lt_binding binding = {entry_kind(symbol), home->host, home->device, home->size,
+                        home->load->source->is_twin};
   bool is_added = false;
   lt_status status = lt_map_bind(&device->table, binding, &is_added);
   if (status)
@@ -216,7 +217,7 @@ static lt_status make_present(lt_device *device, const lt_symbol *symbol, lt_glo
     LT_TELL(lt_watchers, global_added, &device->watched, symbol->name, home->host,
             (lt_range){home->device, home->size});
   // The variable itself is present too. Its size is unknown, but shared entries tolerate overlap.
-  binding = (lt_binding){LT_ENTRY_GLOBAL, symbol->host_value, symbol->host_value, 1};
+  binding = (lt_binding){LT_ENTRY_GLOBAL, symbol->host_value, symbol->host_value, 1, false};
   if (symbol->kind == LT_SYMBOL_REFERENCE)
     lt_status_free(lt_map_bind(&device->table, binding, &home->binds_host_variable));
   return LT_OK;

@@ -11,6 +11,19 @@ typedef struct {
   bool is_short_of_memory;
 } listing;
 
+// A twin's original has the same slot, which is the better witness unless it is bound lazily.
+static uintptr_t find_on_host(const lt_library *library, const lt_import *import) {
+  uintptr_t bound = 0;
+  lt_range own = library->twin.host;
+  lt_registry_lock();
+  if (own.size && library->registrations)
+    bound = *(const uintptr_t *)(library->twin.bias + import->slot) - import->addend;
+  lt_registry_unlock();
+  return bound && bound - own.address >= own.size
+             ? bound
+             : lt_object_look_up(library->descriptor, import->name);
+}
+
 static void list_import(const lt_import *import, void *argument) {
   listing *list = argument;
   lt_load *load = list->load;
@@ -18,7 +31,7 @@ static void list_import(const lt_import *import, void *argument) {
   lt_foreign_import added = {
       .slot = import->slot, .addend = import->addend, .symbol = import->symbol};
   lt_object host;
-  uintptr_t address = lt_object_look_up(load->library->descriptor, import->name);
+  uintptr_t address = find_on_host(load->library, import);
   if (address && lt_object_containing(address, &host)) {
     if (lt_is_system_library(basename(host.path))) return;
     added.host_object = (lt_range){host.bias, lt_object_end(&host) - host.bias};

@@ -1,6 +1,5 @@
 #include "host/libomp/kernels/launch.h"
 
-#include "base/backoff.h"
 #include "base/stack.h"
 #include "host/libomp/kernels/imports.h"
 #include "host/libomp/kernels/league.h"
@@ -11,29 +10,8 @@
 
 #define NO_ENVIRONMENT UINTPTR_MAX
 
-enum { ICVS_UNREAD, ICVS_BEING_READ, ICVS_READ };
-
-// Every thread costs a stack, so a small machine stops short of a GPU's limit.
-enum { LEAST_THREAD_LIMIT = 256 };
-
-static LT_COLD void read_device_icvs(lt_cpu_device *device) {
-  lt_initial_icvs icvs;
-  int processors = omp_get_num_procs(), state = ICVS_UNREAD;
-  lt_icvs_initial(device->place.number, processors, &icvs);
-  int limit = icvs.thread_limit;
-  if (!limit) limit = LT_MAX(LT_MAX(processors, icvs.task.threads), LEAST_THREAD_LIMIT);
-  if (atomic_compare_exchange_strong(&device->icv_state, &state, ICVS_BEING_READ)) {
-    device->icvs = icvs;
-    device->thread_limit = LT_MIN(limit, LT_CPU_MOST_THREADS);
-    device->teams = icvs.teams;
-    device->teams_thread_limit = icvs.teams_thread_limit;
-    device->icv_state = ICVS_READ;
-  }
-  for (lt_backoff backoff = {0}; device->icv_state != ICVS_READ;) lt_backoff_wait(&backoff);
-}
-
 static int count_threads(lt_cpu_device *device) {
-  if (LT_UNLIKELY(device->icv_state != ICVS_READ)) read_device_icvs(device);
+  lt_cpu_device_read_icvs(device, omp_get_num_procs);
   return LT_MIN(device->icvs.task.threads, device->thread_limit);
 }
 
@@ -121,7 +99,7 @@ static void run_as_initial_thread(void *argument) {
 static LT_NOINLINE void run_initial(lt_cpu_launch *launch, const uintptr_t *arguments,
                                     size_t count) {
   lt_cpu_device *device = launch->kernel->device;
-  if (LT_UNLIKELY(device->icv_state != ICVS_READ)) read_device_icvs(device);
+  lt_cpu_device_read_icvs(device, omp_get_num_procs);
   // libomp knows of a thread_limit clause on the target construct itself.
   int clause_limit = omp_get_thread_limit();
   kernel_call call = {launch, arguments, count, LT_MIN(clause_limit, device->thread_limit)};

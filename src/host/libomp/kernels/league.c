@@ -1,10 +1,10 @@
 #include "host/libomp/kernels/league.h"
 
+#include "backend/cpu/width.h"
 #include "base/backoff.h"
 #include "base/machine.h"
 #include "base/sanitizers.h"
 #include "base/stack.h"
-#include "host/libomp/kernels/width.h"
 #include "host/libomp/team.h"
 
 // A num_threads clause is met even on fewer cores while the whole league stays this small.
@@ -300,8 +300,9 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   league teams = {.region = region,
                   .start = plan_team(count, threads, limit, launch->trip_count != 0)};
 
+  lt_cpu_loop_launch loop = {launch->kernel, launch->trip_count};
   lt_cpu_share share =
-      lt_cpu_share_take(launch, threads, LT_MIN(count, threads), lt_machine_cycles());
+      lt_cpu_share_take(loop, threads, LT_MIN(count, threads), lt_machine_cycles());
   const lt_cpu_history *history = &launch->kernel->history;
   // A kernel that has neither reduced nor asked may have any number of teams, or of threads.
   bool is_known = !(outer.needs & LT_CPU_CALLS_LIBRARIES);
@@ -323,5 +324,5 @@ void lt_cpu_teams(const lt_cpu_region *region) {
     work = run_league(&teams, share.members);
   }
   lt_cpu_here = outer;
-  lt_cpu_share_return(launch, share, work, lt_machine_cycles());
+  lt_cpu_share_return(loop, share, work, lt_machine_cycles());
 }

@@ -3,10 +3,10 @@
 // Kernels that run at the same time share the cores instead of each taking all of them. And a loop
 // that forking has lately made slower runs on the launching thread alone: it may be shorter than a
 // fork, or other processes may keep the threads from their cores. OMP_DYNAMIC=false turns both off.
-#ifndef LIGHTER_HOST_LIBOMP_KERNELS_WIDTH_H
-#define LIGHTER_HOST_LIBOMP_KERNELS_WIDTH_H
+#ifndef LIGHTER_BACKEND_CPU_WIDTH_H
+#define LIGHTER_BACKEND_CPU_WIDTH_H
 
-#include "host/libomp/kernels/context.h"
+#include "backend/cpu/device.h"
 
 // Enough to even out unequal teams, and few enough not to contend.
 enum { LT_CPU_PARTS_PER_THREAD = 16 };
@@ -20,11 +20,17 @@ typedef struct {
   uint64_t start;
 } lt_cpu_share;
 
+// A launch. One with no trip count has no history.
+typedef struct {
+  lt_cpu_kernel *kernel;
+  uint64_t trip_count;
+} lt_cpu_loop_launch;
+
 // The device has `threads`, and the league can use `wanted` of them. `now` is in cycles.
-lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wanted, uint64_t now);
+lt_cpu_share lt_cpu_share_take(lt_cpu_loop_launch launch, int threads, int wanted, uint64_t now);
 
 // `work` is what several members took together.
-void lt_cpu_share_return(const lt_cpu_launch *launch, lt_cpu_share share, uint64_t work,
+void lt_cpu_share_return(lt_cpu_loop_launch launch, lt_cpu_share share, uint64_t work,
                          uint64_t now);
 
 // In the child of a fork, where the other kernels are gone.

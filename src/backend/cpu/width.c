@@ -1,4 +1,4 @@
-#include "host/libomp/kernels/width.h"
+#include "backend/cpu/width.h"
 
 #include "base/sanitizers.h"
 
@@ -33,16 +33,16 @@ static int note_crowd(int running, uint64_t now) {
 }
 
 // One kernel may serve large and small grids in turn.
-static struct lt_cpu_record *record_of(const lt_cpu_launch *launch) {
-  lt_cpu_history *history = &launch->kernel->history;
-  size_t magnitude = (size_t)(63 - __builtin_clzll(launch->trip_count)) / 2;
+static struct lt_cpu_record *record_of(lt_cpu_loop_launch launch) {
+  lt_cpu_history *history = &launch.kernel->history;
+  size_t magnitude = (size_t)(63 - __builtin_clzll(launch.trip_count)) / 2;
   return &history->by_magnitude[LT_MIN(magnitude, LT_COUNT_OF(history->by_magnitude) - 1)];
 }
 
-lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wanted, uint64_t now) {
-  if (threads == 1 || launch->kernel->device->icvs.dynamic_is_forbidden || lt_races_are_checked())
+lt_cpu_share lt_cpu_share_take(lt_cpu_loop_launch launch, int threads, int wanted, uint64_t now) {
+  if (threads == 1 || launch.kernel->device->icvs.dynamic_is_forbidden || lt_races_are_checked())
     return (lt_cpu_share){.threads = threads, .members = wanted};
-  const struct lt_cpu_record *record = launch->trip_count && wanted > 1 ? record_of(launch) : NULL;
+  const struct lt_cpu_record *record = launch.trip_count && wanted > 1 ? record_of(launch) : NULL;
   if (record && record->balance > 0)
     return (lt_cpu_share){.threads = 1, .members = 1, .is_short = true, .start = now};
   int crowd = note_crowd(atomic_fetch_add(&kernels.running, 1) + 1, now);
@@ -50,7 +50,7 @@ lt_cpu_share lt_cpu_share_take(const lt_cpu_launch *launch, int threads, int wan
   return (lt_cpu_share){.threads = share,
                         .members = LT_MIN(share, wanted),
                         .pieces =
-                            record && launch->kernel->history.has_forked ? record->pieces + 1 : 0,
+                            record && launch.kernel->history.has_forked ? record->pieces + 1 : 0,
                         .is_counted = true,
                         .start = record ? now : 0};
 }
@@ -81,12 +81,12 @@ static void note_pieces(struct lt_cpu_record *record, uint64_t work_of_each) {
   if (pieces >= 2 * before || 2 * pieces <= before) record->pieces = (unsigned char)(pieces - 1);
 }
 
-void lt_cpu_share_return(const lt_cpu_launch *launch, lt_cpu_share share, uint64_t work,
+void lt_cpu_share_return(lt_cpu_loop_launch launch, lt_cpu_share share, uint64_t work,
                          uint64_t now) {
   if (share.is_counted) note_crowd(atomic_fetch_sub(&kernels.running, 1), now);
   // Time stamps of different cores may disagree.
-  if (!share.start || !launch->trip_count || now < share.start) return;
-  lt_cpu_history *history = &launch->kernel->history;
+  if (!share.start || !launch.trip_count || now < share.start) return;
+  lt_cpu_history *history = &launch.kernel->history;
   if (share.members > 1) note_pieces(record_of(launch), work / (uint64_t)share.members);
   // The first fork may have had to make its threads.
   if (share.members > 1 && !history->has_forked) {

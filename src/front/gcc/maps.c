@@ -1,0 +1,214 @@
+#include "front/gcc/maps.h"
+
+#include "base/stack.h"
+
+enum { MOST_PARAMETERS = 65536, MOST_ITEMS_PER_MAP = 2, DIRECTION = LT_GCC_TO | LT_GCC_FROM };
+_Static_assert((int)LT_GCC_TO == (int)LT_ITEM_TO && (int)LT_GCC_FROM == (int)LT_ITEM_FROM,
+               "directions need no translation");
+
+typedef struct {
+  const lt_gcc_call *call;
+  const lt_gcc_maps *maps;
+  lt_plan *plan;
+  uint32_t parameter;  // the flag, in a target construct
+  lt_range descriptor; // the latest
+  size_t members_end;  // of the latest struct
+} reader;
+
+static uintptr_t address_at(const lt_gcc_maps *maps, size_t index) {
+  return (uintptr_t)maps->addresses[index];
+}
+
+static lt_item item_at(const reader *read, size_t index, uint32_t flags) {
+  uintptr_t address = address_at(read->maps, index);
+  return (lt_item){.base = address,
+                   .begin = address,
+                   .size = read->maps->sizes[index],
+                   .name = read->call->names ? read->call->names[index] : NULL,
+                   .flags = flags};
+}
+
+static void add_value(const reader *read, size_t index) {
+  lt_item value = item_at(read, index, LT_ITEM_LITERAL | LT_ITEM_PARAMETER);
+  value.size = sizeof(void *);
+  if (read->parameter) lt_plan_add(read->plan, value);
+}
+
+// An absent argument and an unallocated array have a null address.
+static void add_storage(const reader *read, size_t index, uint32_t flags) {
+  if (address_at(read->maps, index))
+    lt_plan_add(read->plan, item_at(read, index, flags | read->parameter));
+  else add_value(read, index);
+}
+
+// It is counted and translated if it is present, and else left as it is.
+static void add_reference(const reader *read, size_t index, uint32_t flags) {
+  lt_item item = item_at(read, index, flags | read->parameter);
+  item.size = 0;
+  lt_plan_add(read->plan, item);
+}
+
+static bool is_pointer(unsigned kind) {
+  return kind == LT_GCC_POINTER || kind == LT_GCC_POINTER_TO_EMPTY ||
+         kind == LT_GCC_ALWAYS_POINTER || kind == LT_GCC_ATTACH || kind == LT_GCC_ATTACH_TO_EMPTY ||
+         kind == LT_GCC_DETACH || kind == LT_GCC_FINAL_DETACH;
+}
+
+static uintptr_t value_of_pointer(const lt_gcc_maps *maps, size_t index) {
+  uintptr_t value = 0;
+  if (maps->addresses[index]) memcpy(&value, maps->addresses[index], sizeof value);
+  return value;
+}
+
+// As a reference to a pointer is, which follows it directly.
+static bool is_pointed_at(const lt_gcc_maps *maps, size_t index) {
+  return index + 1 < maps->count && is_pointer(lt_gcc_kind(maps, index + 1)) &&
+         value_of_pointer(maps, index + 1) + maps->sizes[index + 1] == address_at(maps, index);
+}
+
+// So that p finds p[4:2] later. A kernel is given the section's own address.
+static void note_base(const reader *read, uintptr_t pointer, uintptr_t target) {
+  lt_plan *plan = read->plan;
+  for (size_t back = 1; !read->parameter && back <= LT_MIN(plan->items.count, 3); back++) {
+    lt_item *item = &plan->items.at[plan->items.count - back];
+    if (!(item->flags & LT_ITEM_ROLES) && item->begin == target && pointer && pointer < target)
+      item->base = pointer;
+  }
+}
+
+static void add_pointer(const reader *read, size_t index) {
+  const lt_gcc_maps *maps = read->maps;
+  unsigned kind = lt_gcc_kind(maps, index);
+  uintptr_t holder = address_at(maps, index), value = value_of_pointer(maps, index);
+  if (!lt_plan_is_entry(read->plan)) return;
+  if (!holder) {
+    add_value(read, index);
+    return;
+  }
+  lt_item attachment = {.base = holder,
+                        .begin = value ? value + maps->sizes[index] : 0,
+                        .size = sizeof(void *),
+                        .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH};
+  bool is_described = holder == read->descriptor.address;
+  if (is_described) attachment.size = read->descriptor.size;
+  if (kind == LT_GCC_ALWAYS_POINTER) attachment.flags |= LT_ITEM_ALWAYS;
+  note_base(read, value, attachment.begin);
+  lt_plan_add(read->plan, attachment);
+  if (!read->parameter) return;
+  if (kind != LT_GCC_POINTER && kind != LT_GCC_POINTER_TO_EMPTY) {
+    add_value(read, index);
+  } else if (is_described || index < read->members_end) {
+    add_reference(read, index, 0);
+  } else if (is_pointed_at(maps, index)) {
+    lt_item storage = item_at(read, index, LT_ITEM_PARAMETER | LT_ITEM_DESCRIBES);
+    storage.size = sizeof(void *);
+    lt_plan_add(read->plan, storage);
+  } else {
+    // The variable tends to be a temporary, whose place on the stack is soon another's.
+    attachment.flags = LT_ITEM_ATTACH | LT_ITEM_PRIVATE | LT_ITEM_PARAMETER;
+    lt_plan_add(read->plan, attachment);
+  }
+}
+
+// Each target construct brings its own, so `enter data` need not leave one from the stack behind,
+// where the next procedure's variables would overlap it.
+static void add_descriptor(reader *read, size_t index) {
+  const lt_gcc_call *call = read->call;
+  read->descriptor = (lt_range){address_at(read->maps, index), read->maps->sizes[index]};
+  bool is_passing = call->kind == LT_CONSTRUCT_ENTER && !call->is_region &&
+                    index >= read->members_end && lt_stack_holds(read->descriptor.address);
+  if (is_passing || call->kind == LT_CONSTRUCT_UPDATE) return;
+  add_storage(read, index, LT_ITEM_DESCRIBES | (lt_plan_is_entry(read->plan) ? LT_ITEM_TO : 0));
+}
+
+static lt_status add_struct(reader *read, size_t index) {
+  const lt_gcc_maps *maps = read->maps;
+  if (maps->sizes[index] >= maps->count - index) return lt_fail("its list of maps is damaged");
+  read->members_end = index + 1 + maps->sizes[index];
+  if (!lt_plan_is_entry(read->plan)) return LT_OK;
+  uintptr_t begin = UINTPTR_MAX, end = 0;
+  for (size_t member = index + 1; member < read->members_end; member++) {
+    size_t size = is_pointer(lt_gcc_kind(maps, member)) ? sizeof(void *) : maps->sizes[member];
+    if (!size || !address_at(maps, member)) continue;
+    begin = LT_MIN(begin, address_at(maps, member));
+    end = LT_MAX(end, address_at(maps, member) + size);
+  }
+  lt_item whole = item_at(read, index, LT_ITEM_ENCLOSES | read->parameter);
+  whole.size = end ? end - begin : 0;
+  if (end) whole.begin = begin;
+  lt_plan_add(read->plan, whole);
+  return LT_OK;
+}
+
+static lt_status add_data(const reader *read, size_t index, unsigned kind) {
+  uint32_t flags = kind & DIRECTION;
+  switch (kind & ~(unsigned)DIRECTION) {
+  case LT_GCC_ALLOC: break;
+  case LT_GCC_ALWAYS: flags |= LT_ITEM_ALWAYS; break;
+  case LT_GCC_IMPLICIT: flags |= LT_ITEM_IMPLICIT; break;
+  case LT_GCC_ALWAYS_PRESENT: flags |= LT_ITEM_ALWAYS | LT_ITEM_PRESENT; break;
+  case LT_GCC_FORCE:
+    if (read->plan->kind == LT_CONSTRUCT_UPDATE) flags |= LT_ITEM_PRESENT;
+    else if (read->plan->kind == LT_CONSTRUCT_EXIT) flags |= LT_ITEM_DELETE;
+    break;
+  default: return lt_fail("it has a map of the kind %#x, which GCC 12 to 15 do not make", kind);
+  }
+  add_storage(read, index, flags);
+  return LT_OK;
+}
+
+static lt_status add_map(reader *read, size_t index) {
+  unsigned kind = lt_gcc_kind(read->maps, index);
+  if (is_pointer(kind)) {
+    add_pointer(read, index);
+    return LT_OK;
+  }
+  switch (kind) {
+  case LT_GCC_STRUCT:
+  case LT_GCC_UNORDERED_STRUCT: return add_struct(read, index);
+  case LT_GCC_DESCRIPTOR: add_descriptor(read, index); break;
+  case LT_GCC_PRESENT: add_storage(read, index, LT_ITEM_PRESENT); break;
+  case LT_GCC_DELETE: add_storage(read, index, LT_ITEM_DELETE); break;
+  case LT_GCC_RELEASE:
+  case LT_GCC_DEVICE_RESIDENT: add_storage(read, index, 0); break;
+  case LT_GCC_FIRSTPRIVATE: add_storage(read, index, LT_ITEM_PRIVATE | LT_ITEM_TO); break;
+  case LT_GCC_VALUE:
+  case LT_GCC_DEVICE_POINTER: add_value(read, index); break;
+  case LT_GCC_EMPTY:
+  case LT_GCC_IF_PRESENT: add_reference(read, index, 0); break;
+  case LT_GCC_DELETE_EMPTY: add_reference(read, index, LT_ITEM_DELETE); break;
+  case LT_GCC_USE_DEVICE:
+  case LT_GCC_USE_DEVICE_IF_PRESENT:
+    add_reference(read, index, LT_ITEM_QUERY | (read->parameter ? 0 : LT_ITEM_RETURNED));
+    break;
+  default: return add_data(read, index, kind);
+  }
+  return LT_OK;
+}
+
+lt_status lt_gcc_maps_read(const lt_gcc_call *call, lt_plan *plan) {
+  const lt_gcc_maps *maps = &call->maps;
+  reader read = {call, maps, plan, .parameter = call->kernel ? LT_ITEM_PARAMETER : 0};
+  if (maps->count > (call->kernel ? MOST_PARAMETERS : LT_MAX_ITEMS / MOST_ITEMS_PER_MAP))
+    return lt_fail("it has %zu maps, which is more than the limit", maps->count);
+  if (!LT_VECTOR_RESERVE(plan->items, MOST_ITEMS_PER_MAP * maps->count)) return lt_out_of_memory();
+  for (size_t i = 0; i < maps->count; i++) LT_TRY(add_map(&read, i));
+  return LT_OK;
+}
+
+void lt_gcc_maps_return(const lt_gcc_call *call, const lt_plan *plan) {
+  size_t index = 0;
+  LT_FOR_EACH(const lt_item, item, plan->items) {
+    if (!(item->flags & LT_ITEM_RETURNED)) continue;
+    while (lt_gcc_kind(&call->maps, index) != LT_GCC_USE_DEVICE &&
+           lt_gcc_kind(&call->maps, index) != LT_GCC_USE_DEVICE_IF_PRESENT)
+      index++;
+    call->maps.addresses[index++] = (void *)item->base;
+  }
+}
+
+// What was not present at the start has not been counted.
+bool lt_gcc_item_at_end(lt_item *item) {
+  item->flags &= ~(uint32_t)LT_ITEM_PRESENT;
+  return !(item->flags & LT_ITEM_ROLES) && item->touch != LT_NO_TOUCH;
+}

@@ -1,0 +1,37 @@
+// Teams and parallel regions in a twin's kernels.
+//
+// A kernel with `teams` is a loop around GOMP_teams4. At the first call, each member of the league
+// enters the kernel afresh, as a GPU's blocks do, and is dealt its share of the team numbers. The
+// members are the threads of one parallel region of libgomp's, so a kernel uses the same threads as
+// the host's own regions. That region is hidden from the kernel's queries.
+#ifndef LIGHTER_HOST_LIBGOMP_KERNELS_TEAMS_H
+#define LIGHTER_HOST_LIBGOMP_KERNELS_TEAMS_H
+
+#include "backend/cpu/device.h"
+#include "host/libgomp/libgomp.h"
+
+// What a thread of a kernel knows. Only a twin's code asks, so it need not be cleared.
+typedef struct {
+  lt_cpu_device *device;
+  lt_cpu_kernel *kernel;
+  void *arguments;
+  int thread_limit;
+  int team, team_count, last_team; // the last is of this member's share
+  bool is_member;
+  bool is_in_league_region, is_league_active; // which libgomp counts among its levels
+} lt_gomp_context;
+
+extern LT_THREAD_LOCAL lt_gomp_context lt_gomp_here;
+
+// In place of GOMP_teams4.
+bool lt_gomp_teams(unsigned least, unsigned most, unsigned thread_limit, bool is_first);
+
+// What all of libgomp's routines that start a parallel region have in common.
+typedef uintptr_t lt_gomp_fork(lt_gomp_region *body, void *data, unsigned threads, uintptr_t a,
+                               uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e);
+
+// Calls that one, within the team's limit, and passes the context on to its threads.
+uintptr_t lt_gomp_parallel(lt_gomp_fork *fork, bool has_reductions, lt_gomp_region *body,
+                           void *data, unsigned threads, const uintptr_t rest[5]);
+
+#endif
