@@ -125,7 +125,7 @@ need-build:
 need-offload:
 	@scripts/setup build offload
 need-compilers:
-	@scripts/setup build offload compilers fortran browser mpi
+	@scripts/setup build offload compilers fortran gcc browser mpi
 need-test:
 	@scripts/setup build offload test gpu
 need-peer need-mpi need-install:
