@@ -90,3 +90,14 @@ bool lt_setting_allows_kind(const char *kind) {
   if (kinds == LT_KIND_CPU && is_isolated != (values[LT_SETTING_ISOLATED] != 0)) return false;
   return values[LT_SETTING_DEVICES] & kinds;
 }
+
+uint64_t lt_setting_peek(lt_setting_id id) {
+  const lt_setting *setting = &lt_settings[id];
+  const char *text = lt_environment(setting->variable);
+  uint64_t value = 0;
+  lt_status bad = text ? lt_setting_parse(setting, text, &value) : LT_OK;
+  if ((!text || bad) && setting->preset)
+    lt_status_free(lt_setting_parse(setting, setting->preset, &value));
+  lt_status_free(bad);
+  return value;
+}

@@ -69,6 +69,9 @@ void lt_settings_warn_of_strays(bool tells_children);
 // Before lt_settings_load: the program can only have isolated CPU devices, whatever is set.
 void lt_settings_require_isolation(void);
 
+// What the environment says of it, at any time. A bad value counts as the default.
+uint64_t lt_setting_peek(lt_setting_id id);
+
 // Only after lt_settings_load.
 uint64_t lt_setting_value(lt_setting_id id);
 

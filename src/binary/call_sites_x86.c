@@ -1,4 +1,5 @@
 #include "binary/calls.h"
+#include "image/x86.h"
 
 // The compiler writes `mov $BITS,%edi`, perhaps a `pop`, and then a call or a jump.
 enum { MOVE_TO_EDI = 0xbf, MOVE_SIZE = 5, LONGEST_LEAD = MOVE_SIZE + 3 };
@@ -28,14 +29,6 @@ static uint64_t follow(const lt_space *space, uint64_t operand) {
   return operand + sizeof displacement + (uint64_t)(int64_t)displacement;
 }
 
-// An entry of the PLT jumps through its slot, after endbr64, mold's `mov $N,%r11d` or `bnd`.
-static uint64_t slot_of_stub(const lt_space *space, uint64_t stub) {
-  if (lt_bytes_start_with(lt_space_from(space, stub), "\xf3\x0f\x1e\xfa")) stub += 4;
-  if (lt_bytes_start_with(lt_space_from(space, stub), "\x41\xbb")) stub += 6;
-  if (lt_bytes_start_with(lt_space_from(space, stub), "\xf2")) stub++;
-  return lt_bytes_start_with(lt_space_from(space, stub), "\xff\x25") ? follow(space, stub + 2) : 0;
-}
-
 static uint64_t search(const lt_space *space, lt_bytes code, uint64_t address,
                        lt_call_slots slots) {
   uint64_t bits = 0;
@@ -43,7 +36,8 @@ static uint64_t search(const lt_space *space, lt_bytes code, uint64_t address,
     call_site site;
     if (code.at[at] != MOVE_TO_EDI || !decode_site(lt_bytes_from(code, at), &site)) continue;
     uint64_t target = follow(space, address + at + site.operand);
-    if (lt_call_slots_have(slots, site.is_indirect ? target : slot_of_stub(space, target)))
+    if (lt_call_slots_have(slots,
+                           site.is_indirect ? target : lt_x86_slot_of_stub(&space->elf, target)))
       bits |= site.bits;
   }
   return bits;

@@ -113,6 +113,13 @@ static lt_file_kind kind_of_host(const lt_space *space) {
 }
 
 static lt_status read_host(lt_space *space, lt_contents *contents) {
+  LT_TRY(lt_gcc_images_find(&space->elf, &contents->of_gcc));
+  if (contents->of_gcc.count)
+    contents->remark =
+        "Lighter does not run GCC's GPU images; a CPU device runs the host's version "
+        "of each region";
+  else if (contents->of_gcc.has_regions)
+    contents->remark = "GCC has built it, so a CPU device runs the host's version of each region";
   // Most of the libraries that a program needs are large, and end here.
   if (contents->kind == LT_FILE_LIBRARY && !lt_bytes_after(space->dynamic.strings, "__tgt_").size)
     return LT_OK;

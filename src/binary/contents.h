@@ -3,6 +3,7 @@
 #define LIGHTER_BINARY_CONTENTS_H
 
 #include "binary/image_set.h"
+#include "image/gcc_images.h"
 
 typedef enum {
   LT_FILE_EXECUTABLE,
@@ -17,9 +18,10 @@ typedef enum {
 typedef struct {
   lt_file_kind kind;
   lt_image_sets sets;
-  const char *remark; // null, or why there is no set where one would be expected
-  uint16_t machine;   // of an executable or a library
-  lt_dynamic dynamic; // likewise
+  lt_gcc_images of_gcc; // which are in no set, as Lighter does not run them
+  const char *remark;   // null, or why there is no set where one would be expected
+  uint16_t machine;     // of an executable or a library
+  lt_dynamic dynamic;   // likewise
 } lt_contents;
 
 LT_MUST_USE lt_status lt_contents_read(lt_bytes bytes, lt_contents *contents);

@@ -78,4 +78,11 @@ bool lt_elf_read(const lt_elf *elf, uint64_t address, void *value, size_t size);
 // Whether one loadable segment with all of `flags` (PF_R, PF_W, PF_X) covers the range.
 bool lt_elf_loads(const lt_elf *elf, uint64_t address, uint64_t size, unsigned flags);
 
+// The bytes that load there; empty unless the file holds them all.
+static inline lt_bytes lt_elf_bytes_at(const lt_elf *elf, uint64_t address, uint64_t size) {
+  size_t offset;
+  return size && lt_elf_locate(elf, address, size, &offset) ? (lt_bytes){elf->bytes + offset, size}
+                                                            : (lt_bytes){0};
+}
+
 #endif

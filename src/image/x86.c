@@ -157,6 +157,39 @@ bool lt_x86_decode(lt_bytes bytes, lt_x86_instruction *instruction) {
   return true;
 }
 
+void lt_x86_track(const lt_x86_instruction *instruction, const unsigned char *code,
+                  uint64_t address, uint64_t registers[16]) {
+  enum { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d, SET = 0xb8, SET_WIDE = 0xc7 };
+  int reg = instruction->reg, rm = instruction->rm;
+  bool has_registers = rm != LT_X86_NO_REGISTER;
+  size_t after = instruction->opcode_at + 1U;
+  if (lt_x86_is(instruction, LEA)) {
+    registers[reg] = instruction->is_rip_relative ? lt_x86_target(instruction, address) : 0;
+  } else if (lt_x86_is(instruction, LOAD)) {
+    registers[reg] = has_registers ? registers[rm] : 0;
+  } else if (lt_x86_is(instruction, STORE) && has_registers) {
+    registers[rm] = registers[reg];
+  } else if (!instruction->map && (instruction->opcode / 8 == SET / 8 ||
+                                   (instruction->opcode == SET_WIDE && has_registers))) {
+    bool is_high = after > 1 && code[after - 2] >> 4 == 4 && (code[after - 2] & REX_B);
+    uint64_t *set = &registers[has_registers ? rm : instruction->opcode % 8 + (is_high ? 8 : 0)];
+    *set = 0;
+    memcpy(set, code + after + has_registers, instruction->length - after - has_registers);
+  }
+}
+
+// The jump may follow endbr64, mold's `mov $N,%r11d` or `bnd`.
+uint64_t lt_x86_slot_of_stub(const lt_elf *elf, uint64_t address) {
+  int32_t distance;
+  if (lt_bytes_start_with(lt_elf_bytes_at(elf, address, 4), "\xf3\x0f\x1e\xfa")) address += 4;
+  if (lt_bytes_start_with(lt_elf_bytes_at(elf, address, 2), "\x41\xbb")) address += 6;
+  if (lt_bytes_start_with(lt_elf_bytes_at(elf, address, 1), "\xf2")) address++;
+  return lt_bytes_start_with(lt_elf_bytes_at(elf, address, 2), "\xff\x25") &&
+                 lt_elf_read(elf, address + 2, &distance, sizeof distance)
+             ? address + 2 + sizeof distance + (uint64_t)(int64_t)distance
+             : 0;
+}
+
 void lt_x86_put(lt_x86_writer *writer, const void *bytes, size_t size) {
   memcpy(writer->next, bytes, size);
   writer->next += size;

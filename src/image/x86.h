@@ -2,7 +2,7 @@
 #ifndef LIGHTER_IMAGE_X86_H
 #define LIGHTER_IMAGE_X86_H
 
-#include "image/bytes.h"
+#include "image/elf.h"
 
 enum { LT_X86_NO_REGISTER = -1, LT_X86_JUMP_SIZE = 5 };
 
@@ -40,6 +40,13 @@ static inline bool lt_x86_never_goes_on(const lt_x86_instruction *instruction) {
 static inline uint64_t lt_x86_target(const lt_x86_instruction *instruction, uint64_t address) {
   return address + instruction->length + (uint64_t)(int64_t)instruction->displacement;
 }
+
+// Notes what a `mov` or `lea` at `address` leaves in a register: a constant, or else 0.
+void lt_x86_track(const lt_x86_instruction *instruction, const unsigned char *code,
+                  uint64_t address, uint64_t registers[16]);
+
+// The slot that the code there jumps through at once, as an entry of the PLT does; else 0.
+uint64_t lt_x86_slot_of_stub(const lt_elf *elf, uint64_t address);
 
 // Code that is being written, into room that the caller has made sure of.
 typedef struct {

@@ -202,8 +202,7 @@ static void pin_and_count(const lt_table *table, lt_plan *plan) {
     if (touch->flags & LT_TOUCH_CREATED) {
       assert(is_new(entry) && lt_write_is_locked(&table->lock));
       entry->holds = holds;
-      if (lt_sharing_copies(sharing, touch->flags & LT_ITEM_CLOSE))
-        touch->flags |= LT_TOUCH_OWN_STORAGE;
+      if (lt_sharing_copies(sharing, touch->flags)) touch->flags |= LT_TOUCH_OWN_STORAGE;
       else entry->is_shared = true;
       atomic_store_explicit(&entry->state,
                             LT_STATE_BUSY + LT_STATE_PIN + (holds ? 0 : LT_STATE_REFERENCE),
@@ -246,9 +245,9 @@ static outcome acquire_exclusively(matcher *match, bool creates) {
 lt_status lt_map_acquire(lt_table *table, lt_plan *plan) {
   if (plan->item_flags & LT_ITEM_PRIVATE) LT_TRY(lt_create_privates(plan));
   // A kernel that works on the host's own storage leaves nothing for the table to remember.
-  bool creates = plan->kind == LT_CONSTRUCT_ENTER ||
-                 (plan->kind == LT_CONSTRUCT_TARGET &&
-                  lt_sharing_copies(table->sharing, plan->item_flags & LT_ITEM_CLOSE));
+  bool creates =
+      plan->kind == LT_CONSTRUCT_ENTER ||
+      (plan->kind == LT_CONSTRUCT_TARGET && lt_sharing_copies(table->sharing, plan->item_flags));
   matcher match = {table, plan, .may_be_absent = !creates};
   for (lt_backoff backoff = {0};; lt_backoff_wait(&backoff)) {
     bool needs_exclusive = plan->expects_missing || (plan->item_flags & LT_ITEM_HOLD);

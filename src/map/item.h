@@ -36,6 +36,7 @@ enum {
   LT_ITEM_CAPTURE = 1 << 19,   // ATTACH of a lambda's field, perhaps in a private closure
   LT_ITEM_ENCLOSES = 1 << 20,  // a range that the compiler made up, around members that follow
   LT_ITEM_DESCRIBES = 1 << 21, // a Fortran descriptor, or a part of one
+  LT_ITEM_APART = 1 << 23,     // device code names its storage, so it is never the host's
 };
 
 #define LT_NO_TOUCH UINT32_MAX

@@ -15,7 +15,8 @@ typedef enum {
 } lt_construct_kind;
 
 enum {
-  LT_TOUCH_ITEM_FLAGS = LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD, // of the items that count
+  LT_TOUCH_ITEM_FLAGS =
+      LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD | LT_ITEM_APART, // of the items that count
   LT_TOUCH_COUNTED = 1 << 24,
   LT_TOUCH_CREATED = 1 << 25,
   LT_TOUCH_DROPPED = 1 << 26,     // its count has been lowered

@@ -40,6 +40,7 @@
 #include "base/rwlock.h"
 #include "base/status.h"
 #include "map/grid.h"
+#include "map/item.h"
 
 #include <string.h>
 
@@ -108,8 +109,9 @@ typedef struct {
   lt_rwlock lock;
 } lt_table;
 
-static inline bool lt_sharing_copies(lt_sharing sharing, bool is_close) {
-  return sharing == LT_SHARES_NOTHING || (sharing == LT_SHARES_UNLESS_CLOSE && is_close);
+static inline bool lt_sharing_copies(lt_sharing sharing, uint32_t item_flags) {
+  return sharing == LT_SHARES_NOTHING || (item_flags & LT_ITEM_APART) ||
+         (sharing == LT_SHARES_UNLESS_CLOSE && (item_flags & LT_ITEM_CLOSE));
 }
 
 // Empties the table, passing each block to `release`. No construct is in progress.

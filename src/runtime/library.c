@@ -25,6 +25,8 @@ void lt_library_destroy(lt_library *library) {
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
   lt_btree_clear(&library->twin.names);
+  LT_VECTOR_FREE(library->twin.statics);
+  free(library->twin.uses);
   if (library->twin.file.at) munmap((void *)library->twin.file.at, library->twin.file.size);
   free(library);
 }

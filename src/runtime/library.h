@@ -9,6 +9,7 @@
 #include "base/vector.h"
 #include "image/choice.h"
 #include "image/definitions.h"
+#include "image/outline.h"
 #include "image/shared_object.h"
 
 typedef enum {
@@ -54,6 +55,15 @@ typedef struct {
   bool has_units;
 } lt_unit_requirements;
 
+// Whether a twin's device code names a static variable.
+typedef enum { LT_UNNAMED, LT_PERHAPS_NAMED, LT_NAMED } lt_naming;
+
+// A library that is opened later may call more of the code.
+typedef struct {
+  _Atomic lt_naming naming;
+  _Atomic bool is_link; // as the program has shown
+} lt_static_use;
+
 typedef struct lt_library {
   const void *descriptor;
   lt_unit_requirements requirements;
@@ -66,10 +76,16 @@ typedef struct lt_library {
 
   // If its one image is a twin (image/twin.h), which lists no kernels.
   struct {
-    lt_bytes file;  // a mapping, which the library owns; empty if it is no twin
-    lt_range host;  // where the original is loaded
-    uintptr_t bias; // of that
-    lt_btree names; // of its symbols by their addresses in the file, once any is asked for
+    lt_bytes file;         // a mapping, which the library owns; empty if it is no twin
+    lt_range host;         // where the original is loaded
+    uintptr_t bias;        // of that
+    lt_btree names;        // of its symbols by their addresses in the file, once any is asked for
+    lt_range code, tables; // of the host's, if kernels may be given pointers to those
+
+    // Where no table lists its `declare target` variables.
+    lt_landmarks statics;      // with names in `file`
+    lt_static_use *uses;       // parallel to them; null if there is a table
+    _Atomic bool may_name_any; // also what has no symbol
   } twin;
 
   // Guarded by the registry's lock.

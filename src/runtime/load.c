@@ -256,6 +256,14 @@ static lt_status list_counterparts(lt_load *load) {
     LT_VECTOR_NEXT(load->extras.counterparts) =
         (lt_counterpart){used->host, used->device, used->size};
   }
+  const lt_range parts[] = {load->library->twin.code, load->library->twin.tables};
+  for (size_t i = 0; i < LT_COUNT_OF(parts); i++) {
+    if (!parts[i].size) continue;
+    if (!LT_VECTOR_RESERVE(load->extras.counterparts, 1)) return lt_out_of_memory();
+    uintptr_t place = parts[i].address - load->library->twin.bias;
+    LT_VECTOR_NEXT(load->extras.counterparts) = (lt_counterpart){
+        parts[i].address, load->device->backend->image_bias(load->image) + place, parts[i].size};
+  }
   return LT_OK;
 }
 

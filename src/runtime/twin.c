@@ -1,6 +1,7 @@
 #include "runtime/twin.h"
 
 #include "image/twin.h"
+#include "map/permanent.h"
 #include "runtime/registry.h"
 
 #include <stdio.h>
@@ -59,13 +60,58 @@ void lt_twin_withdraw_storage(const lt_load *load) {
   lt_mutex_lock(&load->device->pool.lock);
   lt_btree_remove_range(&load->device->twin_storage, host.address + 1, host.address + host.size);
   lt_mutex_unlock(&load->device->pool.lock);
+  const lt_library *library = load->library;
+  for (size_t i = 0; i < library->twin.statics.count; i++) {
+    uintptr_t begin = library->twin.bias + library->twin.statics.at[i].begin, unused;
+    if ((library->twin.uses[i].naming || library->twin.may_name_any) &&
+        lt_map_look_up(&load->device->table, begin, &unused))
+      lt_status_free(lt_map_unbind(&load->device->table, LT_ENTRY_GLOBAL, begin));
+  }
+}
+
+static bool find_static(const lt_device *device, lt_range host, lt_twin_static *found) {
+  const lt_loaded_symbol *loaded = lt_btree_above(&device->twin_storage, host.address).value;
+  if (!loaded) return false;
+  const lt_library *library = loaded->load->library;
+  const lt_symbol *symbol = &library->symbols.at[loaded - loaded->load->symbols];
+  if (!lt_fits(host.address - symbol->host, host.size, symbol->size)) return false;
+  *found = (lt_twin_static){.offset = loaded->device - symbol->host, .name = symbol->name};
+  found->is_listed = !library->twin.uses;
+  found->naming = found->is_listed             ? LT_NAMED
+                  : library->twin.may_name_any ? LT_PERHAPS_NAMED
+                                               : LT_UNNAMED;
+  const lt_landmark *variable =
+      lt_landmarks_find(&library->twin.statics, host.address - library->twin.bias);
+  if (!variable) return true;
+  lt_static_use *use = &library->twin.uses[variable - library->twin.statics.at];
+  found->host = (lt_range){library->twin.bias + variable->begin, variable->end - variable->begin};
+  found->name = variable->name;
+  found->naming = LT_MAX(found->naming, (lt_naming)use->naming);
+  found->is_link = &use->is_link;
+  return true;
 }
 
 bool lt_twin_place_entry(const lt_device *device, lt_entry *entry) {
-  const lt_loaded_symbol *loaded = lt_btree_above(&device->twin_storage, entry->begin).value;
-  if (!loaded) return false;
-  const lt_symbol *symbol = &loaded->load->library->symbols.at[loaded - loaded->load->symbols];
-  if (!lt_fits(entry->begin - symbol->host, entry->end - entry->begin, symbol->size)) return false;
-  entry->offset = loaded->device - symbol->host;
+  lt_twin_static found;
+  if (!find_static(device, (lt_range){entry->begin, entry->end - entry->begin}, &found) ||
+      !found.naming)
+    return false;
+  entry->offset = found.offset;
   return true;
+}
+
+bool lt_twin_find_static(lt_device *device, uintptr_t host, lt_twin_static *found) {
+  lt_mutex_lock(&device->pool.lock);
+  bool is_found = find_static(device, (lt_range){host, 1}, found);
+  lt_mutex_unlock(&device->pool.lock);
+  return is_found;
+}
+
+void lt_twin_make_present(lt_device *device, lt_twin_static variable) {
+  lt_range own = {variable.host.address + variable.offset, variable.host.size};
+  lt_binding binding = {LT_ENTRY_GLOBAL, variable.host.address, own.address, own.size, true};
+  bool is_added = false;
+  lt_status_free(lt_map_bind(&device->table, binding, &is_added));
+  if (is_added)
+    LT_TELL(lt_watchers, global_added, &device->watched, variable.name, binding.host, own);
 }

@@ -27,4 +27,22 @@ void lt_twin_withdraw_storage(const lt_load *load);
 // Under the pool's lock. Sets the offset of a new entry, if that must lie in a twin.
 bool lt_twin_place_entry(const lt_device *device, lt_entry *entry);
 
+// What lies at an address in a twin's storage. It lasts while the library is loaded.
+typedef struct {
+  lt_range host;    // empty if no symbol gives its bounds
+  uintptr_t offset; // to the device's
+  const char *name;
+  lt_naming naming;
+  bool is_listed;        // by a table, as `link`
+  _Atomic bool *is_link; // null if it is listed, or has no symbol
+} lt_twin_static;
+
+// These take the locks that they need.
+
+// False for any other address.
+bool lt_twin_find_static(lt_device *device, uintptr_t host, lt_twin_static *found);
+
+// For as long as the twin is loaded, as a listed variable is. Does nothing while a part is mapped.
+void lt_twin_make_present(lt_device *device, lt_twin_static variable);
+
 #endif

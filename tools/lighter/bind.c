@@ -2,6 +2,7 @@
 
 #include "base/rank.h"
 #include "base/settings.h"
+#include "child.h"
 #include "needed.h"
 #include "runtime/offer.h"
 #include "runtime/requires.h"
@@ -10,27 +11,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-// Enough to get past a wrapper such as `env` or `numactl`.
-enum { MOST_WORDS = 16 };
-
-// As execvp would find it. False if it is no program.
-static bool find_program(const char *word, char path[PATH_MAX]) {
-  const char *folders = strchr(word, '/') ? NULL : lt_environment("PATH");
-  for (; folders && *folders; folders += strspn(folders, ":")) {
-    int length = (int)strcspn(folders, ":");
-    if (snprintf(path, PATH_MAX, "%.*s/%s", length, folders, word) < PATH_MAX &&
-        access(path, X_OK) == 0)
-      return true;
-    folders += length;
-  }
-  return snprintf(path, PATH_MAX, "%s", word) < PATH_MAX && access(path, X_OK) == 0;
-}
-
 // Leaves the survey empty if no word names a program with device code, as for a script.
 static void survey_program(char **command, lt_survey *survey) {
   char path[PATH_MAX];
-  for (size_t i = 0; i < MOST_WORDS && command[i]; i++) {
-    if (!find_program(command[i], path)) continue;
+  for (size_t i = 0; i < LT_CHILD_MOST_WORDS && command[i]; i++) {
+    if (!lt_child_find_program(command[i], path)) continue;
     lt_status status = lt_survey_add(survey, path);
     if (!status) status = lt_needed_follow(survey);
     if (!status && lt_survey_count_sets(survey)) return;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -137,4 +138,16 @@ void lt_child_end_alike(int outcome) {
   signal(WTERMSIG(outcome), SIG_DFL);
   act_by_default(WTERMSIG(outcome));
   exit(128 + WTERMSIG(outcome));
+}
+
+bool lt_child_find_program(const char *word, char path[PATH_MAX]) {
+  const char *folders = strchr(word, '/') ? NULL : lt_environment("PATH");
+  for (; folders && *folders; folders += strspn(folders, ":")) {
+    int length = (int)strcspn(folders, ":");
+    if (snprintf(path, PATH_MAX, "%.*s/%s", length, folders, word) < PATH_MAX &&
+        access(path, X_OK) == 0)
+      return true;
+    folders += length;
+  }
+  return snprintf(path, PATH_MAX, "%s", word) < PATH_MAX && access(path, X_OK) == 0;
 }

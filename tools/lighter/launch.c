@@ -7,14 +7,16 @@
 #include "child.h"
 #include "command.h"
 #include "file.h"
+#include "static_gomp.h"
 #include "terminal.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 
-static lt_status never_used(const char *program, int outcome) {
+static lt_status never_used(char **command, int outcome) {
   enum { LOADER_FAILED = 127 };
-  return lt_fail("'%s' never used Lighter; %s", program,
+  LT_TRY(lt_static_gomp_check(command));
+  return lt_fail("'%s' never used Lighter; %s", command[0],
                  outcome == W_EXITCODE(LOADER_FAILED, 0)
                      ? "if the loader lacked static TLS, set "
                        "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=BYTES"
@@ -47,7 +49,7 @@ lt_ending lt_launch_program(char **command) {
     lt_log_warning(NULL, command,
                    lt_status_wrap(cannot_tell, "cannot tell whether Lighter was used"));
   } else if (!lt_usage_was_reported(listener)) {
-    lt_log_warning(NULL, command, never_used(command[0], outcome));
+    lt_log_warning(NULL, command, never_used(command, outcome));
   }
   return ending;
 }

@@ -72,6 +72,12 @@ static void put_file(lt_json_writer *json, const lt_surveyed_file *file,
   lt_json_put(json, "path", lt_json_text(file->path));
   lt_json_put(json, "kind", lt_json_text(lt_file_kind_name(file->contents.kind)));
   lt_json_put(json, "remark", lt_json_text(file->contents.remark));
+  lt_json_open(json, "gcc_images", "[");
+  for (size_t i = 0; i < file->contents.of_gcc.count; i++)
+    lt_json_put(
+        json, NULL,
+        LT_JSON_OBJECT({"triple", lt_json_text(lt_gcc_image_target(file->contents.of_gcc.at[i]))}));
+  lt_json_close(json, "]");
   lt_json_open(json, "descriptors", "[");
   LT_FOR_EACH(const lt_image_set, set, file->contents.sets) put_set(json, set, machine);
   lt_json_close(json, "]");

@@ -61,10 +61,14 @@ static void print_file(const lt_surveyed_file *file, const lt_machine *machine, 
   const lt_contents *contents = &file->contents;
   lt_terminal_print(stdout, file->path);
   printf(": %s", lt_file_kind_name(contents->kind));
-  if (!contents->sets.count && (is_alone || contents->kind != LT_FILE_ARCHIVE))
+  if (!contents->sets.count && !contents->of_gcc.count && !contents->of_gcc.has_regions &&
+      (is_alone || contents->kind != LT_FILE_ARCHIVE))
     printf(", no device code%s", is_alone ? "" : " of its own");
   if (contents->remark) printf(": %s", contents->remark);
   putchar('\n');
+  for (size_t i = 0; i < contents->of_gcc.count; i++)
+    printf("  GCC image %zu: %s, not run%s\n", i, lt_gcc_image_target(contents->of_gcc.at[i]),
+           contents->of_gcc.at[i].requires_shared_memory ? ", requires unified_shared_memory" : "");
   for (size_t i = 0; i < contents->sets.count; i++) print_set(&contents->sets.at[i], i, machine);
 }
 

@@ -17,7 +17,8 @@ static lt_counterpart next_counterpart(uintptr_t host) {
 
 uintptr_t lt_host_code_function(uintptr_t host) {
   lt_counterpart pair = next_counterpart(host);
-  return pair.host == host && pair.size == 1 ? pair.device : 0;
+  // A twin has all of its code as one.
+  return host - pair.host < pair.size ? pair.device + (host - pair.host) : 0;
 }
 
 // Filled elsewhere and then moved, so that no other thread sees it empty.

@@ -3,6 +3,7 @@
 #include "front/gcc/maps.h"
 #include "front/gcc/names.h"
 #include "front/gcc/objects.h"
+#include "front/gcc/statics.h"
 #include "runtime/checking.h"
 #include "runtime/dispatch.h"
 #include "runtime/gate.h"
@@ -78,6 +79,7 @@ static lt_status run_with(lt_workspace *workspace, lt_device *device, const lt_g
   construct->plan.expects_missing = known && known->makes_entries;
   lt_plan_begin(&construct->plan, call->kind);
   LT_TRY(lt_gcc_maps_read(call, &construct->plan));
+  if (device->twin_storage.root) LT_TRY(lt_gcc_statics_prepare(device, call, &construct->plan));
   LT_TRY(run_planned(device, construct, call));
   if (known) known->makes_entries = construct->plan.has_created;
   return call->is_region ? begin_region(call, &construct->plan) : LT_OK;

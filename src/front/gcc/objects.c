@@ -1,7 +1,11 @@
 #include "front/gcc/objects.h"
 
 #include "base/settings.h"
+#include "front/gcc/caveats.h"
 #include "front/gcc/original.h"
+#include "front/gcc/reach.h"
+#include "image/gcc_images.h"
+#include "image/requirements.h"
 #include "image/twin.h"
 #include "runtime/dispatch.h"
 #include "runtime/driver.h"
@@ -9,7 +13,7 @@
 #include <dlfcn.h>
 
 typedef struct {
-  LT_VECTOR(lt_gcc_original) all;
+  lt_gcc_originals all;
   bool is_short_of_memory;
 } survey;
 
@@ -53,12 +57,6 @@ static void hold(lt_gcc_original *original) {
 #define FOR_EACH_HELD(original, found)                                                             \
   LT_FOR_EACH(lt_gcc_original, original, (found)->all)                                             \
     if ((original)->handle)
-
-static lt_gcc_original *holder_of(const survey *found, uintptr_t address) {
-  FOR_EACH_HELD(original, found)
-  if (lt_object_holds(&original->object, address, 1, 0)) return original;
-  return NULL;
-}
 
 typedef struct {
   bool offloads, uses_libomp;
@@ -109,21 +107,22 @@ static void want(closure *state, lt_gcc_original *original) {
   original->needs_twin = true;
 }
 
-// Nothing marks a library of `declare target` functions. It needs a twin if it shares a variable
-// with one, or may have variables of which its compiler made no table.
+// A library that device code does not reach may still define a variable that a twin shares.
 static void follow_import(lt_object_import import, void *argument) {
   closure *state = argument;
   lt_gcc_original *user = state->user;
-  lt_gcc_original *provider = holder_of(state->found, (uintptr_t)*import.slot);
-  bool is_unlisted = user->needs_twin && !lt_gcc_original_table(user).exists;
-  if (provider == user && !import.is_own && is_unlisted)
-    provider = holder_of(state->found,
-                         lt_object_look_up((void *)lt_object_identity(&user->object), import.name));
-  if (!provider || provider->needs_twin == user->needs_twin || !provider->elf.bytes) return;
-  if (is_unlisted && have_one_compiler(user, provider)) want(state, provider);
-  else if (provider->needs_twin && have_one_compiler(provider, user) &&
-           !lt_object_is_constant(&provider->object, (uintptr_t)*import.slot) && *user->object.path)
+  const lt_gcc_original *provider =
+      lt_gcc_originals_find(&state->found->all, (uintptr_t)*import.slot);
+  if (provider && provider->needs_twin && provider->elf.bytes && !user->needs_twin &&
+      *user->object.path && have_one_compiler(provider, user) &&
+      !lt_object_is_constant(&provider->object, (uintptr_t)*import.slot))
     want(state, user);
+}
+
+// Nothing marks a library of `declare target` functions. One from another compiler is like the C
+// library, which the device shares with the host.
+static bool may_be_device_code(const lt_gcc_original *from, const lt_gcc_original *to) {
+  return to->needs_twin || have_one_compiler(from, to);
 }
 
 static void choose(const survey *found) {
@@ -132,6 +131,9 @@ static void choose(const survey *found) {
     original->needs_twin = original->has_twin || has_device_code(original);
     if (original->needs_twin) lt_status_free(lt_gcc_original_open(original));
   }
+  lt_status status = lt_gcc_reach_follow(&found->all, may_be_device_code);
+  if (status) lt_stop(NULL, lt_status_wrap(status, "cannot read the program's device code"));
+  FOR_EACH_HELD(original, found) original->needs_twin |= original->reach.is_reached;
   for (closure state = {found, NULL, true}; state.has_grown;) {
     state.has_grown = false;
     FOR_EACH_HELD(original, found) {
@@ -142,7 +144,7 @@ static void choose(const survey *found) {
       lt_gcc_table table =
           original->needs_twin ? lt_gcc_original_table(original) : (lt_gcc_table){0};
       for (size_t i = 0; i < table.count; i++) {
-        lt_gcc_original *holder = holder_of(found, table.at[i].host);
+        lt_gcc_original *holder = lt_gcc_originals_find(&found->all, table.at[i].host);
         if (holder) want(&state, holder);
       }
     }
@@ -164,16 +166,45 @@ static lt_status add_variables(const survey *found, const lt_object *object, lt_
   return LT_OK;
 }
 
-// With no table, device code may name any static variable.
-static lt_status add_statics(const lt_object *object, lt_library *library) {
-  for (size_t i = 0; i < object->segment_count; i++) {
-    const ElfW(Phdr) *segment = &object->segments[i];
-    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
-      LT_TRY(lt_library_add_symbol(library,
-                                   (lt_symbol){LT_SYMBOL_STORAGE, object->bias + segment->p_vaddr,
-                                               segment->p_memsz, "", 0}));
+// For a library that is not registered yet, or under the registry's lock.
+static void note_namings(const lt_gcc_reach *reach, lt_library *library) {
+  if (!library->twin.uses || !reach->namings) return;
+  if (reach->is_lost || reach->names_unknown || reach->calls_pointers)
+    library->twin.may_name_any = true;
+  for (size_t i = 0; i < LT_MIN(library->twin.statics.count, reach->outline.variables.count); i++)
+    if (reach->namings[i] > library->twin.uses[i].naming)
+      library->twin.uses[i].naming = reach->namings[i];
+}
+
+static lt_status add_statics(const lt_gcc_original *original, const lt_elf *twin,
+                             lt_library *library) {
+  const lt_object *object = &original->object;
+  lt_outline outline = {0};
+  lt_status status = lt_outline_read(twin, &outline);
+  library->twin.statics = outline.variables;
+  LT_VECTOR_FREE(outline.functions);
+  LT_TRY(status);
+  library->twin.uses = calloc(outline.variables.count + 1, sizeof *library->twin.uses);
+  if (!library->twin.uses) return lt_out_of_memory();
+  note_namings(&original->reach, library);
+  uint64_t constants_end = 0;
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(twin))
+    if (segment.p_type == PT_GNU_RELRO) constants_end = segment.p_vaddr + segment.p_memsz;
+  LT_ELF_FOR_EACH(Elf64_Phdr, segment, lt_elf_segments(twin)) {
+    uint64_t begin = LT_MAX(segment.p_vaddr, constants_end),
+             end = segment.p_vaddr + segment.p_memsz;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && begin < end)
+      LT_TRY(lt_library_add_symbol(
+          library, (lt_symbol){LT_SYMBOL_STORAGE, object->bias + begin, end - begin, "", 0}));
   }
   return LT_OK;
+}
+
+static void update_twin(const lt_gcc_original *original) {
+  lt_registry_lock();
+  lt_library *library = lt_registry_find((void *)lt_object_identity(&original->object));
+  if (library) note_namings(&original->reach, library);
+  lt_registry_unlock();
 }
 
 typedef struct {
@@ -185,7 +216,7 @@ static bool is_bound_elsewhere(uint64_t slot, uint64_t addend, void *argument) {
   const making *twin = argument;
   uintptr_t bound;
   memcpy(&bound, (const void *)(twin->original->object.bias + slot), sizeof bound);
-  const lt_gcc_original *holder = holder_of(twin->found, bound - addend);
+  const lt_gcc_original *holder = lt_gcc_originals_find(&twin->found->all, bound - addend);
   return holder && holder != twin->original && holder->needs_twin;
 }
 
@@ -200,6 +231,25 @@ static void *find_dso_handle(const lt_gcc_original *original) {
 
 static void unregister(void *identity) { lt_code_unregister(identity); }
 
+static void expect_pointers(const lt_object *object, lt_library *library) {
+  for (size_t i = 0; i < object->segment_count; i++) {
+    const ElfW(Phdr) *segment = &object->segments[i];
+    lt_range host = {object->bias + segment->p_vaddr, segment->p_memsz};
+    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X)) library->twin.code = host;
+    if (segment->p_type == PT_GNU_RELRO && lt_object_holds(object, host.address, host.size, PF_R))
+      library->twin.tables = host;
+  }
+}
+
+static lt_status note_requirements(const lt_gcc_original *original, lt_library *library) {
+  lt_gcc_images images;
+  LT_TRY(lt_gcc_images_find(&original->elf, &images));
+  for (size_t i = 0; i < images.count; i++)
+    if (images.at[i].requires_shared_memory)
+      lt_units_add(&library->requirements, LT_REQUIRES_SHARED_MEMORY);
+  return LT_OK;
+}
+
 static lt_status make_library(const survey *found, lt_gcc_original *original, lt_library *library) {
   lt_gcc_original own = {.object = original->object};
   LT_TRY(lt_gcc_original_open(&own));
@@ -211,7 +261,9 @@ static lt_status make_library(const survey *found, lt_gcc_original *original, lt
   LT_TRY(damage ? damage : status);
   // Another process can have those addresses too.
   if (lt_twin_is_fixed(&own.elf)) lt_settings_require_isolation();
-  if (!lt_gcc_original_table(&own).exists) return add_statics(&original->object, library);
+  else if (original->reach.calls_pointers) expect_pointers(&original->object, library);
+  if (original->elf.bytes) LT_TRY(note_requirements(original, library));
+  if (!lt_gcc_original_table(&own).exists) return add_statics(original, &own.elf, library);
   return add_variables(found, &original->object, library);
 }
 
@@ -237,11 +289,13 @@ static LT_NOINLINE void look_around(void) {
   LT_FOR_EACH(lt_gcc_original, original, found.all) hold(original);
   choose(&found);
   FOR_EACH_HELD(original, &found) {
+    if (original->has_twin) update_twin(original);
     if (!original->needs_twin || original->has_twin) continue;
     lt_status status = register_twin(&found, original);
     if (status)
       lt_stop(NULL, lt_status_wrap(status, "cannot make a device's copy of '%s'",
                                    lt_gcc_original_name(original)));
+    lt_gcc_caveats_tell(original);
   }
   LT_FOR_EACH(lt_gcc_original, original, found.all) {
     lt_gcc_original_close(original);

@@ -3,6 +3,7 @@
 #include "front/gcc/export.h"
 #include "front/gcc/objects.h"
 #include "front/gcc/openmp.h"
+#include "front/gcc/statics.h"
 
 static int narrow(int64_t value) { return (int)LT_MAX(LT_MIN(value, INT_MAX), INT_MIN); }
 
@@ -27,12 +28,14 @@ LT_GCC_ENTRY(void, omp_set_default_device_8_)(const int64_t *number) {
 // The variable may be in a library that has just been opened.
 LT_GCC_ENTRY(void *, omp_get_mapped_ptr)(const void *host, int device) {
   lt_gcc_objects_catch_up(LT_GCC_CALLER);
-  return omp_get_mapped_ptr(host, lt_gcc_device_number(device));
+  void *mapped = omp_get_mapped_ptr(host, lt_gcc_device_number(device));
+  return mapped ? mapped : lt_gcc_statics_address(host, lt_gcc_device_number(device));
 }
 
 LT_GCC_ENTRY(int, omp_target_is_present)(const void *host, int device) {
   lt_gcc_objects_catch_up(LT_GCC_CALLER);
-  return !host || omp_target_is_present(host, lt_gcc_device_number(device));
+  return !host || omp_target_is_present(host, lt_gcc_device_number(device)) ||
+         lt_gcc_statics_address(host, lt_gcc_device_number(device));
 }
 
 LT_GCC_ENTRY(int, omp_pause_resource)(int kind, int device) {

@@ -55,7 +55,16 @@ lt_status lt_gcc_original_open(lt_gcc_original *original) {
   return map_file(getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name, original);
 }
 
-void lt_gcc_original_close(const lt_gcc_original *original) {
+lt_gcc_original *lt_gcc_originals_find(const lt_gcc_originals *originals, uintptr_t host) {
+  LT_FOR_EACH(lt_gcc_original, original, *originals)
+    if (original->handle && lt_object_holds(&original->object, host, 1, 0)) return original;
+  return NULL;
+}
+
+void lt_gcc_original_close(lt_gcc_original *original) {
+  lt_outline_free(&original->reach.outline);
+  lt_btree_clear(&original->reach.relocations);
+  free(original->reach.namings);
   if (original->elf.bytes) munmap((void *)original->elf.bytes, original->elf.size);
   if (original->handle) dlclose(original->handle);
 }
