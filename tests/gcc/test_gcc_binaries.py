@@ -1,13 +1,14 @@
 """However GCC's program was built and linked, it gets a faithful device, or is told what is wrong."""
 
 import os
+import subprocess
 import sys
 
 from builds import CPU, build, check, fresh, need, report
 from gcc import SOURCES, WAYS, GccCase, built, cases_of, compiler
-from support import LIGHTER, lighter, run
+from support import ENDLESS_STDIN, LIGHTER, lighter, run
 
-MISTAKES = ("overrun", "doubtful_map")
+APART = ("overrun", "doubtful_map", "child_of_a_fork")
 SHARED = ("-shared", "-fPIC")
 NO_TABLE = "15"  # configured without offloading
 
@@ -27,18 +28,22 @@ class Binaries(GccCase):
 
 class Statics(Binaries):
     def test_with_and_without_a_table(self):
-        self.play("statics.c", ways=tuple(WAYS), but=MISTAKES)
+        self.play("statics.c", ways=tuple(WAYS), but=APART)
         self.play("statics.f90", "-O2", ways=tuple(WAYS))
 
     def test_ways_of_linking(self):
         for flags in (["-O0"], ["-O3", "-flto"], ["-fno-pie", "-no-pie"], ["-mcmodel=medium"],
                       ["-fno-plt", "-Wl,-z,now"], ["-fdata-sections", "-Wl,--gc-sections"], ["-fsanitize=address"]):
             with self.subTest(flags=flags):
-                self.play("statics.c", *flags, ways=["in process"], but=MISTAKES)
+                self.play("statics.c", *flags, ways=["in process"], but=APART)
 
     def test_link_variables_under_zero_copy(self):
         self.each_gcc(lambda version: self.assert_result(
             lighter("run", "--zero-copy", "--", built(version, "statics.c"), "link_is_copied"), 0, "went on\n"))
+
+    def test_fork(self):
+        self.each_gcc(lambda version: self.assert_prints(
+            "went on", built(version, "statics.c"), "child_of_a_fork", ways=["in process"]))
 
     def test_other_statics_have_guards(self):
         done = lighter("check", "--", built(NO_TABLE, "statics.c"), "overrun")
@@ -47,11 +52,15 @@ class Statics(Binaries):
 
     def test_map_that_depends_on_the_missing_table(self):
         self.assert_warns(lighter("run", "--", built(NO_TABLE, "statics.c"), "doubtful_map"), "went on",
-                          "'scale'.*write 'always'")
+                          "'table'.*write 'always'")
+
+    def test_sanitized_program_cannot_be_isolated(self):
+        program = built("system", "statics.c", "-fsanitize=address")
+        self.assert_refused(lighter("run", "--isolated", "--", program, "update_fetches"), "without -fsanitize")
 
     def test_stripped(self):
         program = built("system", "statics.c", "-s")
-        for case in set(cases_of("statics.c")) - set(MISTAKES):
+        for case in set(cases_of("statics.c")) - set(APART):
             self.assert_prints("went on", program, case, ways=["in process"])
         program = built(NO_TABLE, "statics.c", "-s")
         self.assert_prints("went on", program, "link_is_copied")
@@ -88,6 +97,11 @@ class Libraries(Binaries):
         for order in ((of_clang, of_gcc, of_clang), (of_gcc, of_clang, of_gcc)):
             self.assert_prints("1 1 1", self.opener(), *order)
 
+    def test_ranks_of_mpi(self):
+        mpirun, program = (need("mpirun.mpich"), "-n", "2"), self.user("system")
+        for command in ([*mpirun, LIGHTER, "run", "--"], [LIGHTER, "run", "--isolated", "--", *mpirun]):
+            self.assert_result(run(*command, program, stdin=ENDLESS_STDIN), 0, "112\n112\n")
+
     def test_host_threads_do_not_load_the_runtime(self):
         done = lighter("run", "--", built("system", "host_only.c"))
         self.assertEqual(done.stdout, "2 0\n")
@@ -103,6 +117,14 @@ class Code(Binaries):
                     self.assertEqual((done.returncode, done.stdout.split()), (7, "one two three four".split()), way)
             with self.subTest(source=source):
                 self.each_gcc(test)
+
+    def test_fortran_output_to_a_file(self):
+        log = self.scratch() / "log"
+        for flags, way in (([], ["--isolated"]), (["-fno-pie", "-no-pie"], [])):
+            with log.open("w") as file:
+                subprocess.run([LIGHTER, "run", *way, "--", built("system", "printing.f90", *flags)], stdout=file,
+                               timeout=60, check=True)
+            self.assertEqual(log.read_text().split(), "one two three four five".split())
 
     def test_pointers_to_the_hosts_code(self):
         def test(version):
@@ -156,7 +178,7 @@ class Images(Binaries):
         if not check("gcc", "-dumpversion").startswith("12"):
             self.skipTest("the stand-in is for libgomp 12")
         plugin = built("system", "gpu_plugin.c", *SHARED, name="libgomp-plugin-nvptx.so.1")
-        env = {**os.environ, "LD_LIBRARY_PATH": str(plugin.parent)}
+        env = {**os.environ, "LD_LIBRARY_PATH": str(plugin.parent), "LIGHTER_DEVICES": "all"}
         self.assert_warns(lighter("run", "--", self.program(), env=env), "2", "left to libgomp")
         for way in (["run", "--isolated"], ["run", "--devices", "cpu"], ["check"]):
             self.assertEqual(lighter(*way, "--", self.program(), env=env).stdout, "1\n")

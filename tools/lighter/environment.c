@@ -65,6 +65,8 @@ lt_status lt_environment_select_lighter(void) {
   LT_TRY(prepend("LD_AUDIT", path));
   // libomp is not instrumented, and never joins the first of its helper threads.
   LT_TRY(prepend("TSAN_OPTIONS", "ignore_noninstrumented_modules=1:report_thread_leaks=0"));
+  // A worker's kernels share the program's output, and gfortran would buffer that for a file.
+  if (setenv("GFORTRAN_UNBUFFERED_PRECONNECTED", "y", 0) != 0) return lt_out_of_memory();
   // With an audit module, the clean-up that Valgrind asks of glibc frees blocks that never came
   // from malloc.
   LT_TRY(prepend_with(' ', "VALGRIND_OPTS", "--run-libc-freeres=no"));

@@ -33,6 +33,19 @@ static unsigned char *slot_of(const mirror *in, size_t slot) {
   return in->bytes + in->size + slot * SLOT_SIZE;
 }
 
+// A program's twin has its copies of libraries' variables among what starts as zeros.
+static void copy_filled_pages(const lt_object *image, const ElfW(Phdr) *segment, mirror *into) {
+  static const unsigned char zeros[PAGE];
+  bool is_program = false;
+  for (size_t i = 0; i < image->segment_count; i++)
+    is_program |= image->segments[i].p_type == PT_INTERP;
+  for (size_t at = segment->p_filesz; is_program && at < segment->p_memsz; at += PAGE) {
+    const void *loaded = (const void *)(image->bias + segment->p_vaddr + at);
+    size_t size = LT_MIN(PAGE, segment->p_memsz - at);
+    if (memcmp(loaded, zeros, size) != 0) memcpy(into->bytes + segment->p_vaddr + at, loaded, size);
+  }
+}
+
 // Constants are copied. The image takes the mirror's pages in place of its writable ones.
 static bool reflect(const lt_object *image, const ElfW(Phdr) *segment, mirror *into) {
   uintptr_t begin = image->bias + segment->p_vaddr, end = begin + segment->p_memsz;
@@ -40,6 +53,7 @@ static bool reflect(const lt_object *image, const ElfW(Phdr) *segment, mirror *i
   if (!(segment->p_flags & PF_R)) return true;
   memcpy(into->bytes + segment->p_vaddr, (const void *)begin, segment->p_filesz);
   if (!(segment->p_flags & PF_W)) return true;
+  copy_filled_pages(image, segment, into);
   for (begin -= begin % PAGE;
        begin < end && lt_object_is_constant(image, LT_MIN(begin + PAGE, end) - 1);)
     begin += PAGE;

@@ -90,7 +90,8 @@ lt_status lt_remote_refuse_sanitizer(void) {
 }
 
 static void find_sanitizer(const char *name, void *is_found) {
-  *(bool *)is_found |= strstr(name, "libclang_rt.") && !strstr(name, "ubsan");
+  *(bool *)is_found |=
+      (strstr(name, "libclang_rt.") || strstr(name, "san.so")) && !strstr(name, "ubsan");
 }
 
 lt_status lt_remote_libraries_check(const lt_elf *image) {

@@ -7,6 +7,10 @@
 
 #define NO_TABLE "the program has no table of its declare target variables"
 
+static bool seems_resident(lt_twin_static found) {
+  return found.naming == LT_NAMED && found.is_link && !*found.is_link;
+}
+
 static bool is_mapped(lt_device *device, uintptr_t host) {
   uintptr_t unused;
   return lt_map_look_up(&device->table, host, &unused);
@@ -42,16 +46,17 @@ static void note_map(lt_device *device, const lt_gcc_call *call, const lt_item *
   static const char topic;
   if (!found.is_link || *found.is_link || (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_DESCRIBES)))
     return;
-  // GCC would have left any other out of a kernel's list.
-  if (call->kernel && item->size == found.host.size) *found.is_link = true;
+  // GCC would have left any other out of the list, unless it is reached through a pointer.
+  if (item->size == found.host.size) *found.is_link = true;
   else if (found.naming == LT_NAMED && (item->flags & (LT_ITEM_TO | LT_ITEM_FROM)) &&
            !call->is_openacc && !is_mapped(device, item->begin))
     lt_log_warning(
         NULL, &topic,
-        lt_fail("a map copies '%s', which is right only if it is declare target link; " NO_TABLE
-                " to tell by, so write 'always' in that map, or use 'target "
-                "update' instead",
-                found.name));
+        lt_fail(
+            "a map copies part of '%s', which is right only if it is declare target link; " NO_TABLE
+            " to tell by, so write 'always' in that map, or use 'target "
+            "update' instead",
+            found.name));
 }
 
 lt_status lt_gcc_statics_prepare(lt_device *device, const lt_gcc_call *call, lt_plan *plan) {
@@ -63,11 +68,10 @@ lt_status lt_gcc_statics_prepare(lt_device *device, const lt_gcc_call *call, lt_
       continue;
     // Kernels would not see the host's.
     if (found.naming) item->flags |= LT_ITEM_APART, plan->item_flags |= LT_ITEM_APART;
-    if (found.is_listed || (found.is_link && *found.is_link) || plan->kind == LT_CONSTRUCT_EXIT)
-      continue;
-    bool is_use = plan->kind == LT_CONSTRUCT_UPDATE || (item->flags & LT_ITEM_PRESENT) ||
-                  (found.host.size && found.naming == LT_NAMED && !item->size) ||
-                  (item->flags & LT_ITEM_ATTACH);
+    if (found.is_listed || plan->kind == LT_CONSTRUCT_EXIT) continue;
+    bool is_use = plan->kind == LT_CONSTRUCT_UPDATE ||
+                  (item->flags & (LT_ITEM_PRESENT | LT_ITEM_ATTACH)) ||
+                  (!item->size && seems_resident(found));
     if (!is_use) note_map(device, call, item, found);
     else if (!is_mapped(device, host) && !is_mapped_by(plan, host))
       LT_TRY(need_present(device, call, item, found));
@@ -79,8 +83,7 @@ void *lt_gcc_statics_address(const void *host, int number) {
   lt_twin_static found;
   lt_device *device =
       number >= 0 && number < lt_devices.count ? lt_devices.slots[number].opened : NULL;
-  return device && lt_twin_find_static(device, (uintptr_t)host, &found) &&
-                 found.naming == LT_NAMED && found.is_link && !*found.is_link
+  return device && lt_twin_find_static(device, (uintptr_t)host, &found) && seems_resident(found)
              ? (char *)host + found.offset
              : NULL;
 }
