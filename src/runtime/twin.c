@@ -82,7 +82,7 @@ static bool find_static(const lt_device *device, lt_range host, lt_twin_static *
                                                : LT_UNNAMED;
   const lt_landmark *variable =
       lt_landmarks_find(&library->twin.statics, host.address - library->twin.bias);
-  if (!variable) return true;
+  if (!variable || found->is_listed) return true;
   lt_static_use *use = &library->twin.uses[variable - library->twin.statics.at];
   found->host = (lt_range){library->twin.bias + variable->begin, variable->end - variable->begin};
   found->name = variable->name;

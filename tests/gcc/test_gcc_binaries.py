@@ -37,6 +37,9 @@ class Statics(Binaries):
             with self.subTest(flags=flags):
                 self.play("statics.c", *flags, ways=["in process"], but=APART)
 
+    def test_code_that_cannot_be_followed(self):
+        self.play("statics.c", "-mcmodel=large", ways=["in process"], but=(*APART, "presence", "others_are_ordinary"))
+
     def test_link_variables_under_zero_copy(self):
         self.each_gcc(lambda version: self.assert_result(
             lighter("run", "--zero-copy", "--", built(version, "statics.c"), "link_is_copied"), 0, "went on\n"))
@@ -163,7 +166,7 @@ class Images(Binaries):
     """With a stand-in for libgomp's plugin, and not run on hardware."""
 
     def program(self, *flags):
-        return built("system", "gpu_image.c", "-DVERSION=0x10001", "-DREQUIRES=0", *flags)
+        return built("system", "gpu_image.c", *flags)
 
     def test_inspect(self):
         for flags in ([], ["-O0", "-s"], ["-O2", "-fno-plt"], ["-fno-pie", "-no-pie"]):

@@ -32,6 +32,12 @@ static void tell_of_constructor(lt_gcc_original *original, const lt_landmark *va
                            variable->name));
 }
 
+static const char *some_device_variable(const lt_gcc_original *original) {
+  LT_FOR_EACH(const lt_landmark, variable, original->reach.outline.variables)
+    if (original->reach.namings && is_on_device(original, variable)) return variable->name;
+  return NULL;
+}
+
 // A worker has no host's code, and leads such a call to the twin.
 static void tell_of_pointers(const lt_gcc_original *original) {
   static const char topic;
@@ -39,15 +45,24 @@ static void tell_of_pointers(const lt_gcc_original *original) {
       lt_twin_is_fixed(&original->elf) || lt_setting_peek(LT_SETTING_ISOLATED) ||
       lt_setting_peek(LT_SETTING_CLUSTER))
     return;
-  LT_FOR_EACH(const lt_landmark, variable, original->reach.outline.variables) {
-    if (!is_on_device(original, variable)) continue;
+  const char *variable = some_device_variable(original);
+  if (variable)
     lt_log_warning(NULL, &topic,
                    lt_fail("kernels call through pointers, and a function pointer or virtual "
                            "function that comes from the host would use the host's '%s' and other "
                            "declare target variables; --isolated leads it to the device's",
-                           variable->name));
-    return;
-  }
+                           variable));
+}
+
+static void tell_of_unshared(const lt_gcc_original *original) {
+  static const char topic;
+  const char *variable = some_device_variable(original);
+  if (variable)
+    lt_log_warning(
+        NULL, &topic,
+        lt_fail("the program requires unified_shared_memory, but a device has its own '%s' "
+                "and other declare target variables; send them with 'target update'",
+                variable));
 }
 
 // A routine whose calls GCC replaces with the host's answer.
@@ -64,7 +79,8 @@ static const builtin builtins[] = {{"omp_is_initial_device", 15, false},
 
 typedef struct {
   bool is_imported[LT_COUNT_OF(builtins)];
-  bool has_openmp, has_openacc, states_requirements;
+  bool has_openmp, has_openacc;
+  bool wants_sharing, states_sharing; // in its source, and in its image
   int version, opens_left;
 } suspicion;
 
@@ -91,7 +107,7 @@ static int newest_compiler(const lt_elf *elf) {
 static void squeeze(lt_bytes line, bool is_fortran, char *text, size_t size) {
   size_t length = 0;
   for (size_t i = 0; i < line.size && length + 1 < size; i++) {
-    lt_bytes rest = lt_bytes_from(line, i);
+    lt_bytes rest = {line.at + i, line.size - i};
     if (is_fortran ? *rest.at == '!' && !lt_bytes_start_with(rest, "!$")
                    : lt_bytes_start_with(rest, "//") || lt_bytes_start_with(rest, "/*") ||
                          (!length && lt_bytes_start_with(rest, "* ")))
@@ -101,7 +117,7 @@ static void squeeze(lt_bytes line, bool is_fortran, char *text, size_t size) {
   text[length] = '\0';
 }
 
-static void judge_line(const suspicion *state, const char *text, const char *path, int line) {
+static void judge_line(suspicion *state, const char *text, const char *path, int line) {
   static const char variant_topic, requires_topic;
   for (size_t i = 0; i < LT_COUNT_OF(builtins); i++) {
     const builtin *routine = &builtins[i];
@@ -121,8 +137,9 @@ static void judge_line(const suspicion *state, const char *text, const char *pat
                    lt_fail("%s:%d has a variant for a kind of device, and kernels get the host's "
                            "choice; test omp_is_initial_device() instead",
                            path, line));
-  if (strstr(text, "omprequires") && strstr(text, "unified_shared_memory") &&
-      !state->states_requirements && !lt_setting_peek(LT_SETTING_ZERO_COPY))
+  if (!strstr(text, "omprequires") || !strstr(text, "unified_shared_memory")) return;
+  state->wants_sharing = true;
+  if (!state->states_sharing && !lt_setting_peek(LT_SETTING_ZERO_COPY))
     lt_log_warning(NULL, &requires_topic,
                    lt_fail("%s:%d requires unified_shared_memory, which GCC does not pass on; run "
                            "with --zero-copy",
@@ -167,23 +184,21 @@ static bool is_source(const char *name) {
        (text) < (const char *)(strings).at + (strings).size; (text) += strlen(text) + 1)
 
 // The code has no trace of these, but with -g the names of its sources and their folders are known.
-static void tell_of_sources(const lt_gcc_original *original) {
+static void tell_of_sources(const lt_gcc_original *original, suspicion *state) {
   enum { MOST_OPENS = 2000 };
   lt_bytes names = lt_elf_bytes_of(&original->elf, ".debug_line_str");
   if (!names.size || names.at[names.size - 1]) return;
-  suspicion state = {.version = newest_compiler(&original->elf), .opens_left = MOST_OPENS};
-  lt_gcc_images images;
-  lt_status_free(lt_gcc_images_find(&original->elf, &images));
-  state.states_requirements = images.count && images.at->requires_shared_memory;
-  lt_object_imports(&original->object, "", note_import, &state);
+  state->version = newest_compiler(&original->elf);
+  state->opens_left = MOST_OPENS;
+  lt_object_imports(&original->object, "", note_import, state);
   FOR_EACH_STRING(name, names) {
-    if (!is_source(name) || state.opens_left <= 0) continue;
-    if (*name == '/') read_source(&state, name);
+    if (!is_source(name) || state->opens_left <= 0) continue;
+    if (*name == '/') read_source(state, name);
     else FOR_EACH_STRING(folder, names) {
         char path[PATH_MAX];
         if (*folder == '/' && !is_source(folder) &&
             snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path &&
-            read_source(&state, path))
+            read_source(state, path))
           break;
       }
   }
@@ -191,6 +206,10 @@ static void tell_of_sources(const lt_gcc_original *original) {
 
 void lt_gcc_caveats_tell(lt_gcc_original *original) {
   lt_status_free(lt_gcc_reach_constructed(original, tell_of_constructor));
-  if (original->reach.namings) tell_of_pointers(original);
-  tell_of_sources(original);
+  tell_of_pointers(original);
+  lt_gcc_images images;
+  lt_status_free(lt_gcc_images_find(&original->elf, &images));
+  suspicion state = {.states_sharing = images.count && images.at->requires_shared_memory};
+  tell_of_sources(original, &state);
+  if (state.states_sharing || state.wants_sharing) tell_of_unshared(original);
 }

@@ -5,8 +5,8 @@
 #include "front/gcc/original.h"
 #include "host/libgomp/libgomp.h"
 #include "image/gcc_images.h"
-#include "observe/module.h"
 #include "runtime/checking.h"
+#include "runtime/observing.h"
 
 #include <dlfcn.h>
 

@@ -299,7 +299,12 @@ static bool may_launch(const launch_search *launches, const lt_landmark *functio
   for (size_t at = 1; at + sizeof(int32_t) <= code.size; at++) {
     unsigned char before = code.at[at - 1];
     int32_t distance;
-    if (before != 0xe8 && before != 0xe9 && before != 0x15 && before != 0x25) continue;
+    uint64_t value;
+    if (before >> 3 == 0xb8 >> 3 && lt_bytes_read(code, at, &value, sizeof value) &&
+        (leads_to_launch(launches, value) ||
+         leads_to_launch(launches, value + launches->file->reach.got)))
+      return true;
+    if (before != 0xe8 && before != 0xe9 && (before & 0xc7) != 0x05) continue;
     memcpy(&distance, code.at + at, sizeof distance);
     if (leads_to_launch(launches,
                         function->begin + at + sizeof distance + (uint64_t)(int64_t)distance))
@@ -333,6 +338,8 @@ static void watch_arguments(reference found, const instruction *by, void *argume
       settle(launches, loaded[RDI], LT_UNNAMED);
     }
     loaded[RSI] = loaded[RDI] = 0;
+  } else if (found.address && leads_to_launch(launches, found.address)) {
+    found.file->reach.is_lost = true; // it is called through a register
   }
   lt_x86_track(&by->decoded, by->code, by->address, loaded);
 }
@@ -351,7 +358,8 @@ static void find_kernels(search *state, lt_gcc_original *file) {
   lt_object_imports(&file->object, "GO", note_launch_slot, &launches);
   if (!launches.slot_count) return;
   LT_FOR_EACH(const lt_landmark, function, file->reach.outline.functions) {
-    if (!may_launch(&launches, function)) continue;
+    lt_range stubs = file->reach.stubs;
+    if (function->begin - stubs.address < stubs.size || !may_launch(&launches, function)) continue;
     memset(launches.loaded, 0, sizeof launches.loaded);
     launches.taken.count = 0;
     launches.function = function;
