@@ -231,7 +231,7 @@ int main(int argc, char **argv) {
     if (argc == 1) puts(shapes[i].name);
     if (argc != 3 || strcmp(argv[1], shapes[i].name) != 0) continue;
     int is_on_device = strcmp(argv[2], "device") == 0;
-    if (is_on_device) require_device();
+    if (is_on_device && !getenv("MAY_FALL_BACK")) require_device();
     measure(is_on_device ? shapes[i].on_device : shapes[i].on_host, is_on_device);
     return 0;
   }

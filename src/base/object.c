@@ -112,6 +112,15 @@ bool lt_object_is_constant(const lt_object *object, uintptr_t address) {
          (relro && address - object->bias - relro->p_vaddr < relro->p_memsz);
 }
 
+bool lt_address_is_constant(uintptr_t address) {
+  lt_object object;
+#if __GLIBC_PREREQ(2, 35)
+  struct dl_find_object found;
+  if (_dl_find_object && _dl_find_object((void *)address, &found) != 0) return false;
+#endif
+  return lt_object_containing(address, &object) && lt_object_is_constant(&object, address);
+}
+
 uintptr_t lt_object_end(const lt_object *object) {
   uintptr_t end = 0;
   for (size_t i = 0; i < object->segment_count; i++)

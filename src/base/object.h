@@ -45,6 +45,9 @@ static inline bool lt_object_holds(const lt_object *object, uintptr_t address, s
 // Whether the address lies in a part that is read-only once the loader has done its work.
 bool lt_object_is_constant(const lt_object *object, uintptr_t address);
 
+// The same for any address, and quick for one that is in no object.
+bool lt_address_is_constant(uintptr_t address);
+
 // The address past its last segment.
 uintptr_t lt_object_end(const lt_object *object);
 

@@ -1,5 +1,6 @@
 #include "front/gcc/maps.h"
 
+#include "base/object.h"
 #include "base/stack.h"
 
 enum { MOST_PARAMETERS = 65536, MOST_ITEMS_PER_MAP = 2, DIRECTION = LT_GCC_TO | LT_GCC_FROM };
@@ -153,6 +154,9 @@ static lt_status add_data(const reader *read, size_t index, unsigned kind) {
     break;
   default: return lt_fail("it has a map of the kind %#x, which GCC 12 to 15 do not make", kind);
   }
+  // A constant that was passed as a Fortran argument is mapped like any variable.
+  if ((flags & LT_ITEM_FROM) && lt_address_is_constant(address_at(read->maps, index)))
+    flags &= ~(uint32_t)LT_ITEM_FROM;
   add_storage(read, index, flags);
   return LT_OK;
 }

@@ -54,11 +54,6 @@ static lt_status find_unlisted(planning *plan) {
   return LT_OK;
 }
 
-static bool is_constant(uintptr_t host) {
-  lt_object object;
-  return lt_object_containing(host, &object) && lt_object_is_constant(&object, host);
-}
-
 static bool is_zero(const unsigned char *bytes, size_t size) {
   return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
@@ -75,7 +70,7 @@ static lt_status add_global(const planning *plan, lt_global global, const char *
   lt_global *home = lt_btree_find(&load->device->globals, global.host).value;
   const lt_elf_symbol *definition = lt_definitions_find(plan->variables, name);
   global.load = load;
-  global.is_variable &= !is_constant(global.host);
+  global.is_variable &= !lt_address_is_constant(global.host);
   if (definition) global.place = definition->value;
   if (home && global.is_variable && global.size > home->size)
     return lt_fail("it defines %s with %zu bytes, and %s with %zu; declare it alike in both", name,
@@ -102,7 +97,7 @@ static lt_status list_globals(const planning *plan) {
   for (size_t i = 0; plan->unlisted && i < plan->variables->symbols.count; i++) {
     const lt_elf_symbol *variable = &plan->variables->symbols.at[i];
     lt_global unlisted = {.host = plan->unlisted[i], .size = variable->size, .is_variable = true};
-    if (unlisted.host && unlisted.size && !is_constant(unlisted.host))
+    if (unlisted.host && unlisted.size && !lt_address_is_constant(unlisted.host))
       LT_TRY(add_global(plan, unlisted, variable->name));
   }
   return LT_OK;

@@ -43,34 +43,51 @@ uintptr_t lt_gomp_parallel(lt_gomp_fork *fork, bool has_reductions, lt_gomp_regi
 }
 
 typedef struct {
+  _Alignas(LT_CACHE_LINE) _Atomic int64_t taken;
+} share_of_teams;
+
+typedef struct lt_gomp_league {
   lt_gomp_context context;
   void *owner;
   int members, threads_of_each;
+  share_of_teams *shares; // one for each member
   _Atomic uint64_t work;  // the members' cycles
   atomic_int next_member; // for root threads
   sem_t ended;            // likewise
 } league;
 
-static void run_share(league *all, int member, int members) {
+// A member keeps to one stretch of a loop from launch to launch, whose data is in its cache.
+static bool take_team(lt_gomp_context *here) {
+  const league *all = here->league;
+  int64_t teams = here->team_count;
+  for (; here->victim < here->member + all->members; here->victim++) {
+    int owner = here->victim % all->members;
+    int64_t team = teams * owner / all->members + all->shares[owner].taken++;
+    here->team = (int)team;
+    if (team < teams * (owner + 1) / all->members) return true;
+  }
+  return false;
+}
+
+static void run_share(league *all, int member, bool is_league_active) {
   uint64_t start = lt_machine_cycles();
-  int64_t teams = all->context.team_count;
   join(&all->context, all->owner);
-  lt_gomp_here.team = (int)(teams * member / members);
-  lt_gomp_here.last_team = (int)(teams * (member + 1) / members) - 1;
-  lt_gomp_here.is_league_active = lt_gomp_here.is_in_league_region && members > 1;
+  lt_gomp_here.league = all;
+  lt_gomp_here.member = lt_gomp_here.victim = member;
+  lt_gomp_here.is_league_active = is_league_active;
   ((lt_gomp_region *)all->context.kernel->entry)(all->context.arguments);
   all->work += lt_machine_cycles() - start;
 }
 
 static void run_in_region(void *all) {
-  run_share(all, lt_libgomp.omp_get_thread_num(), lt_libgomp.omp_get_num_threads());
+  run_share(all, lt_libgomp.omp_get_thread_num(), lt_libgomp.omp_get_num_threads() > 1);
 }
 
 static void run_as_root(void *argument) {
   league *all = argument;
   int threads = lt_libgomp.omp_get_max_threads();
   lt_libgomp.omp_set_num_threads(all->threads_of_each);
-  run_share(all, all->next_member++, all->members);
+  run_share(all, all->next_member++, false);
   lt_libgomp.omp_set_num_threads(threads);
   sem_post(&all->ended);
 }
@@ -80,8 +97,8 @@ static void run_on_roots(league *all) {
   int started = 1;
   sem_init(&all->ended, 0, 0);
   while (started < all->members && lt_root_thread_start(run_as_root, all)) started++;
-  for (int own = started - 1; own < all->members; own++) run_as_root(all);
-  for (int ended = 0; ended < all->members;) ended += sem_wait(&all->ended) == 0;
+  run_as_root(all);
+  for (int ended = 0; ended < started;) ended += sem_wait(&all->ended) == 0;
   sem_destroy(&all->ended);
 }
 
@@ -91,27 +108,33 @@ static void run_league(int threads) {
   lt_cpu_loop_launch loop = {outer.kernel, 1};
   int wanted = LT_MIN(outer.team_count, threads);
   lt_cpu_share share = lt_cpu_share_take(loop, threads, wanted, lt_machine_cycles());
+  share_of_teams shares[share.members];
+  for (int i = 0; i < share.members; i++) atomic_init(&shares[i].taken, 0);
   league all = {outer, lt_cpu_self.owner, share.members,
-                LT_MIN(threads / wanted, outer.thread_limit), .next_member = 0};
+                LT_MIN(threads / wanted, outer.thread_limit), .shares = shares};
   all.context.thread_limit = all.threads_of_each;
   all.context.is_in_league_region = all.members > 1 && all.threads_of_each == 1;
   if (all.context.is_in_league_region)
     lt_libgomp.GOMP_parallel(run_in_region, &all, (unsigned)all.members, 0);
   else if (all.members > 1) run_on_roots(&all);
-  else run_share(&all, 0, 1);
+  else run_share(&all, 0, false);
   lt_cpu_share_return(loop, share, all.work, lt_machine_cycles());
   lt_gomp_here = outer;
 }
 
-bool lt_gomp_teams(LT_UNUSED unsigned least, unsigned most, unsigned thread_limit, bool is_first) {
+bool lt_gomp_teams(LT_UNUSED unsigned least, unsigned most, unsigned thread_limit,
+                   LT_UNUSED bool is_first) {
   lt_gomp_context *here = &lt_gomp_here;
-  if (here->is_member) return is_first || here->team++ < here->last_team;
+  // GCC gives no trip count, and a team's one thread cannot even out a loop. Many small teams can.
+  enum { TEAMS_PER_THREAD = 8 };
+  if (here->has_teams) return here->league && take_team(here);
   const lt_cpu_device *device = here->device;
   int limit = thread_limit ? (int)LT_MIN(thread_limit, INT_MAX) : device->teams_thread_limit;
   int threads = LT_MIN(device->icvs.task.threads, device->thread_limit);
   if (limit) here->thread_limit = LT_MIN(here->thread_limit, limit);
-  here->team_count = most ? (int)LT_MIN(most, INT_MAX) : device->teams ? device->teams : threads;
-  here->is_member = true;
+  here->team_count = most ? (int)LT_MIN(most, INT_MAX) : device->teams;
+  if (!here->team_count) here->team_count = threads > 1 ? TEAMS_PER_THREAD * threads : 1;
+  here->has_teams = true;
   if (here->team_count == 1) return true;
   run_league(threads);
   return false;

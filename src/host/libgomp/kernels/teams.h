@@ -1,9 +1,9 @@
 // Teams and parallel regions in a twin's kernels.
 //
 // A kernel with `teams` is a loop around GOMP_teams4. At the first call, each member of the league
-// enters the kernel afresh, as a GPU's blocks do, and is dealt its share of the team numbers. The
-// members are the threads of one parallel region of libgomp's, so a kernel uses the same threads as
-// the host's own regions. That region is hidden from the kernel's queries.
+// enters the kernel afresh, as a GPU's blocks do, runs its share of the teams, and then what is
+// left of the others'. The members are the threads of one parallel region of libgomp's, so a kernel
+// uses the same threads as the host's own regions. That region is hidden from the kernel's queries.
 #ifndef LIGHTER_HOST_LIBGOMP_KERNELS_TEAMS_H
 #define LIGHTER_HOST_LIBGOMP_KERNELS_TEAMS_H
 
@@ -16,8 +16,10 @@ typedef struct {
   lt_cpu_kernel *kernel;
   void *arguments;
   int thread_limit;
-  int team, team_count, last_team; // the last is of this member's share
-  bool is_member;
+  int team, team_count;
+  struct lt_gomp_league *league;              // null with a single team
+  int member, victim;                         // this one, and the one whose teams it is taking
+  bool has_teams;                             // it has called GOMP_teams4
   bool is_in_league_region, is_league_active; // which libgomp counts among its levels
 } lt_gomp_context;
 
