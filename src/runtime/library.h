@@ -61,7 +61,8 @@ typedef enum { LT_UNNAMED, LT_PERHAPS_NAMED, LT_NAMED } lt_naming;
 // A library that is opened later may call more of the code.
 typedef struct {
   _Atomic lt_naming naming;
-  _Atomic bool is_link; // as the program has shown
+  _Atomic bool is_link;          // as the program has shown
+  _Atomic bool was_made_present; // on some device
 } lt_static_use;
 
 typedef struct lt_library {

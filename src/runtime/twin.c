@@ -61,12 +61,10 @@ void lt_twin_withdraw_storage(const lt_load *load) {
   lt_btree_remove_range(&load->device->twin_storage, host.address + 1, host.address + host.size);
   lt_mutex_unlock(&load->device->pool.lock);
   const lt_library *library = load->library;
-  for (size_t i = 0; i < library->twin.statics.count; i++) {
-    uintptr_t begin = library->twin.bias + library->twin.statics.at[i].begin, unused;
-    if ((library->twin.uses[i].naming || library->twin.may_name_any) &&
-        lt_map_look_up(&load->device->table, begin, &unused))
-      lt_status_free(lt_map_unbind(&load->device->table, LT_ENTRY_GLOBAL, begin));
-  }
+  for (size_t i = 0; library->twin.uses && i < library->twin.statics.count; i++)
+    if (library->twin.uses[i].was_made_present)
+      lt_status_free(lt_map_unbind(&load->device->table, LT_ENTRY_GLOBAL,
+                                   library->twin.bias + library->twin.statics.at[i].begin));
 }
 
 static bool find_static(const lt_device *device, lt_range host, lt_twin_static *found) {
@@ -87,7 +85,7 @@ static bool find_static(const lt_device *device, lt_range host, lt_twin_static *
   found->host = (lt_range){library->twin.bias + variable->begin, variable->end - variable->begin};
   found->name = variable->name;
   found->naming = LT_MAX(found->naming, (lt_naming)use->naming);
-  found->is_link = &use->is_link;
+  found->use = use;
   return true;
 }
 
@@ -111,7 +109,12 @@ void lt_twin_make_present(lt_device *device, lt_twin_static variable) {
   lt_range own = {variable.host.address + variable.offset, variable.host.size};
   lt_binding binding = {LT_ENTRY_GLOBAL, variable.host.address, own.address, own.size, true};
   bool is_added = false;
+  variable.use->was_made_present = true;
   lt_status_free(lt_map_bind(&device->table, binding, &is_added));
   if (is_added)
     LT_TELL(lt_watchers, global_added, &device->watched, variable.name, binding.host, own);
+}
+
+void lt_twin_make_absent(lt_device *device, lt_twin_static variable) {
+  lt_status_free(lt_map_unbind(&device->table, LT_ENTRY_GLOBAL, variable.host.address));
 }

@@ -33,8 +33,8 @@ typedef struct {
   uintptr_t offset; // to the device's
   const char *name;
   lt_naming naming;
-  bool is_listed;        // by a table, as `link`
-  _Atomic bool *is_link; // null if it is listed, or has no symbol
+  bool is_listed;     // by a table, as `link`
+  lt_static_use *use; // null if it is listed, or has no symbol
 } lt_twin_static;
 
 // These take the locks that they need.
@@ -44,5 +44,8 @@ bool lt_twin_find_static(lt_device *device, uintptr_t host, lt_twin_static *foun
 
 // For as long as the twin is loaded, as a listed variable is. Does nothing while a part is mapped.
 void lt_twin_make_present(lt_device *device, lt_twin_static variable);
+
+// Undoes that, if it was done.
+void lt_twin_make_absent(lt_device *device, lt_twin_static variable);
 
 #endif

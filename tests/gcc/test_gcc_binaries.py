@@ -38,7 +38,7 @@ class Statics(Binaries):
                 self.play("statics.c", *flags, ways=["in process"], but=APART)
 
     def test_code_that_cannot_be_followed(self):
-        self.play("statics.c", "-mcmodel=large", ways=["in process"], but=(*APART, "presence", "others_are_ordinary"))
+        self.play("statics.c", "-mcmodel=large", ways=["in process", "checked"], but=(*APART, "presence"))
 
     def test_link_variables_under_zero_copy(self):
         self.each_gcc(lambda version: self.assert_result(
@@ -153,8 +153,8 @@ class Code(Binaries):
 
     def test_breakpoint_in_a_kernel(self):
         done = run(LIGHTER, "run", "--", need("gdb"), "-batch", "-nx", "-ex", "break statics.c:scaled", "-ex", "run",
-                   "-ex", "print table[1]", "--args", built("system", "statics.c", "-O0"), "update_reaches_a_function")
-        self.assertRegex(done.stdout, r"Breakpoint 1.*scaled \(i=1\)(.|\n)*\$1 = 2\n")
+                   "-ex", "finish", "--args", built("system", "statics.c", "-O0"), "update_reaches_a_function")
+        self.assertRegex(done.stdout, r"Breakpoint 1.*scaled \(i=1\)(.|\n)*\$1 = 4\n")
 
     def test_static_link(self):
         program = built("system", "folded.c", "-static", "-s")

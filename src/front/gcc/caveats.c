@@ -41,7 +41,8 @@ static const char *some_device_variable(const lt_gcc_original *original) {
 // A worker has no host's code, and leads such a call to the twin.
 static void tell_of_pointers(const lt_gcc_original *original) {
   static const char topic;
-  if (!original->reach.calls_pointers || lt_checking_is_wanted() ||
+  // In the large code model, every call is through a register.
+  if (!original->reach.calls_pointers || original->reach.is_lost || lt_checking_is_wanted() ||
       lt_twin_is_fixed(&original->elf) || lt_setting_peek(LT_SETTING_ISOLATED) ||
       lt_setting_peek(LT_SETTING_CLUSTER))
     return;

@@ -8,7 +8,7 @@
 #define NO_TABLE "the program has no table of its declare target variables"
 
 static bool seems_resident(lt_twin_static found) {
-  return found.naming == LT_NAMED && found.is_link && !*found.is_link;
+  return found.naming == LT_NAMED && found.use && !found.use->is_link;
 }
 
 static bool is_mapped(lt_device *device, uintptr_t host) {
@@ -41,15 +41,35 @@ static lt_status need_present(lt_device *device, const lt_gcc_call *call, const 
   return LT_OK;
 }
 
-static void note_map(lt_device *device, const lt_gcc_call *call, const lt_item *item,
-                     lt_twin_static found) {
+// As a Fortran procedure's argument is.
+static bool is_pointed_at(const lt_plan *plan, uintptr_t host) {
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    if ((item->flags & LT_ITEM_ATTACH) && item->begin == host) return true;
+  return false;
+}
+
+// GCC leaves a whole variable out of the list if it is always present, but not what a pointer has.
+static void note_whole_map(lt_device *device, const lt_gcc_call *call, lt_twin_static found) {
   static const char topic;
-  if (!found.is_link || *found.is_link || (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_DESCRIBES)))
-    return;
-  // GCC would have left any other out of the list, unless it is reached through a pointer.
-  if (item->size == found.host.size) *found.is_link = true;
-  else if (found.naming == LT_NAMED && (item->flags & (LT_ITEM_TO | LT_ITEM_FROM)) &&
-           !call->is_openacc && !is_mapped(device, item->begin))
+  found.use->is_link = true;
+  if (!found.use->was_made_present) return;
+  if (found.naming != LT_NAMED) lt_twin_make_absent(device, found);
+  else if (!call->is_openacc)
+    lt_log_warning(
+        NULL, &topic,
+        lt_fail("a map does not copy '%s', which is wrong if it is declare target link; " NO_TABLE
+                " to tell by, so write 'always' in that map, or use 'target update' instead",
+                found.name));
+}
+
+static void note_map(lt_device *device, const lt_gcc_call *call, const lt_plan *plan,
+                     const lt_item *item, lt_twin_static found) {
+  static const char topic;
+  if (!found.use || (item->flags & (LT_ITEM_ALWAYS | LT_ITEM_DESCRIBES | LT_ITEM_ENCLOSES))) return;
+  if (item->size == found.host.size) {
+    if (!is_pointed_at(plan, item->begin)) note_whole_map(device, call, found);
+  } else if (seems_resident(found) && (item->flags & (LT_ITEM_TO | LT_ITEM_FROM)) &&
+             !call->is_openacc && !is_mapped(device, item->begin))
     lt_log_warning(
         NULL, &topic,
         lt_fail(
@@ -72,7 +92,7 @@ lt_status lt_gcc_statics_prepare(lt_device *device, const lt_gcc_call *call, lt_
     bool is_use = plan->kind == LT_CONSTRUCT_UPDATE ||
                   (item->flags & (LT_ITEM_PRESENT | LT_ITEM_ATTACH)) ||
                   (!item->size && seems_resident(found));
-    if (!is_use) note_map(device, call, item, found);
+    if (!is_use) note_map(device, call, plan, item, found);
     else if (!is_mapped(device, host) && !is_mapped_by(plan, host))
       LT_TRY(need_present(device, call, item, found));
   }
