@@ -33,7 +33,7 @@ LT_EXPORT int omp_target_is_accessible(const void *host, LT_UNUSED size_t size, 
          (!device || (device->traits.meets & LT_REQUIRES_SHARED_MEMORY));
 }
 
-static lt_status associate(lt_device *device, lt_binding binding, const void *device_memory) {
+lt_status lt_routine_associate(lt_device *device, lt_binding binding, const void *device_memory) {
   bool added;
   if (!device) return lt_fail("the host cannot associate memory with itself");
   if (!device_memory) return lt_fail("the device pointer is null");
@@ -55,13 +55,14 @@ LT_EXPORT int omp_target_associate_ptr(const void *host, const void *device_memo
   lt_binding binding = {LT_ENTRY_ASSOCIATED, (uintptr_t)host, (uintptr_t)device_memory + offset,
                         size, false};
   lt_gate_enter(false);
-  bool succeeded = lt_routine_prepared_device(number, __func__, &device) &&
-                   lt_routine_succeeded(__func__, associate(device, binding, device_memory));
+  bool succeeded =
+      lt_routine_prepared_device(number, __func__, &device) &&
+      lt_routine_succeeded(__func__, lt_routine_associate(device, binding, device_memory));
   lt_gate_leave();
   return succeeded ? SUCCESS : FAILURE;
 }
 
-static lt_status disassociate(lt_device *device, const void *host) {
+lt_status lt_routine_disassociate(lt_device *device, const void *host) {
   if (!device) return lt_fail("the host has no associations");
   lt_routine_event event;
   lt_operation operation = {.kind = LT_OPERATION_DISASSOCIATE, .host = (uintptr_t)host};
@@ -77,7 +78,7 @@ LT_EXPORT int omp_target_disassociate_ptr(const void *host, int number) {
   lt_device *device;
   lt_gate_enter(false);
   bool succeeded = lt_routine_device(number, __func__, &device) &&
-                   lt_routine_succeeded(__func__, disassociate(device, host));
+                   lt_routine_succeeded(__func__, lt_routine_disassociate(device, host));
   lt_gate_leave();
   return succeeded ? SUCCESS : FAILURE;
 }

@@ -2,6 +2,7 @@
 #include "runtime/transfer.h"
 
 #include "api/export.h"
+#include "api/routines.h"
 #include "host/host.h"
 #include "runtime/deferred.h"
 #include "runtime/dispatch.h"
@@ -82,6 +83,8 @@ static lt_status start_copy(const lt_box *box, timing when) {
                  copy_task, &(deferred_copy){*box, lt_caller}, sizeof(deferred_copy));
   return run_copy(box, false);
 }
+
+lt_status lt_routine_copy(const lt_box *box) { return start_copy(box, (timing){0}); }
 
 static uintptr_t displaced(const void *pointer, size_t offset) {
   return pointer ? (uintptr_t)pointer + offset : 0;

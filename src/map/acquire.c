@@ -90,11 +90,13 @@ LT_INLINE outcome match_storage(matcher *match, lt_item *item) {
   return record_and_count(match->plan, entry, item);
 }
 
-static outcome match_query(const matcher *match, lt_item *item) {
+static outcome match_query(matcher *match, lt_item *item) {
   lt_entry *entry = lt_sparse_find(match->table, item->begin, 0);
   if (!entry) entry = lt_table_seek(match->table, item->begin);
   if (!entry || (entry->base > item->begin && entry->begin - item->begin >= item->size))
-    return MATCHED;
+    return (item->flags & LT_ITEM_OPENACC) && lt_match_must_be_present(match->table, item)
+               ? fail(match, lt_match_not_present(item))
+               : MATCHED;
   return record(match->plan, entry, &item->touch);
 }
 
@@ -124,7 +126,8 @@ static bool calls_for_attachment(const lt_table *table, const lt_item *item,
     return (item->flags & LT_ITEM_REFRESH) &&
            (is_new(pointer) ? !(item->flags & LT_ITEM_CAPTURE) : has_been_nullified(table, item));
   if (is_new(pointer) || (target && is_new(target))) return true;
-  if ((item->flags & LT_ITEM_ALWAYS) || lt_match_attaches_old(table, true)) return true;
+  if ((item->flags & (LT_ITEM_ALWAYS | LT_ITEM_TALLIED)) || lt_match_attaches_old(table, true))
+    return true;
   return ((item->flags & LT_ITEM_REFRESH) || !target) && !is_attached_to(table, item, target);
 }
 
@@ -153,12 +156,14 @@ static outcome match_target(const matcher *match, lt_item *item) {
   return target ? record(match->plan, target, &item->target_touch) : MATCHED;
 }
 
-// A pointer that gets a touch here will be attached.
+// A pointer that gets a touch here will be attached, or on exit detached.
 static outcome match_attachment(matcher *match, lt_item *item) {
   lt_plan *plan = match->plan;
   item->target_touch = LT_NO_TOUCH;
   lt_entry *pointer = find_pointer(match, item);
   if (!pointer && !(item->flags & (LT_ITEM_PRIVATE | LT_ITEM_CAPTURE))) return MATCHED;
+  if (LT_UNLIKELY(item->flags & LT_ITEM_TALLIED) && pointer && plan->kind == LT_CONSTRUCT_EXIT)
+    return record(plan, pointer, &item->touch);
   if (match_target(match, item) == BUSY) return BUSY;
   if (!pointer) return MATCHED;
   if (lt_entry_state(pointer) & LT_STATE_BUSY) return BUSY;
@@ -192,6 +197,13 @@ LT_INLINE outcome match_items(matcher *match, bool after_creating) {
   return MATCHED;
 }
 
+static LT_COLD void count_further_items(const lt_plan *plan) {
+  LT_FOR_EACH(const lt_touch, touch, plan->touches)
+    if ((touch->flags & (LT_ITEM_TALLIED | LT_ITEM_HOLD)) == LT_ITEM_TALLIED &&
+        touch->entry->kind == LT_ENTRY_COUNTED)
+      atomic_fetch_add(&touch->entry->state, (lt_plan_tally(plan, touch) - 1) * LT_STATE_REFERENCE);
+}
+
 // Nothing can fail from here on, so this is the first change that others could see.
 static void pin_and_count(const lt_table *table, lt_plan *plan) {
   uint32_t counted = plan->kind == LT_CONSTRUCT_EXIT ? 0 : LT_TOUCH_COUNTED;
@@ -214,6 +226,7 @@ static void pin_and_count(const lt_table *table, lt_plan *plan) {
       if (LT_UNLIKELY(holds)) entry->holds++;
     }
   }
+  if (LT_UNLIKELY(plan->item_flags & LT_ITEM_TALLIED) && counted) count_further_items(plan);
 }
 
 static outcome acquire_present(matcher *match) {

@@ -1,33 +1,20 @@
 // What happens on entry to a construct, once its entries have device memory.
+#include "map/attachment.h"
 #include "map/map.h"
 #include "map/transfer.h"
-
-#include <string.h>
 
 static uintptr_t private_offset(const lt_private *storage) {
   return lt_need_offset(storage->need, storage->block, lt_item_private_begin(storage->item));
 }
 
-// Aims the device's copy of a pointer, `offset` from the host's, at the device's copy of its
-// target. A Fortran descriptor has more bytes, which travel along.
-static inline lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offset,
-                                     uintptr_t *value) {
-  memcpy(value, (const void *)item->base, sizeof *value);
-  if (item->target_touch != LT_NO_TOUCH)
-    *value += plan->touches.at[item->target_touch].entry->offset;
-  uintptr_t rest = item->base + sizeof *value;
-  if (item->size > sizeof *value)
-    LT_TRY(lt_batch_add(
-        &plan->batch, (lt_op){LT_OP_COPY_IN, 0, rest + offset, rest, item->size - sizeof *value}));
-  LT_TRY(lt_batch_add(&plan->batch,
-                      (lt_op){LT_OP_STORE, 0, item->base + offset, *value, sizeof *value}));
-  return lt_plan_name_ops(plan, item);
+static lt_status plan_pointer(lt_plan *plan, const lt_item *item, uintptr_t offset) {
+  return lt_attachment_plan_store(plan, item, offset, lt_attachment_value(plan, item));
 }
 
 static lt_status plan_private(lt_plan *plan, const lt_private *storage) {
   const lt_item *item = storage->item;
-  uintptr_t offset = private_offset(storage), value;
-  if (item->flags & LT_ITEM_ATTACH) return plan_pointer(plan, item, offset, &value);
+  uintptr_t offset = private_offset(storage);
+  if (item->flags & LT_ITEM_ATTACH) return plan_pointer(plan, item, offset);
   if (!(item->flags & LT_ITEM_TO) || !item->size) return LT_OK;
   LT_TRY(lt_batch_add_copy(
       &plan->batch, (lt_op){LT_OP_COPY_IN, 0, item->begin + offset, item->begin, item->size}));
@@ -37,10 +24,9 @@ static lt_status plan_private(lt_plan *plan, const lt_private *storage) {
 static lt_status plan_private_capture(lt_plan *plan, const lt_item *capture) {
   LT_FOR_EACH(const lt_private, storage, plan->privates) {
     const lt_item *closure = storage->item;
-    uintptr_t value;
     if (!(closure->flags & LT_ITEM_ATTACH) &&
         lt_fits(capture->base - closure->begin, capture->size, closure->size))
-      return plan_pointer(plan, capture, private_offset(storage), &value);
+      return plan_pointer(plan, capture, private_offset(storage));
   }
   return LT_OK;
 }
@@ -83,29 +69,6 @@ static lt_status plan_other_copies(const lt_table *table, lt_plan *plan) {
   return LT_OK;
 }
 
-static lt_status attach(lt_table *table, lt_plan *plan, const lt_item *item) {
-  const lt_touch *touch = &plan->touches.at[item->touch];
-  lt_entry *entry = touch->entry;
-  uint64_t state = lt_entry_state(entry);
-  if (entry->is_shared || (state & LT_STATE_GONE)) return LT_OK;
-  uintptr_t value;
-  LT_TRY(plan_pointer(plan, item, entry->offset, &value));
-  if (!(touch->flags & LT_TOUCH_CREATED)) {
-    if (!LT_VECTOR_RESERVE(plan->attachment_changes, 1)) return lt_out_of_memory();
-    LT_VECTOR_NEXT(plan->attachment_changes) =
-        (lt_attachment_change){item->base, lt_btree_find(&table->attachments, item->base)};
-  }
-  if (!(state & LT_STATE_ATTACHED)) atomic_fetch_or(&entry->state, LT_STATE_ATTACHED);
-  return lt_btree_put(&table->attachments, item->base, (void *)value) ? LT_OK : lt_out_of_memory();
-}
-
-static lt_status plan_attachments(lt_table *table, lt_plan *plan) {
-  LT_FOR_EACH(const lt_item, item, plan->items)
-    if ((item->flags & LT_ITEM_ROLES) == LT_ITEM_ATTACH && item->touch != LT_NO_TOUCH)
-      LT_TRY(attach(table, plan, item));
-  return LT_OK;
-}
-
 // Other threads may use the new entries as soon as the data is in place, before the kernel ends.
 static void publish(void *argument) {
   lt_plan *plan = argument;
@@ -143,7 +106,7 @@ lt_status lt_map_plan_entry(lt_table *table, lt_plan *plan) {
   }
   if (!status && plan->attaches) {
     lt_write_lock(&table->lock);
-    status = plan_attachments(table, plan);
+    status = lt_attachments_make(table, plan);
     lt_write_unlock(&table->lock);
   }
   if (!status && plan->is_filling && !plan->withholds_entries) {

@@ -1,4 +1,5 @@
 // Lowering counts and letting go of entries, at the end of a construct or after its failure.
+#include "map/attachment.h"
 #include "map/map.h"
 #include "map/transfer.h"
 
@@ -48,11 +49,12 @@ static LT_NOINLINE void drop_locked(lt_plan *plan, lt_touch *touch) {
     touch->dropped = 1;
   }
   if (entry->kind != LT_ENTRY_COUNTED) return;
+  uint32_t tally = touch->flags & LT_ITEM_TALLIED ? lt_plan_tally(plan, touch) : 1;
   bool dies;
   do {
     uint64_t references = lt_state_references(state), fall = 0;
     if (!is_hold) {
-      fall = deletes ? references : LT_MIN(references, 1);
+      fall = deletes ? references : LT_MIN(references, tally);
       touch->dropped = (uint32_t)LT_MIN(fall, UINT32_MAX);
     }
     dies = fall == references && entry->holds == 0;
@@ -149,15 +151,17 @@ static bool drop_all_unless_last(lt_plan *plan, bool forces_copies) {
 lt_status lt_map_plan_exit(lt_table *table, lt_plan *plan) {
   assert(plan->kind == LT_CONSTRUCT_TARGET || plan->kind == LT_CONSTRUCT_EXIT);
   lt_plan_reset_batch(plan);
-  plan->attachment_changes.count = 0;
+  bool is_tallied = plan->item_flags & LT_ITEM_TALLIED;
+  if (!is_tallied) plan->attachment_changes.count = 0;
   bool forces_copies = plan->item_flags & LT_ITEM_ALWAYS;
   // What a construct has made, it nearly always removes.
-  bool needs_lock = plan->has_created || !drop_all_unless_last(plan, forces_copies);
+  bool needs_lock = plan->has_created || is_tallied || !drop_all_unless_last(plan, forces_copies);
   lt_status status = LT_OK;
   if (needs_lock) {
     lt_write_lock(&table->lock);
     drop_all_locked(plan);
     if (plan->item_flags & LT_ITEM_FROM) status = plan_copies_out(table, plan);
+    if (LT_UNLIKELY(is_tallied) && !status) status = lt_attachments_take_back(table, plan);
     if (!status && plan->batch.ops.count == 0) let_go_locked(table, plan);
     lt_write_unlock(&table->lock);
   } else if (forces_copies) {
@@ -189,16 +193,6 @@ void lt_map_finish(lt_table *table, lt_plan *plan) {
   }
 }
 
-static void restore_attachments(lt_table *table, lt_plan *plan) {
-  while (plan->attachment_changes.count) {
-    lt_attachment_change change = plan->attachment_changes.at[--plan->attachment_changes.count];
-    if (!lt_btree_find(&table->attachments, change.pointer).key) continue;
-    if (!change.before.key ||
-        !lt_btree_put(&table->attachments, change.pointer, change.before.value))
-      lt_btree_remove(&table->attachments, change.pointer);
-  }
-}
-
 static void restore_counts(lt_plan *plan) {
   LT_FOR_EACH(lt_touch, touch, plan->touches) {
     lt_entry *entry = touch->entry;
@@ -212,12 +206,9 @@ static void restore_counts(lt_plan *plan) {
 void lt_map_undo(lt_table *table, lt_plan *plan) {
   lt_write_lock(&table->lock);
   give_up_privates(plan);
-  if (plan->kind == LT_CONSTRUCT_EXIT) {
-    restore_counts(plan);
-  } else {
-    restore_attachments(table, plan);
-    drop_all_locked(plan);
-  }
+  lt_attachments_restore(table, plan);
+  if (plan->kind == LT_CONSTRUCT_EXIT) restore_counts(plan);
+  else drop_all_locked(plan);
   let_go_locked(table, plan);
   lt_write_unlock(&table->lock);
 }

@@ -2,6 +2,9 @@
 //
 // There is no parent and member here. A count changes at most once for each construct, so a member
 // needs no special case: it finds the entry that its struct has already counted.
+//
+// OpenACC counts more finely. Each TALLIED item of `enter data` or `exit data` is a reference of
+// its own. A TALLIED attachment is counted, and is taken back on exit: at once with DELETE.
 #ifndef LIGHTER_MAP_ITEM_H
 #define LIGHTER_MAP_ITEM_H
 
@@ -36,6 +39,8 @@ enum {
   LT_ITEM_CAPTURE = 1 << 19,   // ATTACH of a lambda's field, perhaps in a private closure
   LT_ITEM_ENCLOSES = 1 << 20,  // a range that the compiler made up, around members that follow
   LT_ITEM_DESCRIBES = 1 << 21, // a Fortran descriptor, or a part of one
+  LT_ITEM_TALLIED = 1 << 22,   // it has a count to itself; see above
+  LT_ITEM_OPENACC = 1 << 23,   // for the wording of messages
 };
 
 #define LT_NO_TOUCH UINT32_MAX
@@ -61,6 +66,16 @@ typedef struct {
 
 static inline const char *lt_item_name(const lt_item *item) {
   return item->flags & LT_ITEM_ATTACH ? NULL : item->name;
+}
+
+// These two are for an item that has been matched.
+static inline bool lt_item_is_counted_pointer(const lt_item *item) {
+  return (item->flags & (LT_ITEM_ROLES | LT_ITEM_TALLIED)) == (LT_ITEM_ATTACH | LT_ITEM_TALLIED) &&
+         item->touch != LT_NO_TOUCH;
+}
+
+static inline bool lt_item_has_counted_attachment(const lt_item *item) {
+  return lt_item_is_counted_pointer(item) && item->target_touch != LT_NO_TOUCH;
 }
 
 // Where the host's original of a PRIVATE item starts.

@@ -40,11 +40,22 @@ lt_status lt_match_bad_range(const lt_item *item) {
 
 lt_status lt_match_not_present(const lt_item *item) {
   tell_watcher(LT_MISUSE_NOT_PRESENT, item, NULL);
+  if ((item->flags & LT_ITEM_OPENACC) && (item->flags & LT_ITEM_RETURNED))
+    return lt_fail("'use_device' names %s, which is not present on the device; put it in a data "
+                   "clause first, or add 'if_present'",
+                   describe(item).text);
+  if (item->flags & LT_ITEM_OPENACC)
+    return lt_fail("%s is not present on the device; put it in a 'copyin' or 'create' clause first",
+                   describe(item).text);
   return lt_fail("the 'present' modifier is broken: %s is not mapped", describe(item).text);
 }
 
 lt_status lt_match_extends(const lt_item *item, const lt_entry *entry) {
   tell_watcher(LT_MISUSE_EXTENDS, item, entry);
+  if (item->flags & LT_ITEM_OPENACC)
+    return lt_fail("%s is only partly present, in the %zu bytes at %#" PRIxPTR
+                   "; put all of it in the first data clause, or name just that part",
+                   describe(item).text, (size_t)(entry->end - entry->begin), entry->begin);
   if ((item->flags & LT_ITEM_STRIDED) || entry->is_sparse)
     return lt_fail("%s is only partly in the mapping of %zu bytes at %#" PRIxPTR
                    ", and one of them is not contiguous; map the whole array first. In 'target "

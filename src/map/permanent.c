@@ -67,9 +67,14 @@ lt_presence lt_map_presence(lt_table *table, uintptr_t host) {
     const lt_entry *entry = lt_match_pointer(table, host);
     uint64_t state = entry ? lt_entry_state(entry) : 0;
     if (entry && !(state & LT_STATE_BUSY))
-      found = (lt_presence){entry->begin, entry->end, entry->offset, entry->is_shared,
+      found = (lt_presence){entry->begin,
+                            entry->end,
+                            entry->offset,
+                            entry->is_shared,
                             entry->kind == LT_ENTRY_COUNTED &&
-                                lt_state_references(state) + entry->holds == 1};
+                                lt_state_references(state) + entry->holds == 1,
+                            entry->holds > 0,
+                            entry->kind == LT_ENTRY_ASSOCIATED};
     lt_read_unlock(&table->lock);
     if (!(state & LT_STATE_BUSY)) return found;
   }
@@ -80,6 +85,32 @@ bool lt_map_look_up(lt_table *table, uintptr_t host, uintptr_t *device) {
   bool is_present = found.end && found.begin <= host;
   if (is_present) *device = host + found.offset;
   return is_present;
+}
+
+typedef struct {
+  uintptr_t device, host;
+} counterparts;
+
+static void match_copy(const lt_entry *entry, void *argument) {
+  counterparts *pair = argument;
+  if (lt_entry_holds(entry, pair->device - entry->offset, 1))
+    pair->host = pair->device - entry->offset;
+}
+
+uintptr_t lt_map_original_of(lt_table *table, uintptr_t device) {
+  counterparts pair = {device, 0};
+  lt_map_visit(table, match_copy, &pair);
+  return pair.host;
+}
+
+static void add_size(const lt_entry *entry, void *total) {
+  if (entry->block.owner) *(size_t *)total += entry->end - entry->begin;
+}
+
+size_t lt_map_total_bytes(lt_table *table) {
+  size_t total = 0;
+  lt_map_visit(table, add_size, &total);
+  return total;
 }
 
 lt_coverage lt_map_coverage(lt_table *table, const lt_grid *grid) {

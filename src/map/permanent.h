@@ -21,7 +21,7 @@ LT_MUST_USE lt_status lt_map_unbind(lt_table *table, lt_entry_kind kind, uintptr
 // A copy of what an entry says, since another thread may remove it at any time.
 typedef struct {
   uintptr_t begin, end, offset; // no end if there is no entry
-  bool is_shared, has_last_reference;
+  bool is_shared, has_last_reference, is_held, is_associated;
 } lt_presence;
 
 // The entry that a pointer with this value would match.
@@ -29,6 +29,9 @@ lt_presence lt_map_presence(lt_table *table, uintptr_t host);
 
 // False if the byte at `host` is not present.
 bool lt_map_look_up(lt_table *table, uintptr_t host, uintptr_t *device);
+
+// The other way round; 0 if no entry has that byte. It looks at them all.
+uintptr_t lt_map_original_of(lt_table *table, uintptr_t device);
 
 typedef enum {
   LT_COVERS_NOTHING,
@@ -41,6 +44,9 @@ lt_coverage lt_map_coverage(lt_table *table, const lt_grid *grid);
 
 // Whether any attached pointer has this value on the device. It looks at them all.
 bool lt_map_is_pointed_at(lt_table *table, uintptr_t device);
+
+// Of the entries that have memory of their own.
+size_t lt_map_total_bytes(lt_table *table);
 
 // Calls `visit` for each entry that is not busy, with the lock held.
 void lt_map_visit(lt_table *table, void (*visit)(const lt_entry *, void *), void *argument);

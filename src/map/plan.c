@@ -13,6 +13,14 @@ bool lt_plan_resize_index(lt_plan *plan, size_t count) {
   return true;
 }
 
+uint32_t lt_plan_tally(const lt_plan *plan, const lt_touch *touch) {
+  uint32_t tally = 0;
+  LT_FOR_EACH(const lt_item, item, plan->items)
+    tally += (item->flags & (LT_ITEM_ROLES | LT_ITEM_TALLIED)) == LT_ITEM_TALLIED &&
+             item->touch == (size_t)(touch - plan->touches.at);
+  return LT_MAX(tally, 1);
+}
+
 lt_status lt_plan_add_owner(lt_plan *plan, const lt_item *item) {
   size_t count = plan->batch.ops.count;
   if (!count) return LT_OK;

@@ -15,7 +15,8 @@ typedef enum {
 } lt_construct_kind;
 
 enum {
-  LT_TOUCH_ITEM_FLAGS = LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD, // of the items that count
+  // Of the items that count.
+  LT_TOUCH_ITEM_FLAGS = LT_ITEM_DELETE | LT_ITEM_CLOSE | LT_ITEM_HOLD | LT_ITEM_TALLIED,
   LT_TOUCH_COUNTED = 1 << 24,
   LT_TOUCH_CREATED = 1 << 25,
   LT_TOUCH_DROPPED = 1 << 26,     // its count has been lowered
@@ -69,6 +70,7 @@ typedef struct {
 typedef struct {
   uintptr_t pointer;
   lt_btree_pair before;
+  uintptr_t count_before;
 } lt_attachment_change;
 
 typedef struct {
@@ -179,6 +181,9 @@ static inline uintptr_t lt_plan_translate(const lt_plan *plan, const lt_item *it
   if (item->touch != LT_NO_TOUCH) return item->base + plan->touches.at[item->touch].entry->offset;
   return item->flags & LT_ITEM_NULL_IF_ABSENT ? item->base - item->begin : item->base;
 }
+
+// How many references a TALLIED touch stands for.
+LT_COLD uint32_t lt_plan_tally(const lt_plan *plan, const lt_touch *touch);
 
 LT_COLD LT_MUST_USE bool lt_plan_resize_index(lt_plan *plan, size_t count);
 

@@ -11,6 +11,7 @@ void lt_table_clear(lt_table *table, void (*release)(lt_block, void *), void *ar
   LT_VECTOR_FREE(table->parts);
   lt_btree_clear(&table->entries);
   lt_btree_clear(&table->attachments);
+  lt_btree_clear(&table->attachment_counts);
   lt_slab_clear(&table->entry_slab);
   table->function_count = 0;
   lt_write_unlock(&table->lock);
@@ -32,8 +33,7 @@ void lt_table_unlink_sparse(lt_table *table, const lt_entry *entry) {
     lt_grid_cursor piece = {.address = part->grid.first};
     for (bool has_more = lt_entry_state(entry) & LT_STATE_ATTACHED; has_more;
          has_more = lt_grid_advance(&part->grid, 0, &piece))
-      lt_btree_remove_range(&table->attachments, piece.address,
-                            piece.address + part->grid.width - 1);
+      lt_table_forget_attachments(table, piece.address, piece.address + part->grid.width - 1);
     *part = table->parts.at[--table->parts.count];
   }
 }

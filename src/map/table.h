@@ -21,6 +21,16 @@
 //
 // An entry with an infinite count is PRESENT from its binding, and GONE from its unbinding.
 //
+// The two counts are references and holds. For OpenACC the holds are the structured count, which
+// `finalize` leaves alone, and the references are the dynamic count and the running kernels.
+//
+// A pointer within an entry is in one of three states, and changes under the exclusive lock:
+//
+//   PLAIN     copied like any other bytes
+//   ATTACHED  the device has its own value, which copies pass over, until the entry goes
+//   COUNTED   attached by OpenACC. Attaching it to the same target raises its count, and to
+//             another starts again at one. At zero it takes the host's value and is PLAIN
+//
 // These always hold, and debug builds assert them:
 //
 //   1. No two entries in the table share a byte.
@@ -30,6 +40,7 @@
 //   5. Pins and counts are added under the lock, shared or not. They may fall without it, but the
 //      last reference goes only under the exclusive lock.
 //   6. An entry is freed only when it is out of the table and has no other pin.
+//   7. Only an attached pointer has a count.
 //
 // A construct that meets a busy entry holds no pin and no lock while it waits, and then starts
 // again. An owner never waits for the table once it has made an entry busy. So waits form no cycle.
@@ -73,7 +84,7 @@ typedef struct {
   _Atomic uint64_t state;
   lt_block block;
   union {
-    uint32_t holds; // the ompx_hold count, which changes only under the exclusive lock
+    uint32_t holds; // they change only under the exclusive lock
     uint32_t touch; // while it is new: its place in the plan that is making it
   };
   uint8_t kind;
@@ -106,6 +117,7 @@ typedef struct {
   _Atomic lt_sharing sharing;
   bool always_attaches; // even when neither the pointer nor its target is new
   lt_rwlock lock;
+  lt_btree attachment_counts; // by the same addresses, of those that are counted
 } lt_table;
 
 static inline bool lt_sharing_copies(lt_sharing sharing, bool is_close) {
@@ -202,6 +214,13 @@ LT_INLINE lt_entry *lt_table_insert(lt_table *table, uintptr_t begin, uintptr_t 
   return NULL;
 }
 
+// Of the pointers from `first` to `last`, inclusive.
+static inline void lt_table_forget_attachments(lt_table *table, uintptr_t first, uintptr_t last) {
+  lt_btree_remove_range(&table->attachments, first, last);
+  if (LT_UNLIKELY(table->attachment_counts.root))
+    lt_btree_remove_range(&table->attachment_counts, first, last);
+}
+
 LT_COLD void lt_table_unlink_sparse(lt_table *table, const lt_entry *entry);
 
 // Takes the entry and its attachments out of the table, but leaves it allocated.
@@ -213,7 +232,7 @@ LT_INLINE void lt_table_unlink(lt_table *table, lt_entry *entry) {
   assert(lt_btree_find(&table->entries, entry->end).value == entry);
   lt_btree_remove(&table->entries, entry->end);
   if (lt_entry_state(entry) & LT_STATE_ATTACHED)
-    lt_btree_remove_range(&table->attachments, entry->begin, entry->end - 1);
+    lt_table_forget_attachments(table, entry->begin, entry->end - 1);
 }
 
 #endif

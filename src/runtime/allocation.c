@@ -86,6 +86,15 @@ bool lt_allocation_holds(lt_device *device, uintptr_t address) {
   return holds;
 }
 
+size_t lt_allocation_total_bytes(lt_device *device) {
+  size_t total = 0;
+  lt_mutex_lock(&device->allocation_lock);
+  for (lt_btree_pair next = {0}; (next = lt_btree_above(&device->allocations, next.key)).key;)
+    total += ((const allocation *)next.value)->memory.size;
+  lt_mutex_unlock(&device->allocation_lock);
+  return total;
+}
+
 void lt_allocation_free_device_memory(lt_device *device) {
   for (uintptr_t address = 0;;) {
     lt_mutex_lock(&device->allocation_lock);

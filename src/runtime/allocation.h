@@ -13,6 +13,9 @@ bool lt_allocation_free(lt_device *device, uintptr_t address);
 // Whether the address lies within one of this device's allocations.
 bool lt_allocation_holds(lt_device *device, uintptr_t address);
 
+// Of all of this device's allocations.
+size_t lt_allocation_total_bytes(lt_device *device);
+
 // Keeps pinned and managed memory, which the host uses too.
 void lt_allocation_free_device_memory(lt_device *device);
 

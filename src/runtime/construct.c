@@ -82,13 +82,8 @@ static LT_NOINLINE void free_watched(lt_device *device, const lt_plan *plan, lt_
   }
 }
 
-static void add_size(const lt_entry *entry, void *total) {
-  if (entry->block.owner) *(size_t *)total += entry->end - entry->begin;
-}
-
 static LT_COLD lt_status out_of_device_memory(lt_device *device, const lt_item *item) {
-  size_t mapped = 0;
-  lt_map_visit(&device->table, add_size, &mapped);
+  size_t mapped = lt_map_total_bytes(&device->table);
   return lt_fail(
       "device %d has no memory left for %s; %zu bytes are mapped, and it holds %zu in all",
       device->number, lt_source_describe(lt_item_name(item), item->begin, item->size).text, mapped,

@@ -55,6 +55,7 @@ typedef struct {
   lt_construct_kind kind;
   bool is_openacc;
   bool is_region;   // the start of a data region, which lt_gcc_end_region ends
+  bool is_declared; // by OpenACC's `declare`, whose start and end are calls of their own
   bool is_deferred; // it has `nowait` or `async`
   int device;       // Lighter's number for it, or LT_GCC_HOST
   lt_gcc_maps maps;

@@ -11,7 +11,9 @@ typedef struct {
   const lt_gcc_maps *maps;
   lt_plan *plan;
   uint32_t parameter;  // the flag, in a target construct
-  lt_range descriptor; // the latest
+  uint32_t dialect;    // flags of every item but a pointer
+  uint32_t counting;   // and of those that count
+  bool has_descriptor; // so far
   size_t members_end;  // of the latest struct
 } reader;
 
@@ -25,7 +27,7 @@ static lt_item item_at(const reader *read, size_t index, uint32_t flags) {
                    .begin = address,
                    .size = read->maps->sizes[index],
                    .name = read->call->names ? read->call->names[index] : NULL,
-                   .flags = flags};
+                   .flags = flags | read->dialect};
 }
 
 static void add_value(const reader *read, size_t index) {
@@ -36,6 +38,10 @@ static void add_value(const reader *read, size_t index) {
 
 // An absent argument and an unallocated array have a null address.
 static void add_storage(const reader *read, size_t index, uint32_t flags) {
+  if (!(flags & LT_ITEM_ROLES)) flags |= read->counting;
+  // An empty array is never put on the device.
+  if (read->call->is_openacc && !read->maps->sizes[index])
+    flags &= ~(uint32_t)(LT_ITEM_PRESENT | LT_ITEM_TALLIED);
   if (address_at(read->maps, index))
     lt_plan_add(read->plan, item_at(read, index, flags | read->parameter));
   else add_value(read, index);
@@ -45,13 +51,18 @@ static void add_storage(const reader *read, size_t index, uint32_t flags) {
 static void add_reference(const reader *read, size_t index, uint32_t flags) {
   lt_item item = item_at(read, index, flags | read->parameter);
   item.size = 0;
+  if (!(flags & LT_ITEM_ROLES)) item.flags |= read->counting & LT_ITEM_HOLD;
   lt_plan_add(read->plan, item);
+}
+
+static bool is_detachment(unsigned kind) {
+  return kind == LT_GCC_DETACH || kind == LT_GCC_FINAL_DETACH;
 }
 
 static bool is_pointer(unsigned kind) {
   return kind == LT_GCC_POINTER || kind == LT_GCC_POINTER_TO_EMPTY ||
          kind == LT_GCC_ALWAYS_POINTER || kind == LT_GCC_ATTACH || kind == LT_GCC_ATTACH_TO_EMPTY ||
-         kind == LT_GCC_DETACH || kind == LT_GCC_FINAL_DETACH;
+         is_detachment(kind);
 }
 
 static uintptr_t value_of_pointer(const lt_gcc_maps *maps, size_t index) {
@@ -76,11 +87,38 @@ static void note_base(const reader *read, uintptr_t pointer, uintptr_t target) {
   }
 }
 
+// The size of the descriptor that starts with this pointer, or 0. It is nearly always just before.
+static size_t descriptor_size(const reader *read, size_t index) {
+  for (size_t other = index; read->has_descriptor && other-- > 0;)
+    if (lt_gcc_kind(read->maps, other) == LT_GCC_DESCRIPTOR &&
+        address_at(read->maps, other) == address_at(read->maps, index))
+      return read->maps->sizes[other];
+  return 0;
+}
+
+// For s.p[0:n], GCC also lists s.p itself. `finalize` is not meant for the struct that has it.
+static bool is_detached(const reader *read, size_t index) {
+  for (size_t other = 0; read->call->is_openacc && other < read->maps->count; other++)
+    if (is_detachment(lt_gcc_kind(read->maps, other)) &&
+        address_at(read->maps, other) == address_at(read->maps, index))
+      return true;
+  return false;
+}
+
+static void add_detachment(const reader *read, size_t index) {
+  uint32_t flags = LT_ITEM_ATTACH | LT_ITEM_TALLIED;
+  if (lt_gcc_kind(read->maps, index) == LT_GCC_FINAL_DETACH) flags |= LT_ITEM_DELETE;
+  lt_plan_add(
+      read->plan,
+      (lt_item){.base = address_at(read->maps, index), .size = sizeof(void *), .flags = flags});
+}
+
 static void add_pointer(const reader *read, size_t index) {
   const lt_gcc_maps *maps = read->maps;
   unsigned kind = lt_gcc_kind(maps, index);
-  uintptr_t holder = address_at(maps, index), value = value_of_pointer(maps, index);
+  if (read->call->is_openacc && is_detachment(kind)) add_detachment(read, index);
   if (!lt_plan_is_entry(read->plan)) return;
+  uintptr_t holder = address_at(maps, index), value = value_of_pointer(maps, index);
   if (!holder) {
     add_value(read, index);
     return;
@@ -89,15 +127,17 @@ static void add_pointer(const reader *read, size_t index) {
                         .begin = value ? value + maps->sizes[index] : 0,
                         .size = sizeof(void *),
                         .flags = LT_ITEM_ATTACH | LT_ITEM_REFRESH};
-  bool is_described = holder == read->descriptor.address;
-  if (is_described) attachment.size = read->descriptor.size;
+  size_t described = descriptor_size(read, index);
+  if (described) attachment.size = described;
+  if (read->call->is_openacc && (kind == LT_GCC_ATTACH || kind == LT_GCC_ATTACH_TO_EMPTY))
+    attachment.flags |= LT_ITEM_TALLIED;
   if (kind == LT_GCC_ALWAYS_POINTER) attachment.flags |= LT_ITEM_ALWAYS;
   note_base(read, value, attachment.begin);
   lt_plan_add(read->plan, attachment);
   if (!read->parameter) return;
   if (kind != LT_GCC_POINTER && kind != LT_GCC_POINTER_TO_EMPTY) {
     add_value(read, index);
-  } else if (is_described || index < read->members_end) {
+  } else if (described || index < read->members_end) {
     add_reference(read, index, 0);
   } else if (is_pointed_at(maps, index)) {
     lt_item storage = item_at(read, index, LT_ITEM_PARAMETER | LT_ITEM_DESCRIBES);
@@ -114,9 +154,9 @@ static void add_pointer(const reader *read, size_t index) {
 // where the next procedure's variables would overlap it.
 static void add_descriptor(reader *read, size_t index) {
   const lt_gcc_call *call = read->call;
-  read->descriptor = (lt_range){address_at(read->maps, index), read->maps->sizes[index]};
+  read->has_descriptor = true;
   bool is_passing = call->kind == LT_CONSTRUCT_ENTER && !call->is_region &&
-                    index >= read->members_end && lt_stack_holds(read->descriptor.address);
+                    index >= read->members_end && lt_stack_holds(address_at(read->maps, index));
   if (is_passing || call->kind == LT_CONSTRUCT_UPDATE) return;
   add_storage(read, index, LT_ITEM_DESCRIBES | (lt_plan_is_entry(read->plan) ? LT_ITEM_TO : 0));
 }
@@ -133,7 +173,8 @@ static lt_status add_struct(reader *read, size_t index) {
     begin = LT_MIN(begin, address_at(maps, member));
     end = LT_MAX(end, address_at(maps, member) + size);
   }
-  lt_item whole = item_at(read, index, LT_ITEM_ENCLOSES | read->parameter);
+  lt_item whole =
+      item_at(read, index, LT_ITEM_ENCLOSES | read->parameter | (read->counting & LT_ITEM_HOLD));
   whole.size = end ? end - begin : 0;
   if (end) whole.begin = begin;
   lt_plan_add(read->plan, whole);
@@ -157,6 +198,14 @@ static lt_status add_data(const reader *read, size_t index, unsigned kind) {
   return LT_OK;
 }
 
+static void add_query(const reader *read, size_t index) {
+  uint32_t flags = LT_ITEM_QUERY | (read->parameter ? 0 : LT_ITEM_RETURNED);
+  if (read->call->is_openacc && lt_gcc_kind(read->maps, index) == LT_GCC_USE_DEVICE &&
+      address_at(read->maps, index))
+    flags |= LT_ITEM_PRESENT;
+  add_reference(read, index, flags);
+}
+
 static lt_status add_map(reader *read, size_t index) {
   unsigned kind = lt_gcc_kind(read->maps, index);
   if (is_pointer(kind)) {
@@ -167,8 +216,14 @@ static lt_status add_map(reader *read, size_t index) {
   case LT_GCC_STRUCT:
   case LT_GCC_UNORDERED_STRUCT: return add_struct(read, index);
   case LT_GCC_DESCRIPTOR: add_descriptor(read, index); break;
-  case LT_GCC_PRESENT: add_storage(read, index, LT_ITEM_PRESENT); break;
-  case LT_GCC_DELETE: add_storage(read, index, LT_ITEM_DELETE); break;
+  case LT_GCC_PRESENT:
+    // In `declare`, nothing would take a count back.
+    if (read->call->is_declared) add_reference(read, index, LT_ITEM_QUERY | LT_ITEM_PRESENT);
+    else add_storage(read, index, LT_ITEM_PRESENT);
+    break;
+  case LT_GCC_DELETE:
+    add_storage(read, index, is_detached(read, index) ? 0 : LT_ITEM_DELETE);
+    break;
   case LT_GCC_RELEASE:
   case LT_GCC_DEVICE_RESIDENT: add_storage(read, index, 0); break;
   case LT_GCC_FIRSTPRIVATE: add_storage(read, index, LT_ITEM_PRIVATE | LT_ITEM_TO); break;
@@ -178,9 +233,7 @@ static lt_status add_map(reader *read, size_t index) {
   case LT_GCC_IF_PRESENT: add_reference(read, index, 0); break;
   case LT_GCC_DELETE_EMPTY: add_reference(read, index, LT_ITEM_DELETE); break;
   case LT_GCC_USE_DEVICE:
-  case LT_GCC_USE_DEVICE_IF_PRESENT:
-    add_reference(read, index, LT_ITEM_QUERY | (read->parameter ? 0 : LT_ITEM_RETURNED));
-    break;
+  case LT_GCC_USE_DEVICE_IF_PRESENT: add_query(read, index); break;
   default: return add_data(read, index, kind);
   }
   return LT_OK;
@@ -189,6 +242,11 @@ static lt_status add_map(reader *read, size_t index) {
 lt_status lt_gcc_maps_read(const lt_gcc_call *call, lt_plan *plan) {
   const lt_gcc_maps *maps = &call->maps;
   reader read = {call, maps, plan, .parameter = call->kernel ? LT_ITEM_PARAMETER : 0};
+  if (call->is_openacc) {
+    read.dialect = LT_ITEM_OPENACC;
+    if (call->is_region || call->is_declared) read.counting = LT_ITEM_HOLD;
+    else if (!call->kernel) read.counting = LT_ITEM_TALLIED;
+  }
   if (maps->count > (call->kernel ? MOST_PARAMETERS : LT_MAX_ITEMS / MOST_ITEMS_PER_MAP))
     return lt_fail("it has %zu maps, which is more than the limit", maps->count);
   if (!LT_VECTOR_RESERVE(plan->items, MOST_ITEMS_PER_MAP * maps->count)) return lt_out_of_memory();
@@ -210,5 +268,8 @@ void lt_gcc_maps_return(const lt_gcc_call *call, const lt_plan *plan) {
 // What was not present at the start has not been counted.
 bool lt_gcc_item_at_end(lt_item *item) {
   item->flags &= ~(uint32_t)LT_ITEM_PRESENT;
-  return !(item->flags & LT_ITEM_ROLES) && item->touch != LT_NO_TOUCH;
+  if (!lt_item_has_counted_attachment(item))
+    return !(item->flags & LT_ITEM_ROLES) && item->touch != LT_NO_TOUCH;
+  item->size = sizeof(void *); // the rest of a descriptor is as it was
+  return true;
 }

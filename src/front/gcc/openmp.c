@@ -2,6 +2,8 @@
 #include "front/gcc/openmp.h"
 #include "front/gcc/construct.h"
 #include "front/gcc/export.h"
+#include "host/libgomp/order.h"
+#include "host/libgomp/waits.h"
 #include "host/root_thread.h"
 #include "runtime/dispatch.h"
 
@@ -96,9 +98,17 @@ static void run_copy(void *copy) {
 static void meet(construct *met, unsigned flags, void **dependences) {
   met->call.is_deferred = flags & IS_NOWAIT;
   lt_gcc_meet(&met->call);
-  if (met->call.is_deferred && lt_libgomp.omp_get_level())
+  if (met->call.is_deferred && lt_libgomp.omp_get_level()) {
     lt_libgomp_run_task(run_copy, copy_of(met), true, dependences);
-  else lt_libgomp_run_task(run, met, false, dependences);
+  } else if (met->call.is_deferred && (lt_watchers & 1U << LT_WATCHER_CHECKER) &&
+             lt_gomp_waits_are_seen()) {
+    if (dependences) lt_libgomp.GOMP_taskwait_depend(dependences);
+    lt_gomp_order_begin_nowait(dependences, met->call.caller);
+    run(met);
+    lt_gomp_order_end();
+  } else {
+    lt_libgomp_run_task(run, met, false, dependences);
+  }
 }
 
 #define MAPS size_t count, void **addresses, const size_t *sizes, const uint16_t *kinds
@@ -133,6 +143,7 @@ LT_GCC_ENTRY(void, GOMP_interop)(LT_UNUSED int device, int init_count, void ***i
                                  LT_UNUSED const int *types, LT_UNUSED const char **preferences,
                                  LT_UNUSED int use_count, LT_UNUSED void **use, int destroy_count,
                                  void ***destroy, LT_UNUSED unsigned flags, void **dependences) {
+  lt_gomp_order_note_dependences(dependences);
   if (dependences) lt_libgomp.GOMP_taskwait_depend(dependences);
   for (int i = 0; i < init_count; i++) *init[i] = NULL;
   for (int i = 0; i < destroy_count; i++) *destroy[i] = NULL;

@@ -1,6 +1,7 @@
 #include "host/libgomp/libgomp.h"
 
 #include "base/object.h"
+#include "host/libgomp/order.h"
 
 #include <dlfcn.h>
 
@@ -40,11 +41,11 @@ static void enter_task(void *copy) {
 
 void lt_libgomp_run_task(lt_gomp_region *run, void *argument, bool is_deferred,
                          void **dependences) {
-  enum { HAS_DEPENDENCES = 8 };
+  lt_gomp_order_note_dependences(dependences);
   if (is_deferred) {
     lt_libgomp.GOMP_task(enter_task, &(task_call){run, argument}, NULL, sizeof(task_call),
-                         _Alignof(task_call), true, dependences ? HAS_DEPENDENCES : 0, dependences,
-                         0, NULL);
+                         _Alignof(task_call), true, dependences ? LT_GOMP_HAS_DEPENDENCES : 0,
+                         dependences, 0, NULL);
     return;
   }
   if (dependences) lt_libgomp.GOMP_taskwait_depend(dependences);

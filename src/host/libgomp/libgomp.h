@@ -39,6 +39,16 @@ typedef void lt_gomp_region(void *arguments);
   X(omp_get_wtime, double, (void))                                                                 \
   X(omp_pause_resource_all, int, (int))
 
+// The calls that start a parallel region.
+// clang-format off
+#define LT_LIBGOMP_FORKS(X)                                                                        \
+  X(GOMP_parallel) X(GOMP_parallel_reductions) X(GOMP_parallel_sections)                           \
+  X(GOMP_parallel_loop_static) X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided)          \
+  X(GOMP_parallel_loop_runtime) X(GOMP_parallel_loop_nonmonotonic_dynamic)                         \
+  X(GOMP_parallel_loop_nonmonotonic_guided) X(GOMP_parallel_loop_nonmonotonic_runtime)             \
+  X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+// clang-format on
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a list of parameters
 #define LT_LIBGOMP_FIELD(name, result, parameters) result(*_Atomic name) parameters;
 
@@ -52,6 +62,7 @@ LT_MUST_USE lt_status lt_libgomp_find(void);
 
 // GCC's numbers, as libgomp's routines take them.
 enum { LT_GOMP_INITIAL_DEVICE = -1, LT_GOMP_INVALID_DEVICE = -4 };
+enum { LT_GOMP_HAS_DEPENDENCES = 8 }; // a flag of GOMP_task
 
 static inline bool lt_libgomp_is_in_team(void) {
   return lt_libgomp.omp_get_level() || lt_libgomp.omp_get_num_teams() > 1;

@@ -4,6 +4,7 @@
 #include "host/icv.h"
 #include "host/libgomp/kernels/launch.h"
 #include "host/libgomp/libgomp.h"
+#include "host/libgomp/order.h"
 #include "host/root_thread.h"
 
 #include <string.h>
@@ -50,10 +51,6 @@ static lt_status defer(const lt_deferred *work) {
 
 static lt_task_run *no_run(void) { return NULL; }
 
-static uint64_t current_trace(void) { return 0; }
-static lt_task_order order_of(LT_UNUSED uint64_t trace) { return LT_TASK_AWAITED; }
-static pid_t creator_of(LT_UNUSED uint64_t trace) { return 0; }
-
 // Tasks wait only within a parallel region, which ends with them.
 static bool finish_tasks(void) { return true; }
 
@@ -85,6 +82,11 @@ static void register_thread(void) {}
 static void before_shutdown(LT_UNUSED bool (*settle)(void)) {}
 static void clean_up_after(LT_UNUSED pid_t process) {}
 
+static void after_fork(void) {
+  lt_root_threads_forget();
+  lt_gomp_order_forget();
+}
+
 const lt_host_runtime lt_libgomp_host = {
     .find_file = find_file,
     .adopt = adopt,
@@ -93,9 +95,9 @@ const lt_host_runtime lt_libgomp_host = {
     .thread_limit = thread_limit,
     .set_thread_limit = set_thread_limit,
     .defer = defer,
-    .current_trace = current_trace,
-    .order_of = order_of,
-    .creator_of = creator_of,
+    .current_trace = lt_gomp_order_current,
+    .order_of = lt_gomp_order_of,
+    .creator_of = lt_gomp_order_creator_of,
     .take_run = no_run,
     .peek_run = no_run,
     .finish_tasks = finish_tasks,
@@ -110,5 +112,5 @@ const lt_host_runtime lt_libgomp_host = {
     .pause = pause_host,
     .before_shutdown = before_shutdown,
     .clean_up_after = clean_up_after,
-    .after_fork = lt_root_threads_forget,
+    .after_fork = after_fork,
 };

@@ -72,14 +72,6 @@ static void refuse_nested_target(void) {
   lt_follow_exit(EXIT_FAILURE);
 }
 
-#define FORKS(X)                                                                                   \
-  X(GOMP_parallel)                                                                                 \
-  X(GOMP_parallel_reductions) X(GOMP_parallel_sections) X(GOMP_parallel_loop_static)               \
-      X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) X(GOMP_parallel_loop_runtime)     \
-          X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)     \
-              X(GOMP_parallel_loop_nonmonotonic_runtime)                                           \
-                  X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
-
 #define DEFINE_FORK(name)                                                                          \
   static void *_Atomic real_##name;                                                                \
   static uintptr_t fork_##name(lt_gomp_region *body, void *data, unsigned threads, uintptr_t a,    \
@@ -88,7 +80,7 @@ static void refuse_nested_target(void) {
                             strcmp(#name, "GOMP_parallel_reductions") == 0, body, data, threads,   \
                             (uintptr_t[]){a, b, c, d, e});                                         \
   }
-FORKS(DEFINE_FORK)
+LT_LIBGOMP_FORKS(DEFINE_FORK)
 
 typedef struct {
   const char *name;
@@ -102,7 +94,7 @@ typedef struct {
 #define LIST_FORK(name) {#name, (void *)fork_##name, &real_##name},
 
 static const replacement replacements[] = {
-    FORKS(LIST_FORK)
+    LT_LIBGOMP_FORKS(LIST_FORK)
     {"GOMP_teams4", (void *)lt_gomp_teams, NULL},
     {"GOMP_target_ext", (void *)refuse_nested_target, NULL},
     {"acc_on_device", (void *)is_on_device, NULL},
