@@ -228,8 +228,11 @@ static lt_status add_map(reader *read, size_t index) {
   case LT_GCC_DELETE:
     add_storage(read, index, is_detached(read, index) ? 0 : LT_ITEM_DELETE);
     break;
-  case LT_GCC_RELEASE:
-  case LT_GCC_DEVICE_RESIDENT: add_storage(read, index, 0); break;
+  case LT_GCC_RELEASE: add_storage(read, index, 0); break;
+  // GCC makes no call at its end, so it must not be held.
+  case LT_GCC_DEVICE_RESIDENT:
+    lt_plan_add(read->plan, item_at(read, index, read->parameter));
+    break;
   case LT_GCC_FIRSTPRIVATE: add_storage(read, index, LT_ITEM_PRIVATE | LT_ITEM_TO); break;
   case LT_GCC_VALUE:
   case LT_GCC_DEVICE_POINTER: add_value(read, index); break;

@@ -3,6 +3,7 @@
 
 #include "front/gcc/construct.h"
 #include "front/gcc/export.h"
+#include "front/gcc/openacc_locals.h"
 #include "host/libgomp/order.h"
 
 #include <stdarg.h>
@@ -56,10 +57,11 @@ static void run(lt_gcc_call *call, int flags, int queue) {
   call->is_deferred = queue != LT_ACC_SYNC;
   call->device = ~flags & IS_FOR_HOST ? LT_GCC_HOST : device;
   lt_gcc_meet(call);
+  lt_acc_locals_make_way(call);
   lt_acc_begin_work(queue, call->caller);
   // The host's version of a region is one plain loop, with no gangs.
-  if (!lt_gcc_run(call, call->kernel ? &(lt_launch){.teams = -1} : NULL) && call->kernel)
-    call->kernel((void *)call->maps.addresses);
+  if (lt_gcc_run(call, call->kernel ? &(lt_launch){.teams = -1} : NULL)) lt_acc_locals_note(call);
+  else if (call->kernel) call->kernel((void *)call->maps.addresses);
   lt_acc_end_work();
 }
 

@@ -3,6 +3,7 @@
 #include "api/routines.h"
 #include "front/gcc/export.h"
 #include "front/gcc/openacc.h"
+#include "front/gcc/openacc_locals.h"
 #include "map/permanent.h"
 #include "runtime/allocation.h"
 #include "runtime/gate.h"
@@ -37,6 +38,10 @@ static void *device_pointer(void *host, const void *caller) {
 }
 
 static bool is_present(void *host, size_t size, const void *caller) {
+  lt_acc_locals_make_way(&(lt_gcc_call){.kind = LT_CONSTRUCT_UPDATE,
+                                        .device = lt_acc_device_number(caller),
+                                        .maps = {1, &host, &size, &(uint16_t){LT_GCC_PRESENT}},
+                                        .caller = caller});
   lt_grid range;
   lt_grid_of_range(&range, (uintptr_t)host, LT_MAX(size, 1));
   lt_device *device = lt_acc_enter_device(caller);
