@@ -58,14 +58,17 @@ static void create(model *state, const model_construct *construct, const bool *w
 
 typedef struct {
   bool named, held, deleted;
+  int tally;
 } effect;
 
 static effect effect_on(int mapping, const model_construct *construct, const int *mappings) {
   effect found = {0};
   EACH_CLAUSE(clause, construct) {
     if (!is_map(clause) || mappings[clause - construct->clauses] != mapping) continue;
-    found = (effect){true, found.held || clause->hold, found.deleted || clause->deletes};
+    found = (effect){true, found.held || clause->hold, found.deleted || clause->deletes,
+                     found.tally + clause->tallied};
   }
+  if (found.named && !found.tally) found.tally = 1;
   return found;
 }
 
@@ -74,10 +77,26 @@ static void attach(model *state, const model_construct *construct, const bool *i
   EACH_CLAUSE(clause, construct) {
     int pointer = state->words[clause->base].mapping, target = pointed_into(state, clause->first);
     if (is_map(clause) || pointer == UNMAPPED || target == UNMAPPED) continue;
-    if (!is_new[pointer] && !is_new[target] && !clause->always) continue;
+    if (!is_new[pointer] && !is_new[target] && !clause->always && !clause->tallied) continue;
     matches->attached[clause - construct->clauses] = true;
+    matches->counted[clause - construct->clauses] = clause->tallied;
     matches->mappings[clause - construct->clauses] = target;
     state->words[clause->base].is_attached = state->words[clause->base].is_defined = true;
+  }
+}
+
+void model_count_attachment(model_word *pointer, uint64_t value) {
+  pointer->attach_count = pointer->device == value ? pointer->attach_count + 1 : 1;
+}
+
+static void detach(model *state, const model_construct *construct, const model_matches *matches) {
+  EACH_CLAUSE(clause, construct) {
+    model_word *pointer = &state->words[clause->base];
+    if (!matches->counted[clause - construct->clauses] || !pointer->attach_count) continue;
+    pointer->attach_count = clause->deletes ? 0 : pointer->attach_count - 1;
+    if (pointer->attach_count) continue;
+    pointer->is_attached = false;
+    pointer->device = pointer->host;
   }
 }
 
@@ -102,7 +121,7 @@ bool model_enter(model *state, const model_construct *construct, model_matches *
   for (int mapping = 0; mapping < MODEL_WORDS; mapping++) {
     effect found = effect_on(mapping, construct, matches->mappings);
     if (found.held) state->words[mapping].holds++;
-    else state->words[mapping].references += found.named;
+    else state->words[mapping].references += found.tally;
   }
   attach(state, construct, is_new, matches);
   return true;
@@ -115,7 +134,8 @@ void model_leave_target(model *state, const model_construct *construct,
     model_word *head = &state->words[mapping];
     if (!found.named) continue;
     if (found.held) head->holds -= head->holds > 0;
-    else head->references = found.deleted ? 0 : head->references - (head->references > 0);
+    else if (found.deleted || found.tally > head->references) head->references = 0;
+    else head->references -= found.tally;
     bool ends = head->references == 0 && head->holds == 0;
     EACH_CLAUSE(clause, construct)
     if (is_map(clause) && matches->mappings[clause - construct->clauses] == mapping &&
@@ -124,6 +144,7 @@ void model_leave_target(model *state, const model_construct *construct,
     for (int at = 0; ends && at < MODEL_WORDS; at++)
       if (state->words[at].mapping == mapping) state->words[at].mapping = UNMAPPED;
   }
+  detach(state, construct, matches);
 }
 
 // A clause that is not wholly present has no effect, unless it demands presence.
@@ -131,6 +152,8 @@ static bool match_existing(const model *state, const model_construct *construct,
                            model_matches *matches) {
   EACH_CLAUSE(clause, construct) {
     bool is_whole = true;
+    matches->counted[clause - construct->clauses] = clause->attaches;
+    if (clause->attaches) continue;
     int mapping =
         clause->length ? overlap(state, clause, &is_whole) : pointed_into(state, clause->first);
     if (!is_whole && !clause->implicit) mapping = UNMAPPED;

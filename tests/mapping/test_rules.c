@@ -46,8 +46,10 @@ static model_clause random_clause(lt_construct_kind kind, bool is_plain, bool up
   bool enters = kind == LT_CONSTRUCT_TARGET || kind == LT_CONSTRUCT_ENTER;
   choose_range(&clause);
   clause.always = !is_plain && one_in(&dice, 6);
-  if (enters && one_in(&dice, 4)) {
+  clause.tallied = !is_plain && one_in(&dice, 2);
+  if ((enters || (kind == LT_CONSTRUCT_EXIT && clause.tallied)) && one_in(&dice, 4)) {
     clause.attaches = true;
+    clause.deletes = !enters && one_in(&dice, 4);
     clause.base = below(MODEL_WORDS / POINTER_EVERY) * POINTER_EVERY;
     clause.first = (int)((arena[clause.base] - (uintptr_t)arena) / 8 % MODEL_WORDS);
     return clause;
@@ -61,16 +63,39 @@ static model_clause random_clause(lt_construct_kind kind, bool is_plain, bool up
   clause.from = kind != LT_CONSTRUCT_ENTER && !one_in(&dice, 3);
   clause.deletes = kind == LT_CONSTRUCT_EXIT && !clause.from && one_in(&dice, 2);
   clause.hold = !is_plain && !clause.deletes && one_in(&dice, 8);
+  clause.tallied &= kind != LT_CONSTRUCT_TARGET;
   clause.implicit = one_in(&dice, 5);
   return clause;
 }
 
 static int64_t type_of(const model_clause *clause, lt_construct_kind kind) {
-  if (clause->attaches) return LT_ITEM_ATTACH | clause->always * LT_ITEM_ALWAYS;
-  return clause->to * LT_ITEM_TO | clause->from * LT_ITEM_FROM | clause->always * LT_ITEM_ALWAYS |
+  return clause->attaches * LT_ITEM_ATTACH | clause->tallied * LT_ITEM_TALLIED |
+         clause->to * LT_ITEM_TO | clause->from * LT_ITEM_FROM | clause->always * LT_ITEM_ALWAYS |
          clause->deletes * LT_ITEM_DELETE | clause->present * LT_ITEM_PRESENT |
          clause->hold * LT_ITEM_HOLD | clause->implicit * LT_ITEM_IMPLICIT |
-         (kind == LT_CONSTRUCT_TARGET) * LT_ITEM_PARAMETER;
+         (kind == LT_CONSTRUCT_TARGET && !clause->attaches) * LT_ITEM_PARAMETER;
+}
+
+// LLVM's front end has no such flag.
+static bool is_tallied(void) {
+  bool is_found = false;
+  for (int i = 0; i < construct.count; i++) is_found |= construct.clauses[i].tallied;
+  return is_found;
+}
+
+static lt_status run_items(lt_construct_kind kind, void *const *bases, void *const *begins,
+                           const int64_t *sizes, const int64_t *types) {
+  lt_construct direct = {.launch = kind == LT_CONSTRUCT_TARGET ? &(lt_launch){0} : NULL};
+  lt_plan_begin(&direct.plan, kind);
+  assert_true(LT_VECTOR_RESERVE(direct.plan.items, MODEL_CLAUSES));
+  for (int i = 0; i < construct.count; i++)
+    lt_plan_add(&direct.plan, (lt_item){.base = (uintptr_t)bases[i],
+                                        .begin = (uintptr_t)begins[i],
+                                        .size = (size_t)sizes[i],
+                                        .flags = (uint32_t)types[i]});
+  lt_status status = lt_construct_run(stand_in_device(), &direct);
+  lt_plan_destroy(&direct.plan);
+  return status;
 }
 
 static lt_status run_on_runtime(lt_construct_kind kind) {
@@ -83,20 +108,27 @@ static lt_status run_on_runtime(lt_construct_kind kind) {
     sizes[i] = 8 * (int64_t)(clause->attaches ? 1 : clause->length);
     types[i] = type_of(clause, kind);
   }
+  if (is_tallied()) return run_items(kind, bases, begins, sizes, types);
   return stand_in_construct(
       kind, &(lt_llvm_maps){(size_t)construct.count, bases, begins, sizes, types, NULL, NULL});
 }
 
 // Checks the device, and gives each word that has no defined value yet the one it happens to hold.
 static void compare_device(void) {
+  const lt_btree *counts = &stand_in_device()->table.attachment_counts;
   for (int i = 0; i < construct.count; i++) {
     model_word *pointer = &expected.words[construct.clauses[i].base];
-    if (matches.attached[i]) pointer->device = pointer->host + offset_of(matches.mappings[i]);
+    if (!matches.attached[i]) continue;
+    uint64_t value = pointer->host + offset_of(matches.mappings[i]);
+    if (matches.counted[i]) model_count_attachment(pointer, value);
+    pointer->device = value;
     matches.attached[i] = false;
   }
   for (int at = 0; at < MODEL_WORDS; at++) {
     model_word *word = &expected.words[at];
     assert_int_equal(device_address(at) != 0, word->mapping != UNMAPPED);
+    assert_int_equal((uintptr_t)lt_btree_find(counts, (uintptr_t)&arena[at]).value,
+                     word->mapping == UNMAPPED ? 0 : word->attach_count);
     if (word->mapping == UNMAPPED) continue;
     assert_int_equal(device_address(at), (uintptr_t)&arena[at] + offset_of(word->mapping));
     uint64_t *device = stand_in_memory(device_address(at));
@@ -174,7 +206,7 @@ static void play_one_construct(void) {
   size_t batches = stand_in.batches;
   lt_status status = run_on_runtime(kind);
   if (stand_in_device()->backend->has_high_latency)
-    assert_in_range(stand_in.batches - batches, 0, 1);
+    assert_in_range(stand_in.batches - batches, 0, 1 + is_tallied()); // a detachment may follow
   stand_in.batches_until_failure = stand_in.allocations_until_failure = 0;
   assert_true(is_valid ? !status || may_fail : status != NULL);
   assert_int_equal(launches, !status && kind == LT_CONSTRUCT_TARGET);

@@ -78,6 +78,11 @@ static bool is_pointed_at(const lt_gcc_maps *maps, size_t index) {
          value_of_pointer(maps, index + 1) + maps->sizes[index + 1] == address_at(maps, index);
 }
 
+bool lt_gcc_maps_is_reached_indirectly(const lt_gcc_maps *maps, size_t index) {
+  unsigned next = index + 1 < maps->count ? lt_gcc_kind(maps, index + 1) : LT_GCC_ALLOC;
+  return next == LT_GCC_DESCRIPTOR || (next == LT_GCC_POINTER && is_pointed_at(maps, index));
+}
+
 // So that p finds p[4:2] later. A kernel is given the section's own address.
 static void note_base(const reader *read, uintptr_t pointer, uintptr_t target) {
   lt_plan *plan = read->plan;
@@ -156,8 +161,12 @@ static void add_pointer(const reader *read, size_t index) {
 static void add_descriptor(reader *read, size_t index) {
   const lt_gcc_call *call = read->call;
   read->has_descriptor = true;
-  bool is_passing = call->kind == LT_CONSTRUCT_ENTER && !call->is_region &&
-                    index >= read->members_end && lt_stack_holds(address_at(read->maps, index));
+  // GCC 12 lists a component's after the members of its struct, and then attaches it.
+  bool is_member =
+      index < read->members_end || (call->is_openacc && index + 1 < read->maps->count &&
+                                    lt_gcc_kind(read->maps, index + 1) == LT_GCC_ATTACH);
+  bool is_passing = call->kind == LT_CONSTRUCT_ENTER && !call->is_region && !is_member &&
+                    lt_stack_holds(address_at(read->maps, index));
   if (is_passing || call->kind == LT_CONSTRUCT_UPDATE) return;
   add_storage(read, index, LT_ITEM_DESCRIBES | (lt_plan_is_entry(read->plan) ? LT_ITEM_TO : 0));
 }
@@ -234,8 +243,11 @@ static lt_status add_map(reader *read, size_t index) {
     lt_plan_add(read->plan, item_at(read, index, read->parameter));
     break;
   case LT_GCC_FIRSTPRIVATE: add_storage(read, index, LT_ITEM_PRIVATE | LT_ITEM_TO); break;
-  case LT_GCC_VALUE:
-  case LT_GCC_DEVICE_POINTER: add_value(read, index); break;
+  case LT_GCC_VALUE: add_value(read, index); break;
+  case LT_GCC_DEVICE_POINTER:
+    if (lt_gcc_maps_is_reached_indirectly(read->maps, index)) add_value(read, index);
+    else if (read->parameter) add_storage(read, index, LT_ITEM_PRIVATE | LT_ITEM_TO);
+    break;
   case LT_GCC_EMPTY:
   case LT_GCC_IF_PRESENT: add_reference(read, index, 0); break;
   case LT_GCC_DELETE_EMPTY: add_reference(read, index, LT_ITEM_DELETE); break;

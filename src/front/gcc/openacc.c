@@ -3,6 +3,7 @@
 
 #include "front/gcc/construct.h"
 #include "front/gcc/export.h"
+#include "front/gcc/maps.h"
 #include "front/gcc/openacc_locals.h"
 #include "host/libgomp/order.h"
 
@@ -48,6 +49,44 @@ static void wait_for_listed(int count, va_list *queues, int waiter, const void *
   }
 }
 
+// A Fortran array in the `deviceptr` clause of an open data region. gfortran forgets that clause in
+// the constructs within, and has them copy the array as if it were the host's.
+typedef struct device_array {
+  struct device_array *outer;
+  lt_range bytes;
+  size_t depth;
+} device_array;
+
+static LT_THREAD_LOCAL device_array *device_arrays;
+static LT_THREAD_LOCAL size_t open_regions;
+
+static void note_device_arrays(const lt_gcc_maps *maps, const void *caller) {
+  for (size_t i = 0; i < maps->count; i++) {
+    if (lt_gcc_kind(maps, i) != LT_GCC_DEVICE_POINTER ||
+        !lt_gcc_maps_is_reached_indirectly(maps, i))
+      continue;
+    device_array *added = malloc(sizeof *added);
+    if (!added) lt_acc_stop(caller, lt_out_of_memory());
+    *added = (device_array){
+        device_arrays, {(uintptr_t)maps->addresses[i], LT_MAX(maps->sizes[i], 1)}, open_regions};
+    device_arrays = added;
+  }
+}
+
+// The caller frees the result.
+static uint16_t *correct_kinds(const lt_gcc_maps *maps, const void *caller) {
+  uint16_t *kinds = malloc((maps->count + 1) * sizeof *kinds);
+  if (!kinds) lt_acc_stop(caller, lt_out_of_memory());
+  for (size_t i = 0; i < maps->count; i++) {
+    kinds[i] = maps->kinds[i];
+    for (const device_array *array = device_arrays; array; array = array->outer)
+      if ((uintptr_t)maps->addresses[i] - array->bytes.address < array->bytes.size &&
+          lt_gcc_maps_is_reached_indirectly(maps, i))
+        kinds[i] = LT_GCC_DEVICE_POINTER;
+  }
+  return kinds;
+}
+
 // The flags come inverted, and a false `if` sets the first.
 enum { NO_FLAGS = -1, IS_FOR_HOST = 1 };
 
@@ -57,12 +96,15 @@ static void run(lt_gcc_call *call, int flags, int queue) {
   call->is_deferred = queue != LT_ACC_SYNC;
   call->device = ~flags & IS_FOR_HOST ? LT_GCC_HOST : device;
   lt_gcc_meet(call);
+  uint16_t *corrected = device_arrays ? correct_kinds(&call->maps, call->caller) : NULL;
+  if (corrected) call->maps.kinds = corrected;
   lt_acc_locals_make_way(call);
   lt_acc_begin_work(queue, call->caller);
   // The host's version of a region is one plain loop, with no gangs.
   if (lt_gcc_run(call, call->kernel ? &(lt_launch){.teams = -1} : NULL)) lt_acc_locals_note(call);
   else if (call->kernel) call->kernel((void *)call->maps.addresses);
   lt_acc_end_work();
+  free(corrected);
 }
 
 void lt_acc_run_directive(lt_construct_kind kind, lt_gcc_maps maps, int queue, const void *caller) {
@@ -118,9 +160,19 @@ LT_GCC_ENTRY(void, GOACC_parallel)(int flags, lt_gomp_region *kernel, MAPS, LT_U
 
 LT_GCC_ENTRY(void, GOACC_data_start)(int flags, MAPS) {
   run(CALL(LT_CONSTRUCT_ENTER, .is_region = true), flags, LT_ACC_SYNC);
+  open_regions++;
+  note_device_arrays(&(lt_gcc_maps){count, addresses, sizes, kinds}, LT_GCC_CALLER);
 }
 
-LT_GCC_ENTRY(void, GOACC_data_end)(void) { lt_gcc_end_region(); }
+LT_GCC_ENTRY(void, GOACC_data_end)(void) {
+  while (device_arrays && device_arrays->depth == open_regions) {
+    device_array *ended = device_arrays;
+    device_arrays = ended->outer;
+    free(ended);
+  }
+  open_regions--;
+  lt_gcc_end_region();
+}
 
 // For the calls that serve both ways.
 static lt_construct_kind direction_of(size_t count, const uint16_t *kinds) {
