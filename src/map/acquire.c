@@ -199,7 +199,7 @@ LT_INLINE outcome match_items(matcher *match, bool after_creating) {
 
 static LT_COLD void count_further_items(const lt_plan *plan) {
   LT_FOR_EACH(const lt_touch, touch, plan->touches)
-    if ((touch->flags & (LT_ITEM_TALLIED | LT_ITEM_HOLD)) == LT_ITEM_TALLIED &&
+    if ((touch->flags & (LT_ITEM_TALLIED | LT_ITEM_HOLD)) == LT_ITEM_TALLIED && touch->entry &&
         touch->entry->kind == LT_ENTRY_COUNTED)
       atomic_fetch_add(&touch->entry->state, (lt_plan_tally(plan, touch) - 1) * LT_STATE_REFERENCE);
 }

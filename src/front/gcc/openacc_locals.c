@@ -3,9 +3,10 @@
 #include "base/log.h"
 #include "base/object.h"
 #include "base/stack.h"
+#include "front/gcc/construct.h"
 #include "front/gcc/names.h"
-#include "front/gcc/openacc.h"
 #include "map/permanent.h"
+#include "runtime/device.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -119,9 +120,13 @@ static void evict(const local *variable, const void *caller) {
                            size));
     if (lt_watchers & 1U << LT_WATCHER_CHECKER) return;
   }
-  lt_acc_run_directive(LT_CONSTRUCT_EXIT,
-                       (lt_gcc_maps){1, &address, &size, &(uint16_t){LT_GCC_DELETE}}, LT_ACC_SYNC,
-                       caller);
+  lt_gcc_call deletion = {.kind = LT_CONSTRUCT_EXIT,
+                          .is_openacc = true,
+                          .device = variable->device,
+                          .maps = {1, &address, &size, &(uint16_t){LT_GCC_DELETE}},
+                          .caller = caller};
+  lt_gcc_meet(&deletion);
+  lt_gcc_run(&deletion, NULL);
 }
 
 // A program may still copy out or delete through an address that it has kept.
@@ -133,7 +138,7 @@ void lt_acc_locals_make_way(const lt_gcc_call *call) {
     if (!is_in_the_way(&variable, call)) continue;
     locals->at[i - 1] = locals->at[--locals->count];
     if (is_mapped(&variable)) evict(&variable, call->caller);
-    i = 0;
+    i--;
   }
 }
 
