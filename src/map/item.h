@@ -40,7 +40,7 @@ enum {
   LT_ITEM_ENCLOSES = 1 << 20,  // a range that the compiler made up, around members that follow
   LT_ITEM_DESCRIBES = 1 << 21, // a Fortran descriptor, or a part of one
   LT_ITEM_TALLIED = 1 << 22,   // it has a count to itself; see above
-  LT_ITEM_OPENACC = 1 << 23,   // for the wording of messages
+  LT_ITEM_OPENACC = 1 << 29,   // for the wording of messages
 };
 
 #define LT_NO_TOUCH UINT32_MAX
