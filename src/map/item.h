@@ -38,6 +38,9 @@ enum {
   LT_ITEM_DESCRIBES = 1 << 21, // a Fortran descriptor, or a part of one
 };
 
+// A pointer that a fault of the compiler's leaves with the host's address, for the checker to tell.
+enum { LT_ITEM_MISCOMPILED = 1 << 30 };
+
 #define LT_NO_TOUCH UINT32_MAX
 
 typedef struct {

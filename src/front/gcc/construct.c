@@ -1,5 +1,6 @@
 #include "front/gcc/construct.h"
 
+#include "front/gcc/faults.h"
 #include "front/gcc/maps.h"
 #include "front/gcc/names.h"
 #include "front/gcc/objects.h"
@@ -78,6 +79,7 @@ static lt_status run_with(lt_workspace *workspace, lt_device *device, const lt_g
   construct->plan.expects_missing = known && known->makes_entries;
   lt_plan_begin(&construct->plan, call->kind);
   LT_TRY(lt_gcc_maps_read(call, &construct->plan));
+  lt_gcc_mend_faults(call, &device->table, &construct->plan);
   LT_TRY(run_planned(device, construct, call));
   if (known) known->makes_entries = construct->plan.has_created;
   return call->is_region ? begin_region(call, &construct->plan) : LT_OK;
