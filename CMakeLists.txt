@@ -49,7 +49,7 @@ add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
   LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_HEAP_FILE="${LIGHTER_HEAP_FILE}"
   LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}"
   LIGHTER_MPI_GUARD_FILE="${LIGHTER_MPI_GUARD_FILE}" LIGHTER_GOMP_FILE="${LIGHTER_GOMP_FILE}"
-  LIGHTER_GOMP_ALIAS="lighter-gomp-alias.so")
+  LIGHTER_GCC_NAMES_FILE="lighter-gcc-names.so" LIGHTER_GOMP_ALIAS="lighter-gomp-alias.so")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
 
@@ -98,6 +98,7 @@ target_link_libraries(lighter_core PUBLIC lighter_options)
 file(GLOB nowait_sources CONFIGURE_DEPENDS src/host/libomp/nowait/*.c)
 set_source_files_properties(${nowait_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 find_sources(entry_sources src/api/*.c src/front/*.c)
+list(FILTER entry_sources EXCLUDE REGEX "^src/front/gcc/debug/")
 add_library(lighter_entry_objects OBJECT ${entry_sources})
 target_link_libraries(lighter_entry_objects PUBLIC lighter_options)
 add_library(omptarget SHARED src/backend/backends.c $<TARGET_OBJECTS:lighter_entry_objects>

@@ -21,3 +21,9 @@ target_link_options(lighter-gomp PRIVATE "LINKER:--version-script=${PROJECT_BINA
   LINKER:-soname,libgomp.so.1,--no-as-needed,-z,nodelete)
 set_target_properties(lighter-gomp PROPERTIES SKIP_BUILD_RPATH ON)
 list(APPEND modules gomp)
+
+# Lines and names for GCC's constructs, from the program's debugging information.
+find_library(LIBDW dw REQUIRED)
+find_library(LIBELF elf REQUIRED)
+find_sources(gcc_names_sources src/front/gcc/debug/*.c)
+add_module(gcc-names ${gcc_names_sources} USES ${LIBDW} ${LIBELF})

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include "base/dialect.h"
 #include "base/rlimit.h"
 #include "base/settings.h"
 #include "base/source.h"
@@ -49,9 +50,10 @@ void lt_log_omit_build_advice(void) { omits_build_advice = true; }
 
 static void log_line(const char *severity, const char *site, const char *text) {
   lt_label position = lt_source_position(site);
+  lt_dialect dialect = lt_source_dialect(site);
   bool known = *position.text != '\0';
   bool lacks_g = site && !known && !lt_source_gives_origin(text) && !omits_build_advice;
-  lt_log_report("lighter: %s: %s%s%s%s%s", severity, position.text, known ? ": " : "", text,
+  lt_log_report("lighter: %s: %s%s%s%s%s", severity, position.text, known ? ": " : "", dialect ? lt_dialect_translate(dialect, text).text : text,
                 name_limits(text).text,
                 lacks_g ? " (build with -g to see the source line and the variable)" : "");
 }
@@ -69,7 +71,15 @@ static bool is_first_time(uintptr_t key) {
   return false;
 }
 
+const char lt_log_site_to_come[] = LT_SITE_OF_GCC;
+LT_THREAD_LOCAL lt_held_warning lt_log_held;
+
 void lt_log_warning(const char *site, const void *topic, lt_status failure) {
+  if (site == lt_log_site_to_come) {
+    if (lt_log_held.failure) lt_status_free(failure);
+    else lt_log_held = (lt_held_warning){topic, failure};
+    return;
+  }
   if (is_first_time((uintptr_t)site * 0x9e3779b97f4a7c15U + (uintptr_t)topic))
     log_line("warning", site, lt_status_text(failure));
   lt_status_free(failure);

@@ -1,6 +1,10 @@
 #include "base/source.h"
 
+#include "base/intern.h"
+
+#include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +63,7 @@ lt_position lt_source_locate(const char *site, const char *name) {
   field file = field_at(site, 0);
   const char *with_line = file.length ? site : name;
   if (!file.length || equals(file, "FIRModule"))
-    file = has_file_first(name) ? field_at(name, 0) : (field){"", 0};
+    file = has_file_first(name) && !lt_source_dialect(name) ? field_at(name, 0) : (field){"", 0};
   return position_in(file, with_line);
 }
 
@@ -113,7 +117,7 @@ static const char origin_mark[] = ", named at ";
 lt_label lt_source_describe(const char *name, uintptr_t address, size_t size) {
   lt_label label, expression = lt_source_expression(name), origin = {""};
   // flang gives a kernel no position, even with -g, but always gives one to its variables.
-  if (has_file_first(name)) origin = lt_source_position(name);
+  if (has_file_first(name) && !lt_source_dialect(name)) origin = lt_source_position(name);
   const char *file = strrchr(origin.text, '/');
   char extent[140];
   snprintf(extent, sizeof extent, "%zu bytes at %#" PRIxPTR "%s%.80s", size, address,
@@ -125,3 +129,64 @@ lt_label lt_source_describe(const char *name, uintptr_t address, size_t size) {
 }
 
 bool lt_source_gives_origin(const char *message) { return strstr(message, origin_mark) != NULL; }
+
+lt_dialect lt_source_dialect(const char *fields) {
+  field found = field_at(fields, 4);
+  return found.length == 1 && isdigit((unsigned char)*found.text) ? (lt_dialect)(*found.text - '0') : 0;
+}
+
+const char *lt_source_make_site(const char *file, const char *function, unsigned line,
+                                lt_dialect dialect) {
+  char site[PATH_MAX + 400];
+  snprintf(site, sizeof site, ";%.*s;%.300s;%u;0;%u;", PATH_MAX, file && *file ? file : "unknown",
+           function && *function ? function : "unknown", line, dialect);
+  return lt_intern(site);
+}
+
+// Fortran's have the form of flang's, which starts with an absolute path.
+const char *lt_source_make_name(const char *expression, const char *file, unsigned line,
+                                lt_dialect dialect) {
+  char name[PATH_MAX + 400];
+  if (!file || !*file) file = "unknown";
+  if (dialect & LT_DIALECT_FORTRAN)
+    snprintf(name, sizeof name, ";/%.*s;%.300s;%u;0;%u;", PATH_MAX, file + (*file == '/'), expression, line,
+             dialect);
+  else snprintf(name, sizeof name, ";%.300s;%.*s;%u;0;%u;", expression, PATH_MAX, file, line, dialect);
+  return lt_intern(name);
+}
+
+// The last part of C++'s _ZN5space4nameE, flang's _QMmoduleEname or gfortran's __module_MOD_name. A
+// function's static is clang's FUNCTION.NAME and GCC's NAME.1, and clang may add to an offloaded one.
+lt_label lt_source_symbol_variable(const char *symbol) {
+  lt_label plain;
+  const char *dot = strchr(symbol, '.'), *name = dot && dot[1] > '9' ? dot + 1 : symbol;
+  if (strncmp(symbol, "_Q", 2) == 0 && strrchr(symbol, 'E')) name = strrchr(symbol, 'E') + 1;
+  if (strncmp(symbol, "__", 2) == 0 && strstr(symbol, "_MOD_"))
+    name = strstr(symbol, "_MOD_") + strlen("_MOD_");
+  size_t length = strcspn(name, ".@");
+  const char *suffix = strstr(name, "__static__");
+  if (suffix) length = LT_MIN(length, (size_t)(suffix - name));
+  for (const char *at = symbol + 2; strncmp(symbol, "_Z", 2) == 0;) {
+    char *after;
+    at += strspn(at, "NL");
+    size_t part = strtoul(at, &after, 10);
+    if (!part || part > strlen(after)) break;
+    name = after, length = part, at = after + part;
+  }
+  snprintf(plain.text, sizeof plain.text, "%.*s", (int)LT_MIN(length, 200), name);
+  return plain;
+}
+
+// Compilers' own start with a dot or an underscore, but so do C++'s and Fortran's names.
+bool lt_source_symbol_is_users(const char *symbol) {
+  if (strncmp(symbol, "_Z", 2) == 0) return !strchr("TG", symbol[2]) && !strstr(symbol, "Fortran");
+  if (strncmp(symbol, "_Q", 2) == 0) return strchr("MF", symbol[2]) && !strpbrk(symbol, ".X");
+  if (strncmp(symbol, "__", 2) == 0 && strstr(symbol, "_MOD_")) return !strstr(symbol, "_MOD__");
+  // gfortran's constants and tables, and GCC's own.
+  static const char *const starts[] = {"A.", "C.", "options.", "jumptable.", "CSWTCH."};
+  for (size_t i = 0; i < LT_COUNT_OF(starts); i++)
+    if (strncmp(symbol, starts[i], strlen(starts[i])) == 0 &&
+        isdigit((unsigned char)symbol[strlen(starts[i])]))
+      return false;
+  return !strchr("._", *symbol) && !strstr(symbol, "completed.") && !strstr(symbol, "_decl_tgt_");
+}

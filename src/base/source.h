@@ -52,4 +52,23 @@ lt_label lt_source_describe(const char *name, uintptr_t address, size_t size);
 // Whether the message has such an ending in it, so that -g would add nothing.
 bool lt_source_gives_origin(const char *message);
 
+// Lighter makes these strings itself for GCC, with a fifth field for the dialect.
+enum { LT_DIALECT_GCC = 1, LT_DIALECT_OPENACC = 2, LT_DIALECT_FORTRAN = 4 };
+typedef unsigned lt_dialect;
+#define LT_SITE_OF_GCC ";unknown;unknown;0;0;1;"
+#define LT_SITE_OF_OPENACC ";unknown;unknown;0;0;3;"
+
+// Of a site or a name. 0 for LLVM's.
+lt_dialect lt_source_dialect(const char *fields);
+
+// The texts may be null or empty. The results last, and are null when out of memory.
+const char *lt_source_make_site(const char *file, const char *function, unsigned line,
+                                lt_dialect dialect);
+const char *lt_source_make_name(const char *expression, const char *file, unsigned line,
+                                lt_dialect dialect);
+
+// The name in the source of the variable with that symbol, and whether it has one.
+lt_label lt_source_symbol_variable(const char *symbol);
+bool lt_source_symbol_is_users(const char *symbol);
+
 #endif

@@ -100,3 +100,12 @@ const lt_check_block *lt_blame_earlier_copy(const lt_check_launch *launch, lt_bl
   }
   return NULL;
 }
+
+const lt_check_block *lt_blame_present_copy(const lt_check_launch *launch, lt_blame blame) {
+  for (lt_btree_pair next = {0}; (next = lt_btree_above(&launch->device->blocks, next.key)).key;) {
+    const lt_check_block *block = next.value;
+    if (!block->is_freed && block->host && blame.pointer - block->host < block->end - block->begin)
+      return block;
+  }
+  return NULL;
+}

@@ -18,4 +18,7 @@ lt_blame lt_blame_for(const lt_check_launch *launch, uintptr_t address);
 // The copy that this pointer's variable had until it was lately unmapped, or null.
 const lt_check_block *lt_blame_earlier_copy(const lt_check_launch *launch, lt_blame blame);
 
+// The mapping of what the pointer points at, or null.
+const lt_check_block *lt_blame_present_copy(const lt_check_launch *launch, lt_blame blame);
+
 #endif

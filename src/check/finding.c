@@ -1,5 +1,6 @@
 #include "check/finding.h"
 
+#include "base/dialect.h"
 #include "base/log.h"
 #include "base/object.h"
 #include "base/rank.h"
@@ -89,6 +90,15 @@ void lt_finding_note(lt_finding *finding, lt_place place, const char *format, ..
 }
 
 lt_label lt_block_label(const lt_check_block *block) {
+  lt_position at = lt_source_locate(block->origin.site, NULL);
+  if (!block->name && block->kind == LT_BLOCK_MAPPED && at.line &&
+      lt_source_dialect(block->origin.site)) {
+    lt_label label;
+    snprintf(label.text, sizeof label.text, "the %zu bytes mapped at %.200s",
+             (size_t)(block->end - block->begin),
+             basename(lt_source_position(block->origin.site).text));
+    return label;
+  }
   return lt_name_quoted(block->name, block->kind == LT_BLOCK_ALLOCATED ? "an allocation"
                                      : block->kind == LT_BLOCK_PRIVATE ? "a private variable"
                                                                        : "a mapped variable");
@@ -153,6 +163,21 @@ static void put_place(FILE *out, const lt_place *place, const char *name) {
 
 #define KIND_NAME(identifier, name, is_error, summary) name,
 
+// A host's access has no construct, but its notes have.
+static lt_dialect dialect_of(const lt_finding *finding) {
+  const char *site = finding->place.site;
+  for (size_t i = 0; !site && i < finding->note_count; i++) site = finding->notes[i].place.site;
+  return lt_dialect_at(site);
+}
+
+// GCC's symbols have no line, so it is added as clang's have it.
+static void put_kernel(FILE *out, const lt_finding *finding) {
+  const char *site = finding->place.site, *symbol = finding->kernel;
+  unsigned line = lt_source_dialect(site) ? lt_source_locate(site, NULL).line : 0;
+  if (symbol && line) fprintf(out, "%.*s_l%u%c", (int)strcspn(symbol, "@"), symbol, line, 0);
+  else put(out, symbol);
+}
+
 static bool spell(const lt_finding *finding, tally *into) {
   static const char *const kinds[] = {LT_FINDING_KINDS(KIND_NAME)};
   FILE *out = open_memstream(&into->record, &into->size);
@@ -161,12 +186,13 @@ static bool spell(const lt_finding *finding, tally *into) {
   fprintf(out, "%0*d%c", COUNT_DIGITS, 0, 0);
   put(out, lt_source_variable(finding->name).text);
   put(out, lt_source_expression(finding->name).text);
-  put(out, finding->what);
-  put(out, finding->advice);
-  put(out, finding->kernel);
+  lt_dialect dialect = dialect_of(finding);
+  put(out, lt_dialect_translate(dialect, finding->what).text);
+  put(out, lt_dialect_translate(dialect, finding->advice).text);
+  put_kernel(out, finding);
   put_place(out, &finding->place, finding->name);
   for (size_t i = 0; i < finding->note_count; i++) {
-    put(out, finding->notes[i].text.text);
+    put(out, lt_dialect_translate(dialect, finding->notes[i].text.text).text);
     put_place(out, &finding->notes[i].place, finding->name);
   }
   return fclose(out) == 0;

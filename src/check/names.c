@@ -5,31 +5,9 @@
 #include <execinfo.h>
 #include <stdio.h>
 
-// The last part of C++'s _ZN5space4nameE, or of flang's _QMmoduleEname.
-static lt_label plain_name(const char *symbol) {
-  lt_label plain;
-  const char *name = symbol;
-  size_t length = strlen(symbol);
-  if (strncmp(symbol, "_Q", 2) == 0 && strrchr(symbol, 'E')) name = strrchr(symbol, 'E') + 1;
-  for (const char *at = symbol + 2; strncmp(symbol, "_Z", 2) == 0;) {
-    char *after;
-    at += strspn(at, "NL");
-    size_t part = strtoul(at, &after, 10);
-    if (!part || part > strlen(after)) break;
-    name = after, length = part, at = after + part;
-  }
-  snprintf(plain.text, sizeof plain.text, "%.*s", (int)LT_MIN(length, 200), name);
-  return plain;
-}
-
-static const char *name_from_expression(const char *text) {
-  char name[sizeof(lt_label) + 24];
-  snprintf(name, sizeof name, ";%s;unknown;0;0;;", text);
-  return lt_intern(name);
-}
-
 const char *lt_name_from_symbol(const char *symbol) {
-  return name_from_expression(plain_name(symbol).text);
+  lt_dialect dialect = strstr(symbol, "_MOD_") ? LT_DIALECT_GCC | LT_DIALECT_FORTRAN : 0;
+  return lt_source_make_name(lt_source_symbol_variable(symbol).text, NULL, 0, dialect);
 }
 
 const char *lt_name_of_whole(const char *name) {
@@ -38,7 +16,7 @@ const char *lt_name_of_whole(const char *name) {
   char *end = arrow && arrow[1] == '>' && (!dot || arrow > dot) ? arrow : dot;
   if (!end || lt_source_is_fortran(name)) return name;
   *end = '\0';
-  return name_from_expression(whole.text);
+  return lt_source_make_name(whole.text, NULL, 0, 0);
 }
 
 lt_label lt_name_quoted(const char *name, const char *otherwise) {
@@ -65,6 +43,8 @@ static bool is_in_runtime(uintptr_t address) {
                                        "libomp5.",
                                        "libiomp5.",
                                        "libomptarget.",
+"libgomp.",
+"lighter-gomp",
                                        "libclang_rt.",
                                        "lighter-remote.",
                                        LIGHTER_CHECKER_FILE,

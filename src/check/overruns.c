@@ -37,13 +37,6 @@ typedef struct lt_variables {
   uint64_t credited_at_us;
 } variables;
 
-// Compilers' own start with a dot or an underscore, but so do C++'s and Fortran's names.
-static bool is_users(const char *symbol) {
-  if (strncmp(symbol, "_Z", 2) == 0) return !strchr("TG", symbol[2]) && !strstr(symbol, "Fortran");
-  if (strncmp(symbol, "_Q", 2) == 0) return strchr("MF", symbol[2]) && !strpbrk(symbol, ".X");
-  return !strchr("._", *symbol) && !strstr(symbol, "completed.") && !strstr(symbol, "_decl_tgt_");
-}
-
 static int compare(const void *one, const void *other) {
   const variable *first = one, *second = other;
   return (first->begin > second->begin) - (first->begin < second->begin);
@@ -71,7 +64,7 @@ static bool read_symbols(variables *known) {
     const char *name = (const char *)names.at + symbol.st_name;
     uintptr_t begin = known->bias + symbol.st_value, floor = known->bias + section.sh_addr;
     LT_VECTOR_NEXT(known->list) = (variable){
-        begin, begin + symbol.st_size, floor, floor + section.sh_size, name, is_users(name)};
+        begin, begin + symbol.st_size, floor, floor + section.sh_size, name, lt_source_symbol_is_users(name)};
   }
   if (!known->list.count) return false;
   qsort(known->list.at, known->list.count, sizeof(variable), compare);
@@ -330,17 +323,6 @@ static overrun find_by_place(const variables *known, const lt_fault *fault) {
   return (overrun){is_early ? above : below, access, fault->writes, false};
 }
 
-// C's static variable in a function is "FUNCTION.NAME", and clang may add to an offloaded one's.
-static const char *name_of(const variable *known) {
-  char symbol[sizeof(lt_label)];
-  const char *dot = strchr(known->symbol, '.');
-  snprintf(symbol, sizeof symbol, "%s", dot && dot[1] > '9' ? dot + 1 : known->symbol);
-  symbol[strcspn(symbol, ".")] = '\0';
-  char *suffix = strstr(symbol, "__static__");
-  if (suffix) *suffix = '\0';
-  return lt_name_from_symbol(symbol);
-}
-
 bool lt_overruns_report(const lt_trial *trial) {
   const lt_fault *fault = trial->fault;
   const lt_check_image *image = lt_check_image_at(trial->launch->device, fault->frames[0]);
@@ -353,7 +335,7 @@ bool lt_overruns_report(const lt_trial *trial) {
   if (!lt_trial_reports(trial, LT_FINDING_OUT_OF_BOUNDS, fault->frames[0], found.of)) return true;
   lt_check_block block = {.begin = found.of->begin,
                           .end = found.of->end,
-                          .name = name_of(found.of),
+                          .name = lt_name_from_symbol(found.of->symbol),
                           .kind = LT_BLOCK_GLOBAL};
   lt_finding finding =
       lt_finding_in_kernel(LT_FINDING_OUT_OF_BOUNDS, block.name, trial->launch, fault);

@@ -69,6 +69,47 @@ static void explain_pointer(lt_finding *finding, const lt_trial *trial, lt_blame
                   "this construct does not map that memory");
 }
 
+static const lt_item *find_miscompiled(const lt_check_launch *launch, lt_blame blame) {
+  for (size_t i = 0; blame.holder && i < lt_launch_item_count(launch); i++) {
+    const lt_item *item = &launch->plan->items.at[i];
+    if ((item->flags & LT_ITEM_MISCOMPILED) && item->begin == blame.holder->host + blame.offset)
+      return item;
+  }
+  return NULL;
+}
+
+static void explain_missing_room(lt_finding *finding, const lt_trial *trial, const lt_item *pointer) {
+  finding->name = pointer->name;
+  lt_finding_say(finding, "the kernel uses %s, for which a fault of GCC 12 maps no room",
+                 lt_name_quoted(pointer->name, "a struct's pointer").text);
+  lt_finding_note(finding, lt_place_of(&trial->launch->construct),
+                  "this construct maps other members of its struct");
+  lt_finding_advise(finding, "map the whole struct in place of those members, or use a later GCC");
+}
+
+// That is how GCC passes a pointer that no clause of OpenACC's names.
+static bool is_plain_copy(const lt_check_launch *launch, lt_blame blame) {
+  lt_dialect dialect = lt_source_dialect(launch->construct.site);
+  return (dialect & (LT_DIALECT_OPENACC | LT_DIALECT_FORTRAN)) == LT_DIALECT_OPENACC &&
+         blame.holder && blame.holder->is_passing &&
+         blame.holder->end - blame.holder->begin == sizeof(void *);
+}
+
+static void explain_plain_copy(lt_finding *finding, const lt_trial *trial, lt_blame blame) {
+  const lt_check_block *target = lt_blame_present_copy(trial->launch, blame);
+  if (!target) {
+    explain_pointer(finding, trial, (lt_blame){.name = blame.name, .pointer = blame.pointer});
+    return;
+  }
+  if (!finding->name) finding->name = target->name;
+  lt_finding_say(finding, "the kernel %s the host's memory through %s, though that is present: a "
+                 "fault of GCC leaves the host's address in a pointer that no clause names",
+                 lt_trial_verb(trial), lt_name_quoted(blame.name, "a pointer").text);
+  lt_finding_note_block(finding, target);
+  lt_finding_advise(finding, "add present(%s) to the construct",
+                    lt_name_with_section(blame.name).text);
+}
+
 // The program meant the device's copy, which has gone.
 static void explain_unmapped_copy(lt_finding *finding, const lt_trial *trial,
                                   const lt_check_block *block) {
@@ -97,8 +138,11 @@ static void report(const lt_trial *trial) {
       lt_finding_in_kernel(LT_FINDING_UNMAPPED_ACCESS, blame.name, trial->launch, fault);
   const lt_checked_device *other = lt_check_device_of(fault->address);
   const lt_check_block *earlier = blame.holder ? NULL : lt_blame_earlier_copy(trial->launch, blame);
+  const lt_item *miscompiled = find_miscompiled(trial->launch, blame);
   if (fault->executes) explain_call(&finding, trial);
   else if (other) explain_other_device(&finding, trial, other);
+  else if (miscompiled) explain_missing_room(&finding, trial, miscompiled);
+  else if (is_plain_copy(trial->launch, blame)) explain_plain_copy(&finding, trial, blame);
   else if (earlier) explain_unmapped_copy(&finding, trial, earlier);
   else explain_pointer(&finding, trial, blame);
   finding.mistake = missing_map(&finding, fault->address, blame);

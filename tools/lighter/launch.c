@@ -18,7 +18,8 @@ static lt_status never_used(const char *program, int outcome) {
                  outcome == W_EXITCODE(LOADER_FAILED, 0)
                      ? "if the loader lacked static TLS, set "
                        "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=BYTES"
-                     : "was it built by clang with -fopenmp and -fopenmp-targets?");
+                     : "was it built by clang with -fopenmp and -fopenmp-targets, or by GCC with "
+ "-fopenmp or -fopenacc, and not linked statically?");
 }
 
 // A GPU's driver starts threads, which must not take the signal of the child's end.

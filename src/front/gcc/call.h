@@ -51,6 +51,12 @@ static inline unsigned lt_gcc_kind(const lt_gcc_maps *maps, size_t index) {
   return maps->kinds[index] & 0xffU;
 }
 
+static inline bool lt_gcc_is_pointer(unsigned kind) {
+  return kind == LT_GCC_POINTER || kind == LT_GCC_POINTER_TO_EMPTY ||
+         kind == LT_GCC_ALWAYS_POINTER || kind == LT_GCC_ATTACH || kind == LT_GCC_ATTACH_TO_EMPTY ||
+         kind == LT_GCC_DETACH || kind == LT_GCC_FINAL_DETACH;
+}
+
 typedef struct {
   lt_construct_kind kind;
   bool is_openacc;

@@ -1,5 +1,6 @@
 #include "front/gcc/construct.h"
 
+#include "base/log.h"
 #include "front/gcc/faults.h"
 #include "front/gcc/maps.h"
 #include "front/gcc/names.h"
@@ -38,7 +39,7 @@ static lt_item read_given(const void *plan, size_t index) {
 
 static lt_status run_planned(lt_device *device, lt_construct *construct, const lt_gcc_call *call) {
   lt_plan *plan = &construct->plan;
-  plan->site = call->site;
+  plan->site = call->site ? call->site : lt_log_site_to_come;
   if (LT_UNLIKELY(lt_watchers)) {
     lt_caller = call->caller;
     lt_construct_watch(
@@ -49,7 +50,9 @@ static lt_status run_planned(lt_device *device, lt_construct *construct, const l
                                          ? lt_code_kernel_name(device, (uintptr_t)call->kernel)
                                          : NULL});
   }
-  return lt_construct_run(device, construct);
+  lt_status status = lt_construct_run(device, construct);
+  if (LT_UNLIKELY(lt_log_held.failure)) lt_gcc_give_held_warning(call);
+  return status;
 }
 
 static lt_status begin_region(const lt_gcc_call *call, const lt_plan *plan) {

@@ -48,12 +48,6 @@ static void add_reference(const reader *read, size_t index, uint32_t flags) {
   lt_plan_add(read->plan, item);
 }
 
-static bool is_pointer(unsigned kind) {
-  return kind == LT_GCC_POINTER || kind == LT_GCC_POINTER_TO_EMPTY ||
-         kind == LT_GCC_ALWAYS_POINTER || kind == LT_GCC_ATTACH || kind == LT_GCC_ATTACH_TO_EMPTY ||
-         kind == LT_GCC_DETACH || kind == LT_GCC_FINAL_DETACH;
-}
-
 static uintptr_t value_of_pointer(const lt_gcc_maps *maps, size_t index) {
   uintptr_t value = 0;
   if (maps->addresses[index]) memcpy(&value, maps->addresses[index], sizeof value);
@@ -62,7 +56,7 @@ static uintptr_t value_of_pointer(const lt_gcc_maps *maps, size_t index) {
 
 // As a reference to a pointer is, which follows it directly.
 static bool is_pointed_at(const lt_gcc_maps *maps, size_t index) {
-  return index + 1 < maps->count && is_pointer(lt_gcc_kind(maps, index + 1)) &&
+  return index + 1 < maps->count && lt_gcc_is_pointer(lt_gcc_kind(maps, index + 1)) &&
          value_of_pointer(maps, index + 1) + maps->sizes[index + 1] == address_at(maps, index);
 }
 
@@ -128,7 +122,7 @@ static lt_status add_struct(reader *read, size_t index) {
   if (!lt_plan_is_entry(read->plan)) return LT_OK;
   uintptr_t begin = UINTPTR_MAX, end = 0;
   for (size_t member = index + 1; member < read->members_end; member++) {
-    size_t size = is_pointer(lt_gcc_kind(maps, member)) ? sizeof(void *) : maps->sizes[member];
+    size_t size = lt_gcc_is_pointer(lt_gcc_kind(maps, member)) ? sizeof(void *) : maps->sizes[member];
     if (!size || !address_at(maps, member)) continue;
     begin = LT_MIN(begin, address_at(maps, member));
     end = LT_MAX(end, address_at(maps, member) + size);
@@ -159,7 +153,7 @@ static lt_status add_data(const reader *read, size_t index, unsigned kind) {
 
 static lt_status add_map(reader *read, size_t index) {
   unsigned kind = lt_gcc_kind(read->maps, index);
-  if (is_pointer(kind)) {
+  if (lt_gcc_is_pointer(kind)) {
     add_pointer(read, index);
     return LT_OK;
   }

@@ -11,4 +11,7 @@ void lt_gcc_find_names(lt_gcc_call *call);
 // The same, with the call left as it is.
 const lt_gcc_naming *lt_gcc_naming_of(const lt_gcc_call *call);
 
+// That of base/log.h, now with the call's site.
+LT_COLD void lt_gcc_give_held_warning(const lt_gcc_call *call);
+
 #endif

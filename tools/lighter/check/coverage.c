@@ -9,7 +9,7 @@ static const struct {
     [LT_UNCHECKED_NO_IMAGE] = {"no-image", "on the host, because no image of it fits the device"},
     [LT_UNCHECKED_HOST_NAMED] = {"host-device", "on the host, whose device number it was given"},
     [LT_UNCHECKED_OTHER_DEVICE] = {"other-device", "on a kind of device that is not checked"},
-    [LT_UNCHECKED_OF_GCC] = {"gcc", "in libgomp, because gcc built it"},
+    [LT_UNCHECKED_OF_GCC] = {"gcc", "on the host, because it was left to libgomp"},
     [LT_UNCHECKED_FORKED] = {"fork", NULL},
 };
 

@@ -1,6 +1,7 @@
 // From records to mistakes. Records of one kind, line and variable make a site, and a site that
 // follows from another is folded into that.
 #include "../source/kernel_name.h"
+#include "base/dialect.h"
 #include "findings.h"
 
 typedef struct {
@@ -230,8 +231,10 @@ static lt_status join_leaks(lt_findings *findings, followers group) {
            is_mapped ? "mapped" : "on the device");
   LT_TRY(keep_text(findings, list_items(group, start, "'", ""), &leak->message.text));
   if (!is_mapped) return LT_OK;
+  lt_dialect dialect = strstr(leak->suggestion, "target exit") ? 0 : LT_DIALECT_OPENACC;
+  lt_sentence advice = lt_dialect_translate(dialect, "end them with 'target exit data map(release: ");
   return keep_text(findings,
-                   list_items(group, "end them with 'target exit data map(release: ", "", ")'"),
+                   list_items(group, advice.text, "", ")'"),
                    &leak->suggestion);
 }
 

@@ -67,7 +67,7 @@ static bool is_known_library(const char *path) {
 // What lies beyond these only started the program or the team, or waited for the task.
 static bool is_runtime(const char *path) {
   return strstr(path, "/libomp") || strstr(path, "/libiomp") || strstr(path, "/libgomp") ||
-         strstr(path, "/libc.so");
+         strstr(path, "/lighter-gomp") || strstr(path, "/libc.so");
 }
 
 // Some versions of clang give the call of the runtime no line. Once it is inlined, it then seems
@@ -232,6 +232,7 @@ static lt_status find_construct(lt_origins *origins, const lt_profile *profile,
       (lt_origin){.construct = LT_MIN(subject->place, LT_PLACE_ROUTINE), .device = subject->device};
   LT_TRY(keep(origins, "", &origin->variable));
   origin->item = origin->variable;
+  origin->dialect = lt_source_dialect(lt_origins_text(profile, subject->site));
   LT_TRY(keep(origins, lt_origins_text(profile, subject->kernel), &origin->symbol));
   LT_TRY(describe_kernel(origins, origin));
   LT_TRY(locate_construct(origins, profile, subject, origin));

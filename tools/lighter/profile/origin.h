@@ -3,6 +3,7 @@
 #define LIGHTER_TOOLS_PROFILE_ORIGIN_H
 
 #include "../source/locator.h"
+#include "base/source.h"
 #include "fortran_names.h"
 #include "observe/profile/format.h"
 
@@ -15,6 +16,7 @@ typedef struct {
   bool is_at_declaration; // of a variable, which is all that flang tells without -g
   const char *variable, *item;   // "a" and "a[0:n]"
   const char *symbol, *function; // of a target construct
+  lt_dialect dialect;
   lt_place_kind construct;
   uint32_t item_flags, ordinal;
   int device;

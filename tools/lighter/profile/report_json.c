@@ -58,7 +58,7 @@ static json_t *finding_of(const lt_row *finding) {
       {"kind", lt_json_text(lt_waste_kind(lt_waste_foremost(finding)))},
       {NULL, name_of(&finding->origin)}, {"direction", lt_json_text(lt_waste_direction(finding))},
       {"count", lt_json_count(waste.count)}, {"bytes", lt_json_count(waste.bytes)},
-      {"saved_ns", lt_json_count(waste.ns)}, {"fix", lt_json_text(lt_waste_fix(finding))});
+      {"saved_ns", lt_json_count(waste.ns)}, {"fix", lt_json_text(lt_waste_fix(finding).text)});
 }
 
 static json_t *saving_of(const lt_digest *digest, lt_saving saving) {
@@ -72,7 +72,7 @@ static json_t *group_of(const lt_digest *digest, const lt_group *group) {
   json_t *findings = json_array();
   LT_FOR_EACH_FINDING(finding, digest, group)
   findings = lt_json_append(findings, lt_json_count((size_t)(finding - digest->findings.at)));
-  return LT_JSON_OBJECT({NULL, name_of(&lead->origin)}, {"fix", lt_json_text(lt_waste_fix(lead))},
+  return LT_JSON_OBJECT({NULL, name_of(&lead->origin)}, {"fix", lt_json_text(lt_waste_fix(lead).text)},
                         {"findings", findings}, {NULL, saving_of(digest, group->saving)},
                         {"matters", json_boolean(group->matters)});
 }

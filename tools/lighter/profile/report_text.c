@@ -182,7 +182,7 @@ static void print_group(FILE *out, const lt_digest *digest, const lt_group *grou
   if (digest->link) fprintf(out, " %13s", lt_cell_time(group->saving.estimated_ns).text);
   fputc('\n', out);
   print_kinds(out, digest, group);
-  fprintf(out, "    fix: %s\n", lt_waste_fix(lead));
+  fprintf(out, "    fix: %s\n", lt_waste_fix(lead).text);
 }
 
 static void print_groups(FILE *out, const lt_digest *digest, const char *title,

@@ -144,7 +144,7 @@ static size_t choose_fix(const lt_row *finding) {
   return i;
 }
 
-const char *lt_waste_fix(const lt_row *finding) { return fixes[choose_fix(finding)].fix; }
+lt_sentence lt_waste_fix(const lt_row *finding) { return lt_dialect_translate(finding->origin.dialect, fixes[choose_fix(finding)].fix); }
 
 const char *lt_waste_remedy(const lt_row *finding) {
   size_t chosen = choose_fix(finding);

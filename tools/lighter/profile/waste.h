@@ -2,6 +2,7 @@
 #ifndef LIGHTER_TOOLS_PROFILE_WASTE_H
 #define LIGHTER_TOOLS_PROFILE_WASTE_H
 
+#include "base/dialect.h"
 #include "digest.h"
 
 // Wastes of one kind are neighbours, and give one address.
@@ -14,7 +15,7 @@ lt_waste lt_waste_foremost(const lt_row *finding);
 const char *lt_waste_direction(const lt_row *finding);
 
 // At most 90 characters.
-const char *lt_waste_fix(const lt_row *finding);
+lt_sentence lt_waste_fix(const lt_row *finding);
 
 // Has the same address for findings that one change mends, if they are about one variable.
 const char *lt_waste_remedy(const lt_row *finding);

@@ -44,7 +44,28 @@ static const char *find_line(const char *function) {
   return found;
 }
 
+// GCC's is FUNCTION._omp_fn.N, and the checker adds the line. gfortran's procedures are NAME_ or
+// __MODULE_MOD_NAME.
+static char *describe_gcc(const char *symbol) {
+  char *name = strndup(symbol, strcspn(symbol, ".")), *plain = NULL, *described;
+  if (!name) return NULL;
+  const char *module_end = strncmp(name, "__", 2) == 0 ? strstr(name, "_MOD_") : NULL;
+  const char *line = find_line(strstr(symbol, "._omp_fn."));
+  if (strncmp(name, "_Z", 2) == 0) plain = demangle_cxx(name);
+  else if (strcmp(name, "MAIN__") == 0) plain = demangle_fortran("_QQmain");
+  else if (module_end && asprintf(&plain, "%.*s::%s", (int)LT_MAX(module_end - name - 2, 0), name + 2,
+                                  module_end + strlen("_MOD_")) < 0)
+    plain = NULL;
+  else if (!module_end && *name && name[strlen(name) - 1] == '_') name[strlen(name) - 1] = '\0';
+  if (asprintf(&described, "%s%s%s", plain ? plain : name, line ? ", line " : "", line ? line + 2 : "") < 0)
+    described = NULL;
+  free(plain);
+  free(name);
+  return described;
+}
+
 char *lt_kernel_describe(const char *symbol) {
+  if (strstr(symbol, "._omp_fn.")) return describe_gcc(symbol);
   size_t prefix = strlen(LT_KERNEL_PREFIX);
   if (strncmp(symbol, LT_KERNEL_PREFIX, prefix) != 0) return strdup(symbol);
   const char *function = after_number(after_number(symbol + prefix));

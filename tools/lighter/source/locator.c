@@ -29,7 +29,7 @@ static bool is_system_library(const char *path) {
       "libdl.so",        "ld-linux",         "ld-2.",           "libstdc++",
       "libc++",          "libgcc_s",         "libomp.",         "libomp5.",
       "libiomp5.",       "libgomp.",         "libomptarget.",   "libasan.",
-      "libclang_rt",     "libflang_rt",      "lighter-remote.", LIGHTER_CHECKER_FILE,
+      "libclang_rt",     "libflang_rt",      "lighter-remote.", "lighter-gomp", "libgfortran.", LIGHTER_CHECKER_FILE,
       LIGHTER_HEAP_FILE, LIGHTER_WORKER_FILE};
   const char *name = path + lt_path_folder_length(path);
   for (size_t i = 0; i < LT_COUNT_OF(starts); i++)
