@@ -67,6 +67,7 @@ static const struct {
     {ACC, "omp_target_alloc", "acc_malloc"},
 
     {FORTRAN, "a section gives a length in elements, not an end or bytes", "keep the section within the array's bounds"},
+    {FORTRAN, "order them with 'depend'", "order them with 'depend', which gfortran 12 and 15 drop from a combined 'target' directive"},
     {FORTRAN, ".MEMBER[0:LENGTH]", "%MEMBER"},
     {FORTRAN, "[0:LENGTH]", ""},
     // clang-format on

@@ -63,8 +63,9 @@ static bool read_symbols(variables *known) {
     if (!LT_VECTOR_RESERVE(known->list, 1)) return false;
     const char *name = (const char *)names.at + symbol.st_name;
     uintptr_t begin = known->bias + symbol.st_value, floor = known->bias + section.sh_addr;
-    LT_VECTOR_NEXT(known->list) = (variable){
-        begin, begin + symbol.st_size, floor, floor + section.sh_size, name, lt_source_symbol_is_users(name)};
+    LT_VECTOR_NEXT(known->list) =
+        (variable){begin, begin + symbol.st_size,         floor, floor + section.sh_size,
+                   name,  lt_source_symbol_is_users(name)};
   }
   if (!known->list.count) return false;
   qsort(known->list.at, known->list.count, sizeof(variable), compare);
@@ -295,6 +296,11 @@ static overrun find_by_pointer(const lt_trial *trial, const lt_check_image *imag
     pointer = fault->pointers[1];
   if (lt_check_image_at(trial->launch->device, pointer.value) != image) return (overrun){0};
   overrun found = find_by_code(image, fault, pointer);
+  // GCC folds an index's constant part into the address, which may then be an earlier variable's.
+  if (found.of && lt_source_dialect(trial->launch->construct.site) &&
+      variable_at(image->variables, fault->access.address) &&
+      (found.access.address >= found.of->begin || pointer.value != found.of->begin))
+    found.of = NULL;
   if (found.of || !fault->is_indexed || trial->launch->variables != image->variables) return found;
   return find_crossing(trial, image, pointer.value);
 }

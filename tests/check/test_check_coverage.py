@@ -58,7 +58,7 @@ class Coverage(Case):
         for command, options, causes in (
                 ([app()], [], []), ([app(), "if"], [], []), ([app(), "host"], [], ["host-device"]),
                 ([app(), "device"], ["--cpu-devices=0"], ["no-device"]), ([for_amd(), "device"], [], ["no-device"]),
-                ([by_gcc(), "device"], [], ["gcc"]), (["env", "-i", by_gcc(), "device"], [], [])):
+                ([by_gcc(), "device"], ["--cpu-devices=0"], ["no-device"]), (["env", "-i", by_gcc(), "device"], [], [])):
             with self.subTest(command):
                 self.assertEqual(self.verdict(*command, options=options), (67, NOTHING, "nothing", causes))
 
@@ -73,8 +73,12 @@ class Coverage(Case):
         notification, = self.invocation["toolExecutionNotifications"]
         self.assertEqual(notification["locations"][0]["physicalLocation"]["region"], {"startLine": REGION})
 
+    def test_a_program_from_gcc(self):
+        self.assertEqual(self.verdict(by_gcc(), "device"), (0, CLEAN, "all", []))
+
     def test_a_library_from_gcc(self):
-        self.assertEqual(self.verdict(app(), "device", "library", by_gcc(*LIBRARY)), (67, PART, "part", ["gcc"]))
+        # The library's is the only kernel.
+        self.assertEqual(self.verdict(app(), "library", by_gcc(*LIBRARY)), (0, CLEAN, "all", []))
         self.assertEqual(self.verdict(app(), "device", "library-if", by_gcc(*LIBRARY)), (0, CLEAN, "all", []))
 
     def test_one_process_of_several(self):

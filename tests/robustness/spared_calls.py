@@ -8,6 +8,8 @@ SPARED = {
         __\w+[dst][if][23]""",
     "is a service of one part of Lighter to another": r"""
         __lighter_lt_\w+""",
+    "reads a program's debugging information, without which messages only lack names": r"""
+        dwarf_\w+ g?elf_\w+""",
     "is a variable": r"""
         _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""

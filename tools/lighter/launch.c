@@ -19,7 +19,7 @@ static lt_status never_used(const char *program, int outcome) {
                      ? "if the loader lacked static TLS, set "
                        "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=BYTES"
                      : "was it built by clang with -fopenmp and -fopenmp-targets, or by GCC with "
- "-fopenmp or -fopenacc, and not linked statically?");
+                       "-fopenmp or -fopenacc?");
 }
 
 // A GPU's driver starts threads, which must not take the signal of the child's end.

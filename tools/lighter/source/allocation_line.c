@@ -8,8 +8,9 @@ static bool is_in_name(char letter) {
 }
 
 bool lt_allocation_read_name(lt_bytes line, char name[LT_LONGEST_ALLOCATION_NAME]) {
-  static const char routine[] = "omp_target_alloc";
-  const char *begin = (const char *)line.at, *end = begin + line.size;
+  const char *begin = (const char *)line.at, *end = begin + line.size, *routine = "acc_malloc";
+  if (line.size && !memmem(begin, line.size, routine, strlen(routine)))
+    routine = "omp_target_alloc";
   const char *call = line.size ? memmem(begin, line.size, routine, strlen(routine)) : NULL;
   if (!call || memmem(call + 1, (size_t)(end - call - 1), routine, strlen(routine))) return false;
   const char *last = call;

@@ -43,7 +43,8 @@ static bool locate(Dwarf_Die *unit, uintptr_t pc, position *found) {
   int line;
   if (!file || dwarf_lineno(row, &line) != 0 || line <= 0 || strchr(file, ';')) return false;
   if (*file == '/' || !folder || *folder != '/' || strchr(folder, ';')) folder = NULL;
-  snprintf(found->file, sizeof found->file, "%s%s%s", folder ? folder : "", folder ? "/" : "", file);
+  snprintf(found->file, sizeof found->file, "%s%s%s", folder ? folder : "", folder ? "/" : "",
+           file);
   found->line = (unsigned)line;
   return true;
 }
@@ -80,12 +81,12 @@ static void name_maps(const lt_scene *scene, const position *at, lt_dialect dial
   LT_FOR_EACH(const lt_subject, subject, scene->subjects) {
     const char *path = subject->is_in_doubt ? "" : subject->path;
     const char *text = subject->item ? subject->item->text : path;
-    if(getenv("NDBG"))fprintf(stderr,"MAP %s:%u %02x/%zu fit%d '%s' %s%s\n",basename(at->file),at->line,subject->kind,subject->size,subject->fit,subject->path,subject->item?"ITEM ":*text?"":"NONE",text);
     if (!subject->is_in_doubt) naming->types[subject->first] = subject->type;
     if (!*text) continue;
     const char *name = lt_source_make_name(text, at->file, at->line, dialect);
     // Its descriptor and its pointer have no section.
-    const char *whole = lt_source_make_name(lt_source_variable(name).text, at->file, at->line, dialect);
+    const char *whole =
+        lt_source_make_name(lt_source_variable(name).text, at->file, at->line, dialect);
     for (size_t i = subject->first; i < subject->end; i++)
       naming->names[i] = i == subject->first ? name : whole;
   }

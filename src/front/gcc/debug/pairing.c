@@ -1,6 +1,5 @@
 #include "front/gcc/debug/pairing.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef enum { NO, MAYBE, YES } verdict;
@@ -9,7 +8,7 @@ typedef struct {
   const lt_written_item *written;
   size_t root_length, path_length; // of "s" and of "s.p" in "s.p[0:n]"
   bool is_known;                   // its root is a variable, and so no macro
-  bool is_section, is_from_start, is_paired;
+  bool is_member, is_section, is_from_start, is_paired;
   lt_variable variable; // zeroed if it is not found
 } item;
 
@@ -52,12 +51,15 @@ static item read_item(const lt_scene *scene, const lt_written_item *written) {
   const char *text = written->text, *at = text + name_length(text);
   item read = {.written = written, .root_length = name_length(text)};
   read.is_known = find_root(scene, text, read.root_length, &read.variable);
+  read.is_member = lt_variable_named(&scene->locals, "this", strlen("this")) &&
+                   !lt_variable_named(&scene->locals, text, read.root_length);
   while (*at && strchr(".-%", *at)) {
     at += strspn(at, ".->%");
     find_member(&read.variable, at, name_length(at));
     at += name_length(at);
   }
   read.path_length = (size_t)(at - text);
+  read.is_member |= strpbrk(text, ".>%") != NULL;
   at += strspn(at, " ");
   read.is_section = *at;
   read.is_from_start = strncmp(at, "[:", 2) == 0 || strncmp(at, "[0:", 3) == 0;
@@ -177,11 +179,11 @@ static void pair_unique(const pairing *state, verdict least) {
 }
 
 static bool has_fixed_place(const item *each) {
-  return !each->written->is_implied && !strpbrk(each->written->text, ".>%");
+  return !each->written->is_implied && !each->is_member;
 }
 
-// The maps of one use are in the order of their items, but C's front end leaves that reversed unless
-// it has split a combined directive. Members are moved to their struct.
+// The maps of one use are in the order of their items, but C's front end leaves that reversed
+// unless it has split a combined directive. Members are moved to their struct.
 static void pair_in_order(const pairing *state, lt_use use, lt_subject **subjects, item **items) {
   bool is_reversed = !state->scene->is_fortran && !state->scene->directive.is_combined;
   size_t subject_count = 0, item_count = 0;
@@ -197,7 +199,8 @@ static void pair_in_order(const pairing *state, lt_use use, lt_subject **subject
     item *each = &state->items[is_reversed ? state->count - 1 - i : i];
     bool is_listed = each->is_paired && has_fixed_place(each);
     if (each->written->use != use) continue;
-    FOR_EACH_OPEN_SUBJECT(subject, state) is_listed |= !each->is_paired && judge(state, subject, each);
+    FOR_EACH_OPEN_SUBJECT(subject, state)
+    is_listed |= !each->is_paired && judge(state, subject, each);
     if (is_listed && !has_fixed_place(each)) return;
     if (is_listed) items[item_count++] = each;
   }
@@ -205,7 +208,7 @@ static void pair_in_order(const pairing *state, lt_use use, lt_subject **subject
   for (size_t i = 0; i < item_count; i++)
     if (subjects[i]->item ? subjects[i]->item != items[i]->written
                           : items[i]->is_paired || !judge(state, subjects[i], items[i]))
-      {if(getenv("NDBG"))fprintf(stderr,"ORDER %u %s\n",state->scene->directive.line,items[i]->written->text);return;}
+      return;
   for (size_t i = 0; i < item_count; i++) pair(subjects[i], items[i]);
 }
 
@@ -223,7 +226,8 @@ void lt_pair_items(lt_scene *scene) {
   item **items = (item **)malloc(count * sizeof *items);
   lt_subject **subjects = (lt_subject **)malloc(scene->subjects.count * sizeof *subjects);
   if (state.items && items && subjects) {
-    for (size_t i = 0; i < count; i++) state.items[i] = read_item(scene, &scene->directive.items.at[i]);
+    for (size_t i = 0; i < count; i++)
+      state.items[i] = read_item(scene, &scene->directive.items.at[i]);
     pair_unique(&state, YES);
     if (!has_changed(scene)) {
       pair_unique(&state, MAYBE);

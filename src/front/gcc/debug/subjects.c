@@ -65,9 +65,9 @@ lt_fit lt_subject_fit(const lt_subject *subject, const lt_variable *variable) {
   if (variable->shape == LT_SHAPE_UNKNOWN) return is_within ? LT_FIT_SYMBOL : LT_FIT_NONE;
   if (variable->shape == LT_SHAPE_ARRAY)
     return is_within || (at.address && at.address == subject->base) ? LT_FIT_STORAGE : LT_FIT_NONE;
-  if (is_there && (variable->shape == LT_SHAPE_DESCRIBED
-                       ? subject->size >= SMALLEST_DESCRIPTOR
-                       : subject->size == variable->size || !subject->size))
+  if (is_there &&
+      (variable->shape == LT_SHAPE_DESCRIBED ? subject->size >= SMALLEST_DESCRIPTOR
+                                             : subject->size == variable->size || !subject->size))
     return LT_FIT_STORAGE;
   bool is_copy = subject->word && at.has_value && at.value == subject->word;
   return points_there || is_copy ? LT_FIT_VALUE : LT_FIT_NONE;
@@ -123,7 +123,8 @@ static void offer_with_members(lt_scene *scene, const lt_variable *variable, con
   LT_FOR_EACH(lt_subject, subject, scene->subjects)
     offer(scene, subject, variable, way, lt_subject_fit(subject, variable));
   bool is_pointer = variable->shape == LT_SHAPE_POINTER;
-  if (way->depth == DEEPEST || (is_pointer ? way->depth || !variable->at.value : !variable->at.address))
+  if (way->depth == DEEPEST ||
+      (is_pointer ? way->depth || !variable->at.value : !variable->at.address))
     return;
   lt_variables members = {0};
   lt_variables_of_members(variable, &members);
@@ -155,6 +156,12 @@ static bool may_matter(const lt_scene *scene, const lt_debug_static *known) {
               : known->entry.cu == scene->unit.cu && known->size == sizeof(void *));
 }
 
+static bool is_member_of(const lt_subject *subject, const char *name) {
+  size_t length = strlen(name);
+  return subject->fit == LT_FIT_STORAGE && strncmp(subject->path, name, length) == 0 &&
+         strspn(subject->path + length, ".-%");
+}
+
 void lt_subjects_find(lt_scene *scene) {
   if (!LT_VECTOR_RESERVE(scene->subjects, scene->call->maps.count)) return;
   for (size_t i = 0; i < scene->call->maps.count;)
@@ -172,8 +179,10 @@ void lt_subjects_find(lt_scene *scene) {
   LT_FOR_EACH(const lt_variable, used, scene->of_kernel) {
     trail way = trail_from(used, false);
     LT_FOR_EACH(lt_subject, subject, scene->subjects) {
+      if (used->word < subject->first || used->word >= subject->end ||
+          is_member_of(subject, used->name))
+        continue;
       // Where the variable is known by its address already, so is more of its type.
-      if (used->word < subject->first || used->word >= subject->end) continue;
       lt_gcc_type known = strcmp(subject->path, used->name) == 0 ? subject->type : (lt_gcc_type){0};
       offer(scene, subject, used, &way, LT_FIT_KERNEL);
       if (known.kind) subject->type = known;
