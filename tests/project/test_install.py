@@ -161,7 +161,7 @@ class Deb(Installed):
         return folder
 
     def test_needs_no_mpi_and_offers_the_loader_nothing(self):
-        self.assertRegex(self.field("Depends"), r"\Alibc6 \(>= 2\.\d+\)(, libgcc-s1)?\Z")
+        self.assertRegex(self.field("Depends"), r"\Alibc6 \(>= 2\.\d+\)(, lib(gcc-s|dw|elf)1)*\Z")
         self.assertEqual(self.field("Architecture"), output("dpkg", "--print-architecture").strip())
         folder = self.unpacked()
         self.assertEqual(files(folder / "DEBIAN"), {"control", "md5sums"})

@@ -9,7 +9,7 @@ SPARED = {
     "is a service of one part of Lighter to another": r"""
         __lighter_lt_\w+""",
     "reads a program's debugging information, without which messages only lack names": r"""
-        dwarf_\w+ g?elf_\w+""",
+        dwarf_\w+ g?elf_\w+ getline __getdelim""",
     "is a variable": r"""
         _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""

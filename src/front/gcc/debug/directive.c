@@ -15,7 +15,10 @@ static size_t word_length(const char *text) {
   return length;
 }
 
-static char *skip_blanks(char *text) { return text + strspn(text, BLANKS); }
+static char *skip_blanks(char *text) {
+  while (*text && strchr(BLANKS, *text)) text++;
+  return text;
+}
 
 // `list` has a blank before and after each word.
 static bool is_listed(const char *word, size_t length, const char *list) {
@@ -48,15 +51,17 @@ static piece read_c(char *line, bool is_expected) {
   piece found = {line, is_expected, take_last(line, '\\')};
   if (is_expected) return found;
   found.text = skip_blanks(line);
-  bool is_directive = *found.text++ == '#' && take_word(&found.text, " pragma ") &&
-                      take_word(&found.text, " omp acc ");
+  if (*found.text != '#') return (piece){0};
+  found.text++;
+  bool is_directive = take_word(&found.text, " pragma ") && take_word(&found.text, " omp acc ");
   return is_directive ? found : (piece){0};
 }
 
 // Fixed form marks a continuation in the sixth column, and free form at the end of the line before.
 static piece read_fortran(char *line, bool is_expected) {
   enum { SENTINEL = 5 };
-  for (char *at = line; *at; at++) *at = (char)tolower((unsigned char)*at);
+  for (char *at = line; *at; at++)
+    if (*at >= 'A' && *at <= 'Z') *at += 'a' - 'A'; // whatever the program's locale
   char *start = skip_blanks(line);
   if (!(*start == '!' || (start == line && (*start == 'c' || *start == '*'))) ||
       (strncmp(start + 1, "$omp", 4) != 0 && strncmp(start + 1, "$acc", 4) != 0))
@@ -160,7 +165,8 @@ static void read_clause(const lt_gcc_call *call, const char *name, char *list,
   size_t length = word_length(name);
   char *colon = find_outside(list, ":"), *modifiers = *colon ? list : NULL;
   if (modifiers) *colon = '\0', list = colon + 1;
-  lt_use use = is_listed(name, length, " map ") ? use_of_map(call, modifiers) : use_of(name, length);
+  lt_use use =
+      is_listed(name, length, " map ") ? use_of_map(call, modifiers) : use_of(name, length);
   if (call->is_openacc && is_listed(name, length, " device ")) use = LT_USE_TO;
   if (call->kernel && is_listed(name, length, " self ")) return; // a condition
   for (bool has_more = use != LT_USE_ANY; has_more;) {
