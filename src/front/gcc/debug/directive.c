@@ -70,7 +70,7 @@ static piece read_fortran(char *line, bool is_expected) {
   bool is_marked = !is_expected && start == line && !strchr(BLANKS "0", *text);
   if (is_marked || *text == '0') text++;
   else if (*skip_blanks(text) == '&') text = skip_blanks(text) + 1;
-  text[strcspn(text, "!")] = '\0';
+  *strchrnul(text, '!') = '\0';
   return (piece){text, is_expected || is_marked, take_last(text, '&')};
 }
 
