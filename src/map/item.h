@@ -44,6 +44,9 @@ enum {
   LT_ITEM_OPENACC = 1 << 29,   // for the wording of messages
 };
 
+// A pointer that a fault of the compiler's leaves with the host's address, for the checker to tell.
+enum { LT_ITEM_MISCOMPILED = 1 << 30 };
+
 #define LT_NO_TOUCH UINT32_MAX
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "front/gcc/construct.h"
 
+#include "base/log.h"
+#include "front/gcc/faults.h"
 #include "front/gcc/maps.h"
 #include "front/gcc/names.h"
 #include "front/gcc/objects.h"
@@ -38,7 +40,7 @@ static lt_item read_given(const void *plan, size_t index) {
 
 static lt_status run_planned(lt_device *device, lt_construct *construct, const lt_gcc_call *call) {
   lt_plan *plan = &construct->plan;
-  plan->site = call->site;
+  plan->site = call->site ? call->site : lt_log_site_to_come;
   if (LT_UNLIKELY(lt_watchers)) {
     lt_caller = call->caller;
     lt_construct_watch(
@@ -49,7 +51,9 @@ static lt_status run_planned(lt_device *device, lt_construct *construct, const l
                                          ? lt_code_kernel_name(device, (uintptr_t)call->kernel)
                                          : NULL});
   }
-  return lt_construct_run(device, construct);
+  lt_status status = lt_construct_run(device, construct);
+  if (LT_UNLIKELY(lt_log_held.failure)) lt_gcc_give_held_warning(call);
+  return status;
 }
 
 static lt_status begin_region(const lt_gcc_call *call, const lt_plan *plan) {
@@ -80,6 +84,7 @@ static lt_status run_with(lt_workspace *workspace, lt_device *device, const lt_g
   lt_plan_begin(&construct->plan, call->kind);
   LT_TRY(lt_gcc_maps_read(call, &construct->plan));
   if (device->twin_storage.root) LT_TRY(lt_gcc_statics_prepare(device, call, &construct->plan));
+  lt_gcc_mend_faults(call, &device->table, &construct->plan);
   LT_TRY(run_planned(device, construct, call));
   if (known) known->makes_entries = construct->plan.has_created;
   return call->is_region ? begin_region(call, &construct->plan) : LT_OK;

@@ -4,6 +4,7 @@
 #include "front/gcc/export.h"
 #include "front/gcc/openacc.h"
 #include "front/gcc/openacc_locals.h"
+#include "front/gcc/statics.h"
 #include "map/permanent.h"
 #include "runtime/allocation.h"
 #include "runtime/gate.h"
@@ -34,7 +35,7 @@ static void *device_pointer(void *host, const void *caller) {
   uintptr_t found = device ? 0 : (uintptr_t)host;
   if (device) lt_map_look_up(&device->table, (uintptr_t)host, &found);
   lt_gate_leave();
-  return (void *)found;
+  return found || !device ? (void *)found : lt_gcc_statics_address(host, device->number);
 }
 
 static bool is_present(void *host, size_t size, const void *caller) {
@@ -47,7 +48,7 @@ static bool is_present(void *host, size_t size, const void *caller) {
   lt_device *device = lt_acc_enter_device(caller);
   bool is_found = !device || lt_map_coverage(&device->table, &range) == LT_COVERS_ALL;
   lt_gate_leave();
-  return is_found;
+  return is_found || lt_gcc_statics_address(host, device->number);
 }
 
 static void run_clause(lt_construct_kind directive, uint16_t kind, void *host, size_t size,
