@@ -24,6 +24,9 @@ class OpenMp(GccCase):
         self.play("openmp.c", but=STOPS, **settings(OMP_NUM_THREADS="7"))
         self.play("openmp.c", ways=["in process"], but=[*STOPS, "teams_run_at_once"], **settings(OMP_NUM_THREADS="1"))
 
+    def test_teams_whose_regions_leave_nothing_behind(self):
+        self.play("teams.c", **settings())
+
     def test_mandatory_offloading(self):
         self.play("openmp.c", ways=["in process"], but=STOPS, **settings(OMP_TARGET_OFFLOAD="mandatory"))
 

@@ -26,7 +26,7 @@ static void set_teams_thread_limit(int limit) {
 }
 
 static int most_threads(void) { return LT_MIN(lt_libgomp.omp_get_max_threads(), thread_limit()); }
-static int level(void) { return lt_libgomp.omp_get_level() - HERE.is_in_league_region; }
+static int level(void) { return lt_libgomp.omp_get_level() - HERE.hidden_levels; }
 static int active_level(void) { return lt_libgomp.omp_get_active_level() - HERE.is_league_active; }
 static int is_in_parallel(void) { return active_level() > 0; }
 
@@ -40,12 +40,12 @@ static int thread_count(void) {
 
 static int ancestor(int at) {
   if (at <= 0) return at ? -1 : 0;
-  return lt_libgomp.omp_get_ancestor_thread_num(LT_MIN(at, INT_MAX - 1) + HERE.is_in_league_region);
+  return lt_libgomp.omp_get_ancestor_thread_num(LT_MIN(at, INT_MAX - 2) + HERE.hidden_levels);
 }
 
 static int team_size(int at) {
   if (at <= 0) return at ? -1 : 1;
-  return lt_libgomp.omp_get_team_size(LT_MIN(at, INT_MAX - 1) + HERE.is_in_league_region);
+  return lt_libgomp.omp_get_team_size(LT_MIN(at, INT_MAX - 2) + HERE.hidden_levels);
 }
 
 // The device is of the kind acc_device_not_host alone.
@@ -133,10 +133,20 @@ static void fill_copy(const lt_symbol_use *use, const lt_object *object) {
   if (live) memcpy((void *)(object->bias + use->relocation.r_offset), live, use->symbol.st_size);
 }
 
+static bool leaves_state_in_region(const char *routine) {
+  static const char *const prefixes[] = {"GOMP_taskloop",      "GOMP_cancel",
+                                         "omp_set_schedule",   "omp_set_dynamic",
+                                         "omp_set_max_active", "omp_set_default_allocator"};
+  for (size_t i = 0; i < LT_COUNT_OF(prefixes); i++)
+    if (strncmp(routine, prefixes[i], strlen(prefixes[i])) == 0) return true;
+  return strcmp(routine, "GOMP_task") == 0;
+}
+
 static void bind_use(const lt_symbol_use *use, void *argument) {
   binding *state = argument;
   if (ELF64_R_TYPE(use->relocation.r_info) == R_X86_64_COPY) fill_copy(use, state->object);
   if (use->symbol.st_shndx != SHN_UNDEF || !strchr("Goa", *use->name)) return;
+  if (leaves_state_in_region(use->name)) lt_gomp_needs_fresh_regions = true;
   for (size_t i = 0; i < LT_COUNT_OF(replacements); i++) {
     const replacement *found = &replacements[i];
     if (strcmp(found->name, use->name) != 0) continue;

@@ -7,6 +7,7 @@
 #include <semaphore.h>
 
 LT_THREAD_LOCAL lt_gomp_context lt_gomp_here;
+atomic_bool lt_gomp_needs_fresh_regions;
 
 // A team's tasks may still run at its last barrier, so its threads keep this afterwards.
 static void join(const lt_gomp_context *context, void *owner) {
@@ -28,8 +29,23 @@ static void enter_region(void *argument) {
   shared->body(shared->data);
 }
 
+// Even a region of one thread costs libgomp an allocation and a system call.
+static uintptr_t use_spare_region(lt_gomp_fork *fork, lt_gomp_region *body, void *data,
+                                  const uintptr_t rest[5]) {
+  bool is_plain = (void *)fork == (void *)lt_libgomp.GOMP_parallel;
+  uintptr_t result = 0;
+  lt_gomp_here.has_spare_region = false;
+  lt_gomp_here.hidden_levels -= is_plain;
+  if (is_plain) body(data);
+  else result = fork(body, data, 1, rest[0], rest[1], rest[2], rest[3], rest[4]);
+  lt_gomp_here.hidden_levels += is_plain;
+  lt_gomp_here.has_spare_region = true;
+  return result;
+}
+
 uintptr_t lt_gomp_parallel(lt_gomp_fork *fork, bool has_reductions, lt_gomp_region *body,
                            void *data, unsigned threads, const uintptr_t rest[5]) {
+  if (lt_gomp_here.has_spare_region) return use_spare_region(fork, body, data, rest);
   unsigned limit = (unsigned)lt_gomp_here.thread_limit;
   if (limit > 1 && !threads) threads = (unsigned)lt_libgomp.omp_get_max_threads();
   // The limit is of all the team's threads together.
@@ -75,7 +91,11 @@ static void run_share(league *all, int member, bool is_league_active) {
   lt_gomp_here.league = all;
   lt_gomp_here.member = lt_gomp_here.victim = member;
   lt_gomp_here.is_league_active = is_league_active;
-  ((lt_gomp_region *)all->context.kernel->entry)(all->context.arguments);
+  lt_gomp_region *entry = (lt_gomp_region *)all->context.kernel->entry;
+  lt_gomp_here.has_spare_region = all->threads_of_each == 1 && !lt_gomp_needs_fresh_regions;
+  lt_gomp_here.hidden_levels += lt_gomp_here.has_spare_region;
+  if (lt_gomp_here.has_spare_region) lt_libgomp.GOMP_parallel(entry, all->context.arguments, 1, 0);
+  else entry(all->context.arguments);
   all->work += lt_machine_cycles() - start;
 }
 
@@ -113,8 +133,8 @@ static void run_league(int threads) {
   league all = {outer, lt_cpu_self.owner, share.members,
                 LT_MIN(threads / wanted, outer.thread_limit), .shares = shares};
   all.context.thread_limit = all.threads_of_each;
-  all.context.is_in_league_region = all.members > 1 && all.threads_of_each == 1;
-  if (all.context.is_in_league_region)
+  all.context.hidden_levels = all.members > 1 && all.threads_of_each == 1;
+  if (all.context.hidden_levels)
     lt_libgomp.GOMP_parallel(run_in_region, &all, (unsigned)all.members, 0);
   else if (all.members > 1) run_on_roots(&all);
   else run_share(&all, 0, false);

@@ -17,13 +17,18 @@ typedef struct {
   void *arguments;
   int thread_limit;
   int team, team_count;
-  struct lt_gomp_league *league;              // null with a single team
-  int member, victim;                         // this one, and the one whose teams it is taking
-  bool has_teams;                             // it has called GOMP_teams4
-  bool is_in_league_region, is_league_active; // which libgomp counts among its levels
+  struct lt_gomp_league *league; // null with a single team
+  int member, victim;            // this one, and the one whose teams it is taking
+  bool has_teams;                // it has called GOMP_teams4
+  int hidden_levels;             // the regions of libgomp's that are none of the kernel's
+  bool is_league_active;         // the outermost of them has several threads
+  bool has_spare_region;         // the innermost has one, and may serve as the kernel's next
 } lt_gomp_context;
 
 extern LT_THREAD_LOCAL lt_gomp_context lt_gomp_here;
+
+// Set for good once a twin can leave something behind in a region, such as a task.
+extern atomic_bool lt_gomp_needs_fresh_regions;
 
 // In place of GOMP_teams4.
 bool lt_gomp_teams(unsigned least, unsigned most, unsigned thread_limit, bool is_first);
