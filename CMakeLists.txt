@@ -73,7 +73,7 @@ endif()
 include(cmake/Services.cmake)
 
 find_sources(core_sources src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|kernel|observe|wrap)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|kernel|observe|record|wrap)/")
 list(FILTER core_sources EXCLUDE REGEX "^src/backend/(cluster/|cuda/|gpu/|hsa/|remote/|backends)")
 find_sources(gpu_sources src/kernel/*.c src/backend/gpu/*.c src/backend/cuda/*.c src/backend/hsa/*.c)
 # CPU devices need this one too.
@@ -124,9 +124,13 @@ add_module(remote $<TARGET_OBJECTS:lighter_remote_objects>)
 add_module(cluster $<TARGET_OBJECTS:lighter_cluster_objects> USES lighter-remote)
 find_sources(observe_sources src/observe/*.c)
 add_module(observe ${observe_sources})
+add_module(record src/record/code.c src/record/folder.c src/record/module.c src/record/snapshot.c
+  src/record/stream.c src/record/turn.c USES lighter-remote)
 if(machine STREQUAL "x86_64")
   find_sources(check_sources src/check/*.c)
-  add_module(check ${check_sources} src/base/stack_x86_64.S USES lighter-remote)
+  add_library(lighter_check_objects OBJECT ${check_sources})
+  target_link_libraries(lighter_check_objects PUBLIC lighter_options)
+  add_module(check $<TARGET_OBJECTS:lighter_check_objects> src/base/stack_x86_64.S USES lighter-remote)
   include(cmake/Gomp.cmake)
 endif()
 
@@ -184,6 +188,7 @@ target_link_libraries(lighter PRIVATE lighter_binary ${JANSSON})
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(lighter omptarget lighter-redirect ${modules} ${LIGHTER_WORKER_FILE})
 
+include(cmake/Replay.cmake)
 include(cmake/Mpi.cmake)
 
 add_executable(floor EXCLUDE_FROM_ALL tools/gpu-kit/floor.c)

@@ -25,7 +25,10 @@ set(services
   lt_source_position lt_source_variable lt_stack_room lt_starting_processors lt_status_free lt_status_text
   lt_status_wrap lt_target_parse lt_thread_examine lt_thread_start lt_vector_grow
   lt_caller lt_object_is_constant lt_watch_add lt_watch_begin lt_watch_begin_operation lt_watch_end lt_watch_end_operation lt_watchers
-  # From lighter-remote.so, for the cluster and the checker.
+  # From the runtime, for the recorder.
+  lt_copy_watcher lt_icvs_initial lt_icvs_initial_stack_size lt_log_report lt_source_describe
+  # From lighter-remote.so, for the cluster, the checker and the recorder.
+  lt_remote_libraries_drop_unused lt_remote_libraries_of
   lt_access_decode lt_area_back lt_area_drop lt_area_is_possible lt_call_ask lt_call_end lt_call_once lt_call_read
   lt_call_reserve lt_local_link_close lt_remote_find_global lt_remote_find_kernel lt_remote_finish
   lt_remote_image_bias lt_remote_load_image lt_remote_start_image lt_remote_stop_image lt_remote_submit

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -222,6 +223,7 @@ uintptr_t lt_object_look_up(const void *user, const char *name) {
 
 void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]) {
   static const char anchor = 0;
-  char *folder_end = lt_object_path_of(&anchor, path) ? strrchr(path, '/') + 1 : path;
+  bool is_known = lt_object_path_of(&anchor, path) || realpath("/proc/self/exe", path);
+  char *folder_end = is_known ? strrchr(path, '/') + 1 : path;
   snprintf(folder_end, (size_t)(path + PATH_MAX - folder_end), "%s", name);
 }

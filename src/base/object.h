@@ -81,7 +81,7 @@ bool lt_object_path_of(const void *address, char path[PATH_MAX]);
 // the library that has the symbol from being unloaded.
 uintptr_t lt_object_look_up(const void *user, const char *name);
 
-// A file in the folder of the library that this code is part of.
+// A file in the folder of the library or program that this code is part of.
 void lt_object_path_beside_lighter(const char *name, char path[PATH_MAX]);
 
 #endif

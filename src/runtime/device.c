@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "runtime/checking.h"
+#include "runtime/recording.h"
 #include "runtime/registry.h"
 
 #include <stdio.h>
@@ -54,6 +55,7 @@ lt_status lt_device_open(int number, lt_device **device) {
   lt_status status = LT_OK;
   if (!slot->opened) {
     LT_TRY(lt_observing_start(false));
+    LT_TRY(lt_recording_start());
     lt_registry_lock();
     lt_device *created = NULL;
     if (!slot->opened) status = create_device(number, &created);

@@ -101,7 +101,7 @@ static void leave_driver(void *listed) {
   begin_exit(NULL);
   if (!become_idle()) return;
   LT_FOR_EACH_OPEN_DEVICE(device) {
-    if (device->backend != backend) continue;
+    if (lt_devices.slots[device->number].backend != backend) continue;
     device->may_lose_driver = true;
     device->ready_generation = 0;
   }

@@ -1,5 +1,5 @@
-// The one table of events, and the watchers that listen to it: the checker, an OpenMP tool,
-// LIBOMPTARGET_INFO and the profile.
+// The one table of events, and the watchers that listen to it: the checker, the recorder of
+// launches, an OpenMP tool, LIBOMPTARGET_INFO and the profile.
 #ifndef LIGHTER_WATCH_WATCH_H
 #define LIGHTER_WATCH_WATCH_H
 
@@ -9,7 +9,8 @@
 // They hear of each event in this order.
 typedef enum {
   LT_WATCHER_CHECKER,
-  LT_WATCHER_BLOCKS, // keeps the records of device memory that the next three share
+  LT_WATCHER_LAUNCHES, // for `lighter record`
+  LT_WATCHER_BLOCKS,   // keeps the records of device memory that the next three share
   LT_WATCHER_OMPT,
   LT_WATCHER_INFO,
   LT_WATCHER_RECORDER,

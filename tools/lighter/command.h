@@ -13,6 +13,8 @@ enum { LT_EXIT_USAGE = 2 };
 int lt_command_run(char **arguments);
 int lt_command_check(char **arguments);
 int lt_command_profile(char **arguments);
+int lt_command_record(char **arguments);
+int lt_command_replay(char **arguments);
 int lt_command_devices(char **arguments);
 int lt_command_inspect(char **arguments);
 int lt_command_wrap(char **arguments);

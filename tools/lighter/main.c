@@ -10,6 +10,8 @@ static const struct {
     {"run", "run a program on Lighter", lt_command_run},
     {"check", "run a program and report its mapping bugs", lt_command_check},
     {"profile", "run a program and report which lines wasted its time", lt_command_profile},
+    {"record", "run a program and save launches of its kernels", lt_command_record},
+    {"replay", "run, time and tune saved kernels without their program", lt_command_replay},
     {"devices", "list the devices that programs will see", lt_command_devices},
     {"inspect", "show a file's device images, and which of them each device gets",
      lt_command_inspect},

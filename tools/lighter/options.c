@@ -44,6 +44,33 @@ static const struct {
          .help = "estimate savings on a GPU with US microseconds a copy (default 10)"},
     [LT_OPTION_PROFILE_BANDWIDTH] = {"profile", "--gpu-bandwidth", TEXT, "GB",
                                      .help = "and with GB gigabytes a second (default 25)"},
+    [LT_OPTION_RECORD_OUTPUT] = {"record", "--output", PATH, "DIR",
+                                 "the folder to write; each MPI rank gets one in it", "-o"},
+    [LT_OPTION_RECORD_KERNEL] =
+        {"record", "--kernel", TEXT, "PATTERN",
+         .help = "only kernels with this in their symbol, or at this FILE:LINE"},
+    [LT_OPTION_RECORD_LAUNCH] = {"record", "--launch", TEXT, "N",
+                                 .help = "save each kernel's Nth launch (default 1)"},
+    [LT_OPTION_RECORD_ALL_DATA] = {"record", "--all-data", SWITCH, "",
+                                   .help = "save device data that no pointer leads to as well"},
+    [LT_OPTION_REPLAY_KERNEL] =
+        {"replay", "--kernel", TEXT, "PATTERN",
+         .help = "only kernels with this in their symbol, or at this FILE:LINE"},
+    [LT_OPTION_REPLAY_TEAMS] = {"replay", "--teams", TEXT, "LIST",
+                                .help = "try these numbers of teams, such as 1,2,4"},
+    [LT_OPTION_REPLAY_THREADS] =
+        {"replay", "--threads", TEXT, "LIST",
+         .help = "and of threads: in all on a CPU, and for each team on a GPU"},
+    [LT_OPTION_REPLAY_REPEAT] = {"replay", "--repeat", TEXT, "N",
+                                 .help = "run each N times, from the same data (default 3)"},
+    [LT_OPTION_REPLAY_TOLERANCE] =
+        {"replay", "--tolerance", TEXT, "X",
+         .help = "allow floating-point results this relative difference, such as 1e-12"},
+    [LT_OPTION_REPLAY_PRECISION] = {"replay", "--precision", TEXT, "KIND",
+                                    .help = "of those results: double (default) or single"},
+    [LT_OPTION_REPLAY_CHECK] = {"replay", "--check", SWITCH, "",
+                                .help =
+                                    "run the kernels as 'lighter check' does, and exit likewise"},
     [LT_OPTION_DEVICES_JSON] = {"devices", "--json", SWITCH, "",
                                 .help = "print JSON instead of a table"},
     [LT_OPTION_INSPECT_SELECT] =

@@ -22,6 +22,7 @@ typedef struct {
   lt_initial_icvs icvs;
   int thread_limit;                     // icvs.thread_limit, or the default where that is unset
   atomic_int teams, teams_thread_limit; // ICVs of the device, which a kernel may set for the next
+  int forced_teams;                     // by `lighter replay`, whatever a clause says; else 0
   atomic_bool has_forking_image;
   lt_btree counterparts;                     // by the end of the host's range
   atomic_uint needs_of_counterparts;         // any kernel may call those

@@ -8,8 +8,6 @@
     lt_stop(NULL, lt_fail("%s: Lighter does not support %s", __func__, feature));                  \
   }
 
-UNSUPPORTED(__tgt_activate_record_replay, "kernel record and replay")
-UNSUPPORTED(__tgt_target_kernel_replay, "kernel record and replay")
 UNSUPPORTED(llvmLaunchKernel, "CUDA-style launches")
 UNSUPPORTED(__llvmPushCallConfiguration, "CUDA-style launches")
 UNSUPPORTED(__llvmPopCallConfiguration, "CUDA-style launches")

@@ -153,6 +153,7 @@ bool lt_gomp_teams(LT_UNUSED unsigned least, unsigned most, unsigned thread_limi
   int threads = LT_MIN(device->icvs.task.threads, device->thread_limit);
   if (limit) here->thread_limit = LT_MIN(here->thread_limit, limit);
   here->team_count = most ? (int)LT_MIN(most, INT_MAX) : device->teams;
+  if (device->forced_teams) here->team_count = device->forced_teams;
   if (!here->team_count) here->team_count = threads > 1 ? TEAMS_PER_THREAD * threads : 1;
   here->has_teams = true;
   if (here->team_count == 1) return true;

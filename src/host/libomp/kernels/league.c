@@ -293,7 +293,7 @@ void lt_cpu_teams(const lt_cpu_region *region) {
   const lt_cpu_device *device = lt_cpu_self.device;
   int threads = LT_MAX(device->icvs.task.threads, lt_races_are_checked() ? 2 : 1);
   threads = LT_MIN(threads, device->thread_limit);
-  int asked = first_positive(clauses.teams, device->teams);
+  int asked = first_positive(device->forced_teams, first_positive(clauses.teams, device->teams));
   int count = asked ? asked : usual_team_count(threads, launch->trip_count);
   int limit = first_positive(clauses.teams_thread_limit, device->teams_thread_limit);
   limit = limit ? LT_MIN(limit, outer.team.thread_limit) : outer.team.thread_limit;
