@@ -14,11 +14,11 @@ if(TARGET lighter_check_objects)
   target_sources(lighter-replay PRIVATE $<TARGET_OBJECTS:lighter_check_objects>)
 endif()
 target_link_libraries(lighter-replay PRIVATE lighter_recording lighter_binary)
-target_link_options(lighter-replay PRIVATE -rdynamic -no-pie LINKER:--disable-new-dtags
+target_link_options(lighter-replay PRIVATE -rdynamic -pie LINKER:--disable-new-dtags
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/worker/exports.map")
 if(NOT LIGHTER_SANITIZE)
-  # Clear of a program with fixed addresses, of a worker, and of both their heaps.
-  target_link_options(lighter-replay PRIVATE LINKER:-Ttext-segment=0x3e000000)
+  # Where no program or worker has its code or its heap, even without address randomization.
+  target_link_options(lighter-replay PRIVATE LINKER:-Ttext-segment=0x1000000000)
 endif()
 set_target_properties(lighter-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
   COMPILE_OPTIONS -fPIC INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)

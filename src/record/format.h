@@ -55,7 +55,8 @@ typedef struct {
   uint64_t value, anchor; // 0 unless it points at a region or an image
 } lt_recorded_parameter;
 
-// One that the runtime attached. In the order of their slots.
+// One that the runtime attached; or with no anchor, a word of a GPU's variable that is as the image's
+// loader or constructors left it. In the order of their slots.
 typedef struct {
   uint64_t slot, anchor;
 } lt_recorded_pointer;
@@ -128,6 +129,11 @@ LT_MUST_USE lt_status lt_recording_read_header(lt_bytes start, uint64_t file_siz
 // Checksums are left to the caller.
 LT_MUST_USE lt_status lt_recording_read_table(lt_bytes table, const lt_recording_header *header,
                                               lt_recording *recording);
+
+static inline bool lt_recording_may_be_address(uint64_t word) {
+  enum { LOWEST_ADDRESS = 0x10000, ADDRESS_BITS = 57 };
+  return word >= LOWEST_ADDRESS && !(word >> ADDRESS_BITS);
+}
 
 // From the first to the last byte that a CPU's image loads.
 static inline lt_range lt_recording_span(const lt_elf *image, uintptr_t bias) {

@@ -6,6 +6,7 @@
 #include "base/rank.h"
 #include "base/rwlock.h"
 #include "record/state.h"
+#include "record/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +44,7 @@ static void strike_off(lt_btree *tree, const void *handle) {
   lt_write_unlock(&handles_lock);
 }
 
-// These two are under the device's lock.
+// These three are under the device's lock.
 
 static void forget_pointers(lt_tracked_device *device, lt_range range) {
   for (lt_btree_pair next; (next = lt_btree_above(&device->pointers, range.address - 1)).key &&
@@ -51,6 +52,17 @@ static void forget_pointers(lt_tracked_device *device, lt_range range) {
     lt_btree_remove(&device->pointers, next.key);
     free(next.value);
   }
+}
+
+static void add_pointer(lt_tracked_device *device, uintptr_t slot, lt_tracked_pointer pointer) {
+  lt_tracked_pointer *added = malloc(sizeof *added);
+  forget_pointers(device, (lt_range){slot, 1});
+  if (added && lt_btree_put(&device->pointers, slot, added)) {
+    *added = pointer;
+    return;
+  }
+  free(added);
+  device->is_incomplete = true;
 }
 
 static void remove_region(lt_tracked_device *device, lt_tracked_region *region) {
@@ -72,7 +84,7 @@ static void add_region(lt_tracked_device *device, lt_tracked_region model, const
   if (region && lt_btree_put(&device->regions, end, region)) {
     *region = model;
     region->serial = ++device->serials;
-    memcpy(region->name, name ? name : "", size);
+    region->name = memcpy(region + 1, name ? name : "", size);
   } else {
     free(region);
     device->is_incomplete = true;
@@ -198,12 +210,46 @@ static lt_status find_kernel(lt_backend_image *loaded, const char *name, void **
   return LT_OK;
 }
 
+// The driver and the constructors may have put addresses in a GPU's variable, and will put others
+// there in a replay. A number that is taken for one is the same then too.
+static lt_status note_first_values(lt_tracked_device *device, const lt_tracked_region *variable,
+                                   unsigned char *bytes) {
+  LT_FOR_EACH_PIECE(piece, variable->range.address, variable->range.size) {
+    lt_op copy = {LT_OP_COPY_OUT, 0, (uintptr_t)bytes, piece.address, piece.size};
+    uintptr_t word;
+    LT_TRY(lt_backend_run(device->inner, device->handle, &(lt_batch){.ops = {&copy, 1, 1}}));
+    for (size_t at = -piece.address % sizeof word; at + sizeof word <= piece.size; at += sizeof word) {
+      memcpy(&word, bytes + at, sizeof word);
+      if (lt_recording_may_be_address(word) && word > UINT32_MAX)
+        add_pointer(device, piece.address + at, (lt_tracked_pointer){word, 0});
+    }
+  }
+  return LT_OK;
+}
+
+static lt_status note_variables(lt_tracked_device *device, const lt_tracked_image *image) {
+  unsigned char *bytes = malloc(LT_PIECE);
+  lt_status status = bytes ? LT_OK : lt_out_of_memory();
+  for (lt_btree_pair next = {0}; !status && (next = lt_btree_above(&device->regions, next.key)).key;) {
+    const lt_tracked_region *region = next.value;
+    if (region->image == image && !region->is_cell) status = note_first_values(device, region, bytes);
+  }
+  free(bytes);
+  return status;
+}
+
 static lt_status start_image(lt_backend_image *loaded, const lt_image_extras *extras) {
   lt_tracked_image *image = look_up(&images, loaded);
-  LT_TRY(image->device->inner->start_image(loaded, extras));
-  lt_mutex_lock(&image->device->lock);
+  lt_tracked_device *device = image->device;
+  LT_TRY(device->inner->start_image(loaded, extras));
+  if (is_forked) return LT_OK;
+  lt_mutex_lock(&device->lock);
   image->extras = extras;
-  lt_mutex_unlock(&image->device->lock);
+  lt_status status =
+      lt_machine_is_gpu(image->file.target.machine) ? note_variables(device, image) : LT_OK;
+  device->is_incomplete |= status != LT_OK;
+  lt_mutex_unlock(&device->lock);
+  lt_status_free(status);
   return LT_OK;
 }
 
@@ -393,22 +439,16 @@ static void add_global(lt_watched_device *watched, LT_UNUSED const char *name,
 static void note_attachment(lt_tracked_device *device, const lt_plan *plan,
                             const lt_operation *store) {
   const lt_item *item = store->item;
-  lt_tracked_pointer *pointer = malloc(sizeof *pointer);
-  if (pointer) {
-    const lt_entry *target = item && (item->flags & LT_ITEM_ATTACH) && lt_plan_is_entry(plan) &&
-                                     item->target_touch != LT_NO_TOUCH
-                                 ? plan->touches.at[item->target_touch].entry
-                                 : NULL;
-    pointer->value = *(const uintptr_t *)store->host;
-    pointer->anchor = target ? target->begin + target->offset : pointer->value;
-  }
+  const lt_entry *target = item && (item->flags & LT_ITEM_ATTACH) && lt_plan_is_entry(plan) &&
+                                   item->target_touch != LT_NO_TOUCH
+                               ? plan->touches.at[item->target_touch].entry
+                               : NULL;
+  uintptr_t value = *(const uintptr_t *)store->host;
   lt_mutex_lock(&device->lock);
   note_variable(device, store->device);
-  forget_pointers(device, (lt_range){store->device, 1});
-  if (!pointer || !lt_btree_put(&device->pointers, store->device, pointer)) {
-    free(pointer);
-    device->is_incomplete = true;
-  }
+  if (value)
+    add_pointer(device, store->device,
+                (lt_tracked_pointer){value, target ? target->begin + target->offset : value});
   lt_mutex_unlock(&device->lock);
 }
 

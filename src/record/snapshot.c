@@ -95,7 +95,7 @@ static void follow_pointers(snapshot *taken, lt_range piece) {
        next.key + sizeof word <= piece.address + piece.size;) {
     const lt_tracked_pointer *attached = next.value;
     memcpy(&word, taken->piece + (next.key - piece.address), sizeof word);
-    if (word == attached->value && reach(taken, attached->anchor))
+    if (word == attached->value && (!attached->anchor || reach(taken, attached->anchor)))
       ADD(taken, pointers, {next.key, attached->anchor});
   }
 }

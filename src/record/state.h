@@ -20,7 +20,7 @@ typedef struct {
   lt_tracked_image *image;
   bool is_private; // to one launch
   bool is_cell;    // of a GPU: so far it has held only the address of code, which the driver sets
-  char name[];
+  const char *name; // follows it
 } lt_tracked_region;
 
 typedef struct {

@@ -99,7 +99,9 @@ static void adapt_relocations(piece_of piece, const lt_staged_image *image) {
   uint64_t call =
       image->file.target.machine == EM_AARCH64 ? R_AARCH64_JUMP_SLOT : R_X86_64_JUMP_SLOT;
   LT_FOR_EACH(const Elf64_Rela, relocation, image->relocations) {
-    if (!holds_word(piece.range, relocation->r_offset)) continue;
+    if (!holds_word(piece.range, relocation->r_offset) ||
+        is_adapted[relocation->r_offset % LT_PIECE / WORD])
+      continue;
     size_t at = relocation->r_offset - piece.range.address;
     uintptr_t value = word_at(stage->saved + at), shift = 0;
     bool is_own_call =
@@ -130,7 +132,17 @@ static lt_status adapt_kept(piece_of piece, const lt_staged_image *image) {
   return LT_OK;
 }
 
-static void adapt_attached(piece_of piece) {
+static lt_moved_pointer move_pointer(piece_of piece, lt_recorded_pointer pointer) {
+  size_t at = pointer.slot - piece.range.address;
+  uintptr_t value = word_at(piece.stage->saved + at), shift = 0;
+  if (!pointer.anchor && piece.region->kind == LT_REGION_VARIABLE)
+    return (lt_moved_pointer){value, word_at(piece.stage->live + at)};
+  lt_stage_shift_at(piece.stage, pointer.anchor, &shift);
+  return (lt_moved_pointer){value, value + shift};
+}
+
+// Each is worked out at the first restoring, when a variable is still as its image has made it.
+static void adapt_listed(piece_of piece) {
   const lt_recording *recording = &piece.stage->file.is;
   size_t low = 0;
   for (size_t high = recording->pointers.count; low < high;) {
@@ -142,10 +154,10 @@ static void adapt_attached(piece_of piece) {
        low < recording->pointers.count && holds_word(piece.range, recording->pointers.at[low].slot);
        low++) {
     lt_recorded_pointer pointer = recording->pointers.at[low];
-    uintptr_t value = word_at(piece.stage->saved + (pointer.slot - piece.range.address)), shift;
-    if (value && !is_adapted[pointer.slot % LT_PIECE / WORD] &&
-        lt_stage_shift_at(piece.stage, pointer.anchor, &shift))
-      adapt_word(piece, pointer.slot, value + shift);
+    lt_moved_pointer *moved = &piece.stage->pointers[low];
+    if (!moved->recorded) *moved = move_pointer(piece, pointer);
+    if (word_at(piece.stage->saved + (pointer.slot - piece.range.address)) == moved->recorded)
+      adapt_word(piece, pointer.slot, moved->here);
   }
 }
 
@@ -160,18 +172,17 @@ static lt_status read_adapted(piece_of piece, lt_stored stored) {
   size_t first = piece.range.address % LT_PIECE;
   memset(is_adapted + first / WORD, false,
          (first + piece.range.size - 1) / WORD - first / WORD + 1);
-  if (!stage->is_in_place) adapt_attached(piece);
+  if (!stage->is_in_place) adapt_listed(piece);
   if (!is_segment) return LT_OK;
   adapt_relocations(piece, &stage->images[piece.region->image]);
   return adapt_kept(piece, &stage->images[piece.region->image]);
 }
 
 static lt_status refuse_other_pointers(piece_of piece) {
-  enum { LOWEST_ADDRESS = 0x10000, ADDRESS_BITS = 57 };
   for (uintptr_t address = lt_round_up(piece.range.address, WORD); holds_word(piece.range, address);
        address += WORD) {
     uintptr_t word = word_at(piece.stage->saved + (address - piece.range.address));
-    if (word >= LOWEST_ADDRESS && !(word >> ADDRESS_BITS) &&
+    if (lt_recording_may_be_address(word) &&
         !is_adapted[address % LT_PIECE / WORD] && has_moved(piece.stage, word))
       return refuse_pointer_at(piece, address);
   }
@@ -270,11 +281,6 @@ static bool is_moved_pointer(piece_of piece, uintptr_t address) {
   if (stage->is_in_place || !holds_word(piece.range, address)) return false;
   uintptr_t saved = word_at(stage->saved + (address - piece.range.address)), shift;
   uintptr_t live = word_at(stage->live + (address - piece.range.address));
-  // An attached one has been moved as if it had stayed with its target.
-  lt_recorded_pointer attached = {0};
-  LT_FOR_EACH(const lt_recorded_pointer, pointer, stage->file.is.pointers)
-    if (pointer->slot == address) attached = *pointer;
-  if (attached.slot && lt_stage_shift_at(stage, attached.anchor, &shift)) saved -= shift;
   return (lt_stage_shift_at(stage, saved, &shift) && saved + shift == live) ||
          (lt_stage_shift_at(stage, saved - 1, &shift) && saved + shift == live);
 }

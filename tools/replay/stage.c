@@ -75,7 +75,8 @@ lt_status lt_stage_read(lt_stage *stage) {
   stage->saved = malloc(LT_PIECE);
   stage->live = malloc(LT_PIECE);
   stage->shifts = calloc(stage->file.is.regions.count + 1, sizeof *stage->shifts);
-  if (!stage->saved || !stage->live || !stage->shifts) return lt_out_of_memory();
+  stage->pointers = calloc(stage->file.is.pointers.count + 1, sizeof *stage->pointers);
+  if (!stage->saved || !stage->live || !stage->shifts || !stage->pointers) return lt_out_of_memory();
   LT_TRY(lt_replay_code_read(stage));
   stage->is_in_place = stage->images->file.target.machine == LT_MACHINE && !stage->request->checks;
   return verify_data(stage);

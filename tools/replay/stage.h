@@ -2,7 +2,7 @@
 //
 // On a CPU it is *in place*: data and images have the addresses that they had, so every pointer is
 // valid. A GPU's driver and the checker choose addresses themselves. There the pointers that the
-// runtime made are moved, and a launch with any others is refused.
+// runtime or the loader made are moved, and a launch with any others is refused.
 #ifndef LIGHTER_REPLAY_STAGE_H
 #define LIGHTER_REPLAY_STAGE_H
 
@@ -25,6 +25,10 @@ typedef struct {
 } lt_staged_image;
 
 typedef struct {
+  uintptr_t recorded, here;
+} lt_moved_pointer;
+
+typedef struct {
   const lt_replay_request *request;
   lt_launch_file file;
   char folder[PATH_MAX];
@@ -34,6 +38,7 @@ typedef struct {
   bool is_in_place;
   lt_staged_image *images;
   uintptr_t *shifts; // of the regions
+  lt_moved_pointer *pointers; // those that the recording lists, unless it is in place
   LT_VECTOR(lt_memory) blocks;
   void *kernel;
   unsigned char *saved, *live; // a piece each
