@@ -64,12 +64,12 @@ soak: need-test
 coverage: need-test
 	@scripts/coverage
 
-# The tests of inspect and wrap leave the seeds.
+# The tests of inspect, wrap and the recording format leave the seeds.
 fuzz: FUZZ_SECONDS ?= 600
 fuzz: SANITIZERS = address,undefined,fuzzer-no-link
 fuzz: need-test
 	@$(call build,build,$(with_tests)) --target lighter
-	@$(call run_tests,build) -R '^(inspect|wrap)$$'
+	@$(call run_tests,build) -R '^(inspect|wrap|recording_format)$$'
 	@$(call build,build/fuzz,$(call sanitized,$(SANITIZERS))) --target fuzzers
 	@scripts/fuzz build/fuzz build/tests/seeds $(FUZZ_SECONDS)
 

@@ -80,7 +80,7 @@ _lighter() {
 
   case ${help%%$'\n'*} in
   *PROGRAM*) _lighter_program "$at" "$start" ;;
-  *FILE* | *IMAGE*) compopt -o default ;;
+  *FILE* | *IMAGE* | *DIR*) compopt -o default ;;
   *) _lighter_offer "$flags" "$start" ;;
   esac
 }

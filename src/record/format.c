@@ -9,7 +9,8 @@ static lt_status damaged(const char *part) { return lt_fail("its %s is damaged",
 lt_status lt_recording_read_header(lt_bytes start, uint64_t file_size,
                                    lt_recording_header *header) {
   lt_recording_header found;
-  if (start.size && memcmp(start.at, LT_RECORDING_MAGIC, LT_MIN(start.size, sizeof found.magic)))
+  if (start.size &&
+      memcmp(start.at, LT_RECORDING_MAGIC, LT_MIN(start.size, sizeof found.magic)) != 0)
     return lt_fail("it is not a recorded launch");
   if (!lt_bytes_read(start, 0, &found, sizeof found)) return lt_fail("it is truncated");
   if (found.version != LT_RECORDING_VERSION)

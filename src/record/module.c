@@ -92,14 +92,12 @@ static void add_region(lt_tracked_device *device, lt_tracked_region model, const
   lt_mutex_unlock(&device->lock);
 }
 
-static void remove_block(lt_tracked_device *device, uintptr_t block) {
-  if (is_forked) return;
-  lt_turn_enter(&device->turn);
+// A snapshot holds the lock while it reads, and looks for each region again after its kernel.
+static void forget_block(lt_tracked_device *device, uintptr_t block) {
   lt_mutex_lock(&device->lock);
   lt_tracked_region *region = lt_btree_above(&device->regions, block).value;
   if (region && region->block == block) remove_region(device, region);
   lt_mutex_unlock(&device->lock);
-  lt_turn_leave(&device->turn);
 }
 
 // With null, those of device memory.
@@ -111,6 +109,30 @@ static void remove_regions_of(lt_tracked_device *device, const lt_tracked_image 
       remove_region(device, region);
   }
   lt_mutex_unlock(&device->lock);
+}
+
+// Pinned and managed memory is common to all devices of a kind. This is taken before their locks.
+static lt_mutex common_lock;
+static lt_tracked_device *latest_device;
+
+static void join_devices(lt_tracked_device *device) {
+  lt_mutex_lock(&common_lock);
+  lt_tracked_device *sibling = device->earlier = latest_device;
+  latest_device = device;
+  while (sibling && sibling->inner != device->inner) sibling = sibling->earlier;
+  if (sibling) {
+    lt_mutex_lock(&sibling->lock);
+    for (lt_btree_pair next = {0}; (next = lt_btree_above(&sibling->regions, next.key)).key;) {
+      const lt_tracked_region *region = next.value;
+      if (region->kind == LT_REGION_PINNED_HOST || region->kind == LT_REGION_MANAGED)
+        add_region(device,
+                   (lt_tracked_region){
+                       .range = region->range, .kind = region->kind, .block = region->block},
+                   NULL);
+    }
+    lt_mutex_unlock(&sibling->lock);
+  }
+  lt_mutex_unlock(&common_lock);
 }
 
 // `wrap` comes just before each `open`, under the same hold of the registry's lock.
@@ -125,6 +147,7 @@ static lt_status open_device(int index, lt_device_place place, lt_backend_device
   if (!status && !enlist(&devices, device->handle, device)) status = lt_out_of_memory();
   if (status) free(device);
   else *opened = device->handle;
+  if (!status && !is_forked) join_devices(device);
   return status;
 }
 
@@ -218,7 +241,8 @@ static lt_status note_first_values(lt_tracked_device *device, const lt_tracked_r
     lt_op copy = {LT_OP_COPY_OUT, 0, (uintptr_t)bytes, piece.address, piece.size};
     uintptr_t word;
     LT_TRY(lt_backend_run(device->inner, device->handle, &(lt_batch){.ops = {&copy, 1, 1}}));
-    for (size_t at = -piece.address % sizeof word; at + sizeof word <= piece.size; at += sizeof word) {
+    for (size_t at = -piece.address % sizeof word; at + sizeof word <= piece.size;
+         at += sizeof word) {
       memcpy(&word, bytes + at, sizeof word);
       if (lt_recording_may_be_address(word) && word > UINT32_MAX)
         add_pointer(device, piece.address + at, (lt_tracked_pointer){word, 0});
@@ -230,9 +254,11 @@ static lt_status note_first_values(lt_tracked_device *device, const lt_tracked_r
 static lt_status note_variables(lt_tracked_device *device, const lt_tracked_image *image) {
   unsigned char *bytes = malloc(LT_PIECE);
   lt_status status = bytes ? LT_OK : lt_out_of_memory();
-  for (lt_btree_pair next = {0}; !status && (next = lt_btree_above(&device->regions, next.key)).key;) {
+  for (lt_btree_pair next = {0};
+       !status && (next = lt_btree_above(&device->regions, next.key)).key;) {
     const lt_tracked_region *region = next.value;
-    if (region->image == image && !region->is_cell) status = note_first_values(device, region, bytes);
+    if (region->image == image && !region->is_cell)
+      status = note_first_values(device, region, bytes);
   }
   free(bytes);
   return status;
@@ -273,25 +299,37 @@ static lt_memory on_own_pages(const lt_backend *inner, lt_memory memory) {
   return memory;
 }
 
-// Watchers hear of device memory block by block, but of no other kind.
+// Watchers hear of device memory block by block, but of no other kind. Another rank's addresses may
+// be the same as this one's.
+static bool is_common(const lt_tracked_device *device, lt_memory memory) {
+  return memory.kind != LT_MEMORY_DEVICE && strcmp(device->inner->kind, "cluster") != 0 &&
+         !is_forked;
+}
+
 static bool allocate(lt_backend_device *handle, lt_memory *memory) {
   lt_tracked_device *device = look_up(&devices, handle);
   lt_memory pages = on_own_pages(device->inner, *memory);
   if (!device->inner->allocate(handle, &pages)) return false;
   memory->address = pages.address;
+  if (!is_common(device, *memory)) return true;
   lt_tracked_region block = {.range = {memory->address, memory->size},
                              .kind = (lt_region_kind)memory->kind,
                              .block = memory->address};
-  // Another rank's addresses may be the same as this one's.
-  if (memory->kind != LT_MEMORY_DEVICE && strcmp(device->inner->kind, "cluster") != 0)
-    add_region(device, block, NULL);
+  lt_mutex_lock(&common_lock);
+  for (lt_tracked_device *user = latest_device; user; user = user->earlier)
+    if (user->inner == device->inner) add_region(user, block, NULL);
+  lt_mutex_unlock(&common_lock);
   return true;
 }
 
 static void release(lt_backend_device *handle, lt_memory memory) {
   lt_tracked_device *device = look_up(&devices, handle);
-  if (memory.kind != LT_MEMORY_DEVICE && strcmp(device->inner->kind, "cluster") != 0)
-    remove_block(device, memory.address);
+  if (is_common(device, memory)) {
+    lt_mutex_lock(&common_lock);
+    for (lt_tracked_device *user = latest_device; user; user = user->earlier)
+      if (user->inner == device->inner) forget_block(user, memory.address);
+    lt_mutex_unlock(&common_lock);
+  }
   device->inner->release(handle, on_own_pages(device->inner, memory));
 }
 
@@ -456,7 +494,7 @@ static void begin_operation(lt_activity *activity, lt_operation *operation) {
   if (is_forked) return;
   if (operation->kind == LT_OPERATION_LAUNCH && activity->plan) launching = activity;
   else if (operation->kind == LT_OPERATION_FREE)
-    remove_block(look_up(&devices, activity->device->handle), operation->block);
+    forget_block(look_up(&devices, activity->device->handle), operation->block);
   else if (operation->kind == LT_OPERATION_ATTACH && activity->plan)
     note_attachment(look_up(&devices, activity->device->handle), activity->plan, operation);
 }
@@ -478,8 +516,6 @@ static void empty_device(lt_watched_device *watched) {
 static void after_fork(void) {
   is_forked = true;
   handles_lock = (lt_rwlock){0};
-  for (lt_btree_pair next = {0}; (next = lt_btree_above(&devices, next.key)).key;)
-    ((lt_tracked_device *)next.value)->lock = (lt_mutex){0};
 }
 
 static void start(const lt_record_request *asked) {

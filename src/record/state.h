@@ -18,8 +18,8 @@ typedef struct {
   uint64_t reached_by; // the last snapshot to take it
   uintptr_t block;     // as in lt_operation
   lt_tracked_image *image;
-  bool is_private; // to one launch
-  bool is_cell;    // of a GPU: so far it has held only the address of code, which the driver sets
+  bool is_private;  // to one launch
+  bool is_cell;     // of a GPU: so far it has held only the address of code, which the driver sets
   const char *name; // follows it
 } lt_tracked_region;
 
@@ -27,7 +27,8 @@ typedef struct {
   uintptr_t value, anchor;
 } lt_tracked_pointer;
 
-typedef struct {
+typedef struct lt_tracked_device {
+  struct lt_tracked_device *earlier;
   const lt_backend *inner;
   lt_backend_device *handle;
   int index;

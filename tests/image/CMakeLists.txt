@@ -28,9 +28,9 @@ set_tests_properties(inspect wrap PROPERTIES FIXTURES_SETUP seeds)
 
 # Without libFuzzer, each runs once over the seeds and over fixtures/fuzz.
 add_custom_target(fuzzers)
-foreach(name image file wrap)
+foreach(name image file wrap recording)
   add_executable(fuzz_${name} fuzz/fuzz_${name}.c)
-  target_link_libraries(fuzz_${name} PRIVATE lighter_binary)
+  target_link_libraries(fuzz_${name} PRIVATE lighter_binary lighter_recording)
   add_dependencies(fuzzers fuzz_${name})
   if(LIGHTER_SANITIZE MATCHES "fuzzer")
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

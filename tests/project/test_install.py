@@ -103,6 +103,13 @@ class Installed(Case):
         profiled = attempt(lighter, "profile", "--", CORRECT, "1000")
         self.assertEqual((profiled.returncode, profiled.stdout), (0, right_with(3)), profiled.stderr)
         self.assertRegex(profiled.stderr, r"kernels .* 1 launch")
+        saved = self.scratch()
+        recorded = attempt(lighter, "record", "-o", saved, "--", CORRECT, "1000")
+        self.assertEqual((recorded.returncode, recorded.stdout), (0, right_with(3)), recorded.stderr)
+        for options in [], ["--check"]:
+            replayed = attempt(lighter, "replay", *options, saved)
+            self.assertEqual(replayed.returncode, 0, replayed.stderr)
+            self.assertIn("results same", replayed.stdout)
         for family, options in LAUNCHERS.items():
             if (root / f"lib/lighter/lighter-mpi-{family}.so").exists() and shutil.which(f"mpirun.{family}"):
                 self.assertEqual(output(f"mpirun.{family}", *options, "-n", "3", lighter, "run", "--cluster", "--",
@@ -316,6 +323,8 @@ class Completion(Case):
             "lighter devices --json --is\t": "lighter devices --json --isolated",
             "lighter inspect --extract re\t": "lighter inspect --extract results/",
             "lighter inspect rep\t": "lighter inspect 'report one.json'",
+            "lighter record -o re\t": "lighter record -o results/",
+            "lighter replay --repeat 2 res\t": "lighter replay --repeat 2 results/",
             "lighter wrap a.img -o rep\t": "lighter wrap a.img -o 'report one.json'",
             "lighter run --bind -- lighte\t": "lighter run --bind -- lighter",
             "lighter run -- ./app rep\t": "lighter run -- ./app 'report one.json'",

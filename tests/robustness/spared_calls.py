@@ -13,7 +13,7 @@ SPARED = {
     "is a variable": r"""
         _*environ stdin stdout stderr _IO_list_all __progname\w* program_invocation_\w+""",
     "only computes, or looks something up": r"""
-        w?mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename qsort bsearch tfind __ctype_\w+ __errno_location
+        w?mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename dirname fnmatch qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount __libc_current_sigrt\w+ sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit)
         pthread_(self|equal|getspecific) isatty
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
@@ -29,6 +29,8 @@ SPARED = {
         \w+_destroy freelocale closedir tdelete unlink abort _Exit exit quick_exit""",
     "is called only under perf or Valgrind, and test_tools.py makes it fail": r"""
         mkdir mkostemps""",
+    "is called only for a recording, whose failed write test_record.py tries, or only by the replayer": r"""
+        pwrite mkdtemp fmemopen mallopt printf putenv""",
     "is called only for the constructors of a library that kernels call, which get the result": r"""
         ioctl lseek openat""",
     "is linked in, but only the command calls it": r"""

@@ -9,7 +9,7 @@ SKIPPED = 77  # ctest then shows the file as skipped
 
 name = f"test_{sys.argv[1]}"
 file, = TESTS.glob(f"*/{name}.py")
-sys.path += [str(file.parent), str(TESTS / "gpu")]  # tests of any subject may use the stand-in drivers
+sys.path += [str(file.parent), str(TESTS / "gpu"), str(TESTS / "gcc")]  # any subject may use the stand-in drivers, and GCC
 sys.argv = [str(file), *sys.argv[2:]]
 result = unittest.main(name, exit=False).result
 for case, reason in result.skipped:

@@ -66,8 +66,9 @@ static const struct {
     [LT_OPTION_REPLAY_TOLERANCE] =
         {"replay", "--tolerance", TEXT, "X",
          .help = "allow floating-point results this relative difference, such as 1e-12"},
-    [LT_OPTION_REPLAY_PRECISION] = {"replay", "--precision", TEXT, "KIND",
-                                    .help = "of those results: double (default) or single"},
+    [LT_OPTION_REPLAY_PRECISION] = {"replay", "--precision", TEXT, "NAME",
+                                    .help =
+                                        "of those results: single or double, which is the default"},
     [LT_OPTION_REPLAY_CHECK] = {"replay", "--check", SWITCH, "",
                                 .help =
                                     "run the kernels as 'lighter check' does, and exit likewise"},

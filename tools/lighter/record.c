@@ -137,7 +137,8 @@ static void read_kernels(const char *folder, lines *kernels) {
   for (size_t size = 0; list && getline(&line, &size, list) > 0;) {
     char *tab = strchr(line, '\t');
     bool is_new = tab;
-    line[strcspn(line, "\n")] = '\0';
+    char *end = strchr(line, '\n');
+    if (end) *end = '\0';
     if (tab) *tab = '\0';
     LT_FOR_EACH(char *, earlier, *kernels) is_new &= strcmp(*earlier, line) != 0;
     if (!is_new || !LT_VECTOR_RESERVE(*kernels, 1)) continue;
@@ -179,7 +180,9 @@ static lt_status report_launch(const char *folder, long number) {
   fputs("lighter: recorded ", stderr);
   lt_terminal_print(stderr, lt_launch_file_kernel(&file).text);
   fprintf(stderr, " in %s, %s%s\n", path, lt_cell_bytes((uint64_t)facts.st_size).text,
-          file.is.launch->time_ns ? "" : ", with no results, as it did not end");
+          !file.is.launch->time_ns ? ", with no results, as it did not end"
+          : file.is.launch->flags & LT_LAUNCH_WAS_OVERLAPPED ? ", but other work ran beside it"
+                                                             : "");
   lt_launch_file_close(&file);
   return LT_OK;
 }

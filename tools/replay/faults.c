@@ -45,6 +45,15 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
   then();
 }
 
+// It would end the replay of the later launches too, perhaps as a success.
+static void on_exit_call(void) {
+  char text[sizeof kernel + 32];
+  snprintf(text, sizeof text, "%s: it called exit", kernel.text);
+  lt_flush_before_death();
+  lt_log_error(NULL, text);
+  then();
+}
+
 void lt_faults_catch(const lt_stage *stage, void (*give_up)(void)) {
   static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
   struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
@@ -53,6 +62,7 @@ void lt_faults_catch(const lt_stage *stage, void (*give_up)(void)) {
   has_failed_before = !stage->file.is.launch->time_ns;
   then = give_up;
   lt_served_cpu = stage->device;
+  atexit(on_exit_call);
   if (stack.ss_sp) sigaltstack(&stack, NULL);
   for (size_t i = 0; i < LT_COUNT_OF(numbers); i++) sigaction(numbers[i], &action, NULL);
 }

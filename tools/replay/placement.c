@@ -92,6 +92,7 @@ static void make_room_in_heap(void) {
 }
 
 lt_status lt_placement_load_at(lt_range pages, lt_status (*load)(void *argument), void *argument) {
+  enum { USUAL_MOST_MAPPINGS = 65536 };
   ranges gaps = {0};
   make_room_in_heap();
   lt_status status = list_gaps(&gaps);
@@ -106,5 +107,6 @@ lt_status lt_placement_load_at(lt_range pages, lt_status (*load)(void *argument)
   LT_FOR_EACH(const lt_range, gap, gaps)
     if (gap->size) munmap((void *)gap->address, gap->size);
   LT_VECTOR_FREE(gaps);
+  mallopt(M_MMAP_MAX, USUAL_MOST_MAPPINGS);
   return status;
 }
