@@ -1,8 +1,8 @@
 # Counts the lines that the tests run; scripts/coverage includes it. The counters live in mapped
 # files, so processes that end by _exit or a signal count too.
 function(count_lines)
-  foreach(target ${shared_objects} lighter_entry_objects omptarget lighter-check lighter-observe
-      lighter_binary lighter)
+  foreach(target ${shared_objects} lighter_entry_objects omptarget lighter_check_objects
+      lighter-observe lighter-record lighter_recording lighter_binary lighter)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:-fcoverage-mapping
       -fprofile-instr-generate=${PROJECT_BINARY_DIR}/counts/%m.profraw -fprofile-update=atomic
       -fprofile-continuous>)
