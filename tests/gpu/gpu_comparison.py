@@ -1,4 +1,15 @@
-"""Compares what reaches a stand-in driver from Lighter and from LLVM 19, running the same file."""
+"""Compares what reaches a stand-in driver from Lighter and from LLVM 19, running the same file.
+
+By default all launches are equal. Lighter differs in that it:
+
+- merges adjacent copies, padding included, patches attached pointers within them, and fills memory on the device;
+- writes a `link` variable's pointer at each map, reads kernel environments from the device, and opens only devices that are used;
+- gives a short loop wider teams under `OMP_NUM_TEAMS`, allows over 48 KiB of dynamic shared memory, and has usable interop objects;
+- on AMD, leaves `__omp_rtl_device_memory_pool_tracker` alone, and copies `declare target` variables between GPUs through the host.
+
+LLVM 19 needs three allowances: cubins with the older ELF header, `lenient` for its use of contexts, and on AMD synchronous copies of
+`firstprivate` arrays.
+"""
 
 import json
 from collections import Counter

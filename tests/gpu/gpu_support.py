@@ -1,4 +1,19 @@
-"""Runs the programs in build/tests/gpu over the stand-in drivers, on Lighter or on LLVM 19."""
+"""Runs the programs in build/tests/gpu over the stand-in drivers, on Lighter or on LLVM 19.
+
+The stand-ins read these variables:
+  STAND_IN_CODE=FILE:FILE: more files with FILE.ARCH.code beside them, besides the process's program and libraries
+  STAND_IN_PATIENCE=SECONDS: how long threads may spin in vain before that is a deadlock; 20 by default
+  STAND_IN_INTERLEAVE=1: NVIDIA kernels that several host threads wait for take turns, team by team
+  STAND_IN_TRACE=FILE: appends a JSON line for each event
+  STAND_IN_FAIL=NAME:N: fails the Nth such call; N+ fails later ones too
+  STAND_IN_OVERLAP=N: holds the first kernel until N are queued
+  STAND_IN_CUDA=sm_80,sm_90:megabytes=64: the NVIDIA GPUs; also processors=N, alone (no peer access), hmm, lenient,
+      packed, slow, mig
+  STAND_IN_HSA=gfx942:apu,gfx90a: the AMD GPUs; also xnack+, sramecc-, megabytes=N, alone, recent (generic ISAs, a
+      smaller grid), nameless, partition, hidden, lenient
+  STAND_IN_HSA_TRAP=N, STAND_IN_HSA_COPY_ERROR=N: the Nth kernel or copy fails
+  HSA_XNACK, HSA_ENABLE_SDMA, ROCR_VISIBLE_DEVICES: as on AMD's runtime
+"""
 
 import json
 import os

@@ -6,6 +6,17 @@ Usage: retarget.py PROGRAM [BITCODE...]   writes PROGRAM.ARCH.code for each; by 
 
 Whatever is particular to a GPU becomes a call to a name that starts with "gpu.", which
 drivers/simulator answers. No optimizer runs afterwards, so the code does what the bitcode says.
+
+What drivers/simulator then models:
+- A kernel sees its parameters, grid, shared memory and device memory, and on AMD the dispatch packet and hidden arguments. It faults on the
+  host's unpinned memory, unless the GPU has `hmm` or XNACK. Shared memory is garbage at the start of each team.
+- Threads are fibres, one team at a time, in warps of 32 or 64. NVIDIA's driver gives them `vprintf`, `malloc`, `free` and `__assertfail`;
+  its heap has the context's limit.
+- Warps join again as on hardware. The places where a lane may wait are numbered in reverse post-order, with each loop's own number after its
+  body's. When all lanes wait, those at the earliest place go on together. NVIDIA's `*.sync` operations wait for their mask.
+- A thread that spins lets other warps and the host run. On NVIDIA its own warp goes on too; on AMD it does not.
+- A deadlock, a trap, or an intrinsic or assembly that is not modelled stops the kernel, with a line on stderr that names it.
+  The reason for a memory fault is in the trace.
 """
 
 import functools

@@ -10,7 +10,13 @@ should name Lighter's folder with -L. A link leaves OUTPUT.device.bc: all units 
 runtime, optimized. The status is 127 if something is missing.
 
 GPU_RUNTIME_N names the folder of a device runtime that no package has. It is laid out like that
-release's lib; see docs/contributing/gpu-testing.md.
+release's lib:
+  17, 18: libomptarget.devicertl.a, libomptarget-nvptx-sm_80.bc and libomptarget-amdgpu-gfx90a.bc
+  20: libomptarget.devicertl.a
+  21 to 23: libompdevice.a in nvptx64-nvidia-cuda and in amdgcn-amd-amdhsa; flang uses 22's
+
+conda-forge's clang 23 borrows the linker of 22, which cannot read its bitcode with `-g` or `-O0`.
+Its device runtime must be bitcode that 22 reads.
 """
 
 import functools

@@ -1,4 +1,11 @@
-"""Fails each call that Lighter makes to the C library in turn. See docs/contributing/testing.md."""
+"""Fails each call that Lighter makes to the C library in turn.
+
+FAILURES chooses which:
+  unset: the first call from each call site, and ten chosen by TEST_SEED
+  sample: the same, in a cluster too
+  all: every call, which takes minutes
+  worker:12, program:7+: that call, or it and all later ones
+"""
 
 import os
 import random

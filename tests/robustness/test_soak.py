@@ -1,4 +1,9 @@
-"""Keeps every local back end busy for SOAK_SECONDS, and finds what grows. See docs/contributing/testing.md."""
+"""Keeps every local back end busy for SOAK_SECONDS, and finds what grows.
+
+It splits the run into eight windows. It fails if the heap, resident memory or address mappings rise in six steps or
+end well above their start, or if descriptors rise at all. Resident memory does rise by 4 MiB for each new GPU
+stream.
+"""
 
 import os
 import sys
