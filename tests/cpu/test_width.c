@@ -20,10 +20,10 @@ static int start_afresh(void **state) {
 }
 
 static int launch(uint64_t trip_count, uint64_t work) {
-  lt_cpu_launch running = {.kernel = &kernel, .trip_count = trip_count};
-  lt_cpu_share share = lt_cpu_share_take(&running, THREADS, THREADS, now);
+  lt_cpu_loop_launch running = {.kernel = &kernel, .trip_count = trip_count};
+  lt_cpu_share share = lt_cpu_share_take(running, THREADS, THREADS, now);
   now += share.members > 1 ? fork_cost + work / (uint64_t)share.members : work;
-  lt_cpu_share_return(&running, share, share.members > 1 ? work : 0, now);
+  lt_cpu_share_return(running, share, share.members > 1 ? work : 0, now);
   last_pieces = share.pieces;
   return share.members;
 }
@@ -81,10 +81,10 @@ UNIT_TEST(only_a_long_loop_is_cut_into_pieces) {
 }
 
 UNIT_TEST(kernels_that_overlap_share_the_cores_for_a_while) {
-  lt_cpu_launch other = {.kernel = &kernel};
-  lt_cpu_share held = lt_cpu_share_take(&other, THREADS, THREADS, now);
+  lt_cpu_loop_launch other = {.kernel = &kernel};
+  lt_cpu_share held = lt_cpu_share_take(other, THREADS, THREADS, now);
   assert_int_equal(launch(0, SHORT_WORK), THREADS / 2);
-  lt_cpu_share_return(&other, held, 0, now);
+  lt_cpu_share_return(other, held, 0, now);
   assert_int_equal(launch(0, SHORT_WORK), THREADS / 2);
   now += 100000000;
   assert_int_equal(launch(0, SHORT_WORK), THREADS);
