@@ -42,6 +42,7 @@ set(LIGHTER_HEAP_FILE lighter-heap.so)
 set(LIGHTER_GOMP_FILE lighter-gomp.so)
 set(LIGHTER_MPI_GUARD_FILE lighter-mpi-guard.so)
 set(LIGHTER_WORKER_FILE lighter-worker)
+set(LIGHTER_COMPILER_FILE lighter-jit)
 set(LIGHTER_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib/lighter)
 
 add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
@@ -49,6 +50,7 @@ add_compile_definitions(_GNU_SOURCE LIGHTER_VERSION="${PROJECT_VERSION}"
   LIGHTER_CHECKER_FILE="${LIGHTER_CHECKER_FILE}" LIGHTER_HEAP_FILE="${LIGHTER_HEAP_FILE}"
   LIGHTER_OBSERVERS_FILE="${LIGHTER_OBSERVERS_FILE}" LIGHTER_WORKER_FILE="${LIGHTER_WORKER_FILE}"
   LIGHTER_MPI_GUARD_FILE="${LIGHTER_MPI_GUARD_FILE}" LIGHTER_GOMP_FILE="${LIGHTER_GOMP_FILE}"
+  LIGHTER_JIT_FILE="lighter-jit.so" LIGHTER_COMPILER_FILE="${LIGHTER_COMPILER_FILE}"
   LIGHTER_GCC_NAMES_FILE="lighter-gcc-names.so" LIGHTER_GOMP_ALIAS="lighter-gomp-alias.so")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wstrict-prototypes
   -Wmissing-prototypes -Wimplicit-fallthrough $<$<BOOL:${LIGHTER_WERROR}>:-Werror>)
@@ -73,7 +75,7 @@ endif()
 include(cmake/Services.cmake)
 
 find_sources(core_sources src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|kernel|observe|wrap)/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(api|binary|check|front|jit|kernel|observe|wrap)/")
 list(FILTER core_sources EXCLUDE REGEX "^src/backend/(cluster/|cuda/|gpu/|hsa/|remote/|backends)")
 find_sources(gpu_sources src/kernel/*.c src/backend/gpu/*.c src/backend/cuda/*.c src/backend/hsa/*.c)
 # CPU devices need this one too.
@@ -124,6 +126,8 @@ add_module(remote $<TARGET_OBJECTS:lighter_remote_objects>)
 add_module(cluster $<TARGET_OBJECTS:lighter_cluster_objects> USES lighter-remote)
 find_sources(observe_sources src/observe/*.c)
 add_module(observe ${observe_sources})
+find_sources(jit_sources src/jit/*.c)
+add_module(jit ${jit_sources})
 if(machine STREQUAL "x86_64")
   find_sources(check_sources src/check/*.c)
   add_module(check ${check_sources} src/base/stack_x86_64.S USES lighter-remote)
@@ -165,6 +169,12 @@ endif()
 set_target_properties(${LIGHTER_WORKER_FILE} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR}
   COMPILE_OPTIONS -fPIC)
 
+find_sources(compiler_sources tools/jit/*.c)
+add_executable(lighter-compiler ${compiler_sources})
+target_link_libraries(lighter-compiler PRIVATE lighter_core)
+set_target_properties(lighter-compiler PROPERTIES OUTPUT_NAME ${LIGHTER_COMPILER_FILE}
+  RUNTIME_OUTPUT_DIRECTORY ${LIGHTER_LIBRARY_DIR})
+
 # Only the command reads and writes whole files, so this stays out of the runtime.
 find_sources(binary_sources src/binary/*.c src/wrap/*.c src/wrap/*.S)
 add_library(lighter_binary STATIC ${binary_sources})
@@ -182,7 +192,7 @@ find_path(JANSSON_HEADERS jansson.h REQUIRED)
 target_include_directories(lighter SYSTEM PRIVATE ${JANSSON_HEADERS})
 target_link_libraries(lighter PRIVATE lighter_binary ${JANSSON})
 set_target_properties(lighter PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(lighter omptarget lighter-redirect ${modules} ${LIGHTER_WORKER_FILE})
+add_dependencies(lighter omptarget lighter-redirect ${modules} ${LIGHTER_WORKER_FILE} lighter-compiler)
 
 include(cmake/Mpi.cmake)
 

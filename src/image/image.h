@@ -21,6 +21,7 @@ typedef struct {
   uint64_t implied_versions; // those that a cubin, which names none, may be from
   bool has_container;        // the program points at that, as those from clang 15 to 17 do
   bool is_twin;              // for the caller to set; see twin.h
+  bool is_compiled;          // for the caller to set: it was made from bitcode at run time
   bool awaits_link; // for the caller to set: it is part of an object, so any format will do
   const struct lt_shared_object *tables; // likewise, if it has opened them
 } lt_image;

@@ -113,7 +113,7 @@ lt_label lt_library_name(const lt_library *library) {
 
 lt_status lt_library_definitions(lt_library *library, const lt_image *image,
                                  const lt_definitions **definitions) {
-  lt_definitions *known = &library->checks.at[image - library->images.at].definitions;
+  lt_definitions *known = &lt_library_check(library, image)->definitions;
   LT_TRY(lt_definitions_read(image, true, known));
   *definitions = known;
   return LT_OK;

@@ -49,6 +49,13 @@ typedef struct {
   lt_definitions definitions; // read when another image imports something
 } lt_image_check;
 
+// What a bitcode image has been compiled into. It owns its bytes.
+typedef struct lt_compiled {
+  lt_image image;
+  lt_image_check check;
+  struct lt_compiled *next;
+} lt_compiled;
+
 // The requires directives of some compilation units, as LT_REQUIRES_ bits.
 typedef struct {
   uint64_t of_any, of_all;
@@ -93,6 +100,7 @@ typedef struct lt_library {
   uint64_t serial;
   int registrations, users;
   struct lt_load *loads;
+  lt_compiled *compiled;
 } lt_library;
 
 // Null when out of memory.
@@ -123,6 +131,12 @@ static inline lt_images lt_library_images(const lt_library *library) {
 
 static inline bool lt_library_runs_on(const lt_library *library, lt_target device) {
   return lt_choice_next(lt_library_images(library), device, NULL) != NULL;
+}
+
+// For one of its images, or one that was compiled from them.
+static inline lt_image_check *lt_library_check(const lt_library *library, const lt_image *image) {
+  return image->is_compiled ? &((lt_compiled *)image)->check
+                            : &library->checks.at[image - library->images.at];
 }
 
 // The rest needs the registry's lock.

@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/object.h"
 #include "image/relink.h"
+#include "runtime/compiled.h"
 #include "runtime/link/globals.h"
 #include "runtime/link/imports.h"
 #include "runtime/link/mirror.h"
@@ -46,7 +47,7 @@ typedef struct {
 } working_copy;
 
 static lt_image_check *check_of(const lt_load *load) {
-  return &load->library->checks.at[load->source - load->library->images.at];
+  return lt_library_check(load->library, load->source);
 }
 
 // The original belongs to a library that another thread may unload at any time.
@@ -187,6 +188,7 @@ static void unload_image(lt_load *load) {
 
 static lt_status try_image(lt_load *load, const lt_image *image) {
   working_copy copy = {0};
+  if (image->format == LT_IMAGE_BITCODE) LT_TRY(lt_compiled_image(load, &image));
   load->source = image;
   load->watched.bytes = image->bytes;
   lt_status status = load_copy(load, &copy);

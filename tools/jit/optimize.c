@@ -1,0 +1,16 @@
+#include "optimize.h"
+
+#include <stdio.h>
+
+// Lighter's own transformations of a CPU's code, each a call that takes the unit.
+static lt_status transform(lt_unit *unit) {
+  (void)unit;
+  return LT_OK;
+}
+
+lt_status lt_optimize(lt_unit *unit) {
+  char pipeline[16];
+  if (unit->level && lt_machine_is_cpu(unit->target.machine)) LT_TRY(transform(unit));
+  snprintf(pipeline, sizeof pipeline, "default<O%u>", unit->level);
+  return lt_unit_run_passes(unit, pipeline);
+}
