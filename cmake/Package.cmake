@@ -23,7 +23,7 @@ else()
 endif()
 # Either gives reports their source lines.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils | llvm")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang, openmpi-bin | mpich")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang, libllvm22 | libllvm19 | libllvm16, openmpi-bin | mpich")
 
 # An MPI's module is only loaded in a job of that MPI, so what it needs is no dependency.
 set(essential lighter ${parts})

@@ -121,6 +121,7 @@ lt_status lt_setting_parse(const lt_setting *setting, const char *text, uint64_t
   case LT_VALUE_SIZE: return lt_parse_size(text, value) ? LT_OK : refuse_size(text);
   case LT_VALUE_KINDS: return parse_kinds(text, value);
   case LT_VALUE_MPI: return parse_mpi(text, value);
+  case LT_VALUE_PATH: *value = !lt_parse_word(text, "auto"); return LT_OK;
   case LT_VALUE_SWITCH: break;
   }
   if (lt_parse_switch(text, value)) return LT_OK;

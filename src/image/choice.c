@@ -1,15 +1,22 @@
 #include "image/choice.h"
 
 #include "base/list_text.h"
+#include "base/settings.h"
 
 #include <limits.h>
 
+static unsigned rank_of(const lt_image *image, lt_target device) {
+  unsigned rank = lt_image_fit(image, device).rank;
+  if (!rank || image->format != LT_IMAGE_BITCODE || image->awaits_link) return rank ? rank + 1 : 0;
+  return lt_setting_peek(LT_SETTING_PREFER_BITCODE) ? UINT_MAX - 1 : 1;
+}
+
 const lt_image *lt_choice_next(lt_images images, lt_target device, const lt_image *previous) {
-  unsigned ceiling = previous ? lt_image_fit(previous, device).rank : UINT_MAX, best_rank = 0;
+  unsigned ceiling = previous ? rank_of(previous, device) : UINT_MAX, best_rank = 0;
   const lt_image *best = NULL;
   for (size_t i = 0; i < images.count; i++) {
     const lt_image *image = &images.at[i];
-    unsigned rank = lt_image_fit(image, device).rank;
+    unsigned rank = rank_of(image, device);
     if (rank <= best_rank || rank > ceiling || (rank == ceiling && image <= previous)) continue;
     best = image;
     best_rank = rank;
@@ -32,11 +39,9 @@ static lt_target find_rival(lt_images images, lt_target device) {
 lt_status lt_choice_explain_misfit(lt_images images, const lt_target *devices,
                                    size_t device_count) {
   lt_list_text held = {.separator = ", "}, present = held, flags = {.separator = " or "};
-  bool has_bitcode = false;
   for (size_t i = 0; i < images.count; i++) {
     const lt_image *image = &images.at[i];
     bool is_bitcode = image->format == LT_IMAGE_BITCODE && !image->awaits_link;
-    has_bitcode |= is_bitcode;
     lt_list_add(&held, "%s%s", lt_target_name(image->target).text,
                 is_bitcode ? " as LLVM bitcode" : "");
   }
@@ -44,8 +49,7 @@ lt_status lt_choice_explain_misfit(lt_images images, const lt_target *devices,
     lt_list_add(&present, "%s", lt_target_name(devices[i]).text);
     lt_list_add(&flags, "%s", lt_target_flag(devices[i], find_rival(images, devices[i])).text);
   }
-  return lt_fail(
-      "it was built for %s, and the machine has %s%s%s%s", lt_list_or(&held, "no device"),
-      lt_list_or(&present, "no device"), device_count ? "; build it with " : "", flags.text,
-      has_bitcode ? ", and without -fopenmp-target-jit: Lighter has no JIT compiler" : "");
+  return lt_fail("it was built for %s, and the machine has %s%s%s", lt_list_or(&held, "no device"),
+                 lt_list_or(&present, "no device"), device_count ? "; build it with " : "",
+                 flags.text);
 }

@@ -10,7 +10,7 @@ typedef struct {
 } lt_images;
 
 // The images that fit, best first: the one after `previous`, or the best for null. Null when none
-// is left. Among equals the earlier comes first.
+// is left. Among equals the earlier comes first. Bitcode comes last, unless a setting prefers it.
 const lt_image *lt_choice_next(lt_images images, lt_target device, const lt_image *previous);
 
 // For images that fit none of the devices. Lists both, and the compiler flags that would mend it.

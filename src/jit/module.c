@@ -1,27 +1,21 @@
-#include "jit/jit.h"
+#include "jit/recipe.h"
+#include "jit/specializer.h"
 
-#include "base/object.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-static lt_status compile(lt_bytes bitcode, lt_target device, lt_bytes *native) {
-  char helper[PATH_MAX], command[PATH_MAX + 256];
-  int input = memfd_create("bitcode", 0), output = memfd_create("image", 0);
-  lt_object_path_beside_lighter(LIGHTER_COMPILER_FILE, helper);
-  snprintf(command, sizeof command, "%s libLLVM.so.22.1 %s /proc/self/fd/%d /proc/self/fd/%d",
-           helper, lt_target_name(device).text, input, output);
-  if (write(input, bitcode.at, bitcode.size) < 0 || system(command))
-    return lt_fail("it failed to compile");
-  size_t size = (size_t)lseek(output, 0, SEEK_END);
-  unsigned char *bytes = malloc(size);
-  if (pread(output, bytes, size, 0) < 0) return lt_fail("it failed to compile");
-  close(input);
-  close(output);
-  *native = (lt_bytes){bytes, size};
-  return LT_OK;
+static lt_status compile(lt_jit_request *request, lt_bytes *native, lt_jit_recipe **made,
+                         bool *lacks_llvm) {
+  lt_jit_recipe *recipe = NULL;
+  lt_status status = lt_recipe_create(request, &recipe, lacks_llvm);
+  if (status) return status;
+  status = lt_recipe_make_image(recipe, native, lacks_llvm);
+  if (status) lt_recipe_release(recipe);
+  else *made = recipe;
+  return status;
 }
 
-__attribute__((visibility("default"))) const lt_jit lighter_jit = {compile};
+__attribute__((visibility("default"))) const lt_jit lighter_jit = {
+    .compile = compile,
+    .release = lt_recipe_release,
+    .open = lt_specializer_open,
+    .watch = lt_specializer_watch,
+    .close = lt_specializer_close,
+};

@@ -13,14 +13,22 @@ lt_library *lt_library_create(const void *descriptor) {
   return library;
 }
 
+static void free_check(lt_image_check *check) {
+  free(check->facts);
+  free(check->object);
+  LT_VECTOR_FREE(check->definitions.symbols);
+}
+
 void lt_library_destroy(lt_library *library) {
   LT_FOR_EACH(lt_symbol, symbol, library->symbols) free((void *)symbol->name);
   LT_VECTOR_FREE(library->symbols);
   LT_VECTOR_FREE(library->images);
-  LT_FOR_EACH(lt_image_check, check, library->checks) {
-    free(check->facts);
-    free(check->object);
-    LT_VECTOR_FREE(check->definitions.symbols);
+  LT_FOR_EACH(lt_image_check, check, library->checks) free_check(check);
+  for (lt_compiled *compiled; (compiled = library->compiled); free(compiled)) {
+    library->compiled = compiled->next;
+    compiled->release(compiled);
+    free_check(&compiled->check);
+    free((void *)compiled->image.bytes.at);
   }
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);

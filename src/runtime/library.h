@@ -54,6 +54,7 @@ typedef struct lt_compiled {
   lt_image image;
   lt_image_check check;
   struct lt_compiled *next;
+  void (*release)(struct lt_compiled *compiled); // what else its maker keeps with it
 } lt_compiled;
 
 // The requires directives of some compilation units, as LT_REQUIRES_ bits.

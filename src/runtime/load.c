@@ -165,10 +165,12 @@ static lt_status load_copy(lt_load *load, working_copy *copy) {
                                      &load->image));
   LT_TRY(resolve_symbols(load));
   LT_TRY(lt_globals_locate(load, &copy->variables));
+  if (load->source->is_compiled && !copy->moved.count) lt_compiled_specialize(load);
   return load->why_mirrors ? lt_mirrors_create(load) : LT_OK;
 }
 
 static void unload_image(lt_load *load) {
+  lt_compiled_stop_specializing(load);
   if (load->image) load->device->backend->unload_image(load->image);
   load->image = NULL;
   lt_registry_lock();
@@ -186,9 +188,11 @@ static void unload_image(lt_load *load) {
   LT_VECTOR_FREE(load->extras.counterparts);
 }
 
-static lt_status try_image(lt_load *load, const lt_image *image) {
+static lt_status try_image(lt_load *load, const lt_image *image, bool *lacks_llvm) {
   working_copy copy = {0};
-  if (image->format == LT_IMAGE_BITCODE) LT_TRY(lt_compiled_image(load, &image));
+  *lacks_llvm = false;
+  if (image->format == LT_IMAGE_BITCODE)
+    LT_TRY(lt_compiled_make(load->library, load->device, &image, lacks_llvm));
   load->source = image;
   load->watched.bytes = image->bytes;
   lt_status status = load_copy(load, &copy);
@@ -207,12 +211,16 @@ static lt_status load_best_image(lt_load *load) {
   lt_images images = lt_library_images(load->library);
   lt_target device = load->device->traits.target;
   lt_status first_failure = LT_OK;
+  bool is_misfit = true;
   for (const lt_image *image = NULL;
        !load->image && (image = lt_choice_next(images, device, image));) {
-    lt_status status = try_image(load, image);
+    bool lacks_llvm;
+    lt_status status = try_image(load, image, &lacks_llvm);
+    is_misfit &= lacks_llvm;
     if (first_failure) lt_status_free(status);
     else first_failure = status;
   }
+  load->is_misfit = is_misfit;
   if (!load->image) return first_failure;
   lt_status_free(first_failure);
   return LT_OK;

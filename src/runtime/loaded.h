@@ -62,11 +62,12 @@ struct lt_load {
   const lt_image *source;
   lt_backend_image *image;
   lt_status failure; // kept for the launch that needs this library
-  bool is_misfit;    // the failure is that none of its images is for this device
+  bool is_misfit; // the failure is that none of its images is for this device, or can be compiled
   bool is_installed, is_started, is_retired;
   lt_watched_image watched; // its id is 0 unless watchers were told of it
   lt_image_extras extras;
-  lt_btree twin_kernels; // see twin.h
+  lt_btree twin_kernels;              // see twin.h
+  struct lt_specializer *specializer; // see compiled.h
 
   // Guarded by the registry's lock, once it is in the device's list.
   LT_VECTOR(lt_global) globals;

@@ -30,7 +30,8 @@ static void print_row(const lt_setting *setting) {
   static const char *const takes[] = {[LT_VALUE_SIZE] = "a size",
                                       [LT_VALUE_SWITCH] = "a switch",
                                       [LT_VALUE_KINDS] = "a list",
-                                      [LT_VALUE_MPI] = "a name"};
+                                      [LT_VALUE_MPI] = "a name",
+                                      [LT_VALUE_PATH] = "a path"};
   printf("| `%s` | ", setting->variable);
   if (setting->flag) printf("`%s` | ", setting->flag);
   if (setting->kind != LT_VALUE_COUNT) printf("%s", takes[setting->kind]);

@@ -5,6 +5,8 @@
 
 #include "base/status.h"
 
+#include <string.h>
+
 // The handles, by LLVM's names less the prefix and "Ref".
 typedef struct ir_context *ir_context;
 typedef struct ir_module *ir_module;
@@ -165,6 +167,25 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(ir_visibility, GetVisibility, (ir_value)) \
   X(void, SetVisibility, (ir_value, ir_visibility)) \
   X(ir_type, GlobalGetValueType, (ir_value)) \
+  X(int, IsThreadLocal, (ir_value)) \
+  X(void, SetComdat, (ir_value, void *)) \
+  X(void, SetSection, (ir_value, const char *)) \
+  X(unsigned, GetAlignment, (ir_value)) \
+  X(void, SetAlignment, (ir_value, unsigned)) \
+  X(ir_value, GetFirstGlobalAlias, (ir_module)) \
+  X(ir_value, GetNextGlobalAlias, (ir_value)) \
+  X(ir_value, IsAGlobalValue, (ir_value)) \
+  X(ir_value, IsAInlineAsm, (ir_value)) \
+  X(ir_value, ConstArray, (ir_type, ir_value *, unsigned)) \
+  X(ir_type, GetAllocatedType, (ir_value)) \
+  X(unsigned, LookupIntrinsicID, (const char *, size_t)) \
+  X(ir_value, GetIntrinsicDeclaration, (ir_module, unsigned, ir_type *, size_t)) \
+  X(ir_value, BasicBlockAsValue, (ir_block)) \
+  X(ir_value, GetCondition, (ir_value)) \
+  X(void, SetCondition, (ir_value, ir_value)) \
+  X(ir_value, IsABlockAddress, (ir_value)) \
+  X(void, SetTarget, (ir_module, const char *)) \
+  X(void, AddCallSiteAttribute, (ir_value, int, ir_attribute)) \
   X(unsigned, CountParams, (ir_value)) \
   X(ir_value, GetParam, (ir_value, unsigned)) \
   \
@@ -301,6 +322,15 @@ static inline ir_value ir_callee(ir_value value) {
   ir_opcode opcode = llvm.GetInstructionOpcode(value);
   return opcode == IR_CALL || opcode == IR_INVOKE ? llvm.IsAFunction(llvm.GetCalledValue(value))
                                                   : NULL;
+}
+
+static inline bool ir_name_starts(ir_value value, const char *prefix) {
+  return value && strncmp(ir_name(value), prefix, strlen(prefix)) == 0;
+}
+
+// Whether the value is an instruction of that kind.
+static inline bool ir_has_opcode(ir_value value, ir_opcode opcode) {
+  return llvm.IsAInstruction(value) && llvm.GetInstructionOpcode(value) == opcode;
 }
 
 #endif

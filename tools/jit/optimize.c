@@ -1,5 +1,7 @@
 #include "optimize.h"
 
+#include "scalar_loops.h"
+
 #include <stdio.h>
 
 // Lighter's own transformations of a CPU's code, each a call that takes the unit.
@@ -8,9 +10,14 @@ static lt_status transform(lt_unit *unit) {
   return LT_OK;
 }
 
+lt_status lt_optimize_prepare(lt_unit *unit) {
+  if (!unit->level || !lt_machine_is_cpu(unit->target.machine)) return LT_OK;
+  if (unit->level > 1) LT_TRY(lt_scalar_loops_restore(unit));
+  return transform(unit);
+}
+
 lt_status lt_optimize(lt_unit *unit) {
   char pipeline[16];
-  if (unit->level && lt_machine_is_cpu(unit->target.machine)) LT_TRY(transform(unit));
   snprintf(pipeline, sizeof pipeline, "default<O%u>", unit->level);
   return lt_unit_run_passes(unit, pipeline);
 }

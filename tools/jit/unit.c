@@ -30,6 +30,14 @@ void lt_unit_set_attribute(const lt_unit *unit, ir_value function, const char *n
                                                       value, (unsigned)strlen(value)));
 }
 
+// LLVM keeps to 256 bits for the sake of the first such processors, which lower their clock.
+static bool gains_from_512_bits(const lt_unit *unit) {
+  static const char *const slowed[] = {"generic", "skylake-avx512", "cascadelake", "cooperlake"};
+  for (size_t i = 0; i < LT_COUNT_OF(slowed); i++)
+    if (strcmp(unit->tuning, slowed[i]) == 0) return false;
+  return unit->target.machine == EM_X86_64 && unit->target.level >= 4;
+}
+
 // A function's own features come last and so prevail: it may be one of several versions, chosen at
 // run time, that uses what this processor lacks.
 static lt_status retarget(const lt_unit *unit, ir_value function) {
@@ -39,7 +47,9 @@ static lt_status retarget(const lt_unit *unit, ir_value function) {
     return lt_out_of_memory();
   lt_unit_set_attribute(unit, function, "target-features", features);
   lt_unit_set_attribute(unit, function, "target-cpu", unit->processor);
-  lt_unit_set_attribute(unit, function, "tune-cpu", unit->processor);
+  lt_unit_set_attribute(unit, function, "tune-cpu", unit->tuning);
+  if (gains_from_512_bits(unit) && !*lt_unit_attribute(function, "prefer-vector-width"))
+    lt_unit_set_attribute(unit, function, "prefer-vector-width", "512");
   free(features);
   return LT_OK;
 }

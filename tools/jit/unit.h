@@ -10,6 +10,7 @@ typedef struct {
   const char *library; // the path of libLLVM
   lt_target target;
   const char *processor, *features; // by LLVM's names
+  const char *tuning;               // the processor that a CPU's code is scheduled for
   unsigned level;                   // of optimization, 0 to 3
   ir_context context;
   ir_module module;

@@ -1,5 +1,6 @@
 #include "machine.h"
 
+#include "jit/installed.h"
 #include "runtime/offer.h"
 
 #include <stdio.h>
@@ -50,19 +51,48 @@ static void explain_misfit(lt_images images, lt_target device, lt_machine_verdic
   lt_status_free(misfit);
 }
 
+// Without an LLVM that can compile it, bitcode gives way to the next image, as it does in a run.
+static const lt_image *choose(lt_images images, lt_target device, lt_status *lack, char *llvm) {
+  const lt_image *image = NULL;
+  while ((image = lt_choice_next(images, device, image)) && image->format == LT_IMAGE_BITCODE &&
+         !image->awaits_link) {
+    lt_status status = lt_llvm_find(image->bytes, NULL, llvm);
+    if (!status) break;
+    lt_status_free(*lack);
+    *lack = status;
+  }
+  return image;
+}
+
+static void explain_fit(lt_images images, lt_target device, const lt_image *best, const char *llvm,
+                        lt_machine_verdict *verdict) {
+  bool is_bitcode = best->format == LT_IMAGE_BITCODE, has_rival = false;
+  for (const lt_image *other = best; (other = lt_choice_next(images, device, other));)
+    has_rival |= !best->awaits_link && (other->format == LT_IMAGE_BITCODE) != is_bitcode;
+  bool names_llvm = is_bitcode && !best->awaits_link;
+  snprintf(verdict->reason, sizeof verdict->reason, "%s%s%.400s%s",
+           lt_image_fit(best, device).reason, names_llvm ? " by " : "", names_llvm ? llvm : "",
+           !has_rival   ? ""
+           : is_bitcode ? "; LIGHTER_PREFER_BITCODE puts it before the native image"
+                        : "; it comes before the bitcode unless LIGHTER_PREFER_BITCODE is on");
+}
+
 lt_machine_verdict lt_machine_choose(const lt_machine *machine, size_t device,
                                      const lt_image_set *set) {
   lt_machine_device asked = machine->devices.at[device];
   lt_images images = lt_image_set_images(set);
   uint64_t unmet =
       (machine->requirements | set->host.requirements) & ~(asked.meets | LT_REQUIRES_NOTHING);
-  const lt_image *best = lt_choice_next(images, asked.target, NULL);
+  char llvm[PATH_MAX] = "";
+  lt_status lack = LT_OK;
+  const lt_image *best = choose(images, asked.target, &lack, llvm);
   lt_machine_verdict verdict = {.image = unmet ? NULL : best};
-  if (!best) explain_misfit(images, asked.target, &verdict);
+  if (!best && lack) snprintf(verdict.reason, sizeof verdict.reason, "%s", lt_status_text(lack));
+  else if (!best) explain_misfit(images, asked.target, &verdict);
   else if (unmet)
     snprintf(verdict.reason, sizeof verdict.reason, "the program requires %s, which %s cannot give",
              lt_requirements_text(unmet).text, lt_target_name(asked.target).text);
-  else
-    snprintf(verdict.reason, sizeof verdict.reason, "%s", lt_image_fit(best, asked.target).reason);
+  else explain_fit(images, asked.target, best, llvm, &verdict);
+  lt_status_free(lack);
   return verdict;
 }

@@ -75,11 +75,9 @@ static void print_option(const char *short_flag, const char *flag, const char *p
 }
 
 static int print_help(const lt_syntax *syntax) {
-  static const char *const placeholders[] = {[LT_VALUE_COUNT] = "N",
-                                             [LT_VALUE_SIZE] = "SIZE",
-                                             [LT_VALUE_SWITCH] = "",
-                                             [LT_VALUE_KINDS] = "KINDS",
-                                             [LT_VALUE_MPI] = "NAME"};
+  static const char *const placeholders[] = {[LT_VALUE_COUNT] = "N",  [LT_VALUE_SIZE] = "SIZE",
+                                             [LT_VALUE_SWITCH] = "",  [LT_VALUE_KINDS] = "KINDS",
+                                             [LT_VALUE_MPI] = "NAME", [LT_VALUE_PATH] = "PATH"};
   printf("Usage: lighter %s %s\n\nOptions:\n", syntax->command, syntax->help);
   for (lt_option i = 0; i < LT_OPTION_COUNT; i++)
     if (strcmp(options[i].command, syntax->command) == 0)

@@ -1,6 +1,7 @@
 #include "runtime/link/imports.h"
 
 #include "base/object.h"
+#include "runtime/compiled.h"
 #include "runtime/link/globals.h"
 #include "runtime/link/mirror.h"
 #include "runtime/link/needs.h"
@@ -47,8 +48,7 @@ static bool has_host_version(const lt_library *library, const lt_foreign_import 
 }
 
 static lt_status try_provider(lt_library *library, const lt_load *load, lt_foreign_import *import) {
-  const lt_image *image =
-      lt_choice_next(lt_library_images(library), load->device->traits.target, NULL);
+  const lt_image *image = lt_compiled_choice(library, load->device);
   const lt_definitions *definitions;
   if (library == load->library || !image) return LT_OK;
   LT_TRY(lt_library_definitions(library, image, &definitions));
@@ -76,6 +76,7 @@ lt_status lt_imports_plan(lt_load *load, const lt_shared_object *object, unsigne
   lt_shared_object_imports(object, list_import, &list);
   if (list.is_short_of_memory) return lt_out_of_memory();
   if (!load->imports.count) return LT_OK;
+  lt_compiled_make_others(load);
   lt_status status = LT_OK;
   lt_registry_lock();
   lt_needs_enlist(load);
