@@ -24,7 +24,7 @@ strict = -DLIGHTER_WERROR=ON -DLIGHTER_LTO=OFF -DCMAKE_BUILD_TYPE=Release -DCMAK
 # Many tests mostly wait, so one more than there are cores keeps those busy.
 run_tests = tests/run.py $(1) --parallel $$(($(JOBS) + 1))
 
-.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-gcc bench-scaling bench-cluster gpu-kit test-kit install clean
+.PHONY: all demo test test-plain test-address test-thread test-compilers fuzz lint format bench bench-gcc bench-jit bench-scaling bench-cluster gpu-kit test-kit install clean
 .PHONY: package test-install test-aarch64 soak coverage lint-sources need-install
 .PHONY: need-build need-offload need-test need-peer need-lint need-compilers need-mpi
 .NOTPARALLEL:
@@ -89,6 +89,9 @@ bench: need-peer all
 
 bench-gcc: all
 	python3 bench/gcc.py build/bin/lighter $(SCENARIOS)
+
+bench-jit: need-offload all
+	python3 -B bench/jit.py --llvm $(chosen) build/lib/lighter $(SCENARIOS)
 
 bench-scaling: need-offload all
 	python3 bench/scaling.py --llvm $(chosen) build/lib/lighter

@@ -82,6 +82,7 @@ struct lt_specializer {
 // The process as a whole. Neither a fork nor the exit may find the loader in the middle of a
 // variant.
 static atomic_bool is_compiling, is_loading;
+static atomic_bool is_overdue; // an earlier run wanted that variant too
 static atomic_int loader_holds;
 
 static void hold_loader(void) {
@@ -97,9 +98,17 @@ static void continue_in_child(void) {
   loader_holds = 0;
 }
 
+// A short program would otherwise start the same compilation in every run, and never gain from it.
+static void prepare_exit(void) {
+  for (lt_backoff backoff = {0};
+       is_compiling && is_overdue && !lt_backoff_exceeds(&backoff, PATIENCE_MS);)
+    lt_backoff_wait(&backoff);
+  hold_loader();
+}
+
 static void watch_process(void) {
   pthread_atfork(hold_loader, release_loader, continue_in_child);
-  atexit(hold_loader);
+  atexit(prepare_exit);
 }
 
 static bool enter_loader(void) {
@@ -212,9 +221,10 @@ static void *build(void *argument) {
   return NULL;
 }
 
-static void start_variant(watched *kernel, const lt_values *values) {
+static void start_variant(watched *kernel, const lt_values *values, bool is_hinted) {
   if (kernel->is_settled || is_compiling || atomic_exchange(&is_compiling, true)) return;
   pthread_t thread;
+  is_overdue = is_hinted;
   variant *one = calloc(1, sizeof *one);
   if (one) {
     *one = (variant){.next = kernel->variants, .original = kernel, .values = *values};
@@ -264,7 +274,7 @@ static bool follow_hint(watched *kernel, lt_arguments arguments) {
   lt_values hint;
   for (size_t at = 0; lt_bytes_read(kernel->hints, at, &hint, sizeof hint); at += sizeof hint) {
     if ((hint.fixed & ~scalars_of(kernel)) || !lt_values_match(&hint, arguments)) continue;
-    start_variant(kernel, &hint);
+    start_variant(kernel, &hint, true);
     return true;
   }
   return false;
@@ -282,7 +292,7 @@ static void note_launch(watched *kernel, lt_arguments arguments, uint64_t spent_
   if (!record) kernel->is_settled = true;
   else if (record->launches >= LEAST_LAUNCHES &&
            record->spent_ns >= LT_MAX(LEAST_HOT_NS, recipe->bitcode.size * HOT_NS_PER_BYTE))
-    start_variant(kernel, &record->values);
+    start_variant(kernel, &record->values, false);
 }
 
 static LT_NOINLINE lt_status launch_observed(watched *kernel, const lt_launch *request,

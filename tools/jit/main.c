@@ -77,7 +77,7 @@ static lt_status print_module(const lt_unit *unit, const char *path) {
 // An image and its variants take the same steps up to the point where they part.
 static lt_status optimize(lt_unit *unit, const request *asked) {
   LT_TRY(lt_optimize_prepare(unit));
-  if (asked->lists_scalars || asked->kernel) lt_rounding_fix(unit);
+  if (lt_machine_is_cpu(unit->target.machine)) lt_rounding_fix(unit);
   if (asked->kernel) LT_TRY(lt_variant_make(unit, asked->is_inexact, asked->kernel, asked->values));
   else if (asked->lists_scalars) LT_TRY(lt_variant_allow(unit, asked->is_inexact));
   return lt_optimize(unit);

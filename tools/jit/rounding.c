@@ -22,12 +22,25 @@ static bool is_library_routine(const char *name) {
           (is_listed(inexact, name, length - 1) || is_listed(unordered, name, length - 1)));
 }
 
+// Each term of a sum waits for the last, and a plain addition may take half as long as a fused one.
+static bool adds_to_running_sum(ir_value call) {
+  enum { LONGEST_CHAIN = 32 };
+  ir_value sum = call;
+  for (int i = 0; i < LONGEST_CHAIN; i++) {
+    if (ir_name_starts(ir_callee(sum), "llvm.fmuladd.")) sum = llvm.GetOperand(sum, 2);
+    else if (ir_has_opcode(sum, IR_FADD)) sum = llvm.GetOperand(sum, 1);
+    else break;
+  }
+  return ir_has_opcode(sum, IR_PHI);
+}
+
 static bool fuses(const lt_unit *unit, ir_value call) {
   ir_type type = llvm.TypeOf(call);
   if (llvm.GetTypeKind(type) == IR_VECTOR_TYPE) type = llvm.GetElementType(type);
   if (llvm.GetTypeKind(type) != IR_FLOAT_TYPE && llvm.GetTypeKind(type) != IR_DOUBLE_TYPE)
     return false;
   if (unit->target.machine != EM_X86_64) return true;
+  if (adds_to_running_sum(call)) return false;
   ir_value function = llvm.GetBasicBlockParent(llvm.GetInstructionParent(call));
   const char *features = lt_unit_attribute(function, "target-features");
   for (const char *at = features; (at = strstr(at, "-fma")); at++)
