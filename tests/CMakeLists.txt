@@ -37,7 +37,7 @@ foreach(subject base image mapping cpu isolated nowait gpu cluster linking comma
   add_subdirectory(${subject})
 endforeach()
 if(with_all)
-  foreach(subject fixtures check fortran gcc robustness project)
+  foreach(subject fixtures check fortran gcc jit robustness project)
     add_subdirectory(${subject})
   endforeach()
 endif()

@@ -74,12 +74,14 @@ UNIT_TEST(damaged_tables_are_refused_or_harmless) {
   assert_in_range(refused, 300, 1499);
 }
 
-UNIT_TEST(bitcode_is_refused_for_want_of_a_jit) {
+UNIT_TEST(bitcode_fits_the_machine_that_it_is_for) {
   lt_image image;
   lt_bytes bytes = {(const unsigned char *)"BC\xc0\xde....", 8};
   assert_ok(lt_image_open(bytes, bytes, &image));
-  lt_fit fit = lt_image_fit(&image, lt_target_of_triple("x86_64"));
-  assert_true(fit.rank == 0 && strstr(fit.reason, "no JIT"));
+  assert_int_equal(lt_image_fit(&image, lt_target_of_triple("x86_64")).rank, 0);
+  image.target = lt_target_of_triple("x86_64");
+  assert_int_not_equal(lt_image_fit(&image, lt_target_of_triple("x86_64")).rank, 0);
+  assert_int_equal(lt_image_fit(&image, lt_target_of_triple("aarch64")).rank, 0);
 }
 
 int main(int argc, char **argv) {
@@ -92,6 +94,6 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(imports_are_told_apart_by_library),
                                      cmocka_unit_test(every_truncation_is_refused),
                                      cmocka_unit_test(damaged_tables_are_refused_or_harmless),
-                                     cmocka_unit_test(bitcode_is_refused_for_want_of_a_jit)};
+                                     cmocka_unit_test(bitcode_fits_the_machine_that_it_is_for)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

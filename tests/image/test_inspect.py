@@ -91,11 +91,11 @@ $""")
         self.assertEqual(summary(partial), PLAIN)
         self.assertTrue(descriptors(partial)[0]["images"][0]["linked"])
 
-    def test_bitcode_fits_in_an_object_but_not_in_a_program(self):
+    def test_bitcode_fits_in_an_object_and_in_a_program(self):
         unit = build("gpu.o", "-c", "--offload-arch=gfx90a", "-nogpulib", "-fopenmp-extensions", SOURCES / "bare.c", version=22)
         self.assertEqual(summary(unit), [([], [("gfx90a", 1, {"table": 24})])])
         self.assert_result(inspect(unit, "--select", "gfx90a"), 0, "gfx90a\n")
-        self.assert_refused(inspect(gpu_program("gfx90a", "-fopenmp-target-jit"), "--select", "gfx90a"), "no JIT compiler")
+        self.assert_result(inspect(gpu_program("gfx90a", "-fopenmp-target-jit"), "--select", "gfx90a"), 0, "gfx90a\n")
 
     def test_archives_of_each_form(self):
         folder = fresh("a_member_with_a_long_name.o").parent

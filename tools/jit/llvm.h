@@ -104,6 +104,7 @@ typedef enum {
   IR_ARRAY_TYPE = 11,
   IR_POINTER_TYPE = 12,
   IR_VECTOR_TYPE = 13,
+  IR_SCALABLE_VECTOR_TYPE = 17,
 } ir_type_kind;
 
 typedef enum {
@@ -186,6 +187,8 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(ir_value, IsABlockAddress, (ir_value)) \
   X(void, SetTarget, (ir_module, const char *)) \
   X(void, AddCallSiteAttribute, (ir_value, int, ir_attribute)) \
+  X(ir_module, CloneModule, (ir_module)) \
+  X(unsigned long long, SizeOfTypeInBits, (ir_layout, ir_type)) \
   X(unsigned, CountParams, (ir_value)) \
   X(ir_value, GetParam, (ir_value, unsigned)) \
   \
@@ -281,6 +284,7 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
 
 // Only newer versions have these, so each may be null.
 #define LT_LLVM_NEWER_FUNCTIONS(X) \
+  X(ir_error, RunPassesOnFunction, (ir_value, const char *, ir_machine, ir_pass_options)) \
   X(int, CanValueUseFastMathFlags, (ir_value)) \
   X(unsigned, GetFastMathFlags, (ir_value)) \
   X(void, SetFastMathFlags, (ir_value, unsigned))

@@ -9,6 +9,10 @@
 // one that the vector loop starts from.
 #include "scalar_loops.h"
 
+#include "base/vector.h"
+
+#include <stdio.h>
+
 enum { MOST_HINTS = 32, MOST_CHECKS = 6, DEEPEST = 8 };
 
 typedef struct {
@@ -38,17 +42,34 @@ static bool is_hint(ir_value hint, const char *name) {
   return text && length == strlen(name) && memcmp(text, name, length) == 0;
 }
 
-static bool is_marked(const lt_unit *unit, ir_block latch) {
+static bool has_hint(const lt_unit *unit, ir_block latch, const char *name) {
   ir_value hints[MOST_HINTS];
   for (unsigned i = read_hints(unit, latch, hints); i-- > 1;)
-    if (is_hint(hints[i], "llvm.loop.isvectorized")) return true;
+    if (is_hint(hints[i], name)) return true;
   return false;
 }
 
-static void unmark(const lt_unit *unit, ir_block latch) {
+static bool is_marked(const lt_unit *unit, ir_block latch) {
+  return has_hint(unit, latch, "llvm.loop.isvectorized");
+}
+
+// A hint of Lighter's own, which tells the loops that come of a function's Nth restored one.
+typedef struct {
+  char text[32];
+} tag;
+
+static tag tag_of(unsigned number) {
+  tag made;
+  snprintf(made.text, sizeof made.text, "lighter.restored.%u", number);
+  return made;
+}
+
+static void unmark(const lt_unit *unit, ir_block latch, tag label) {
   ir_value hints[MOST_HINTS];
-  ir_metadata self = llvm.TemporaryMDNode(unit->context, NULL, 0), kept[MOST_HINTS] = {self};
-  size_t count = 1;
+  ir_metadata name = llvm.MDStringInContext2(unit->context, label.text, strlen(label.text));
+  ir_metadata self = llvm.TemporaryMDNode(unit->context, NULL, 0);
+  ir_metadata kept[MOST_HINTS + 1] = {self, llvm.MDNodeInContext2(unit->context, &name, 1)};
+  size_t count = 2;
   for (unsigned i = 1, all = read_hints(unit, latch, hints); i < all; i++)
     if (hints[i] && !is_hint(hints[i], "llvm.loop.isvectorized") &&
         !is_hint(hints[i], "llvm.loop.unroll.runtime.disable"))
@@ -164,15 +185,23 @@ static ir_block find_scalar_latch(const lt_unit *unit, ir_block resume) {
   return latch && is_marked(unit, latch) ? latch : NULL;
 }
 
-static bool has_vectors(ir_block block) {
-  IR_FOR_EACH_INSTRUCTION(instruction, block)
-  if (llvm.GetTypeKind(llvm.TypeOf(instruction)) == IR_VECTOR_TYPE) return true;
-  return false;
+// Of the widest vector that the block computes with or stores, in bits; 0 if there is none.
+static uint64_t width_of(const lt_unit *unit, ir_block block) {
+  uint64_t widest = 0;
+  IR_FOR_EACH_INSTRUCTION(instruction, block) {
+    ir_opcode opcode = llvm.GetInstructionOpcode(instruction);
+    if (opcode != IR_STORE && opcode != IR_CALL && (opcode < IR_ADD || opcode > IR_XOR)) continue;
+    ir_type type = llvm.TypeOf(opcode == IR_STORE ? llvm.GetOperand(instruction, 0) : instruction);
+    if (llvm.GetTypeKind(type) == IR_VECTOR_TYPE)
+      widest = LT_MAX(widest, llvm.SizeOfTypeInBits(llvm.GetModuleDataLayout(unit->module), type));
+    else if (llvm.GetTypeKind(type) == IR_SCALABLE_VECTOR_TYPE) return UINT64_MAX;
+  }
+  return widest;
 }
 
 static bool find_loops(const lt_unit *unit, ir_block vector, loops *found) {
   *found = (loops){.vector = vector, .middle = other_successor(vector, vector)};
-  if (!found->middle || !is_marked(unit, vector) || !has_vectors(vector) ||
+  if (!found->middle || !is_marked(unit, vector) || !width_of(unit, vector) ||
       !only_predecessor(vector, vector) || !ir_has_opcode(condition_of(vector), IR_ICMP))
     return false;
   found->vector_trips = llvm.GetOperand(condition_of(vector), 1);
@@ -184,7 +213,7 @@ static bool find_loops(const lt_unit *unit, ir_block vector, loops *found) {
 }
 
 // Every check on the way to the vector loop is made to fail.
-static bool restore(const lt_unit *unit, const loops *found) {
+static bool restore(const lt_unit *unit, const loops *found, tag label) {
   bool has_changed = false;
   ir_block block = only_predecessor(found->vector, found->vector);
   for (int i = 0; block && i < MOST_CHECKS; i++, block = only_predecessor(block, NULL)) {
@@ -195,15 +224,92 @@ static bool restore(const lt_unit *unit, const loops *found) {
                                     successor(block, 0) == found->resume, false));
     has_changed = true;
   }
-  if (has_changed) unmark(unit, found->scalar);
+  if (has_changed) unmark(unit, found->scalar, label);
   return has_changed;
 }
 
-lt_status lt_scalar_loops_restore(const lt_unit *unit) {
-  bool has_changed = false;
+static uint64_t widest_in(const lt_unit *unit, ir_value function) {
+  uint64_t widest = 0;
+  IR_FOR_EACH_BLOCK(block, function) widest = LT_MAX(widest, width_of(unit, block));
+  return widest;
+}
+
+// A vector loop that stays would come back with its elements interleaved. And what the program has
+// written for one processor is as its author wants it.
+static bool may_take_apart(const lt_unit *unit, ir_value function) {
+  IR_FOR_EACH_BLOCK(block, function) {
+    if (is_marked(unit, block) && width_of(unit, block)) return false;
+    IR_FOR_EACH_INSTRUCTION(instruction, block)
+    if (ir_name_starts(ir_callee(instruction), "llvm.x86.") ||
+        ir_name_starts(ir_callee(instruction), "llvm.aarch64."))
+      return false;
+  }
+  return true;
+}
+
+// What was done to one function.
+typedef struct {
+  ir_value original, copy;
+  uint64_t width; // before that
+  unsigned loops;
+  bool is_taken_apart;
+} change;
+
+// The build has also joined like statements into narrow vectors, with which no loop is vectorized.
+// Only LLVM 20 and later can take those apart.
+static lt_status undo(const lt_unit *unit, ir_value function, change *done) {
   loops found;
-  IR_FOR_EACH_FUNCTION(function, unit->module)
+  done->loops = 0;
   IR_FOR_EACH_BLOCK(block, function)
-  if (find_loops(unit, block, &found)) has_changed |= restore(unit, &found);
-  return has_changed ? lt_unit_run_passes(unit, "function(simplifycfg,adce)") : LT_OK;
+  if (find_loops(unit, block, &found)) done->loops += restore(unit, &found, tag_of(done->loops));
+  if (!llvm.RunPassesOnFunction) return LT_OK;
+  ir_pass_options options = llvm.CreatePassBuilderOptions();
+  ir_error error = llvm.RunPassesOnFunction(function, "simplifycfg,adce", unit->machine, options);
+  done->is_taken_apart = !error && widest_in(unit, function) && may_take_apart(unit, function);
+  if (done->is_taken_apart)
+    error = llvm.RunPassesOnFunction(function, "scalarizer<load-store>", unit->machine, options);
+  return error ? lt_fail("%s", llvm.GetErrorMessage(error)) : LT_OK;
+}
+
+// A loop that is gone has been unrolled.
+static bool has_gained(const lt_unit *trial, const change *done) {
+  for (unsigned i = 0; i < done->loops; i++) {
+    bool exists = false, is_vectorized = false;
+    IR_FOR_EACH_BLOCK(block, done->copy) {
+      if (!has_hint(trial, block, tag_of(i).text)) continue;
+      exists = true;
+      is_vectorized |= is_marked(trial, block) && width_of(trial, block);
+    }
+    if (exists && !is_vectorized) return false;
+  }
+  return widest_in(trial, done->copy) > done->width;
+}
+
+typedef LT_VECTOR(change) changes;
+
+static lt_status try_on_copy(const lt_unit *unit, lt_unit *trial, changes *list) {
+  IR_FOR_EACH_FUNCTION(function, unit->module) {
+    change one = {.original = function, .width = widest_in(unit, function)};
+    if (!one.width || !*ir_name(function)) continue;
+    if (trial->module == unit->module) trial->module = llvm.CloneModule(unit->module);
+    one.copy = llvm.GetNamedFunction(trial->module, ir_name(function));
+    LT_TRY(undo(trial, one.copy, &one));
+    if (!one.loops && !one.is_taken_apart) continue;
+    llvm.SetLinkage(one.copy, IR_EXTERNAL); // so that it is still there afterwards
+    if (!LT_VECTOR_RESERVE(*list, 1)) return lt_out_of_memory();
+    LT_VECTOR_NEXT(*list) = one;
+  }
+  return list->count ? lt_unit_run_passes(trial, "default<O2>") : LT_OK;
+}
+
+// LLVM may fail to vectorize again what it once did, so this is first tried on a copy.
+lt_status lt_scalar_loops_restore(const lt_unit *unit) {
+  lt_unit trial = *unit;
+  changes list = {0};
+  lt_status status = try_on_copy(unit, &trial, &list);
+  LT_FOR_EACH(change, one, list)
+    if (!status && has_gained(&trial, one)) status = undo(unit, one->original, one);
+  LT_VECTOR_FREE(list);
+  return status || llvm.RunPassesOnFunction ? status
+                                            : lt_unit_run_passes(unit, "function(simplifycfg)");
 }

@@ -59,6 +59,21 @@ static lt_status try_provider(lt_library *library, const lt_load *load, lt_forei
   return LT_OK;
 }
 
+// Linking bitcode drops each function that its own library has no need of. The host's version must
+// not run in its place, on the host's variables.
+static lt_status refuse_if_dropped(const lt_load *load, const lt_foreign_import *import) {
+  LT_FOR_EACH_LIBRARY(library, 0) {
+    if (import->provider || library == load->library || !has_host_version(library, import))
+      continue;
+    const lt_image *image = lt_compiled_choice(library, load->device);
+    if (image && image->is_compiled)
+      return lt_fail("it uses %s of %s, whose bitcode lacks that; make it declare target with "
+                     "__attribute__((used)), or build that file without -fopenmp-target-jit",
+                     import->name, lt_library_name(library).text);
+  }
+  return LT_OK;
+}
+
 static lt_status find_provider(const lt_load *load, lt_foreign_import *import) {
   LT_FOR_EACH_LIBRARY(library, 0)
     if (!import->provider && has_host_version(library, import))
@@ -80,8 +95,10 @@ lt_status lt_imports_plan(lt_load *load, const lt_shared_object *object, unsigne
   lt_status status = LT_OK;
   lt_registry_lock();
   lt_needs_enlist(load);
-  LT_FOR_EACH(lt_foreign_import, import, load->imports)
+  LT_FOR_EACH(lt_foreign_import, import, load->imports) {
     if (!status) status = find_provider(load, import);
+    if (!status) status = refuse_if_dropped(load, import);
+  }
   lt_registry_unlock();
   // Even one with no provider may get one, from a library whose constructors have yet to run.
   lt_shared_object_keep_writable(object, copy);
@@ -106,7 +123,7 @@ static lt_status bind(lt_load *load, lt_foreign_import *import, lt_load *provide
   if (!provider || provider->failure || provider == load) return LT_OK;
   LT_TRY(lt_library_definitions(provider->library, provider->source, &definitions));
   const lt_elf_symbol *found = lt_definitions_find(definitions, import->name);
-  if (!found) return LT_OK;
+  if (!found) return refuse_if_dropped(load, import);
   uintptr_t slot = load->device->backend->image_bias(load->image) + import->slot;
   uintptr_t address = lt_globals_address_of(provider, found->value) + import->addend;
   LT_TRY(lt_needs_add(load, provider, true));

@@ -1,0 +1,2 @@
+# Bitcode images, which are compiled at run time.
+add_python_test(jit)
