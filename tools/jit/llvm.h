@@ -256,10 +256,16 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(ir_value, BuildCondBr, (ir_builder, ir_value, ir_block, ir_block)) \
   X(ir_value, BuildLoad2, (ir_builder, ir_type, ir_value, const char *)) \
   X(ir_value, BuildStore, (ir_builder, ir_value, ir_value)) \
+  X(ir_value, BuildFreeze, (ir_builder, ir_value, const char *)) \
+  X(void, SetCurrentDebugLocation2, (ir_builder, ir_metadata)) \
+  X(ir_value, BasicBlockAsValue, (ir_block)) \
+  X(ir_block, ValueAsBasicBlock, (ir_value)) \
+  X(ir_block, GetLastBasicBlock, (ir_value)) \
   X(ir_value, BuildCall2, (ir_builder, ir_type, ir_value, ir_value *, unsigned, const char *))
 
 // Only newer versions have these, so each may be null.
 #define LT_LLVM_NEWER_FUNCTIONS(X) \
+  X(int, GetIsDisjoint, (ir_value)) \
   X(int, CanValueUseFastMathFlags, (ir_value)) \
   X(unsigned, GetFastMathFlags, (ir_value)) \
   X(void, SetFastMathFlags, (ir_value, unsigned))

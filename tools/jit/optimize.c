@@ -1,10 +1,12 @@
 #include "optimize.h"
 
+#include "collapse.h"
+
 #include <stdio.h>
 
 // Lighter's own transformations of a CPU's code, each a call that takes the unit.
 static lt_status transform(lt_unit *unit) {
-  (void)unit;
+  LT_TRY(lt_split_collapsed_loops(unit));
   return LT_OK;
 }
 

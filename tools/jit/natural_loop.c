@@ -1,0 +1,294 @@
+#include "natural_loop.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_PROPERTIES = 32 };
+
+ir_value lt_phi_incoming(ir_value phi, ir_block from) {
+  for (unsigned i = 0; i < llvm.CountIncoming(phi); i++)
+    if (llvm.GetIncomingBlock(phi, i) == from) return llvm.GetIncomingValue(phi, i);
+  return NULL;
+}
+
+void lt_phi_add(ir_value phi, ir_value value, ir_block from) {
+  llvm.AddIncoming(phi, &value, &from, 1);
+}
+
+static bool has_block(const lt_blocks *blocks, ir_block block) {
+  for (size_t i = 0; i < blocks->count; i++)
+    if (blocks->at[i] == block) return true;
+  return false;
+}
+
+// The blocks on the paths from `top` to `bottom`, with those two. False if there are too many, or
+// if `bottom` can be reached without passing `top`.
+static bool gather(ir_block top, ir_block bottom, lt_blocks *blocks) {
+  blocks->at[0] = top;
+  blocks->at[1] = bottom;
+  blocks->count = top == bottom ? 1 : 2;
+  for (size_t i = 1; i < blocks->count; i++) {
+    ir_value block = llvm.BasicBlockAsValue(blocks->at[i]);
+    if (!llvm.GetFirstUse(block)) return false;
+    IR_FOR_EACH_USE(use, block) {
+      if (!llvm.IsAInstruction(llvm.GetUser(use))) return false; // its address is taken
+      ir_block from = llvm.GetInstructionParent(llvm.GetUser(use));
+      if (has_block(blocks, from)) continue;
+      if (blocks->count == LT_LOOP_MAX_BLOCKS) return false;
+      blocks->at[blocks->count++] = from;
+    }
+  }
+  return true;
+}
+
+// The comparison of integers that a branch depends on; null for any other end of a block.
+static ir_value comparison_of(ir_value branch) {
+  if (llvm.GetNumSuccessors(branch) != 2 || ir_is(branch, IR_SWITCH) || ir_is(branch, IR_INVOKE) ||
+      llvm.GetNumOperands(branch) != 3)
+    return NULL;
+  return ir_is(llvm.GetOperand(branch, 0), IR_ICMP) ? llvm.GetOperand(branch, 0) : NULL;
+}
+
+// Outside the loop, only phis on the ways out may use its values: those can be given a copy's too.
+static bool is_closed(const lt_loop *loop, ir_value instruction) {
+  IR_FOR_EACH_USE(use, instruction) {
+    ir_value user = llvm.GetUser(use);
+    if (has_block(&loop->blocks, llvm.GetInstructionParent(user))) continue;
+    if (!ir_is(user, IR_PHI)) return false;
+    for (unsigned i = 0; i < llvm.CountIncoming(user); i++)
+      if (llvm.GetIncomingValue(user, i) == instruction &&
+          !has_block(&loop->blocks, llvm.GetIncomingBlock(user, i)))
+        return false;
+  }
+  return true;
+}
+
+bool lt_loop_find(ir_block header, lt_loop *loop) {
+  ir_value phi = llvm.GetFirstInstruction(header);
+  if (!ir_is(phi, IR_PHI) || llvm.CountIncoming(phi) != 2) return false;
+  *loop = (lt_loop){.header = header};
+  for (unsigned side = 0; side < 2 && !loop->latch; side++) {
+    ir_block latch = llvm.GetIncomingBlock(phi, side), other = llvm.GetIncomingBlock(phi, !side);
+    loop->branch = llvm.GetBasicBlockTerminator(latch);
+    if (!comparison_of(loop->branch) || !gather(header, latch, &loop->blocks)) continue;
+    loop->latch = latch;
+    loop->preheader = other;
+  }
+  if (!loop->latch || has_block(&loop->blocks, loop->preheader)) return false;
+  loop->stays_if = llvm.GetSuccessor(loop->branch, 0) == header;
+  ir_value entry = llvm.GetBasicBlockTerminator(loop->preheader);
+  if (llvm.GetNumOperands(entry) != 1 ||
+      has_block(&loop->blocks, llvm.GetSuccessor(loop->branch, loop->stays_if)))
+    return false;
+  for (size_t i = 0; i < loop->blocks.count; i++)
+    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i])
+  if (!is_closed(loop, instruction)) return false;
+  return true;
+}
+
+static int compare_members(const void *left, const void *right) {
+  uintptr_t a = (uintptr_t)((const lt_loop_member *)left)->original;
+  uintptr_t b = (uintptr_t)((const lt_loop_member *)right)->original;
+  return (a > b) - (a < b);
+}
+
+lt_status lt_loop_list_members(lt_loop *loop) {
+  size_t count = loop->blocks.count;
+  for (size_t i = 0; i < loop->blocks.count; i++)
+    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i]) count++;
+  if (!(loop->members = calloc(count + 1, sizeof *loop->members))) return lt_out_of_memory();
+  for (size_t i = 0; i < loop->blocks.count; i++) {
+    loop->members[loop->member_count++].original = llvm.BasicBlockAsValue(loop->blocks.at[i]);
+    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i])
+    loop->members[loop->member_count++].original = instruction;
+  }
+  qsort(loop->members, count, sizeof *loop->members, compare_members);
+  return LT_OK;
+}
+
+lt_loop_member *lt_loop_member_of(const lt_loop *loop, ir_value value) {
+  lt_loop_member key = {.original = value};
+  return bsearch(&key, loop->members, loop->member_count, sizeof key, compare_members);
+}
+
+static unsigned loop_kind(const lt_unit *unit) {
+  return llvm.GetMDKindIDInContext(unit->context, "llvm.loop", sizeof "llvm.loop" - 1);
+}
+
+static unsigned operands_of(ir_value node, ir_value operands[MAX_PROPERTIES]) {
+  if (!node || !llvm.IsAMDNode(node) || llvm.GetMDNodeNumOperands(node) > MAX_PROPERTIES) return 0;
+  llvm.GetMDNodeOperands(node, operands);
+  return llvm.GetMDNodeNumOperands(node);
+}
+
+static bool is_property(ir_value node, const char *name) {
+  ir_value parts[MAX_PROPERTIES];
+  unsigned count = operands_of(node, parts), length = 0;
+  const char *text = count && parts[0] ? llvm.GetMDString(parts[0], &length) : NULL;
+  if (!text || length != strlen(name) || memcmp(text, name, length) != 0) return false;
+  return count < 2 || !parts[1] || !llvm.IsAConstantInt(parts[1]) ||
+         llvm.ConstIntGetZExtValue(parts[1]);
+}
+
+bool lt_loop_has(const lt_unit *unit, ir_value branch, const char *property) {
+  ir_value properties[MAX_PROPERTIES];
+  unsigned count = operands_of(llvm.GetMetadata(branch, loop_kind(unit)), properties);
+  for (unsigned i = 1; i < count; i++)
+    if (is_property(properties[i], property)) return true;
+  return false;
+}
+
+void lt_loop_copy_properties(const lt_unit *unit, const lt_loop *loop, ir_value branch,
+                             const char *const *dropped, bool forces_vectors) {
+  static const char enable[] = "llvm.loop.vectorize.enable";
+  ir_value properties[MAX_PROPERTIES];
+  ir_metadata kept[MAX_PROPERTIES + 1] = {llvm.TemporaryMDNode(unit->context, NULL, 0)};
+  unsigned count = operands_of(llvm.GetMetadata(loop->branch, loop_kind(unit)), properties);
+  size_t kept_count = 1;
+  for (unsigned i = 1; i < count; i++) {
+    const char *const *name = dropped;
+    while (*name && !is_property(properties[i], *name)) name++;
+    if (!*name && properties[i]) kept[kept_count++] = llvm.ValueAsMetadata(properties[i]);
+  }
+  if (forces_vectors) {
+    ir_metadata parts[] = {
+        llvm.MDStringInContext2(unit->context, enable, sizeof enable - 1),
+        llvm.ValueAsMetadata(llvm.ConstInt(llvm.IntTypeInContext(unit->context, 1), 1, false))};
+    kept[kept_count++] = llvm.MDNodeInContext2(unit->context, parts, LT_COUNT_OF(parts));
+  }
+  // A loop's node names itself first, which makes it distinct.
+  ir_metadata node = llvm.MDNodeInContext2(unit->context, kept, kept_count);
+  llvm.MetadataReplaceAllUsesWith(kept[0], node);
+  llvm.SetMetadata(branch, loop_kind(unit), llvm.MetadataAsValue(unit->context, node));
+}
+
+static ir_value without_casts(ir_value value) {
+  while (ir_is(value, IR_TRUNC) || ir_is(value, IR_ZEXT)) value = llvm.GetOperand(value, 0);
+  return value;
+}
+
+// A count of iterations, rounded down to whole vectors.
+static bool is_rounded(ir_value value) {
+  value = without_casts(value);
+  return ir_is(value, IR_AND) && llvm.IsAConstantInt(llvm.GetOperand(value, 1)) &&
+         !(llvm.ConstIntGetZExtValue(llvm.GetOperand(value, 1)) & 1);
+}
+
+// Whether the scalar loop's counter starts at `start`, or else after whole vectors from there.
+static bool resumes_from(ir_value phi, ir_value start) {
+  bool has_resumed = false;
+  for (unsigned i = 0; i < llvm.CountIncoming(phi); i++) {
+    ir_value value = llvm.GetIncomingValue(phi, i);
+    if (value == start) continue;
+    if (ir_is(value, IR_ADD)) {
+      ir_value left = llvm.GetOperand(value, 0), right = llvm.GetOperand(value, 1);
+      if (!(left == start && is_rounded(right)) && !(right == start && is_rounded(left)))
+        return false;
+    } else if (start != llvm.ConstNull(llvm.TypeOf(start)) || !is_rounded(value)) return false;
+    has_resumed = true;
+  }
+  return has_resumed;
+}
+
+// An equality would not do: the optimizer may have used it in the values that pass along that edge.
+static bool skips_few(ir_block check, ir_block to) {
+  ir_value branch = llvm.GetBasicBlockTerminator(check), comparison = comparison_of(branch);
+  if (!comparison || !llvm.IsAConstantInt(llvm.GetOperand(comparison, 1))) return false;
+  ir_predicate predicate = llvm.GetICmpPredicate(comparison);
+  return llvm.GetSuccessor(branch, 0) == to && llvm.GetSuccessor(branch, 1) != to &&
+         (predicate == IR_ULT || predicate == IR_SLT);
+}
+
+static bool holds_vector_loop(const lt_unit *unit, const lt_blocks *between, lt_vector_copy *copy) {
+  bool is_found = false;
+  for (size_t i = 2; i < between->count; i++) {
+    ir_value branch = llvm.GetBasicBlockTerminator(between->at[i]);
+    if (!lt_loop_has(unit, branch, "llvm.loop.isvectorized")) continue;
+    is_found = true;
+    for (unsigned way = 0; way < llvm.GetNumSuccessors(branch); way++) {
+      lt_blocks body;
+      if (!gather(llvm.GetSuccessor(branch, way), between->at[i], &body)) continue;
+      IR_FOR_EACH_PHI(phi, body.at[0]) {
+        ir_type_kind kind = llvm.GetTypeKind(llvm.TypeOf(phi));
+        if (kind != IR_INTEGER_TYPE && kind != IR_POINTER_TYPE && kind != IR_VECTOR_TYPE)
+          copy->keeps_sum_order = true;
+      }
+    }
+  }
+  return is_found;
+}
+
+bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value counter,
+                              lt_vector_copy *copy) {
+  // All that the loop carries must be handed over by the vector loop. A value that starts afresh
+  // counts the few last iterations, and the optimizer may have relied on their being few.
+  IR_FOR_EACH_PHI(phi, loop->header) {
+    ir_value start = lt_phi_incoming(phi, loop->preheader);
+    if (!ir_is(start, IR_PHI) || llvm.GetInstructionParent(start) != loop->preheader) return false;
+  }
+  ir_value resume = lt_phi_incoming(counter, loop->preheader);
+  for (unsigned i = 0; i < llvm.CountIncoming(resume); i++) {
+    lt_blocks between;
+    *copy = (lt_vector_copy){.check = llvm.GetIncomingBlock(resume, i)};
+    if (skips_few(copy->check, loop->preheader) && gather(copy->check, loop->preheader, &between) &&
+        !has_block(&between, loop->header) &&
+        resumes_from(resume, llvm.GetIncomingValue(resume, i)))
+      return holds_vector_loop(unit, &between, copy);
+  }
+  return false;
+}
+
+ir_value lt_loop_copy_of(const lt_loop *loop, ir_value value) {
+  const lt_loop_member *member = lt_loop_member_of(loop, value);
+  return member ? member->copy : value;
+}
+
+ir_block lt_loop_copy_of_block(const lt_loop *loop, ir_block block) {
+  return llvm.ValueAsBasicBlock(lt_loop_copy_of(loop, llvm.BasicBlockAsValue(block)));
+}
+
+void lt_loop_begin_copy(const lt_unit *unit, const lt_loop *loop) {
+  ir_value function = llvm.GetBasicBlockParent(loop->header);
+  for (size_t i = 0; i < loop->blocks.count; i++) {
+    ir_block block = llvm.AppendBasicBlockInContext(unit->context, function, i ? "" : "in_row");
+    lt_loop_member_of(loop, llvm.BasicBlockAsValue(loop->blocks.at[i]))->copy =
+        llvm.BasicBlockAsValue(block);
+    llvm.PositionBuilderAtEnd(unit->builder, block);
+    IR_FOR_EACH_PHI(phi, loop->blocks.at[i])
+    lt_loop_member_of(loop, phi)->copy = llvm.BuildPhi(unit->builder, llvm.TypeOf(phi), "");
+  }
+}
+
+// Such a call would go on naming the original's values.
+static bool describes_variable(ir_value instruction) {
+  ir_value callee = ir_callee(instruction);
+  return callee && strncmp(ir_name(callee), "llvm.dbg.", sizeof "llvm.dbg." - 1) == 0;
+}
+
+// Gives `to` an edge from the copy of each block of the loop that leads to `phi`.
+static void copy_edges(const lt_loop *loop, ir_value phi, ir_value to, ir_block leaving) {
+  for (unsigned i = 0, count = llvm.CountIncoming(phi); i < count; i++) {
+    ir_block from = llvm.GetIncomingBlock(phi, i), copy = lt_loop_copy_of_block(loop, from);
+    if (copy != from)
+      lt_phi_add(to, lt_loop_copy_of(loop, llvm.GetIncomingValue(phi, i)),
+                 from == loop->latch && to == phi ? leaving : copy);
+  }
+}
+
+void lt_loop_finish_copy(const lt_unit *unit, const lt_loop *loop, ir_block leaving) {
+  for (size_t i = 0; i < loop->blocks.count; i++) {
+    llvm.PositionBuilderAtEnd(unit->builder, lt_loop_copy_of_block(loop, loop->blocks.at[i]));
+    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i]) {
+      lt_loop_member *member = lt_loop_member_of(loop, instruction);
+      if (member->copy || instruction == loop->branch || describes_variable(instruction)) continue;
+      member->copy = llvm.InstructionClone(instruction);
+      llvm.InsertIntoBuilder(unit->builder, member->copy);
+    }
+  }
+  for (size_t i = 0; i < loop->blocks.count; i++)
+    IR_FOR_EACH_INSTRUCTION(copy, lt_loop_copy_of_block(loop, loop->blocks.at[i]))
+  for (unsigned j = 0; j < (unsigned)llvm.GetNumOperands(copy); j++)
+    llvm.SetOperand(copy, j, lt_loop_copy_of(loop, llvm.GetOperand(copy, j)));
+  IR_FOR_EACH_BLOCK(block, llvm.GetBasicBlockParent(loop->header))
+  IR_FOR_EACH_PHI(phi, block) copy_edges(loop, phi, lt_loop_copy_of(loop, phi), leaving);
+}
