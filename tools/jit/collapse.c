@@ -208,10 +208,12 @@ static void limit(splitter *s, ir_value room, int64_t slope) {
 
 // A value from outside the loop. The guard may come before the preheader, which it then bypasses.
 static ir_value invariant(splitter *s, ir_value value) {
-  if (!s->is_guarding || !s->vectors.check || !llvm.IsAInstruction(value) ||
-      llvm.GetInstructionParent(value) != s->loop.preheader)
+  if (!s->is_guarding || !s->vectors.check || !llvm.IsAInstruction(value)) return value;
+  ir_block block = llvm.GetInstructionParent(value);
+  if (block == s->vectors.check || (block != s->loop.preheader && block != s->vectors.skip))
     return value;
-  if (ir_is(value, IR_PHI)) return lt_phi_incoming(value, s->vectors.check);
+  if (ir_is(value, IR_PHI) && block == s->loop.preheader)
+    return invariant(s, lt_phi_incoming(value, s->vectors.skip));
   s->has_failed = true;
   return constant_like(value, 0);
 }

@@ -199,6 +199,15 @@ static bool skips_few(ir_block check, ir_block to) {
          (predicate == IR_ULT || predicate == IR_SLT);
 }
 
+// The predecessor of a block that has one way in and one way out: a split edge. Null for others.
+static ir_block edge_source(ir_block block) {
+  ir_use use = llvm.GetFirstUse(llvm.BasicBlockAsValue(block));
+  if (!use || llvm.GetNextUse(use) || !llvm.IsAInstruction(llvm.GetUser(use)) ||
+      llvm.GetNumSuccessors(llvm.GetBasicBlockTerminator(block)) != 1)
+    return NULL;
+  return llvm.GetInstructionParent(llvm.GetUser(use));
+}
+
 static bool holds_vector_loop(const lt_unit *unit, const lt_blocks *between, lt_vector_copy *copy) {
   bool is_found = false;
   for (size_t i = 2; i < between->count; i++) {
@@ -229,9 +238,10 @@ bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value
   ir_value resume = lt_phi_incoming(counter, loop->preheader);
   for (unsigned i = 0; i < llvm.CountIncoming(resume); i++) {
     lt_blocks between;
-    *copy = (lt_vector_copy){.check = llvm.GetIncomingBlock(resume, i)};
-    if (skips_few(copy->check, loop->preheader) && gather(copy->check, loop->preheader, &between) &&
-        !has_block(&between, loop->header) &&
+    ir_block from = llvm.GetIncomingBlock(resume, i), before = edge_source(from);
+    *copy = (lt_vector_copy){.check = before ? before : from, .skip = from};
+    if (skips_few(copy->check, before ? from : loop->preheader) &&
+        gather(copy->check, loop->preheader, &between) && !has_block(&between, loop->header) &&
         resumes_from(resume, llvm.GetIncomingValue(resume, i)))
       return holds_vector_loop(unit, &between, copy);
   }

@@ -29,6 +29,7 @@ typedef struct {
 // The vectorizer puts its loop first, and keeps the scalar one for the iterations that are left.
 typedef struct {
   ir_block check;       // where too few iterations skip it, straight to the scalar loop's preheader
+  ir_block skip;        // the preheader's predecessor on that way: `check`, or a block after it
   bool keeps_sum_order; // it carries a floating-point value in a scalar, which it may not reorder
 } lt_vector_copy;
 
