@@ -339,15 +339,13 @@ static void enter_if(const splitter *s, ir_value guard, ir_block row) {
 // alone, though a chunk's iterations may depend on each other, so it is kept only where the
 // vectorizer has been asked, or has acted on it.
 static void mark(const splitter *s, ir_value branch) {
-  static const char parallel[] = "llvm.loop.parallel_accesses";
   const lt_unit *unit = s->unit;
-  bool is_trusted =
-      s->vectors.check || lt_loop_has(unit, s->loop.branch, "llvm.loop.vectorize.enable");
-  const char *const dropped[] = {"llvm.loop.isvectorized", "llvm.loop.unroll.runtime.disable",
-                                 is_trusted ? NULL : parallel, NULL};
+  bool is_trusted = s->vectors.check || lt_loop_has(unit, s->loop.branch, LT_LOOP_WANTS_VECTORS);
+  const char *const dropped[] = {LT_LOOP_VECTORIZED, "llvm.loop.unroll.runtime.disable",
+                                 is_trusted ? NULL : LT_LOOP_PARALLEL, NULL};
   lt_loop_copy_properties(unit, &s->loop, branch, dropped,
                           s->vectors.check && !s->vectors.keeps_sum_order &&
-                              lt_loop_has(unit, s->loop.branch, parallel));
+                              lt_loop_has(unit, s->loop.branch, LT_LOOP_PARALLEL));
 }
 
 // The loop within a row: a copy of the original with a counter of its own and no division.
@@ -407,18 +405,20 @@ static void build_rows(splitter *s, ir_value guard) {
                    llvm.GetSuccessor(loop->branch, loop->stays_if));
 }
 
-static void split(splitter *s) {
+static bool split(splitter *s) {
   bool has_rows = false;
   FOR_EACH_IN_LOOP(instruction, s) has_rows |= makes_rows(classify(s, instruction, 0));
-  if (!has_rows || !read_exit(s)) return;
-  if (lt_loop_has(s->unit, s->loop.branch, "llvm.loop.isvectorized")) {
+  if (!has_rows || !read_exit(s)) return false;
+  if (lt_loop_has(s->unit, s->loop.branch, LT_LOOP_VECTORIZED)) {
     ir_value counter = NULL;
     IR_FOR_EACH_PHI(phi, s->loop.header)
     if (!counter && term_at(s, phi)->kind == COUNTER && term_at(s, phi)->slope == 1) counter = phi;
-    if (!counter || !lt_loop_find_vector_copy(s->unit, &s->loop, counter, &s->vectors)) return;
+    if (!counter || !lt_loop_find_vector_copy(s->unit, &s->loop, counter, &s->vectors))
+      return false;
   }
   ir_value guard = build_guard(s);
   if (guard) build_rows(s, guard);
+  return guard != NULL;
 }
 
 static bool shares_work(ir_value function) {
@@ -434,23 +434,51 @@ static bool shares_work(ir_value function) {
          NULL; // which a taskloop's body is part of
 }
 
+// Where the loop vectorizer failed, the SLP vectorizer paired up operations within an iteration.
+// Wider vectors are the program's own.
+static bool has_paired_operations(const splitter *s) {
+  unsigned widest = 0;
+  FOR_EACH_IN_LOOP(instruction, s) {
+    ir_type type = llvm.TypeOf(instruction);
+    if (llvm.GetTypeKind(type) == IR_VECTOR_TYPE && llvm.GetVectorSize(type) > widest)
+      widest = llvm.GetVectorSize(type);
+  }
+  return widest && widest <= 4;
+}
+
+// The loop vectorizer refuses a loop that has vectors in it. The pass takes a whole function, so it
+// runs only if it undoes no vector loop but the `replaced` ones.
+static lt_status scalarize(const lt_unit *unit, ir_value function, unsigned replaced) {
+  unsigned vectorized = 0;
+  IR_FOR_EACH_BLOCK(block, function)
+  vectorized += lt_loop_has(unit, llvm.GetBasicBlockTerminator(block), LT_LOOP_VECTORIZED);
+  if (vectorized > replaced || !llvm.RunPassesOnFunction) return LT_OK;
+  ir_error error = llvm.RunPassesOnFunction(function, "scalarizer<load-store>", unit->machine,
+                                            llvm.CreatePassBuilderOptions());
+  return error ? lt_fail("%s", llvm.GetErrorMessage(error)) : LT_OK;
+}
+
 static lt_status split_loops_of(const lt_unit *unit, ir_value function) {
-  bool is_shared = shares_work(function);
+  bool is_shared = shares_work(function), has_pairs = false;
+  unsigned replaced = 0;
   ir_block final = llvm.GetLastBasicBlock(function); // the copies come after it
   IR_FOR_EACH_BLOCK(block, function) {
     splitter s = {.unit = unit, .wide = llvm.IntTypeInContext(unit->context, 64)};
     if (lt_loop_find(block, &s.loop) &&
-        (is_shared || lt_loop_has(unit, s.loop.branch, "llvm.loop.parallel_accesses"))) {
+        (is_shared || lt_loop_has(unit, s.loop.branch, LT_LOOP_PARALLEL))) {
       LT_TRY(lt_loop_list_members(&s.loop));
       bool has_memory = (s.terms = calloc(s.loop.member_count, sizeof *s.terms));
-      if (has_memory) split(&s);
+      if (has_memory && split(&s)) {
+        has_pairs |= has_paired_operations(&s);
+        if (s.vectors.check) replaced += 1 + s.vectors.loops;
+      }
       free(s.terms);
       free(s.loop.members);
       if (!has_memory) return lt_out_of_memory();
     }
     if (block == final) break;
   }
-  return LT_OK;
+  return has_pairs ? scalarize(unit, function, replaced) : LT_OK;
 }
 
 lt_status lt_split_collapsed_loops(const lt_unit *unit) {

@@ -260,11 +260,13 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(void, SetCurrentDebugLocation2, (ir_builder, ir_metadata)) \
   X(ir_value, BasicBlockAsValue, (ir_block)) \
   X(ir_block, ValueAsBasicBlock, (ir_value)) \
+  X(unsigned, GetVectorSize, (ir_type)) \
   X(ir_block, GetLastBasicBlock, (ir_value)) \
   X(ir_value, BuildCall2, (ir_builder, ir_type, ir_value, ir_value *, unsigned, const char *))
 
 // Only newer versions have these, so each may be null.
 #define LT_LLVM_NEWER_FUNCTIONS(X) \
+  X(ir_error, RunPassesOnFunction, (ir_value, const char *, ir_machine, ir_pass_options)) \
   X(int, GetIsDisjoint, (ir_value)) \
   X(int, CanValueUseFastMathFlags, (ir_value)) \
   X(unsigned, GetFastMathFlags, (ir_value)) \

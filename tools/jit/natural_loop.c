@@ -140,7 +140,7 @@ bool lt_loop_has(const lt_unit *unit, ir_value branch, const char *property) {
 
 void lt_loop_copy_properties(const lt_unit *unit, const lt_loop *loop, ir_value branch,
                              const char *const *dropped, bool forces_vectors) {
-  static const char enable[] = "llvm.loop.vectorize.enable";
+  static const char enable[] = LT_LOOP_WANTS_VECTORS;
   ir_value properties[MAX_PROPERTIES];
   ir_metadata kept[MAX_PROPERTIES + 1] = {llvm.TemporaryMDNode(unit->context, NULL, 0)};
   unsigned count = operands_of(llvm.GetMetadata(loop->branch, loop_kind(unit)), properties);
@@ -209,11 +209,10 @@ static ir_block edge_source(ir_block block) {
 }
 
 static bool holds_vector_loop(const lt_unit *unit, const lt_blocks *between, lt_vector_copy *copy) {
-  bool is_found = false;
   for (size_t i = 2; i < between->count; i++) {
     ir_value branch = llvm.GetBasicBlockTerminator(between->at[i]);
-    if (!lt_loop_has(unit, branch, "llvm.loop.isvectorized")) continue;
-    is_found = true;
+    if (!lt_loop_has(unit, branch, LT_LOOP_VECTORIZED)) continue;
+    copy->loops++;
     for (unsigned way = 0; way < llvm.GetNumSuccessors(branch); way++) {
       lt_blocks body;
       if (!gather(llvm.GetSuccessor(branch, way), between->at[i], &body)) continue;
@@ -224,7 +223,7 @@ static bool holds_vector_loop(const lt_unit *unit, const lt_blocks *between, lt_
       }
     }
   }
-  return is_found;
+  return copy->loops > 0;
 }
 
 bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value counter,

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
   ir_block check;       // where too few iterations skip it, straight to the scalar loop's preheader
   ir_block skip;        // the preheader's predecessor on that way: `check`, or a block after it
+  unsigned loops;       // there may be a narrower one after the first
   bool keeps_sum_order; // it carries a floating-point value in a scalar, which it may not reorder
 } lt_vector_copy;
 
@@ -52,7 +53,11 @@ LT_MUST_USE lt_status lt_loop_list_members(lt_loop *loop);
 // Null for a value from outside the loop.
 lt_loop_member *lt_loop_member_of(const lt_loop *loop, ir_value value);
 
-// Whether the loop's metadata has a property such as "llvm.loop.isvectorized", other than as false.
+#define LT_LOOP_PARALLEL "llvm.loop.parallel_accesses"
+#define LT_LOOP_WANTS_VECTORS "llvm.loop.vectorize.enable"
+#define LT_LOOP_VECTORIZED "llvm.loop.isvectorized"
+
+// Whether the metadata of a loop's branch has such a property, other than as false.
 bool lt_loop_has(const lt_unit *unit, ir_value branch, const char *property);
 
 // For a loop that is marked as vectorized, with a phi that counts its iterations. False unless the
