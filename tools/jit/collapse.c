@@ -256,7 +256,7 @@ static ir_value first_of(splitter *s, ir_value value) {
   if (llvm.GetNumOperands(value) == 1)
     return t->first = llvm.BuildCast(s->unit->builder, opcode, left, llvm.TypeOf(value), "");
   ir_value right = first_of(s, llvm.GetOperand(value, 1));
-  return t->first = build(s, opcode == IR_OR && t->slope ? IR_ADD : opcode, left, right);
+  return t->first = build(s, opcode == IR_OR && (t->slope || slope) ? IR_ADD : opcode, left, right);
 }
 
 static ir_predicate inverse(ir_predicate predicate) {
@@ -459,6 +459,7 @@ static lt_status scalarize(const lt_unit *unit, ir_value function, unsigned repl
 }
 
 static lt_status split_loops_of(const lt_unit *unit, ir_value function) {
+  enum { RETURN_STATUS = 2 };
   bool is_shared = shares_work(function), has_pairs = false;
   unsigned replaced = 0;
   ir_block final = llvm.GetLastBasicBlock(function); // the copies come after it
@@ -478,6 +479,8 @@ static lt_status split_loops_of(const lt_unit *unit, ir_value function) {
     }
     if (block == final) break;
   }
+  if (llvm.GetLastBasicBlock(function) != final && llvm.VerifyFunction(function, RETURN_STATUS))
+    return lt_fail("splitting the collapsed loops of %s gave invalid code", ir_name(function));
   return has_pairs ? scalarize(unit, function, replaced) : LT_OK;
 }
 
