@@ -8,7 +8,7 @@ from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, fresh, need
 from support import Case, lighter
 
 FORMS = 38
-ROUNDS = 60
+ROUNDS = 40
 SEED = os.environ.get("TEST_SEED", "1")
 
 

@@ -464,7 +464,7 @@ static lt_status split_loops_of(const lt_unit *unit, ir_value function) {
   unsigned replaced = 0;
   ir_block final = llvm.GetLastBasicBlock(function); // the copies come after it
   IR_FOR_EACH_BLOCK(block, function) {
-    splitter s = {.unit = unit, .wide = llvm.IntTypeInContext(unit->context, 64)};
+    splitter s = {.unit = unit, .stay = IR_NE, .wide = llvm.IntTypeInContext(unit->context, 64)};
     if (lt_loop_find(block, &s.loop) &&
         (is_shared || lt_loop_has(unit, s.loop.branch, LT_LOOP_PARALLEL))) {
       LT_TRY(lt_loop_list_members(&s.loop));

@@ -1,5 +1,7 @@
 #include "natural_loop.h"
 
+#include "base/vector.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,16 +95,21 @@ static int compare_members(const void *left, const void *right) {
 }
 
 lt_status lt_loop_list_members(lt_loop *loop) {
-  size_t count = loop->blocks.count;
-  for (size_t i = 0; i < loop->blocks.count; i++)
-    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i]) count++;
-  if (!(loop->members = calloc(count + 1, sizeof *loop->members))) return lt_out_of_memory();
+  LT_VECTOR(lt_loop_member) members = {0};
   for (size_t i = 0; i < loop->blocks.count; i++) {
-    loop->members[loop->member_count++].original = llvm.BasicBlockAsValue(loop->blocks.at[i]);
-    IR_FOR_EACH_INSTRUCTION(instruction, loop->blocks.at[i])
-    loop->members[loop->member_count++].original = instruction;
+    ir_value value = llvm.BasicBlockAsValue(loop->blocks.at[i]);
+    for (ir_value next = llvm.GetFirstInstruction(loop->blocks.at[i]); value;
+         value = next, next = next ? llvm.GetNextInstruction(next) : NULL) {
+      if (!LT_VECTOR_RESERVE(members, 1)) {
+        LT_VECTOR_FREE(members);
+        return lt_out_of_memory();
+      }
+      LT_VECTOR_NEXT(members) = (lt_loop_member){.original = value};
+    }
   }
-  qsort(loop->members, count, sizeof *loop->members, compare_members);
+  if (members.at) qsort(members.at, members.count, sizeof *members.at, compare_members);
+  loop->members = members.at;
+  loop->member_count = members.count;
   return LT_OK;
 }
 
