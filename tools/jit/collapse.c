@@ -67,7 +67,7 @@ static unsigned width_of(ir_value value) {
 static uint64_t ones(uint64_t bits) { return bits < 64 ? ((uint64_t)1 << bits) - 1 : UINT64_MAX; }
 
 static bool is_signed_division(ir_value value) {
-  return ir_is(value, IR_SDIV) || ir_is(value, IR_SREM);
+  return ir_has_opcode(value, IR_SDIV) || ir_has_opcode(value, IR_SREM);
 }
 
 static term *term_at(const splitter *s, ir_value value) {
@@ -83,7 +83,7 @@ static term with_slope(term_kind kind, ir_value value, uint64_t slope) {
 static term classify_phi(const splitter *s, ir_value phi) {
   if (llvm.GetInstructionParent(phi) != s->loop.header) return (term){.kind = OPAQUE};
   ir_value next = lt_phi_incoming(phi, s->loop.latch);
-  if (!ir_is(next, IR_ADD) || llvm.GetOperand(next, 0) != phi ||
+  if (!ir_has_opcode(next, IR_ADD) || llvm.GetOperand(next, 0) != phi ||
       !llvm.IsAConstantInt(llvm.GetOperand(next, 1)))
     return (term){.kind = OPAQUE};
   return with_slope(COUNTER, phi, llvm.ConstIntGetZExtValue(llvm.GetOperand(next, 1)));
@@ -156,7 +156,7 @@ static term classify(const splitter *s, ir_value value, unsigned depth) {
   if (!known) return (term){.kind = LINEAR};
   if (known->kind == UNSEEN) {
     known->kind = OPAQUE;
-    if (ir_is(value, IR_PHI)) *known = classify_phi(s, value);
+    if (ir_has_opcode(value, IR_PHI)) *known = classify_phi(s, value);
     else if (depth < DEEPEST) *known = classify_operation(s, value, depth);
   }
   return *known;
@@ -212,7 +212,7 @@ static ir_value invariant(splitter *s, ir_value value) {
   ir_block block = llvm.GetInstructionParent(value);
   if (block == s->vectors.check || (block != s->loop.preheader && block != s->vectors.skip))
     return value;
-  if (ir_is(value, IR_PHI) && block == s->loop.preheader)
+  if (ir_has_opcode(value, IR_PHI) && block == s->loop.preheader)
     return invariant(s, lt_phi_incoming(value, s->vectors.skip));
   s->has_failed = true;
   return constant_like(value, 0);
@@ -230,7 +230,7 @@ static ir_value divide_first(splitter *s, ir_value value, ir_value dividend, int
   if (is_signed) // a negative dividend's remainder rises to zero
     room = choose(s, compare(s, IR_SLT, dividend, zero), build(s, IR_SUB, zero, remainder), room);
   limit(s, room, slope);
-  return ir_is(value, IR_SDIV) || ir_is(value, IR_UDIV) ? quotient : remainder;
+  return ir_has_opcode(value, IR_SDIV) || ir_has_opcode(value, IR_UDIV) ? quotient : remainder;
 }
 
 // Builds what a term is in the row's first iteration, and limits the row to where it is linear.
@@ -249,7 +249,7 @@ static ir_value first_of(splitter *s, ir_value value) {
   if (t->kind != LINEAR) left = frozen(s, left);
   if (t->kind == DIVISION) return t->first = divide_first(s, value, left, slope);
   if (t->kind == WRAPPING) {
-    ir_value top = constant_like(left, t->period >> ir_is(value, IR_SEXT));
+    ir_value top = constant_like(left, t->period >> ir_has_opcode(value, IR_SEXT));
     limit(s, build(s, IR_SUB, top, build(s, IR_AND, left, constant_like(left, t->period))), slope);
   }
   ir_opcode opcode = llvm.GetInstructionOpcode(value);
@@ -427,8 +427,8 @@ static bool shares_work(ir_value function) {
   IR_FOR_EACH_BLOCK(block, function)
   IR_FOR_EACH_INSTRUCTION(instruction, block) {
     ir_value callee = ir_callee(instruction);
-    for (size_t i = 0; callee && i < LT_COUNT_OF(prefixes); i++)
-      if (strncmp(ir_name(callee), prefixes[i], strlen(prefixes[i])) == 0) return true;
+    for (size_t i = 0; i < LT_COUNT_OF(prefixes); i++)
+      if (ir_name_starts(callee, prefixes[i])) return true;
   }
   return strstr(ir_name(function), ".omp_task_entry.") !=
          NULL; // which a taskloop's body is part of

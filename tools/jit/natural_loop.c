@@ -45,10 +45,10 @@ static bool gather(ir_block top, ir_block bottom, lt_blocks *blocks) {
 
 // The comparison of integers that a branch depends on; null for any other end of a block.
 static ir_value comparison_of(ir_value branch) {
-  if (llvm.GetNumSuccessors(branch) != 2 || ir_is(branch, IR_SWITCH) || ir_is(branch, IR_INVOKE) ||
-      llvm.GetNumOperands(branch) != 3)
+  if (llvm.GetNumSuccessors(branch) != 2 || ir_has_opcode(branch, IR_SWITCH) ||
+      ir_has_opcode(branch, IR_INVOKE) || llvm.GetNumOperands(branch) != 3)
     return NULL;
-  return ir_is(llvm.GetOperand(branch, 0), IR_ICMP) ? llvm.GetOperand(branch, 0) : NULL;
+  return ir_has_opcode(llvm.GetOperand(branch, 0), IR_ICMP) ? llvm.GetOperand(branch, 0) : NULL;
 }
 
 // Outside the loop, only phis on the ways out may use its values: those can be given a copy's too.
@@ -56,7 +56,7 @@ static bool is_closed(const lt_loop *loop, ir_value instruction) {
   IR_FOR_EACH_USE(use, instruction) {
     ir_value user = llvm.GetUser(use);
     if (has_block(&loop->blocks, llvm.GetInstructionParent(user))) continue;
-    if (!ir_is(user, IR_PHI)) return false;
+    if (!ir_has_opcode(user, IR_PHI)) return false;
     for (unsigned i = 0; i < llvm.CountIncoming(user); i++)
       if (llvm.GetIncomingValue(user, i) == instruction &&
           !has_block(&loop->blocks, llvm.GetIncomingBlock(user, i)))
@@ -67,7 +67,7 @@ static bool is_closed(const lt_loop *loop, ir_value instruction) {
 
 bool lt_loop_find(ir_block header, lt_loop *loop) {
   ir_value phi = llvm.GetFirstInstruction(header);
-  if (!ir_is(phi, IR_PHI) || llvm.CountIncoming(phi) != 2) return false;
+  if (!ir_has_opcode(phi, IR_PHI) || llvm.CountIncoming(phi) != 2) return false;
   *loop = (lt_loop){.header = header};
   for (unsigned side = 0; side < 2 && !loop->latch; side++) {
     ir_block latch = llvm.GetIncomingBlock(phi, side), other = llvm.GetIncomingBlock(phi, !side);
@@ -170,14 +170,15 @@ void lt_loop_copy_properties(const lt_unit *unit, const lt_loop *loop, ir_value 
 }
 
 static ir_value without_casts(ir_value value) {
-  while (ir_is(value, IR_TRUNC) || ir_is(value, IR_ZEXT)) value = llvm.GetOperand(value, 0);
+  while (ir_has_opcode(value, IR_TRUNC) || ir_has_opcode(value, IR_ZEXT))
+    value = llvm.GetOperand(value, 0);
   return value;
 }
 
 // A count of iterations, rounded down to whole vectors.
 static bool is_rounded(ir_value value) {
   value = without_casts(value);
-  return ir_is(value, IR_AND) && llvm.IsAConstantInt(llvm.GetOperand(value, 1)) &&
+  return ir_has_opcode(value, IR_AND) && llvm.IsAConstantInt(llvm.GetOperand(value, 1)) &&
          !(llvm.ConstIntGetZExtValue(llvm.GetOperand(value, 1)) & 1);
 }
 
@@ -187,7 +188,7 @@ static bool resumes_from(ir_value phi, ir_value start) {
   for (unsigned i = 0; i < llvm.CountIncoming(phi); i++) {
     ir_value value = llvm.GetIncomingValue(phi, i);
     if (value == start) continue;
-    if (ir_is(value, IR_ADD)) {
+    if (ir_has_opcode(value, IR_ADD)) {
       ir_value left = llvm.GetOperand(value, 0), right = llvm.GetOperand(value, 1);
       if (!(left == start && is_rounded(right)) && !(right == start && is_rounded(left)))
         return false;
@@ -239,7 +240,8 @@ bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value
   // counts the few last iterations, and the optimizer may have relied on their being few.
   IR_FOR_EACH_PHI(phi, loop->header) {
     ir_value start = lt_phi_incoming(phi, loop->preheader);
-    if (!ir_is(start, IR_PHI) || llvm.GetInstructionParent(start) != loop->preheader) return false;
+    if (!ir_has_opcode(start, IR_PHI) || llvm.GetInstructionParent(start) != loop->preheader)
+      return false;
   }
   ir_value resume = lt_phi_incoming(counter, loop->preheader);
   for (unsigned i = 0; i < llvm.CountIncoming(resume); i++) {
@@ -277,8 +279,7 @@ void lt_loop_begin_copy(const lt_unit *unit, const lt_loop *loop) {
 
 // Such a call would go on naming the original's values.
 static bool describes_variable(ir_value instruction) {
-  ir_value callee = ir_callee(instruction);
-  return callee && strncmp(ir_name(callee), "llvm.dbg.", sizeof "llvm.dbg." - 1) == 0;
+  return ir_name_starts(ir_callee(instruction), "llvm.dbg.");
 }
 
 // Gives `to` an edge from the copy of each block of the loop that leads to `phi`.

@@ -35,12 +35,8 @@ typedef struct {
 } lt_vector_copy;
 
 #define IR_FOR_EACH_PHI(phi, block)                                                                \
-  for (ir_value phi = llvm.GetFirstInstruction(block); ir_is(phi, IR_PHI);                         \
+  for (ir_value phi = llvm.GetFirstInstruction(block); ir_has_opcode(phi, IR_PHI);                 \
        (phi) = llvm.GetNextInstruction(phi))
-
-static inline bool ir_is(ir_value value, ir_opcode opcode) {
-  return value && llvm.IsAInstruction(value) && llvm.GetInstructionOpcode(value) == opcode;
-}
 
 // What a phi takes from a block; null if that is no predecessor.
 ir_value lt_phi_incoming(ir_value phi, ir_block from);
