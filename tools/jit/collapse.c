@@ -340,12 +340,12 @@ static void enter_if(const splitter *s, ir_value guard, ir_block row) {
 // vectorizer has been asked, or has acted on it.
 static void mark(const splitter *s, ir_value branch) {
   const lt_unit *unit = s->unit;
-  bool is_trusted = s->vectors.check || lt_loop_has(unit, s->loop.branch, LT_LOOP_WANTS_VECTORS);
+  bool is_trusted = s->vectors.check || lt_loop_has(s->loop.branch, LT_LOOP_WANTS_VECTORS);
   const char *const dropped[] = {LT_LOOP_VECTORIZED, "llvm.loop.unroll.runtime.disable",
                                  is_trusted ? NULL : LT_LOOP_PARALLEL, NULL};
   lt_loop_copy_properties(unit, &s->loop, branch, dropped,
                           s->vectors.check && !s->vectors.keeps_sum_order &&
-                              lt_loop_has(unit, s->loop.branch, LT_LOOP_PARALLEL));
+                              lt_loop_has(s->loop.branch, LT_LOOP_PARALLEL));
 }
 
 // The loop within a row: a copy of the original with a counter of its own and no division.
@@ -409,12 +409,11 @@ static bool split(splitter *s) {
   bool has_rows = false;
   FOR_EACH_IN_LOOP(instruction, s) has_rows |= makes_rows(classify(s, instruction, 0));
   if (!has_rows || !read_exit(s)) return false;
-  if (lt_loop_has(s->unit, s->loop.branch, LT_LOOP_VECTORIZED)) {
+  if (lt_loop_has(s->loop.branch, LT_LOOP_VECTORIZED)) {
     ir_value counter = NULL;
     IR_FOR_EACH_PHI(phi, s->loop.header)
     if (!counter && term_at(s, phi)->kind == COUNTER && term_at(s, phi)->slope == 1) counter = phi;
-    if (!counter || !lt_loop_find_vector_copy(s->unit, &s->loop, counter, &s->vectors))
-      return false;
+    if (!counter || !lt_loop_find_vector_copy(&s->loop, counter, &s->vectors)) return false;
   }
   ir_value guard = build_guard(s);
   if (guard) build_rows(s, guard);
@@ -423,7 +422,7 @@ static bool split(splitter *s) {
 
 static bool shares_work(ir_value function) {
   static const char *const prefixes[] = {"__kmpc_for_static_init", "__kmpc_distribute_static_init",
-                                         "__kmpc_dispatch_next"};
+                                         "__kmpc_dispatch_next", "__kmpc_lighter_loop_next"};
   IR_FOR_EACH_BLOCK(block, function)
   IR_FOR_EACH_INSTRUCTION(instruction, block) {
     ir_value callee = ir_callee(instruction);
@@ -451,7 +450,7 @@ static bool has_paired_operations(const splitter *s) {
 static lt_status scalarize(const lt_unit *unit, ir_value function, unsigned replaced) {
   unsigned vectorized = 0;
   IR_FOR_EACH_BLOCK(block, function)
-  vectorized += lt_loop_has(unit, llvm.GetBasicBlockTerminator(block), LT_LOOP_VECTORIZED);
+  vectorized += lt_loop_has(llvm.GetBasicBlockTerminator(block), LT_LOOP_VECTORIZED);
   if (vectorized > replaced || !llvm.RunPassesOnFunction) return LT_OK;
   ir_error error = llvm.RunPassesOnFunction(function, "scalarizer<load-store>", unit->machine,
                                             llvm.CreatePassBuilderOptions());
@@ -466,7 +465,7 @@ static lt_status split_loops_of(const lt_unit *unit, ir_value function) {
   IR_FOR_EACH_BLOCK(block, function) {
     splitter s = {.unit = unit, .stay = IR_NE, .wide = llvm.IntTypeInContext(unit->context, 64)};
     if (lt_loop_find(block, &s.loop) &&
-        (is_shared || lt_loop_has(unit, s.loop.branch, LT_LOOP_PARALLEL))) {
+        (is_shared || lt_loop_has(s.loop.branch, LT_LOOP_PARALLEL))) {
       LT_TRY(lt_loop_list_members(&s.loop));
       bool has_memory = (s.terms = calloc(s.loop.member_count, sizeof *s.terms));
       if (has_memory && split(&s)) {

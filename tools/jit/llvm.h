@@ -282,6 +282,7 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(ir_block, ValueAsBasicBlock, (ir_value)) \
   X(unsigned, GetVectorSize, (ir_type)) \
   X(int, VerifyFunction, (ir_value, int)) \
+  X(ir_context, GetTypeContext, (ir_type)) \
   X(ir_block, GetLastBasicBlock, (ir_value)) \
   X(ir_value, BuildCall2, (ir_builder, ir_type, ir_value, ir_value *, unsigned, const char *))
 

@@ -118,8 +118,9 @@ lt_loop_member *lt_loop_member_of(const lt_loop *loop, ir_value value) {
   return bsearch(&key, loop->members, loop->member_count, sizeof key, compare_members);
 }
 
-static unsigned loop_kind(const lt_unit *unit) {
-  return llvm.GetMDKindIDInContext(unit->context, "llvm.loop", sizeof "llvm.loop" - 1);
+static unsigned loop_kind(ir_value branch) {
+  return llvm.GetMDKindIDInContext(llvm.GetTypeContext(llvm.TypeOf(branch)), "llvm.loop",
+                                   sizeof "llvm.loop" - 1);
 }
 
 static unsigned operands_of(ir_value node, ir_value operands[MAX_PROPERTIES]) {
@@ -137,9 +138,9 @@ static bool is_property(ir_value node, const char *name) {
          llvm.ConstIntGetZExtValue(parts[1]);
 }
 
-bool lt_loop_has(const lt_unit *unit, ir_value branch, const char *property) {
+bool lt_loop_has(ir_value branch, const char *property) {
   ir_value properties[MAX_PROPERTIES];
-  unsigned count = operands_of(llvm.GetMetadata(branch, loop_kind(unit)), properties);
+  unsigned count = operands_of(llvm.GetMetadata(branch, loop_kind(branch)), properties);
   for (unsigned i = 1; i < count; i++)
     if (is_property(properties[i], property)) return true;
   return false;
@@ -150,7 +151,7 @@ void lt_loop_copy_properties(const lt_unit *unit, const lt_loop *loop, ir_value 
   static const char enable[] = LT_LOOP_WANTS_VECTORS;
   ir_value properties[MAX_PROPERTIES];
   ir_metadata kept[MAX_PROPERTIES + 1] = {llvm.TemporaryMDNode(unit->context, NULL, 0)};
-  unsigned count = operands_of(llvm.GetMetadata(loop->branch, loop_kind(unit)), properties);
+  unsigned count = operands_of(llvm.GetMetadata(loop->branch, loop_kind(branch)), properties);
   size_t kept_count = 1;
   for (unsigned i = 1; i < count; i++) {
     const char *const *name = dropped;
@@ -166,7 +167,24 @@ void lt_loop_copy_properties(const lt_unit *unit, const lt_loop *loop, ir_value 
   // A loop's node names itself first, which makes it distinct.
   ir_metadata node = llvm.MDNodeInContext2(unit->context, kept, kept_count);
   llvm.MetadataReplaceAllUsesWith(kept[0], node);
-  llvm.SetMetadata(branch, loop_kind(unit), llvm.MetadataAsValue(unit->context, node));
+  llvm.SetMetadata(branch, loop_kind(branch), llvm.MetadataAsValue(unit->context, node));
+}
+
+static bool carries_real(ir_block header) {
+  IR_FOR_EACH_PHI(phi, header) {
+    ir_type_kind kind = llvm.GetTypeKind(llvm.TypeOf(phi));
+    if (kind != IR_INTEGER_TYPE && kind != IR_POINTER_TYPE && kind != IR_VECTOR_TYPE) return true;
+  }
+  return false;
+}
+
+bool lt_loop_may_reorder_sum(ir_value instruction) {
+  if (instruction != llvm.GetBasicBlockTerminator(llvm.GetInstructionParent(instruction)) ||
+      !lt_loop_has(instruction, LT_LOOP_WANTS_VECTORS))
+    return false;
+  for (unsigned way = 0; way < llvm.GetNumSuccessors(instruction); way++)
+    if (carries_real(llvm.GetSuccessor(instruction, way))) return true;
+  return false;
 }
 
 static ir_value without_casts(ir_value value) {
@@ -216,26 +234,21 @@ static ir_block edge_source(ir_block block) {
   return llvm.GetInstructionParent(llvm.GetUser(use));
 }
 
-static bool holds_vector_loop(const lt_unit *unit, const lt_blocks *between, lt_vector_copy *copy) {
+static bool holds_vector_loop(const lt_blocks *between, lt_vector_copy *copy) {
   for (size_t i = 2; i < between->count; i++) {
     ir_value branch = llvm.GetBasicBlockTerminator(between->at[i]);
-    if (!lt_loop_has(unit, branch, LT_LOOP_VECTORIZED)) continue;
+    if (!lt_loop_has(branch, LT_LOOP_VECTORIZED)) continue;
     copy->loops++;
     for (unsigned way = 0; way < llvm.GetNumSuccessors(branch); way++) {
       lt_blocks body;
-      if (!gather(llvm.GetSuccessor(branch, way), between->at[i], &body)) continue;
-      IR_FOR_EACH_PHI(phi, body.at[0]) {
-        ir_type_kind kind = llvm.GetTypeKind(llvm.TypeOf(phi));
-        if (kind != IR_INTEGER_TYPE && kind != IR_POINTER_TYPE && kind != IR_VECTOR_TYPE)
-          copy->keeps_sum_order = true;
-      }
+      if (gather(llvm.GetSuccessor(branch, way), between->at[i], &body) && carries_real(body.at[0]))
+        copy->keeps_sum_order = true;
     }
   }
   return copy->loops > 0;
 }
 
-bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value counter,
-                              lt_vector_copy *copy) {
+bool lt_loop_find_vector_copy(const lt_loop *loop, ir_value counter, lt_vector_copy *copy) {
   // All that the loop carries must be handed over by the vector loop. A value that starts afresh
   // counts the few last iterations, and the optimizer may have relied on their being few.
   IR_FOR_EACH_PHI(phi, loop->header) {
@@ -251,7 +264,7 @@ bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value
     if (skips_few(copy->check, before ? from : loop->preheader) &&
         gather(copy->check, loop->preheader, &between) && !has_block(&between, loop->header) &&
         resumes_from(resume, llvm.GetIncomingValue(resume, i)))
-      return holds_vector_loop(unit, &between, copy);
+      return holds_vector_loop(&between, copy);
   }
   return false;
 }

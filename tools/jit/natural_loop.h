@@ -54,12 +54,15 @@ lt_loop_member *lt_loop_member_of(const lt_loop *loop, ir_value value);
 #define LT_LOOP_VECTORIZED "llvm.loop.isvectorized"
 
 // Whether the metadata of a loop's branch has such a property, other than as false.
-bool lt_loop_has(const lt_unit *unit, ir_value branch, const char *property);
+bool lt_loop_has(ir_value branch, const char *property);
+
+// Whether this is the branch of a loop that asks for vectors and carries a floating-point value.
+// The request lets the vectorizer choose the order of a sum, with no flag on any instruction.
+bool lt_loop_may_reorder_sum(ir_value instruction);
 
 // For a loop that is marked as vectorized, with a phi that counts its iterations. False unless the
 // code before the loop is exactly what the vectorizer makes.
-bool lt_loop_find_vector_copy(const lt_unit *unit, const lt_loop *loop, ir_value counter,
-                              lt_vector_copy *copy);
+bool lt_loop_find_vector_copy(const lt_loop *loop, ir_value counter, lt_vector_copy *copy);
 
 // A copy is made in two steps. The first makes the blocks, and in its header the phis, which start
 // with no incoming values. The caller may then supply the copy of any instruction. The second makes

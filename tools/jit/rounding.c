@@ -1,5 +1,7 @@
 #include "rounding.h"
 
+#include "natural_loop.h"
+
 #include <stdio.h>
 
 static const char inexact[] = " sin cos tan sincos asin acos atan atan2 sinh cosh tanh asinh acosh"
@@ -87,7 +89,7 @@ void lt_rounding_fix(const lt_unit *unit) {
 }
 
 bool lt_rounding_is_open(ir_value instruction) {
-  if (has_fast_math_flags(instruction)) return true;
+  if (has_fast_math_flags(instruction) || lt_loop_may_reorder_sum(instruction)) return true;
   ir_value callee = ir_callee(instruction);
   const char *name = ir_name_starts(callee, "llvm.") ? strchr(ir_name(callee), '.') : NULL;
   if (!name++) return false;
