@@ -1,5 +1,6 @@
 #include "optimize.h"
 
+#include "collapse.h"
 #include "scalar_loops.h"
 
 #include <stdio.h>
@@ -12,6 +13,7 @@ static lt_status transform(lt_unit *unit) {
 
 lt_status lt_optimize_prepare(lt_unit *unit) {
   if (!unit->level || !lt_machine_is_cpu(unit->target.machine)) return LT_OK;
+  LT_TRY(lt_split_collapsed_loops(unit)); // first, as it learns from the vector loops
   if (unit->level > 1) LT_TRY(lt_scalar_loops_restore(unit));
   return transform(unit);
 }
