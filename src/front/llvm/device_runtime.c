@@ -46,9 +46,10 @@ LT_EXPORT void __kmpc_parallel_51(const lt_ident *ident, int32_t thread, int32_t
 }
 
 #define COUNT(value) ((value) > 0 ? (uint64_t)(value) : 0)
-#define LOOP(Index, team_chunk, thread_chunk)                                                      \
-  (&(lt_cpu_body_loop){ident, body, captures, COUNT(iterations),                                   \
-                       sizeof(Index) == sizeof(uint64_t), COUNT(team_chunk), COUNT(thread_chunk)})
+#define RUN(Index, sharers, team_chunk, thread_chunk)                                              \
+  lt_cpu_loop_run(&(lt_cpu_body_loop){ident, sharers, COUNT(iterations), COUNT(team_chunk),        \
+                                      COUNT(thread_chunk)},                                        \
+                  &(lt_cpu_body){body, captures, sizeof(Index) == sizeof(uint64_t)})
 
 // `one_each` promises a thread for every iteration, which only a GPU's launch makes true.
 #define DEFINE_LOOPS(suffix, Index)                                                                \
@@ -56,23 +57,36 @@ LT_EXPORT void __kmpc_parallel_51(const lt_ident *ident, int32_t thread, int32_t
       const lt_ident *ident, void *body, void *captures, Index iterations,                         \
       LT_UNUSED Index threads, Index thread_chunk, LT_UNUSED uint8_t one_each) {                   \
     require_libomp(ident);                                                                         \
-    lt_cpu_loop_among_threads(LOOP(Index, 0, thread_chunk));                                       \
+    RUN(Index, LT_LOOP_AMONG_THREADS, 0, thread_chunk);                                            \
   }                                                                                                \
   LT_EXPORT void __kmpc_distribute_static_loop_##suffix(                                           \
       const lt_ident *ident, void *body, void *captures, Index iterations, Index team_chunk,       \
       LT_UNUSED uint8_t one_each) {                                                                \
-    lt_cpu_loop_among_teams(LOOP(Index, team_chunk, 0));                                           \
+    RUN(Index, LT_LOOP_AMONG_TEAMS, team_chunk, 0);                                                \
   }                                                                                                \
   LT_EXPORT void __kmpc_distribute_for_static_loop_##suffix(                                       \
       const lt_ident *ident, void *body, void *captures, Index iterations,                         \
       LT_UNUSED Index threads, Index team_chunk, Index thread_chunk, LT_UNUSED uint8_t one_each) { \
     require_libomp(ident);                                                                         \
-    lt_cpu_loop_among_all(LOOP(Index, team_chunk, thread_chunk));                                  \
+    RUN(Index, LT_LOOP_AMONG_ALL, team_chunk, thread_chunk);                                       \
   }
 DEFINE_LOOPS(4, int32_t)
 DEFINE_LOOPS(4u, uint32_t)
 DEFINE_LOOPS(8, int64_t)
 DEFINE_LOOPS(8u, uint64_t)
+
+// The JIT puts these in place of the above; see base/loop_ranges.h.
+LT_EXPORT void __kmpc_lighter_loop_begin(lt_cpu_loop_cursor *cursor, const lt_ident *ident,
+                                         lt_loop_sharers sharers, uint64_t iterations,
+                                         uint64_t team_chunk, uint64_t thread_chunk) {
+  if (sharers != LT_LOOP_AMONG_TEAMS) require_libomp(ident);
+  lt_cpu_loop_begin(&(lt_cpu_body_loop){ident, sharers, iterations, team_chunk, thread_chunk},
+                    cursor);
+}
+
+LT_EXPORT lt_cpu_span __kmpc_lighter_loop_next(lt_cpu_loop_cursor *cursor) {
+  return lt_cpu_loop_next(cursor);
+}
 
 // For a local variable that other threads may see. Compiled code does not check the result.
 LT_EXPORT void *__kmpc_alloc_shared(size_t size) {

@@ -1,7 +1,6 @@
 #include "host/libomp/kernels/body_loop.h"
 
 #include "base/backoff.h"
-#include "host/libomp/kernels/league.h"
 
 // Threads have their blocks in the order of their numbers, so an ordered region has its turn when
 // all lower threads have finished the loop. The barrier keeps their counts within 1 of each other.
@@ -32,63 +31,88 @@ static lt_cpu_span part_of(lt_cpu_span whole, sharing among, uint64_t round) {
   return (lt_cpu_span){whole.first + part.first, part.count};
 }
 
-static void run_span(const lt_cpu_body_loop *loop, lt_cpu_span span) {
-  void *captures = loop->captures;
-  uint64_t end = span.first + span.count;
-  if (loop->has_wide_index) {
-    void (*body)(uint64_t, void *) = (void (*)(uint64_t, void *))loop->body;
-    for (uint64_t i = span.first; i < end; i++) body(i, captures);
-  } else {
-    void (*body)(uint32_t, void *) = (void (*)(uint32_t, void *))loop->body;
-    for (uint64_t i = span.first; i < end; i++) body((uint32_t)i, captures);
-  }
-}
+struct lt_cpu_loop_cursor {
+  const lt_ident *ident;
+  lt_loop_sharers sharers;
+  uint64_t iterations, team_round, thread_round;
+  sharing teams, threads;
+  lt_cpu_span of_team;
+  ordering outer;
+};
 
-static void run_own_parts(const lt_cpu_body_loop *loop, sharing teams, sharing threads) {
-  lt_cpu_span all = {0, loop->iterations}, of_team, of_thread;
-  for (uint64_t i = 0; (of_team = part_of(all, teams, i)).count; i++)
-    for (uint64_t j = 0; (of_thread = part_of(of_team, threads, j)).count; j++)
-      run_span(loop, of_thread);
-}
+_Static_assert(sizeof(lt_cpu_loop_cursor) <= LT_LOOP_CURSOR_SIZE, "compiled code has no more room");
 
-static const sharing unshared = {1, 0, 0};
-
-static sharing among_teams(const lt_cpu_body_loop *loop) {
-  return (sharing){(uint64_t)lt_cpu_team_count(), (uint64_t)lt_cpu_here.team_number,
-                   loop->team_chunk};
-}
-
-static sharing among_threads(const lt_cpu_body_loop *loop) {
-  return (sharing){(uint64_t)lt_cpu_thread_count(), (uint64_t)lt_cpu_thread_number(),
-                   loop->thread_chunk};
-}
-
-void lt_cpu_loop_among_teams(const lt_cpu_body_loop *loop) {
-  lt_cpu_here.team.is_in_loop = true;
-  run_own_parts(loop, among_teams(loop), unshared);
-  lt_cpu_here.team.is_in_loop = false;
-}
-
-// Its parallel region ends with it, and that is barrier enough.
-void lt_cpu_loop_among_all(const lt_cpu_body_loop *loop) {
-  run_own_parts(loop, among_teams(loop), among_threads(loop));
-  lt_cpu_here.team.region.composite_reductions = 1;
-}
-
-void lt_cpu_loop_among_threads(const lt_cpu_body_loop *loop) {
-  sharing threads = among_threads(loop);
-  ordering outer = order;
+static inline void begin(const lt_cpu_body_loop *loop, lt_cpu_loop_cursor *cursor) {
+  sharing teams = {1, 0, 0}, threads = teams;
+  if (loop->sharers != LT_LOOP_AMONG_THREADS)
+    teams = (sharing){(uint64_t)lt_cpu_team_count(), (uint64_t)lt_cpu_here.team_number,
+                      loop->team_chunk};
+  if (loop->sharers != LT_LOOP_AMONG_TEAMS)
+    threads = (sharing){(uint64_t)lt_cpu_thread_count(), (uint64_t)lt_cpu_thread_number(),
+                        loop->thread_chunk};
+  *cursor = (lt_cpu_loop_cursor){.ident = loop->ident,
+                                 .sharers = loop->sharers,
+                                 .iterations = loop->iterations,
+                                 .teams = teams,
+                                 .threads = threads,
+                                 .of_team = part_of((lt_cpu_span){0, loop->iterations}, teams, 0),
+                                 .outer = order};
+  if (loop->sharers == LT_LOOP_AMONG_TEAMS) lt_cpu_here.team.is_in_loop = true;
+  if (loop->sharers != LT_LOOP_AMONG_THREADS) return;
   if (lt_cpu_is_in_initial_region()) lt_cpu_here.team.is_in_loop = true;
   order.loop_depth = depth();
   order.has_turn = threads.sharers == 1;
   order.is_chunked = threads.chunk != 0;
-  run_own_parts(loop, unshared, threads);
-  if (threads.sharers > 1) {
+}
+
+static void end_among_threads(const lt_cpu_loop_cursor *cursor) {
+  if (cursor->threads.sharers > 1) {
     if (order.team_depth == order.loop_depth)
-      atomic_fetch_add_explicit(&order.loops_finished[threads.own], 1, memory_order_release);
-    lt_cpu_barrier(loop->ident, __kmpc_global_thread_num(loop->ident));
+      atomic_fetch_add_explicit(&order.loops_finished[cursor->threads.own], 1,
+                                memory_order_release);
+    lt_cpu_barrier(cursor->ident, __kmpc_global_thread_num(cursor->ident));
   }
-  order = outer;
+  order = cursor->outer;
+}
+
+static inline lt_cpu_span next(lt_cpu_loop_cursor *cursor) {
+  while (cursor->of_team.count) {
+    lt_cpu_span own = part_of(cursor->of_team, cursor->threads, cursor->thread_round++);
+    if (own.count) return own;
+    cursor->thread_round = 0;
+    cursor->of_team =
+        part_of((lt_cpu_span){0, cursor->iterations}, cursor->teams, ++cursor->team_round);
+  }
+  switch (cursor->sharers) {
+  case LT_LOOP_AMONG_TEAMS: lt_cpu_here.team.is_in_loop = false; break;
+  case LT_LOOP_AMONG_THREADS: end_among_threads(cursor); break;
+  // Its parallel region ends with it, and that is barrier enough.
+  case LT_LOOP_AMONG_ALL: lt_cpu_here.team.region.composite_reductions = 1; break;
+  }
+  return (lt_cpu_span){0, 0};
+}
+
+void lt_cpu_loop_begin(const lt_cpu_body_loop *loop, lt_cpu_loop_cursor *cursor) {
+  begin(loop, cursor);
+}
+
+lt_cpu_span lt_cpu_loop_next(lt_cpu_loop_cursor *cursor) { return next(cursor); }
+
+static void run_span(lt_cpu_body body, lt_cpu_span span) {
+  uint64_t end = span.first + span.count;
+  if (body.has_wide_index) {
+    void (*function)(uint64_t, void *) = (void (*)(uint64_t, void *))body.function;
+    for (uint64_t i = span.first; i < end; i++) function(i, body.captures);
+  } else {
+    void (*function)(uint32_t, void *) = (void (*)(uint32_t, void *))body.function;
+    for (uint64_t i = span.first; i < end; i++) function((uint32_t)i, body.captures);
+  }
+}
+
+void lt_cpu_loop_run(const lt_cpu_body_loop *loop, const lt_cpu_body *body) {
+  lt_cpu_loop_cursor cursor;
+  begin(loop, &cursor);
+  for (lt_cpu_span span; (span = next(&cursor)).count;) run_span(*body, span);
 }
 
 static void run_member(const int32_t *global_thread, const int32_t *team_thread,
