@@ -23,7 +23,7 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${generated}/LighterConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 configure_file(${packaging}/LighterConfig.cmake.in ${generated}/LighterConfig.cmake @ONLY)
 install(FILES ${generated}/LighterConfig.cmake ${generated}/LighterConfigVersion.cmake
-  DESTINATION lib/cmake/Lighter)
+  ${packaging}/bitcode.sh DESTINATION lib/cmake/Lighter)
 
 configure_file(${packaging}/lighter.pc.in ${generated}/lighter.pc @ONLY)
 install(FILES ${generated}/lighter.pc DESTINATION lib/pkgconfig)

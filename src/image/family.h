@@ -13,6 +13,7 @@ typedef struct {
   lt_target_text (*name)(lt_target target);
   lt_fit (*fit)(lt_target image, lt_target device);
   lt_target_text (*flag)(lt_target device, lt_target rival);
+  lt_fit (*fit_bitcode)(lt_target image, lt_target device); // null if it is as `fit`
 } lt_family;
 
 extern const lt_family lt_x86_family, lt_arm_family, lt_nvidia_family, lt_amd_family;

@@ -99,6 +99,31 @@ static lt_fit fit(lt_target image, lt_target device) {
                                          : "it is for exactly this processor"};
 }
 
+// 9 for gfx90a and gfx9-generic, 11 for gfx1100, and 0 for no processor.
+static unsigned generation_of(const char *processor) {
+  if (!*processor) return 0;
+  const char *number = processor + strlen("gfx");
+  return (unsigned)(*number - '0') * (*number == '1' ? 10 : 1) +
+         (*number == '1' && number[1] ? (unsigned)(number[1] - '0') : 0);
+}
+
+// The features are taken from the device. But the width of a wave is a constant all through the
+// bitcode: 64 up to gfx9, and then 32 by default. Later processors have both, until gfx1250.
+static lt_fit fit_bitcode(lt_target image, lt_target device) {
+  unsigned from = generation_of(image.processor), to = generation_of(device.processor);
+  unsigned rank = fit(image, device).rank;
+  if (from >= 10 && to < 10)
+    return (lt_fit){0, "it is LLVM bitcode for waves of 32 lanes, and this processor's have 64"};
+  if (from && from < 10 && strncmp(device.processor, "gfx125", 6) == 0)
+    return (lt_fit){0, "it is LLVM bitcode for waves of 64 lanes, and this processor's have 32"};
+  bool is_exact = strcmp(image.processor, device.processor) == 0;
+  if (rank || is_exact || !from)
+    return (lt_fit){3 + is_exact + rank,
+                    "it is LLVM bitcode, which is compiled at run time for this processor"};
+  return (lt_fit){1 + (from == to), "it is LLVM bitcode for another processor, which is compiled "
+                                    "at run time unless it uses what this one lacks"};
+}
+
 // clang refuses images for one processor of which only some state a feature.
 static lt_target_text flag(lt_target device, lt_target rival) {
   bool is_rival = strcmp(rival.processor, device.processor) == 0;
@@ -108,4 +133,4 @@ static lt_target_text flag(lt_target device, lt_target rival) {
 }
 
 const lt_family lt_amd_family = {
-    {.machine = EM_AMDGPU}, "hsa", TRIPLE, read_flags, parse, name, fit, flag};
+    {.machine = EM_AMDGPU}, "hsa", TRIPLE, read_flags, parse, name, fit, flag, fit_bitcode};

@@ -76,4 +76,5 @@ const lt_family lt_arm_family = {{.machine = EM_AARCH64, .level = LT_ARM_BASE},
                                  parse,
                                  name,
                                  fit,
-                                 flag};
+                                 flag,
+                                 NULL};

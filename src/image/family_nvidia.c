@@ -83,10 +83,21 @@ static lt_fit fit(lt_target image, lt_target device) {
                                                  : "it is for an older GPU of this major version"};
 }
 
+// It suits whatever its PTX would. Any other is worth a try, since few kernels use what is new.
+static lt_fit fit_bitcode(lt_target image, lt_target device) {
+  image.is_ptx = true;
+  unsigned rank = fit(image, device).rank;
+  if (rank || !image.level)
+    return (lt_fit){2 + rank, "it is LLVM bitcode, which is compiled at run time for this GPU"};
+  return (lt_fit){1, "it is LLVM bitcode for another GPU, which is compiled at run time unless it "
+                     "uses what this one lacks"};
+}
+
 static lt_target_text flag(lt_target device, lt_target rival) {
   (void)rival;
   return lt_target_print("--offload-arch=sm_%d", device.level);
 }
 
 const lt_family lt_nvidia_family = {
-    {.machine = EM_CUDA}, "cuda", "nvptx64-nvidia-cuda", read_cubin, parse, name, fit, flag};
+    {.machine = EM_CUDA}, "cuda", "nvptx64-nvidia-cuda", read_cubin, parse, name, fit, flag,
+    fit_bitcode};

@@ -54,4 +54,4 @@ static lt_target_text flag(lt_target device, lt_target rival) {
 }
 
 const lt_family lt_x86_family = {
-    {.machine = EM_X86_64, .level = 1}, "cpu", TRIPLE, read_note, parse, name, fit, flag};
+    {.machine = EM_X86_64, .level = 1}, "cpu", TRIPLE, read_note, parse, name, fit, flag, NULL};

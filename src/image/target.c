@@ -112,6 +112,14 @@ lt_fit lt_target_fit(lt_target image, lt_target device) {
   return family ? family->fit(image, device) : (lt_fit){1, "it is for exactly this architecture"};
 }
 
+lt_fit lt_target_fit_bitcode(lt_target image, lt_target device) {
+  const lt_family *family = image.machine == device.machine ? family_of(device.machine) : NULL;
+  if (family && family->fit_bitcode) return family->fit_bitcode(image, device);
+  lt_fit fit = lt_target_fit(image, device);
+  if (fit.rank) fit.reason = "it is LLVM bitcode, which is compiled at run time";
+  return fit;
+}
+
 lt_target_text lt_target_flag(lt_target device, lt_target rival) {
   const lt_family *family = family_of(device.machine);
   return family ? family->flag(device, rival)

@@ -55,6 +55,9 @@ const char *lt_target_kind(lt_target target);
 
 lt_fit lt_target_fit(lt_target image, lt_target device);
 
+// For bitcode, which is compiled for the device. Its ranks compare only with each other.
+lt_fit lt_target_fit_bitcode(lt_target image, lt_target device);
+
 // The compiler flag that adds an image for `device`. `rival` is an image of the same machine that
 // the program has already, or is zeroed.
 lt_target_text lt_target_flag(lt_target device, lt_target rival);

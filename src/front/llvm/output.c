@@ -138,6 +138,9 @@ static bool may_print(const lt_image *image) {
                WHOLE("puts"),
                WHOLE("putchar"),
                WHOLE("stdout")};
+  // Bitcode has its names as plain text too, but with nothing between them.
+  for (size_t i = 0; image->format == LT_IMAGE_BITCODE && i < LT_COUNT_OF(signs); i++)
+    if (lt_bytes_after(image->bytes, signs[i].text + !*signs[i].text).size) return true;
   if (image->format != LT_IMAGE_ELF) return false;
   lt_bytes names = lt_elf_bytes_of(&image->elf, ".dynstr");
   if (!names.size) names = lt_elf_bytes_of(&image->elf, ".strtab");
