@@ -10,7 +10,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from builds import (CPU, DEFAULT, NOTE_V3, PTX, SANITIZER, SOURCES, build, check, clang, compiled, container, descriptors,
+from builds import (CPU, DEFAULT, MARCH_V3, NOTE_V3, PTX, SANITIZER, SOURCES, build, check, clang, compiled, container, descriptors,
                     for_each_version, fresh, gpu_program, images_of, linked, linker, need, need_llvm_22s_runtime,
                     patched, program, program_v3, written)
 from support import LIGHTER, TESTS, Case, instructions, lighter, plain_build_only, run
@@ -291,6 +291,50 @@ class Inputs(Case):
                                  (["a", "-o", "b", "--output=c"], "given twice"), (["-x"], "unknown option")):
             self.assert_refused(wrap(*arguments), cause, status=2)
         self.assertIn("-o OUT.o", wrap("--help").stdout)
+
+
+def bitcode(text, *flags):
+    """The device code of a C source, and its object for the host."""
+    if DEFAULT < 16:
+        raise unittest.SkipTest("clang 16 or later is missing")
+    source = written("unit.c", text.encode())
+    return build("unit.bc", "-c", CPU, "--offload-device-only", "-emit-llvm", *flags, source), build("unit.o", "-c", CPU, source)
+
+
+class Bitcode(Case):
+    LIBRARY = "#pragma omp declare target\nint base = 40;\nint plus(int n) { return base + n; }\n#pragma omp end declare target\n"
+    MAIN = """int plus(int), printf(const char *, ...);
+              #pragma omp declare target(plus)
+              int main(void) {
+                int result;
+              #pragma omp target map(from: result)
+                result = plus(2);
+                printf("%d\\n", result);
+              }"""
+
+    def test_the_files_become_one_image(self):
+        (library, library_object), (main, main_object) = bitcode(self.LIBRARY), bitcode(self.MAIN)
+        output = wrapped(main, library, main)
+        self.assertEqual(output.read_bytes(), wrapped(main, library).read_bytes())
+        self.assertEqual(key_of(wrapped(output)), key_of(output))
+        [image] = descriptors(output)[0]["images"]
+        self.assertEqual((image["format"], len(image["kernels"])), ("bitcode", 1))
+        done = lighter("run", "--", link(main_object, library_object, output),
+                       env={**MANDATORY, "XDG_CACHE_HOME": str(self.scratch())})
+        self.assert_result(done, 0, "42\n")
+
+    def test_the_level_is_that_of_the_most_demanding_file(self):
+        output = wrapped(bitcode(self.MAIN)[0], bitcode(self.LIBRARY, *MARCH_V3)[0])
+        self.assert_result(lighter("inspect", "--select", "x86-64-v4", output), 0, "x86-64-v3\n")
+
+    def test_what_does_not_belong_together_is_refused(self):
+        library, output = bitcode(self.LIBRARY)[0], fresh("out.o")
+        for other, cause in ((bitcode(self.LIBRARY)[0], "'(base|plus)'.*multiply defined"),
+                             (build("host.bc", "-c", "-emit-llvm", SOURCES / "sum.c"), "not OpenMP device code"),
+                             (written("cut.bc", library.read_bytes()[:200]), "cut.bc.*cannot read"),
+                             (baseline(), "entries differ")):
+            self.assert_refused(wrap(library, other, "-o", output), cause)
+            self.assertFalse(output.exists())
 
 
 class Scale(Case):
