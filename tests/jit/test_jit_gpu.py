@@ -103,6 +103,9 @@ class Amd(OnStandIn):
 
 
 class Inspect(Case):
+    def explain(self, arch, gpu):
+        return lighter("inspect", program(arch), "--machine", gpu)
+
     def test_the_choice_is_explained(self):
         for arch, gpu, reason in (("sm_80", "sm_90", "compiled at run time for this GPU"),
                                   ("sm_80", "sm_75", "for another GPU"),
@@ -110,9 +113,9 @@ class Inspect(Case):
                                   ("gfx90a", "gfx942", "for another processor, which is compiled")):
             done = lighter("inspect", program(arch), "--select", gpu)
             self.assertEqual((done.returncode, done.stdout), (0, f"{arch}\n"), done.stderr)
-            self.assertIn(reason, lighter("inspect", "--json", program(arch), "--select", gpu).stdout)
+            self.assertIn(reason, self.explain(arch, gpu).stdout)
 
     def test_a_wave_that_the_processor_lacks_is_refused(self):
-        done = lighter("inspect", "--json", program("gfx90a"), "--select", "gfx1250")
-        self.assertNotEqual(done.returncode, 0)
-        self.assertIn("waves of 64 lanes", done.stdout)
+        done = lighter("inspect", program("gfx90a"), "--select", "gfx1250")
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("waves of 64 lanes", self.explain("gfx90a", "gfx1250").stdout)

@@ -70,6 +70,22 @@ static const char *wave_feature(const lt_unit *unit) {
   return "";
 }
 
+// Up to 19, clang marks AMD's kernels in NVIDIA's way too, and a later LLVM believes that.
+static void restore_convention(ir_value function) {
+  enum { PTX_KERNEL = 71, AMDGPU_KERNEL = 91 };
+  if (llvm.GetFunctionCallConv(function) == PTX_KERNEL)
+    llvm.SetFunctionCallConv(function, AMDGPU_KERNEL);
+}
+
+// Whether a function can do without these depends on the processor.
+static void forget_unused_inputs(ir_value function) {
+  static const char *const names[] = {"amdgpu-no-queue-ptr", "amdgpu-no-implicitarg-ptr",
+                                      "amdgpu-no-flat-scratch-init"};
+  for (size_t i = 0; i < LT_COUNT_OF(names); i++)
+    llvm.RemoveStringAttributeAtIndex(function, IR_FUNCTION_INDEX, names[i],
+                                      (unsigned)strlen(names[i]));
+}
+
 // clang lists all the instructions of its processor as features. Those would let LLVM use them on
 // another, so only a function that is for this very processor keeps its list.
 static lt_status retarget_amd(lt_unit *unit) {
@@ -85,6 +101,8 @@ static lt_status retarget_amd(lt_unit *unit) {
   IR_FOR_EACH_FUNCTION(function, unit->module) {
     if (llvm.IsDeclaration(function)) continue;
     bool is_own = strcmp(target_of(function).processor, unit->processor) == 0;
+    restore_convention(function);
+    if (!is_own) forget_unused_inputs(function);
     const char *own = is_own ? features_of(function) : "";
     char *joined;
     if (asprintf(&joined, "%s%s", own, *own ? features : unit->features) < 0)

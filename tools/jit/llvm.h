@@ -121,6 +121,23 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
 // X(result, name, parameters). Every supported LLVM has these.
 // clang-format off
 #define LT_LLVM_FUNCTIONS(X) \
+  X(ir_value, BuildAlloca, (ir_builder, ir_type, const char *)) \
+  X(ir_value, BuildExtractValue, (ir_builder, ir_value, unsigned, const char *)) \
+  X(ir_value, BuildNUWAdd, (ir_builder, ir_value, ir_value, const char *)) \
+  X(ir_value, BuildRetVoid, (ir_builder)) \
+  X(ir_type, ArrayType, (ir_type, unsigned)) \
+  X(ir_type, StructTypeInContext, (ir_context, ir_type *, unsigned, int)) \
+  X(unsigned, GetNamedMetadataNumOperands, (ir_module, const char *)) \
+  X(void, GetNamedMetadataOperands, (ir_module, const char *, ir_value *)) \
+  X(ir_metadata, GetModuleFlag, (ir_module, const char *, size_t)) \
+  X(void, ContextSetDiagnosticHandler, (ir_context, void (*)(void *, void *), void *)) \
+  X(int, GetDiagInfoSeverity, (void *)) \
+  X(char *, GetDiagInfoDescription, (void *)) \
+  X(unsigned, GetFunctionCallConv, (ir_value)) \
+  X(void, SetFunctionCallConv, (ir_value, unsigned)) \
+  X(int, LinkModules2, (ir_module, ir_module)) \
+  X(int, WriteBitcodeToFile, (ir_module, const char *)) \
+  \
   X(ir_context, ContextCreate, (void)) \
   X(int, CreateMemoryBufferWithContentsOfFile, (const char *, ir_buffer *, char **)) \
   X(ir_buffer, CreateMemoryBufferWithMemoryRangeCopy, (const char *, size_t, const char *)) \
