@@ -186,7 +186,7 @@ file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js
 set_source_files_properties(${page}/embed.S PROPERTIES INCLUDE_DIRECTORIES ${page}
   OBJECT_DEPENDS "${page_parts}")
 add_executable(lighter ${command_sources} ${page}/embed.S src/observe/profile/trace.c
-  src/jit/installed.c)
+  src/jit/installed.c src/jit/process.c)
 # The archive comes first, so that the command runs wherever the runtime does.
 find_library(JANSSON NAMES libjansson.a jansson REQUIRED)
 find_path(JANSSON_HEADERS jansson.h REQUIRED)

@@ -7,8 +7,9 @@
 
 static unsigned rank_of(const lt_image *image, lt_target device) {
   unsigned rank = lt_image_fit(image, device).rank;
-  if (!rank || image->format != LT_IMAGE_BITCODE || image->awaits_link) return rank ? rank + 1 : 0;
-  return lt_setting_peek(LT_SETTING_PREFER_BITCODE) ? UINT_MAX - 1 : 1;
+  bool is_bitcode = image->format == LT_IMAGE_BITCODE && !image->awaits_link;
+  bool is_preferred = is_bitcode == (lt_setting_peek(LT_SETTING_PREFER_BITCODE) != 0);
+  return rank && is_preferred ? rank + UINT_MAX / 2 : rank;
 }
 
 const lt_image *lt_choice_next(lt_images images, lt_target device, const lt_image *previous) {

@@ -120,8 +120,9 @@ static lt_fit fit_bitcode(lt_target image, lt_target device) {
   if (rank || is_exact || !from)
     return (lt_fit){3 + is_exact + rank,
                     "it is LLVM bitcode, which is compiled at run time for this processor"};
-  return (lt_fit){1 + (from == to), "it is LLVM bitcode for another processor, which is compiled "
-                                    "at run time unless it uses what this one lacks"};
+  return (lt_fit){
+      1 + (from == to),
+      "it is LLVM bitcode for another processor, which is tried: it is compiled at run time"};
 }
 
 // clang refuses images for one processor of which only some state a feature.

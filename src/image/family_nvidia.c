@@ -89,8 +89,8 @@ static lt_fit fit_bitcode(lt_target image, lt_target device) {
   unsigned rank = fit(image, device).rank;
   if (rank || !image.level)
     return (lt_fit){2 + rank, "it is LLVM bitcode, which is compiled at run time for this GPU"};
-  return (lt_fit){1, "it is LLVM bitcode for another GPU, which is compiled at run time unless it "
-                     "uses what this one lacks"};
+  return (lt_fit){1,
+                  "it is LLVM bitcode for another GPU, which is tried: it is compiled at run time"};
 }
 
 static lt_target_text flag(lt_target device, lt_target rival) {

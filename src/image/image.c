@@ -123,10 +123,10 @@ lt_image lt_image_moved(lt_image image, const unsigned char *copy) {
 }
 
 lt_fit lt_image_fit(const lt_image *image, lt_target device) {
+  if (image->format == LT_IMAGE_BITCODE && !image->awaits_link && image->target.machine != EM_NONE)
+    return lt_target_fit_bitcode(image->target, device);
   lt_fit fit = lt_target_fit(image->target, device);
   if (image->awaits_link || (!fit.rank && image->target.machine != EM_NONE)) return fit;
-  if (image->format == LT_IMAGE_BITCODE && fit.rank)
-    return (lt_fit){1, "it is LLVM bitcode, which is compiled at run time"};
   if (image->format == LT_IMAGE_FOREIGN) return (lt_fit){0, "Lighter does not know its format"};
   return fit;
 }

@@ -92,3 +92,18 @@ lt_status lt_process_run(char *const *command, char *const *environment,
   *outcome = WIFSIGNALED(ended) ? LT_PROCESS_SIGNALED + WTERMSIG(ended) : WEXITSTATUS(ended);
   return LT_OK;
 }
+
+lt_status lt_process_explain(int messages, int outcome) {
+  char text[600];
+  size_t length = (size_t)LT_MAX(pread(messages, text, sizeof text - 1, 0), 0);
+  for (size_t i = 0; i < length; i++)
+    if ((unsigned char)text[i] < ' ') text[i] = ' ';
+  while (length && text[length - 1] == ' ') length--;
+  text[length] = '\0';
+  if (outcome > LT_PROCESS_SIGNALED)
+    return lt_fail("the compiler crashed (%s)%s%s", strsignal(outcome - LT_PROCESS_SIGNALED),
+                   length ? ": " : "", text);
+  if (length) return lt_fail("%s", text);
+  if (outcome == LT_PROCESS_UNSTARTED) return lt_fail("cannot start " LIGHTER_COMPILER_FILE);
+  return lt_fail("the compiler ended with status %d", outcome);
+}

@@ -18,4 +18,7 @@ enum { LT_PROCESS_UNSTARTED = 127, LT_PROCESS_SIGNALED = 128 };
 LT_MUST_USE lt_status lt_process_run(char *const *command, char *const *environment,
                                      const int files[LT_PROCESS_FILES], int *outcome);
 
+// For the compiler's failure. All that it has printed to `messages` becomes one line.
+LT_FAILURE lt_status lt_process_explain(int messages, int outcome);
+
 #endif

@@ -142,22 +142,6 @@ typedef struct {
   bool lacks_llvm;
 } job;
 
-// All that the compiler has printed becomes one line.
-static lt_status explain(int messages, int outcome) {
-  char text[600];
-  size_t length = (size_t)LT_MAX(pread(messages, text, sizeof text - 1, 0), 0);
-  for (size_t i = 0; i < length; i++)
-    if ((unsigned char)text[i] < ' ') text[i] = ' ';
-  while (length && text[length - 1] == ' ') length--;
-  text[length] = '\0';
-  if (outcome > LT_PROCESS_SIGNALED)
-    return lt_fail("the compiler crashed (%s)%s%s", strsignal(outcome - LT_PROCESS_SIGNALED),
-                   length ? ": " : "", text);
-  if (length) return lt_fail("%s", text);
-  if (outcome == LT_PROCESS_UNSTARTED) return lt_fail("cannot start " LIGHTER_COMPILER_FILE);
-  return lt_fail("the compiler ended with status %d", outcome);
-}
-
 static lt_status run_compiler(job *work, const int files[LT_PROCESS_FILES]) {
   const lt_jit_recipe *recipe = work->recipe;
   const char *command[recipe->command.count + recipe->libraries.count + 8], **next = command;
@@ -175,7 +159,7 @@ static lt_status run_compiler(job *work, const int files[LT_PROCESS_FILES]) {
   int outcome = 0;
   LT_TRY(lt_process_run((char **)command, environment, files, &outcome));
   work->lacks_llvm = outcome == LT_JIT_LACKS_LLVM;
-  if (outcome) return explain(files[MESSAGES], outcome);
+  if (outcome) return lt_process_explain(files[MESSAGES], outcome);
   work->native = lt_file_read(files[IMAGE], 0);
   return work->native.at ? LT_OK : lt_out_of_memory();
 }

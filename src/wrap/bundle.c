@@ -59,10 +59,15 @@ static uint64_t narrowness(lt_target target) {
          (uint64_t)is_one_processor << 17 | target.level;
 }
 
+static bool is_bitcode(const lt_bundle_member *member) {
+  return member->image->format == LT_IMAGE_BITCODE;
+}
+
 static int compare_portability(const void *left, const void *right) {
   lt_target one = ((const lt_bundle_member *)left)->image->target;
   lt_target other = ((const lt_bundle_member *)right)->image->target;
   int order = strcmp(lt_target_triple(one), lt_target_triple(other));
+  if (!order) order = compare_numbers(is_bitcode(left), is_bitcode(right));
   if (!order) order = compare_numbers(narrowness(one), narrowness(other));
   if (!order) order = strcmp(lt_target_name(one).text, lt_target_name(other).text);
   return order ? order : compare_contents(left, right);

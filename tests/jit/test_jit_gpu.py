@@ -51,6 +51,8 @@ class OnStandIn(Case):
         settings |= {"STAND_IN_CUDA": "", "STAND_IN_HSA": "", "STAND_IN_HSA" if "gfx" in gpu else "STAND_IN_CUDA": gpu,
                      "STAND_IN_CODE": str(folder / "jit"), "LD_LIBRARY_PATH": str(DRIVERS),
                      "OMP_TARGET_OFFLOAD": "mandatory", "XDG_CACHE_HOME": str(folder / "cache")}
+        if "gfx" in gpu:  # from level 2 on, LLVM spends seconds on the registers of one unrolled loop
+            settings["LIBOMPTARGET_JIT_OPT_LEVEL"] = "1"
         done = lighter("run", "--", program(arch), "spmd",
                        env={**settings, "LIBOMPTARGET_JIT_POST_OPT_IR_MODULE": str(self.module)})
         self.assertIn("there is no code for it", done.stderr)
@@ -110,7 +112,7 @@ class Inspect(Case):
         for arch, gpu, reason in (("sm_80", "sm_90", "compiled at run time for this GPU"),
                                   ("sm_80", "sm_75", "for another GPU"),
                                   ("gfx90a", "gfx90a:xnack+", "compiled at run time for this processor"),
-                                  ("gfx90a", "gfx942", "for another processor, which is compiled")):
+                                  ("gfx90a", "gfx942", "for another processor, which is tried")):
             done = lighter("inspect", program(arch), "--select", gpu)
             self.assertEqual((done.returncode, done.stdout), (0, f"{arch}\n"), done.stderr)
             self.assertIn(reason, self.explain(arch, gpu).stdout)

@@ -8,6 +8,9 @@
 // its body back into the calling function, which then asks the runtime only for ranges.
 LT_MUST_USE lt_status lt_flang_inline_loops(lt_unit *unit);
 
+// Whether the unit imports the function from flang's runtime.
+bool lt_flang_is_runtime(ir_value function);
+
 // The archive of flang's runtime if the unit calls it, or else null.
 LT_MUST_USE lt_status lt_flang_find_runtime(const lt_unit *unit, const char **archive);
 

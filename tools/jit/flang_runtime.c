@@ -9,12 +9,14 @@
 
 #define ARCHIVE "libflang_rt.runtime.a"
 
+bool lt_flang_is_runtime(ir_value function) {
+  return llvm.IsDeclaration(function) &&
+         (ir_name_starts(function, "_Fortran") || ir_name_starts(function, "CFI_"));
+}
+
 static bool calls_runtime(const lt_unit *unit) {
   IR_FOR_EACH_FUNCTION(function, unit->module) {
-    const char *name = ir_name(function);
-    if (llvm.IsDeclaration(function) && llvm.GetFirstUse(function) &&
-        (strncmp(name, "_Fortran", 8) == 0 || strncmp(name, "CFI_", 4) == 0))
-      return true;
+    if (llvm.GetFirstUse(function) && lt_flang_is_runtime(function)) return true;
   }
   return false;
 }

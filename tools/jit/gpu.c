@@ -34,8 +34,10 @@ static lt_status retarget_nvidia(lt_unit *unit) {
   static lt_target_text processor;
   static char features[16];
   const struct capability *best = NULL;
+  unsigned version = 0;
+  llvm.GetVersion(&version, NULL, NULL);
   for (size_t i = 0; i < LT_COUNT_OF(capabilities); i++)
-    if (capabilities[i].level <= unit->target.level && capabilities[i].since <= unit->version)
+    if (capabilities[i].level <= unit->target.level && capabilities[i].since <= version)
       best = &capabilities[i];
   if (!best) return lt_fail("LLVM has no code for %s", lt_target_name(unit->target).text);
   lt_target chosen = {.machine = EM_CUDA, .level = best->level};

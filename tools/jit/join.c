@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BITCODE, TARGET, OBJECT, FIRST_INPUT };
+enum { LIBRARY, BITCODE, TARGET, OBJECT, FIRST_INPUT };
 
 static void keep_first_error(void *diagnostic, void *text) {
   enum { ERROR = 0 };
@@ -31,9 +31,10 @@ static lt_status add_file(lt_unit *unit, const char *path) {
     return lt_fail("it is not OpenMP device code; compile it with -fopenmp, -fopenmp-targets and "
                    "--offload-device-only");
   if (!lt_machine_is_cpu(target.machine))
-    return lt_fail("it is for '%.80s', and only a CPU's bitcode is linked here; wrap a program that "
-                   "was built with -fopenmp-target-jit",
-                   llvm.GetTarget(module));
+    return lt_fail(
+        "it is for '%.80s', and only a CPU's bitcode is linked here; wrap a program that "
+        "was built with -fopenmp-target-jit",
+        llvm.GetTarget(module));
   if (unit->module && target.machine != unit->target.machine)
     return lt_fail("it is for %s, and the bitcode before it for %s", lt_target_triple(target),
                    lt_target_triple(unit->target));
@@ -64,6 +65,9 @@ static lt_status write_target(const lt_unit *unit, const char *path) {
 }
 
 lt_status lt_join(char **paths) {
+  for (int i = 0; i <= FIRST_INPUT; i++)
+    if (!paths[i]) return lt_fail("--join takes LLVM, three outputs and the inputs");
+  LT_TRY(lt_llvm_load(paths[LIBRARY]));
   lt_unit unit = {.processor = "", .features = "", .context = llvm.ContextCreate()};
   for (char **input = paths + FIRST_INPUT; *input; input++) {
     lt_status status = add_file(&unit, *input);

@@ -4,8 +4,8 @@
 
 #include "base/status.h"
 
-// The paths of three outputs, and then of the inputs, ending with null. The outputs are the bitcode,
-// the name of its target, and an unoptimized object that shows its kernels and variables.
+// The paths of libLLVM, three outputs and the inputs, ending with null. The outputs are the
+// bitcode, the name of its target, and an unoptimized object that shows its kernels and variables.
 LT_MUST_USE lt_status lt_join(char **paths);
 
 #endif

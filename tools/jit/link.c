@@ -1,5 +1,7 @@
 #include "link.h"
 
+#include "flang.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -88,11 +90,13 @@ static lt_status start_linker(const lt_unit *unit, const char **command, size_t 
            strtol(name + strcspn(name, "0123456789"), NULL, 10));
   const char *const linkers[] = {"/usr/bin/ld", beside, debian, "ld.lld", "ld"};
   for (size_t i = 0; i < LT_COUNT_OF(linkers); i++) {
+    if (unit->target.machine == EM_AMDGPU && !strstr(linkers[i], "lld")) continue;
     command[0] = linkers[i];
     // lld would rename a temporary file to any name but this, and the output may be in memory.
     command[output_at] = strstr(linkers[i], "lld") ? "-" : "/proc/self/fd/1";
     if (posix_spawnp(linker, command[0], NULL, NULL, (char **)command, environ) == 0) return LT_OK;
   }
+  if (unit->target.machine == EM_AMDGPU) return lt_fail("there is no lld; install the package lld");
   return lt_fail("there is no linker; install the package binutils or lld");
 }
 
@@ -103,7 +107,7 @@ static lt_status copy_file(int from, const char *output) {
   return sent < 0 ? lt_fail("cannot write %s: %s", output, strerror(errno)) : LT_OK;
 }
 
-static lt_status run_linker(const lt_unit *unit, const char *const objects[2],
+static lt_status run_linker(const lt_unit *unit, const char *const objects[3],
                             char *const *libraries, const char *output) {
   static const char *const flags[] = {"-shared",       "-Bsymbolic",       "--eh-frame-hdr",
                                       "--build-id",    "--hash-style=gnu", "-zrelro",
@@ -112,13 +116,15 @@ static lt_status run_linker(const lt_unit *unit, const char *const objects[2],
   static const char *const system_libraries[] = {"libm.so.6", "libgcc_s.so.1", "libc.so.6"};
   size_t library_count = 0, count = 1;
   while (libraries[library_count]) library_count++;
-  const char *command[LT_COUNT_OF(flags) + library_count + LT_COUNT_OF(system_libraries) + 5];
+  const char *command[LT_COUNT_OF(flags) + library_count + LT_COUNT_OF(system_libraries) + 7];
   for (size_t i = 0; i < LT_COUNT_OF(flags); i++) command[count++] = flags[i];
   size_t output_at = count++;
-  for (size_t i = 0; i < 2; i++)
+  for (size_t i = 0; i < 3; i++)
     if (objects[i]) command[count++] = objects[i];
-  for (size_t i = 0; i < library_count; i++) command[count++] = libraries[i];
-  for (size_t i = 0; i < LT_COUNT_OF(system_libraries); i++)
+  bool is_gpu = lt_machine_is_gpu(unit->target.machine);
+  if (is_gpu) command[count++] = "--no-undefined";
+  for (size_t i = 0; !is_gpu && i < library_count; i++) command[count++] = libraries[i];
+  for (size_t i = 0; !is_gpu && i < LT_COUNT_OF(system_libraries); i++)
     if ((command[count] = find_system_library(system_libraries[i]))) count++;
   command[count] = NULL;
   int outcome = 0, file = open(output, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -132,14 +138,21 @@ static lt_status run_linker(const lt_unit *unit, const char *const objects[2],
 
 lt_status lt_link_unit(const lt_unit *unit, char *const *libraries, const char *output) {
   scratch start, object;
+  const char *fortran;
+  if (unit->target.machine == EM_CUDA) return lt_unit_emit(unit, true, output);
+  if (unit->target.machine == EM_AMDGPU) {
+    LT_TRY(emit(unit, &object));
+    return run_linker(unit, (const char *[3]){object.path}, libraries, output);
+  }
+  LT_TRY(lt_flang_find_runtime(unit, &fortran));
   bool needs_start = llvm.GetNamedGlobal(unit->module, "__dso_handle") ||
                      llvm.GetNamedFunction(unit->module, "atexit");
   place_routines(unit, "llvm.global_ctors", ".init_array");
   place_routines(unit, "llvm.global_dtors", ".fini_array");
   if (needs_start) LT_TRY(emit_start_file(*unit, &start));
   LT_TRY(emit(unit, &object));
-  return run_linker(unit, (const char *[]){needs_start ? start.path : NULL, object.path}, libraries,
-                    output);
+  return run_linker(unit, (const char *[]){needs_start ? start.path : NULL, object.path, fortran},
+                    libraries, output);
 }
 
 lt_status lt_link_object(const lt_unit *unit, const char *object, char *const *libraries,
@@ -149,5 +162,5 @@ lt_status lt_link_object(const lt_unit *unit, const char *object, char *const *l
   if (file < 0 || read(file, &header, sizeof header) < 0)
     return lt_fail("cannot read %s: %s", object, strerror(errno));
   if (header.e_type != ET_REL) return copy_file(file, output);
-  return run_linker(unit, (const char *[]){NULL, object}, libraries, output);
+  return run_linker(unit, (const char *[3]){object}, libraries, output);
 }

@@ -137,6 +137,7 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(char *, GetDiagInfoDescription, (void *)) \
   X(unsigned, GetFunctionCallConv, (ir_value)) \
   X(void, SetFunctionCallConv, (ir_value, unsigned)) \
+  X(void, GetVersion, (unsigned *, unsigned *, unsigned *)) \
   X(int, LinkModules2, (ir_module, ir_module)) \
   X(int, WriteBitcodeToFile, (ir_module, const char *)) \
   \

@@ -2,6 +2,7 @@
 // this process. Whatever it prints explains a failure.
 #include "base/parse.h"
 #include "jit/protocol.h"
+#include "join.h"
 #include "link.h"
 #include "optimize.h"
 #include "rounding.h"
@@ -14,7 +15,8 @@
 static const char usage[] =
     "usage: lighter-jit --llvm LIBRARY --target NAME [--tune] [--level N] [--skip-opt] [--object]\n"
     "         [--before FILE] [--after FILE] [--scalars [--inexact]]\n"
-    "         [--kernel NAME --values INDEX=VALUE,...] INPUT OUTPUT [LIBRARY...]";
+    "         [--kernel NAME --values INDEX=VALUE,...] INPUT OUTPUT [LIBRARY...]\n"
+    "       lighter-jit --join LIBRARY BITCODE TARGET OBJECT INPUT...";
 
 typedef struct {
   const char *target, *level, *before, *after, *kernel, *values, *input, *output;
@@ -102,6 +104,7 @@ static int finish(lt_status status, int failure) {
 int main(int count, char **words) {
   static lt_unit unit;
   request asked = {0};
+  if (count > 2 && strcmp(words[1], "--join") == 0) _Exit(finish(lt_join(words + 2), 1));
   lt_status status = read_request(count, words, &unit, &asked);
   if (status) return finish(status, 2);
   if (asked.is_object)

@@ -1,12 +1,13 @@
 #include "optimize.h"
 
+#include "flang.h"
 #include "scalar_loops.h"
 
 #include <stdio.h>
 
 // Lighter's own transformations of a CPU's code, each a call that takes the unit.
 static lt_status transform(lt_unit *unit) {
-  (void)unit;
+  LT_TRY(lt_flang_inline_loops(unit));
   return LT_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include "gpu.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,25 +56,38 @@ static lt_status retarget(const lt_unit *unit, ir_value function) {
   return LT_OK;
 }
 
-lt_status lt_unit_read(lt_unit *unit, const char *path) {
-  enum { POSITION_INDEPENDENT = 2, DEFAULT_CODE_MODEL = 0, RETURN_STATUS = 2 };
+lt_status lt_unit_parse(const lt_unit *unit, const char *path, ir_module *module) {
+  enum { RETURN_STATUS = 2 };
   char *message = NULL;
   ir_buffer buffer;
-  ir_target target;
-  unit->context = llvm.ContextCreate();
-  unit->builder = llvm.CreateBuilderInContext(unit->context);
   if (llvm.CreateMemoryBufferWithContentsOfFile(path, &buffer, &message))
     return lt_fail("cannot read %s: %s", path, message);
-  if (llvm.ParseIRInContext(unit->context, buffer, &unit->module, &message) ||
-      llvm.VerifyModule(unit->module, RETURN_STATUS, &message))
+  if (llvm.ParseIRInContext(unit->context, buffer, module, &message) ||
+      llvm.VerifyModule(*module, RETURN_STATUS, &message))
     return lt_fail("LLVM cannot read it: %s", message);
+  return LT_OK;
+}
+
+lt_status lt_unit_make_machine(lt_unit *unit) {
+  enum { POSITION_INDEPENDENT = 2, DEFAULT_CODE_MODEL = 0 };
+  char *message = NULL;
+  ir_target target;
   const char *triple = llvm.GetTarget(unit->module);
   if (lt_target_of_triple(triple).machine != unit->target.machine)
     return lt_fail("it is for '%s', not for %s", triple, lt_target_triple(unit->target));
   if (llvm.GetTargetFromTriple(triple, &target, &message)) return lt_fail("%s", message);
+  if (lt_machine_is_gpu(unit->target.machine)) LT_TRY(lt_gpu_retarget(unit));
   unit->machine =
       llvm.CreateTargetMachine(target, triple, unit->processor, unit->features, (int)unit->level,
                                POSITION_INDEPENDENT, DEFAULT_CODE_MODEL);
+  return LT_OK;
+}
+
+lt_status lt_unit_read(lt_unit *unit, const char *path) {
+  unit->context = llvm.ContextCreate();
+  unit->builder = llvm.CreateBuilderInContext(unit->context);
+  LT_TRY(lt_unit_parse(unit, path, &unit->module));
+  LT_TRY(lt_unit_make_machine(unit));
   if (lt_machine_is_cpu(unit->target.machine)) IR_FOR_EACH_FUNCTION(function, unit->module)
   if (!llvm.IsDeclaration(function)) LT_TRY(retarget(unit, function));
   return LT_OK;

@@ -29,6 +29,10 @@ void lt_unit_set_attribute(const lt_unit *unit, ir_value function, const char *n
 // Reads bitcode, or IR as text, and makes every function one for the unit's processor.
 LT_MUST_USE lt_status lt_unit_read(lt_unit *unit, const char *path);
 
+// Two steps of that, for a caller that makes the module from several.
+LT_MUST_USE lt_status lt_unit_parse(const lt_unit *unit, const char *path, ir_module *module);
+LT_MUST_USE lt_status lt_unit_make_machine(lt_unit *unit);
+
 // Writes an object file, or assembly language.
 LT_MUST_USE lt_status lt_unit_emit(const lt_unit *unit, bool as_text, const char *path);
 

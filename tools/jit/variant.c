@@ -3,6 +3,7 @@
 #include "base/btree.h"
 #include "base/vector.h"
 #include "captures.h"
+#include "flang.h"
 #include "jit/protocol.h"
 #include "rounding.h"
 
@@ -28,6 +29,7 @@ static void add(reach *found, values *list, ir_value value) {
 static void visit_constant(reach *found, ir_value constant, bool is_only_called) {
   if (llvm.IsAFunction(constant)) {
     found->is_refused |= !is_only_called && !llvm.IsDeclaration(constant);
+    found->is_refused |= lt_flang_is_runtime(constant); // a variant would get other I/O units
     add(found, &found->functions, constant);
   } else if (llvm.IsAGlobalVariable(constant)) {
     found->is_refused |= llvm.IsThreadLocal(constant) != 0;

@@ -4,6 +4,7 @@
 #include "options.h"
 #include "survey.h"
 #include "terminal.h"
+#include "wrap_bitcode.h"
 
 #include <sys/stat.h>
 
@@ -12,12 +13,24 @@ static const lt_syntax syntax = {
     "IMAGE... -o OUT.o\n\n"
     "Turns device images of one program into a host object that registers them. An IMAGE may\n"
     "also be a linked program or library, an offload container or an earlier OUT.o.\n"
+    "Files of a CPU's device bitcode are linked into one image, which is compiled at run time.\n"
     "Link OUT.o with the program's objects, with -fopenmp and -lomptarget, and without\n"
     "-fopenmp-targets.",
     .operands = LT_TAKES_FILES, .unlisted_settings = LT_ALL_SETTINGS};
 
-static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bundle *bundle) {
+static lt_status add_bitcode(lt_bitcode_inputs *bitcode, lt_bundle *bundle) {
+  const char *name = bitcode->files.count == 1 ? bitcode->files.at->path : "the linked bitcode";
+  LT_TRY(lt_bitcode_link(bitcode));
+  lt_status status = lt_bundle_add(bundle, name, bitcode->sets.at);
+  return status ? lt_status_wrap(status, "cannot wrap '%s'", name) : LT_OK;
+}
+
+static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bitcode_inputs *bitcode,
+                             lt_bundle *bundle) {
   for (; *inputs; inputs++) {
+    bool is_bitcode;
+    LT_TRY(lt_bitcode_add(bitcode, *inputs, &is_bitcode));
+    if (is_bitcode) continue;
     size_t first = survey->files.count;
     LT_TRY(lt_survey_add(survey, *inputs));
     if (survey->files.count == first + 1 && !survey->files.at[first].contents.sets.count)
@@ -30,6 +43,7 @@ static lt_status read_inputs(char **inputs, lt_survey *survey, lt_bundle *bundle
       if (status) return lt_status_wrap(status, "cannot wrap '%s'", file->path);
     }
   }
+  if (bitcode->files.count) LT_TRY(add_bitcode(bitcode, bundle));
   return lt_bundle_settle(bundle);
 }
 
@@ -37,7 +51,9 @@ static void warn_of_twins(const lt_bundle *bundle) {
   for (size_t i = 1; i < bundle->members.count; i++) {
     const lt_bundle_member *one = &bundle->members.at[i - 1], *other = one + 1;
     lt_target_text target = lt_target_name(one->image->target);
-    if (strcmp(target.text, lt_target_name(other->image->target).text) != 0) continue;
+    if (strcmp(target.text, lt_target_name(other->image->target).text) != 0 ||
+        (one->image->format == LT_IMAGE_BITCODE) != (other->image->format == LT_IMAGE_BITCODE))
+      continue;
     lt_terminal_warn(
         lt_fail("'%.300s' and '%.300s' are both for %s, so a device gets the first%s", one->file,
                 other->file, target.text,
@@ -78,14 +94,16 @@ int lt_command_wrap(char **arguments) {
   if (!*given.operands) return lt_command_misused("wrap", lt_fail("no image was given"));
   if (!output) return lt_command_misused("wrap", lt_fail("no output was given; add -o OUT.o"));
   lt_survey survey = {0};
+  lt_bitcode_inputs bitcode = {0};
   lt_bundle bundle = {0};
   lt_buffer object = {0};
-  lt_status status = read_inputs(given.operands, &survey, &bundle);
+  lt_status status = read_inputs(given.operands, &survey, &bitcode, &bundle);
   if (!status) status = lt_wrap_write(&bundle, &object);
   if (!status) status = write_output(output, &survey, (lt_bytes){object.at, object.count});
   if (!status) warn_of_twins(&bundle);
   LT_VECTOR_FREE(object);
   lt_bundle_free(&bundle);
+  lt_bitcode_free(&bitcode);
   lt_survey_free(&survey);
   return status ? lt_terminal_fail(status) : EXIT_SUCCESS;
 }
