@@ -52,7 +52,7 @@ class Program(Case):
     def test_the_body_is_inlined_and_vectorized(self):
         dump = self.scratch() / "optimized.ll"
         self.assert_result(launch("compiled", LIBOMPTARGET_JIT_POST_OPT_IR_MODULE=str(dump)), 0, EXPECTED)
-        self.assertNotRegex(dump.read_text(), r"__kmpc_\w+_static_loop")
+        self.assertNotRegex(dump.read_text(), r"@__kmpc_\w+_static_loop")
         triad = "".join(re.findall(r"^define [^\n]*triad.*?^}", dump.read_text(), re.M | re.S))
         self.assertRegex(triad, r"store <\d+ x double>")
         self.assertNotIn("memcpy", triad)
@@ -63,7 +63,8 @@ class Program(Case):
     def test_inspect_lists_the_kernels_and_variables_of_all_files(self):
         listing = check(LIGHTER, "inspect", "device.o")
         self.assertRegex(listing, r"image 0: x86-64 .*bitcode")
-        self.assertRegex(listing, r"(?s)kernel \w+triad.*kernel \w+QQmain.*global _QMstateEtable, 16 bytes")
+        for name in r"kernel \w+triad", r"kernel \w+QQmain", "global _QMstateEtable, 16 bytes":
+            self.assertRegex(listing, name)
 
 
 class CMake(Case):

@@ -145,7 +145,7 @@ lt_status lt_link_unit(const lt_unit *unit, char *const *libraries, const char *
     return run_linker(unit, (const char *[3]){object.path}, libraries, output);
   }
   LT_TRY(lt_flang_find_runtime(unit, &fortran));
-  bool needs_start = llvm.GetNamedGlobal(unit->module, "__dso_handle") ||
+  bool needs_start = fortran || llvm.GetNamedGlobal(unit->module, "__dso_handle") ||
                      llvm.GetNamedFunction(unit->module, "atexit");
   place_routines(unit, "llvm.global_ctors", ".init_array");
   place_routines(unit, "llvm.global_dtors", ".fini_array");
