@@ -56,6 +56,7 @@ class Program(Case):
         triad = "".join(re.findall(r"^define [^\n]*triad.*?^}", dump.read_text(), re.M | re.S))
         self.assertRegex(triad, r"store <\d+ x double>")
         self.assertNotIn("memcpy", triad)
+        self.assertRegex(dump.read_text(), r"= fadd double")  # the reduction's, which is not to be fused
 
     def test_it_runs_without_optimization(self):
         self.assert_result(launch("compiled", LIBOMPTARGET_JIT_OPT_LEVEL="0"), 0, EXPECTED)

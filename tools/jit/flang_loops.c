@@ -154,6 +154,36 @@ static void mark_bodies(const lt_unit *unit, ir_value function) {
   }
 }
 
+// Returns whether `value` is the variable with terms added to it.
+static bool unfuse_sum(const lt_unit *unit, ir_value value, ir_value variable, int depth) {
+  enum { CONTRACT = 1 << 5 };
+  if (ir_has_opcode(value, IR_LOAD)) return llvm.GetOperand(value, 0) == variable;
+  if (!depth || (!ir_has_opcode(value, IR_FADD) && !ir_has_opcode(value, IR_FSUB))) return false;
+  if (!unfuse_sum(unit, llvm.GetOperand(value, 0), variable, depth - 1) &&
+      !unfuse_sum(unit, llvm.GetOperand(value, 1), variable, depth - 1))
+    return false;
+  // The C API adds flags to an instruction, but takes none away.
+  llvm.PositionBuilderBefore(unit->builder, value);
+  ir_value plain = llvm.BuildBinOp(unit->builder, llvm.GetInstructionOpcode(value),
+                                   llvm.GetOperand(value, 0), llvm.GetOperand(value, 1), "");
+  llvm.SetFastMathFlags(plain, llvm.GetFastMathFlags(value) & ~(unsigned)CONTRACT);
+  llvm.ReplaceAllUsesWith(value, plain);
+  llvm.InstructionEraseFromParent(value);
+  return true;
+}
+
+// As rounding.c does for clang's sums. flang marks additions that may be fused, and a reduction's
+// private copy stays on the stack.
+static void unfuse_reductions(const lt_unit *unit, ir_value function) {
+  enum { LONGEST_CHAIN = 8 };
+  IR_FOR_EACH_BLOCK(block, function) {
+    IR_FOR_EACH_INSTRUCTION(store, block) {
+      if (ir_has_opcode(store, IR_STORE) && ir_has_opcode(llvm.GetOperand(store, 1), IR_ALLOCA))
+        unfuse_sum(unit, llvm.GetOperand(store, 0), llvm.GetOperand(store, 1), LONGEST_CHAIN);
+    }
+  }
+}
+
 lt_status lt_flang_inline_loops(lt_unit *unit) {
   bool has_loops = false;
   for (size_t i = 0; i < LT_COUNT_OF(routines); i++) {
@@ -168,9 +198,12 @@ lt_status lt_flang_inline_loops(lt_unit *unit) {
       has_loops = true;
     }
   }
+  if (!has_loops) return LT_OK;
   // The first round makes the calls of the bodies direct. The record holds the addresses of other
   // variables, so those are free only after it has gone.
-  return has_loops ? lt_unit_run_passes(unit, "always-inline,always-inline,globaldce,"
-                                              "function(sroa,early-cse,sroa)")
-                   : LT_OK;
+  LT_TRY(lt_unit_run_passes(unit,
+                            "always-inline,always-inline,globaldce,function(sroa,early-cse,sroa)"));
+  if (unit->target.machine != EM_X86_64 || !llvm.SetFastMathFlags) return LT_OK;
+  IR_FOR_EACH_FUNCTION(function, unit->module) unfuse_reductions(unit, function);
+  return LT_OK;
 }

@@ -7,12 +7,13 @@
 
 // Lighter's own transformations of a CPU's code, each a call that takes the unit.
 static lt_status transform(lt_unit *unit) {
-  LT_TRY(lt_flang_inline_loops(unit));
+  (void)unit;
   return LT_OK;
 }
 
 lt_status lt_optimize_prepare(lt_unit *unit) {
   if (!unit->level || !lt_machine_is_cpu(unit->target.machine)) return LT_OK;
+  LT_TRY(lt_flang_inline_loops(unit)); // before anything that looks for loops
   if (unit->level > 1) LT_TRY(lt_scalar_loops_restore(unit));
   return transform(unit);
 }

@@ -71,7 +71,7 @@ program main
   total = 0
   !$omp target teams distribute parallel do reduction(+: total) num_teams(5)
   do i = 1, n
-    total = total + 1 / x(i)
+    total = total + (1 / x(i)) * (1 / z(i))
   end do
 
   print '(a)', 'before'
