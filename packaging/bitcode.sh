@@ -21,7 +21,10 @@ fi
 object='' previous='' offloads=false
 for word; do
   [ "$previous" != -o ] || object=$word
-  case $word in -fopenmp-targets=*) offloads=true ;; esac
+  case $word in
+    -E) exec "$@" ;;
+    -fopenmp-targets=*) offloads=true ;;
+  esac
   previous=$word
 done
 rm -f "$object.bc"

@@ -116,5 +116,6 @@ static lt_status retarget_amd(lt_unit *unit) {
 }
 
 lt_status lt_gpu_retarget(lt_unit *unit) {
-  return unit->target.machine == EM_CUDA ? retarget_nvidia(unit) : retarget_amd(unit);
+  LT_TRY(unit->target.machine == EM_CUDA ? retarget_nvidia(unit) : retarget_amd(unit));
+  return lt_unit_make_machine(unit);
 }

@@ -4,8 +4,8 @@
 
 #include "unit.h"
 
-// Sets the unit's processor and features from its target and its module, and makes every function
-// one for those. It comes before the unit has a machine.
+// Follows lt_unit_read. The unit's processor, features and machine depend on both its target and
+// its module.
 LT_MUST_USE lt_status lt_gpu_retarget(lt_unit *unit);
 
 #endif

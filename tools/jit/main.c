@@ -1,6 +1,7 @@
 // lighter-jit compiles one bitcode image. The runtime starts it, so a compiler's crash ends only
 // this process. Whatever it prints explains a failure.
 #include "base/parse.h"
+#include "gpu.h"
 #include "jit/protocol.h"
 #include "join.h"
 #include "link.h"
@@ -88,6 +89,7 @@ static lt_status optimize(lt_unit *unit, const request *asked) {
 static lt_status compile(lt_unit *unit, const request *asked) {
   choose_processor(unit, asked->tunes);
   LT_TRY(lt_unit_read(unit, asked->input));
+  if (lt_machine_is_gpu(unit->target.machine)) LT_TRY(lt_gpu_retarget(unit));
   LT_TRY(print_module(unit, asked->before));
   if (!asked->skips_optimizer) LT_TRY(optimize(unit, asked));
   LT_TRY(print_module(unit, asked->after));

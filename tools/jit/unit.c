@@ -1,7 +1,5 @@
 #include "unit.h"
 
-#include "gpu.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +74,6 @@ lt_status lt_unit_make_machine(lt_unit *unit) {
   if (lt_target_of_triple(triple).machine != unit->target.machine)
     return lt_fail("it is for '%s', not for %s", triple, lt_target_triple(unit->target));
   if (llvm.GetTargetFromTriple(triple, &target, &message)) return lt_fail("%s", message);
-  if (lt_machine_is_gpu(unit->target.machine)) LT_TRY(lt_gpu_retarget(unit));
   unit->machine =
       llvm.CreateTargetMachine(target, triple, unit->processor, unit->features, (int)unit->level,
                                POSITION_INDEPENDENT, DEFAULT_CODE_MODEL);
@@ -87,6 +84,7 @@ lt_status lt_unit_read(lt_unit *unit, const char *path) {
   unit->context = llvm.ContextCreate();
   unit->builder = llvm.CreateBuilderInContext(unit->context);
   LT_TRY(lt_unit_parse(unit, path, &unit->module));
+  if (lt_machine_is_gpu(unit->target.machine)) return LT_OK; // gpu.h has the rest
   LT_TRY(lt_unit_make_machine(unit));
   if (lt_machine_is_cpu(unit->target.machine)) IR_FOR_EACH_FUNCTION(function, unit->module)
   if (!llvm.IsDeclaration(function)) LT_TRY(retarget(unit, function));
