@@ -1,7 +1,9 @@
 // lighter-jit compiles one bitcode image. The runtime starts it, so a compiler's crash ends only
 // this process. Whatever it prints explains a failure.
 #include "base/parse.h"
+#include "gpu.h"
 #include "jit/protocol.h"
+#include "join.h"
 #include "link.h"
 #include "optimize.h"
 #include "rounding.h"
@@ -14,7 +16,8 @@
 static const char usage[] =
     "usage: lighter-jit --llvm LIBRARY --target NAME [--tune] [--level N] [--skip-opt] [--object]\n"
     "         [--before FILE] [--after FILE] [--scalars [--inexact]]\n"
-    "         [--kernel NAME --values INDEX=VALUE,...] INPUT OUTPUT [LIBRARY...]";
+    "         [--kernel NAME --values INDEX=VALUE,...] INPUT OUTPUT [LIBRARY...]\n"
+    "       lighter-jit --join LIBRARY BITCODE TARGET OBJECT INPUT...";
 
 typedef struct {
   const char *target, *level, *before, *after, *kernel, *values, *input, *output;
@@ -86,6 +89,7 @@ static lt_status optimize(lt_unit *unit, const request *asked) {
 static lt_status compile(lt_unit *unit, const request *asked) {
   choose_processor(unit, asked->tunes);
   LT_TRY(lt_unit_read(unit, asked->input));
+  if (lt_machine_is_gpu(unit->target.machine)) LT_TRY(lt_gpu_retarget(unit));
   LT_TRY(print_module(unit, asked->before));
   if (!asked->skips_optimizer) LT_TRY(optimize(unit, asked));
   LT_TRY(print_module(unit, asked->after));
@@ -102,6 +106,7 @@ static int finish(lt_status status, int failure) {
 int main(int count, char **words) {
   static lt_unit unit;
   request asked = {0};
+  if (count > 2 && strcmp(words[1], "--join") == 0) _Exit(finish(lt_join(words + 2), 1));
   lt_status status = read_request(count, words, &unit, &asked);
   if (status) return finish(status, 2);
   if (asked.is_object)
