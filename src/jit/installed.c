@@ -85,10 +85,9 @@ static void search(newest *best, const char *folder, size_t length) {
 }
 
 static void search_list(newest *best, const char *folders) {
-  while (folders && *folders) {
-    size_t length = strcspn(folders, ":");
-    search(best, folders, length);
-    folders += length + (folders[length] == ':');
+  for (const char *end; folders; folders = end ? end + 1 : NULL) {
+    end = strchr(folders, ':');
+    search(best, folders, end ? (size_t)(end - folders) : strlen(folders));
   }
 }
 

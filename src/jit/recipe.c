@@ -110,6 +110,16 @@ static lt_status fill(lt_jit_recipe *recipe, const lt_jit_request *request, bool
   return LT_OK;
 }
 
+static void destroy(lt_jit_recipe *recipe) {
+  free((void *)recipe->bitcode.at);
+  lt_words_free(&recipe->command);
+  lt_words_free(&recipe->libraries);
+  lt_words_free(&recipe->environment);
+  free(recipe->input);
+  free(recipe->cache);
+  free(recipe);
+}
+
 lt_status lt_recipe_create(lt_jit_request *request, lt_jit_recipe **made, bool *lacks_llvm) {
   lt_jit_recipe *recipe = malloc(sizeof *recipe);
   if (recipe)
@@ -118,19 +128,12 @@ lt_status lt_recipe_create(lt_jit_request *request, lt_jit_recipe **made, bool *
   lt_status status = recipe ? fill(recipe, request, lacks_llvm) : lt_out_of_memory();
   lt_words_free(&request->needs);
   if (!status) *made = recipe;
-  else if (recipe) lt_recipe_release(recipe);
+  else if (recipe) destroy(recipe);
   return status;
 }
 
 void lt_recipe_release(lt_jit_recipe *recipe) {
-  if (--recipe->users) return;
-  free((void *)recipe->bitcode.at);
-  lt_words_free(&recipe->command);
-  lt_words_free(&recipe->libraries);
-  lt_words_free(&recipe->environment);
-  free(recipe->input);
-  free(recipe->cache);
-  free(recipe);
+  if (--recipe->users == 0) destroy(recipe);
 }
 
 typedef struct {

@@ -28,7 +28,7 @@ static void divide(int divisor, int step) {
 #pragma omp target teams map(counted) num_teams(1)
   {
     launches++;
-    counted = count_privately() + step - step / 2 * 2;
+    counted = count_privately() + step % 2;
 #pragma omp distribute
     for (int part = 0; part < 2; part++) {
 #pragma omp parallel for

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 int main(int argc, char **argv) {
-  int input = dup(0);
-  dup2(open("/dev/null", O_RDONLY), 0);
+  int input = dup(0), nothing = open("/dev/null", O_RDONLY);
+  if (nothing < 0 || dup2(nothing, 0) < 0) return 1;
   do {
     void *library = argc > 1 ? dlopen(argv[1], RTLD_NOW) : NULL;
     int (*run)(const char *, const char *, int) =

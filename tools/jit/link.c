@@ -1,12 +1,11 @@
 #include "link.h"
 
+#include "base/object.h"
 #include "flang.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <link.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
