@@ -18,9 +18,10 @@ STARTS = 41
 
 def build(name: str, llvm: str, runtime: Path, folder: str) -> tuple[Path, Path]:
     portable, bitcode = Path(folder, name), Path(folder, f"{name}-bitcode")
-    for program, flags in ((portable, []), (bitcode, AS_BITCODE[:2 if int(llvm) >= 20 else 1])):
-        subprocess.run([OFFLOAD_CC, llvm, "-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu",
-                        *flags, Path(__file__).with_name(f"{name}.c"), f"-L{runtime}", "-lm", "-o", program], check=True)
+    flags = ["-O2", "-fopenmp", "-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu", f"-L{runtime}"]
+    command = [str(OFFLOAD_CC), llvm, *flags, str(Path(__file__).with_name(f"{name}.c")), "-lm", "-o"]
+    subprocess.run([*command, str(portable)], check=True)
+    subprocess.run([*command, str(bitcode), *AS_BITCODE[:2 if int(llvm) >= 20 else 1]], check=True)
     return portable, bitcode
 
 
