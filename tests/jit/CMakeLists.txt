@@ -1,2 +1,3 @@
 # Bitcode images, which are compiled at run time.
 add_python_test(jit)
+add_python_test(collapse)

@@ -2,10 +2,10 @@
 import functools
 import os
 import re
-import unittest
 
-from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, fresh, need
-from support import Case, lighter
+from builds import DEFAULT, fresh
+from support import TESTS, Case, lighter
+from test_jit import bitcode
 
 FORMS = 38
 ROUNDS = 40
@@ -15,13 +15,7 @@ SEED = os.environ.get("TEST_SEED", "1")
 @functools.lru_cache(None)
 def outcome(*flags, version=DEFAULT):
     """The fixture's run, and the code that it was compiled to."""
-    if version < 16:
-        raise unittest.SkipTest(f"clang {version} has no -fopenmp-target-jit")
-    if version >= 20:
-        need(f"ld.lld-{min(version, 22)}")
-        flags += ("-Wl,--device-compiler=-fuse-ld=lld",)
-    program = build("collapse", *SANITIZER, CPU, "-fopenmp-target-jit", "-w", *flags, SOURCES / "collapse.c",
-                    version=version)
+    program = bitcode(TESTS / "jit/collapse.c", "-w", *flags, version=version)
     code = fresh("after.ll")
     done = lighter("run", "--", program, SEED, str(ROUNDS),
                    env={**os.environ, "XDG_CACHE_HOME": str(code.parent), "OMP_WAIT_POLICY": "passive",
