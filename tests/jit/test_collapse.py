@@ -2,6 +2,7 @@
 import functools
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from builds import DEFAULT, fresh
 from support import TESTS, Case, lighter
@@ -33,6 +34,14 @@ def loops_without_division(code, form):
 
 
 class Collapse(Case):
+    @classmethod
+    def setUpClass(cls):
+        """Compiling takes most of the time. Whatever fails or is skipped here does so again in its test."""
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for flags in (["-O3"], ["-O1", "-g"], ["-O0"]):
+                pool.submit(outcome, *flags)
+            pool.submit(outcome, "-O2", version=19)
+
     def assert_agrees(self, *flags, **options):
         done, code = outcome(*flags, **options)
         self.assert_result(done, 0, f"{FORMS * ROUNDS} agree\n")
