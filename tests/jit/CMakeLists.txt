@@ -1,6 +1,5 @@
 # Bitcode images, which are compiled at run time.
 add_python_test(jit)
-add_python_test(collapse)
 add_python_test(collapse PLAIN)
 add_python_test(jit_fortran PLAIN)
 add_python_test(jit_gpu PLAIN)
