@@ -2,10 +2,11 @@
 import functools
 import os
 import re
-import unittest
+from concurrent.futures import ThreadPoolExecutor
 
-from builds import CPU, DEFAULT, SANITIZER, SOURCES, build, fresh, need
-from support import Case, lighter
+from builds import DEFAULT, fresh
+from support import TESTS, Case, lighter
+from test_jit import bitcode
 
 FORMS = 38
 ROUNDS = 40
@@ -15,13 +16,7 @@ SEED = os.environ.get("TEST_SEED", "1")
 @functools.lru_cache(None)
 def outcome(*flags, version=DEFAULT):
     """The fixture's run, and the code that it was compiled to."""
-    if version < 16:
-        raise unittest.SkipTest(f"clang {version} has no -fopenmp-target-jit")
-    if version >= 20:
-        need(f"ld.lld-{min(version, 22)}")
-        flags += ("-Wl,--device-compiler=-fuse-ld=lld",)
-    program = build("collapse", *SANITIZER, CPU, "-fopenmp-target-jit", "-w", *flags, SOURCES / "collapse.c",
-                    version=version)
+    program = bitcode(TESTS / "jit/collapse.c", "-w", *flags, version=version)
     code = fresh("after.ll")
     done = lighter("run", "--", program, SEED, str(ROUNDS),
                    env={**os.environ, "XDG_CACHE_HOME": str(code.parent), "OMP_WAIT_POLICY": "passive",
@@ -39,6 +34,14 @@ def loops_without_division(code, form):
 
 
 class Collapse(Case):
+    @classmethod
+    def setUpClass(cls):
+        """Compiling takes most of the time. Whatever fails or is skipped here does so again in its test."""
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for flags in (["-O3"], ["-O1", "-g"], ["-O0"]):
+                pool.submit(outcome, *flags)
+            pool.submit(outcome, "-O2", version=19)
+
     def assert_agrees(self, *flags, **options):
         done, code = outcome(*flags, **options)
         self.assert_result(done, 0, f"{FORMS * ROUNDS} agree\n")
