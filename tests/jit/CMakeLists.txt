@@ -1,2 +1,4 @@
 # Bitcode images, which are compiled at run time.
 add_python_test(jit)
+add_python_test(jit_fortran PLAIN)
+add_python_test(jit_gpu PLAIN)

@@ -68,6 +68,16 @@ program main
   end do
   if (any(grid /= reshape([((merge(i + j, 0, i <= j / 2), i=1, 7), j=1, 13)], [7, 13]))) error stop 7
 
+  grid = 0
+  !$omp target teams distribute parallel do collapse(2) num_teams(4)
+  do j = 2, 13, 3
+    do i = 7, 2, -1
+      grid(i, j) = grid(i, j) + 100 * i + j
+    end do
+  end do
+  if (any(grid /= reshape([((merge(100 * i + j, 0, i > 1 .and. mod(j, 3) == 2), i=1, 7), j=1, 13)], [7, 13]))) &
+    error stop 8
+
   total = 0
   !$omp target teams distribute parallel do reduction(+: total) num_teams(5)
   do i = 1, n
