@@ -93,6 +93,12 @@ class Compiling(Jit):
         for flags in ([], ["--isolated"]):
             self.assert_result(self.start(app, flags=flags), 0, "")
 
+    def test_a_kernel_calls_an_ordinary_library_that_the_program_finds_by_its_run_path(self):
+        library = fresh("libplain.so")
+        check("cc", "-shared", "-fPIC", "-Wl,-soname,libplain.so", "-xc", "-", "-o", library, input="int twice(int x) { return 2 * x; }")
+        source = written("plain.c", b"int twice(int);\nint main(void) {\nint x = 4;\n#pragma omp target map(x)\nx = twice(x);\nreturn x - 8; }")
+        self.assert_right_everywhere(bitcode(source, library, f"-Wl,-rpath,{library.parent}"))
+
     def test_vectorized_loops_are_widened_and_stay_right(self):
         before, after = fresh("before.ll"), fresh("after.ll")
         self.assert_result(self.start(bitcode(TESTS / "jit/loops.c"), LIBOMPTARGET_JIT_PRE_OPT_IR_MODULE=str(before),
