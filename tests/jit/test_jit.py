@@ -176,8 +176,8 @@ class Choosing(Jit):
         self.assert_sums("", app=app)
         self.assert_sums(COMPILED, "--prefer-bitcode", app=app)
         self.assert_sums("", "--prefer-bitcode", app=app, LIGHTER_JIT_LLVM=str(self.scratch()))
-        self.assertRegex(lighter("inspect", app).stdout, "image 1 .*comes before the bitcode unless LIGHTER_PREFER_BITCODE")
-        self.assertRegex(lighter("inspect", "--prefer-bitcode", app).stdout, r"image 0 .*compiled at run time by /\S+libLLVM")
+        self.assertRegex(lighter("inspect", app).stdout, "image 0 .*comes before the bitcode unless LIGHTER_PREFER_BITCODE")
+        self.assertRegex(lighter("inspect", "--prefer-bitcode", app).stdout, r"image 1 .*compiled at run time by /\S+libLLVM")
 
 
 class Cache(Jit):
