@@ -119,6 +119,20 @@ class Compiling(Jit):
         done = lighter("check", "--", bitcode(source, "-g"), env={**self.environment, **self.unchecked})
         self.assertRegex(done.stderr, rf"out-of-bounds.c:({line + 1}|{line + 2})\b")
 
+    def test_a_loops_body_is_inlined_with_its_debug_information(self):
+        source = written("body.c", b"""
+            #pragma omp begin declare target
+            void __kmpc_for_static_loop_4(void *, void (*)(int, void *), void *, int, int, int, char);
+            static void body(int i, void *sum) { *(int *)sum += i; }
+            #pragma omp end declare target
+            int main(void) {
+              int sum = 0;
+            #pragma omp target map(sum)
+              __kmpc_for_static_loop_4(0, body, &sum, 5, 1, 0, 0);
+              return sum - 10;
+            }""")
+        self.assert_result(self.start(bitcode(source, "-g")), 0, "")
+
     def test_the_program_sees_no_child(self):
         self.assert_result(self.start(hot(), "divide", "children"), 0, "")
 

@@ -145,12 +145,29 @@ static bool is_as_expected(const lt_unit *unit, ir_value function, const routine
   return true;
 }
 
+#define BODY_MARK "lighter-loop-body"
+
 static void mark_bodies(const lt_unit *unit, ir_value function) {
   IR_FOR_EACH_USE(use, function) {
     ir_value call = llvm.GetUser(use);
     if (ir_callee(call) != function || llvm.GetNumArgOperands(call) <= BODY) continue;
     ir_value body = llvm.IsAFunction(llvm.GetOperand(call, BODY));
-    if (body) always_inline(unit, body);
+    if (body) lt_unit_set_attribute(unit, body, BODY_MARK, "true");
+  }
+}
+
+// A function with debug information can be inlined only at a call that has a location, and those
+// that came with a routine have none.
+static void prepare_body(const lt_unit *unit, ir_value body) {
+  always_inline(unit, body);
+  IR_FOR_EACH_USE(use, body) {
+    ir_value call = llvm.GetUser(use);
+    if (ir_callee(call) != body || llvm.InstructionGetDebugLoc(call)) continue;
+    ir_metadata scope =
+        llvm.GetSubprogram(llvm.GetBasicBlockParent(llvm.GetInstructionParent(call)));
+    if (scope)
+      llvm.InstructionSetDebugLoc(
+          call, llvm.DIBuilderCreateDebugLocation(unit->context, 0, 0, scope, NULL));
   }
 }
 
@@ -201,8 +218,10 @@ lt_status lt_flang_inline_loops(lt_unit *unit) {
   if (!has_loops) return LT_OK;
   // The first round makes the calls of the bodies direct. The record holds the addresses of other
   // variables, so those are free only after it has gone.
-  LT_TRY(lt_unit_run_passes(unit,
-                            "always-inline,always-inline,globaldce,function(sroa,early-cse,sroa)"));
+  LT_TRY(lt_unit_run_passes(unit, "always-inline"));
+  IR_FOR_EACH_FUNCTION(function, unit->module)
+  if (*lt_unit_attribute(function, BODY_MARK)) prepare_body(unit, function);
+  LT_TRY(lt_unit_run_passes(unit, "always-inline,globaldce,function(sroa,early-cse,sroa)"));
   if (unit->target.machine != EM_X86_64 || !llvm.SetFastMathFlags) return LT_OK;
   IR_FOR_EACH_FUNCTION(function, unit->module) unfuse_reductions(unit, function);
   return LT_OK;

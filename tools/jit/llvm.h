@@ -299,6 +299,10 @@ typedef enum { IR_DEFAULT_VISIBILITY, IR_HIDDEN, IR_PROTECTED } ir_visibility;
   X(ir_value, BuildLoad2, (ir_builder, ir_type, ir_value, const char *)) \
   X(ir_value, BuildStore, (ir_builder, ir_value, ir_value)) \
   X(ir_value, BuildFreeze, (ir_builder, ir_value, const char *)) \
+  X(ir_metadata, GetSubprogram, (ir_value)) \
+  X(ir_metadata, InstructionGetDebugLoc, (ir_value)) \
+  X(void, InstructionSetDebugLoc, (ir_value, ir_metadata)) \
+  X(ir_metadata, DIBuilderCreateDebugLocation, (ir_context, unsigned, unsigned, ir_metadata, ir_metadata)) \
   X(void, SetCurrentDebugLocation2, (ir_builder, ir_metadata)) \
   X(ir_block, ValueAsBasicBlock, (ir_value)) \
   X(unsigned, GetVectorSize, (ir_type)) \

@@ -15,6 +15,7 @@ lt_status lt_optimize_prepare(lt_unit *unit) {
 
 lt_status lt_optimize(lt_unit *unit) {
   char pipeline[16];
+  LT_TRY(ir_verify(unit->module, "after Lighter's transformations"));
   snprintf(pipeline, sizeof pipeline, "default<O%u>", unit->level);
   return lt_unit_run_passes(unit, pipeline);
 }

@@ -15,6 +15,13 @@ lt_status lt_unit_run_passes(const lt_unit *unit, const char *passes) {
   return error ? lt_fail("%s", llvm.GetErrorMessage(error)) : LT_OK;
 }
 
+lt_status ir_verify(ir_module module, const char *when) {
+  enum { RETURN_STATUS = 2 };
+  char *message = NULL;
+  if (!llvm.VerifyModule(module, RETURN_STATUS, &message)) return LT_OK;
+  return lt_fail("%s, the module is not valid: %s", when, message);
+}
+
 const char *lt_unit_attribute(ir_value function, const char *name) {
   unsigned length = 0;
   ir_attribute attribute =
@@ -55,15 +62,13 @@ static lt_status retarget(const lt_unit *unit, ir_value function) {
 }
 
 lt_status lt_unit_parse(const lt_unit *unit, const char *path, ir_module *module) {
-  enum { RETURN_STATUS = 2 };
   char *message = NULL;
   ir_buffer buffer;
   if (llvm.CreateMemoryBufferWithContentsOfFile(path, &buffer, &message))
     return lt_fail("cannot read %s: %s", path, message);
-  if (llvm.ParseIRInContext(unit->context, buffer, module, &message) ||
-      llvm.VerifyModule(*module, RETURN_STATUS, &message))
+  if (llvm.ParseIRInContext(unit->context, buffer, module, &message))
     return lt_fail("LLVM cannot read it: %s", message);
-  return LT_OK;
+  return ir_verify(*module, "as it was read");
 }
 
 lt_status lt_unit_make_machine(lt_unit *unit) {

@@ -21,6 +21,9 @@ typedef struct {
 // Runs a pipeline, written as for `opt -passes=`.
 LT_MUST_USE lt_status lt_unit_run_passes(const lt_unit *unit, const char *passes);
 
+// Whether the module is valid. `when` starts the message.
+LT_MUST_USE lt_status ir_verify(ir_module module, const char *when);
+
 // Attributes of a function. One that is absent reads as empty.
 const char *lt_unit_attribute(ir_value function, const char *name);
 void lt_unit_set_attribute(const lt_unit *unit, ir_value function, const char *name,
