@@ -13,14 +13,22 @@ lt_library *lt_library_create(const void *descriptor) {
   return library;
 }
 
+static void free_check(lt_image_check *check) {
+  free(check->facts);
+  free(check->object);
+  LT_VECTOR_FREE(check->definitions.symbols);
+}
+
 void lt_library_destroy(lt_library *library) {
   LT_FOR_EACH(lt_symbol, symbol, library->symbols) free((void *)symbol->name);
   LT_VECTOR_FREE(library->symbols);
   LT_VECTOR_FREE(library->images);
-  LT_FOR_EACH(lt_image_check, check, library->checks) {
-    free(check->facts);
-    free(check->object);
-    LT_VECTOR_FREE(check->definitions.symbols);
+  LT_FOR_EACH(lt_image_check, check, library->checks) free_check(check);
+  for (lt_compiled *compiled; (compiled = library->compiled); free(compiled)) {
+    library->compiled = compiled->next;
+    compiled->release(compiled);
+    free_check(&compiled->check);
+    free((void *)compiled->image.bytes.at);
   }
   LT_VECTOR_FREE(library->checks);
   lt_status_free(library->unusable_image);
@@ -113,7 +121,7 @@ lt_label lt_library_name(const lt_library *library) {
 
 lt_status lt_library_definitions(lt_library *library, const lt_image *image,
                                  const lt_definitions **definitions) {
-  lt_definitions *known = &library->checks.at[image - library->images.at].definitions;
+  lt_definitions *known = &lt_library_check(library, image)->definitions;
   LT_TRY(lt_definitions_read(image, true, known));
   *definitions = known;
   return LT_OK;

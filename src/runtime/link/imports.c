@@ -1,6 +1,7 @@
 #include "runtime/link/imports.h"
 
 #include "base/object.h"
+#include "runtime/compiled.h"
 #include "runtime/link/globals.h"
 #include "runtime/link/mirror.h"
 #include "runtime/link/needs.h"
@@ -47,8 +48,7 @@ static bool has_host_version(const lt_library *library, const lt_foreign_import 
 }
 
 static lt_status try_provider(lt_library *library, const lt_load *load, lt_foreign_import *import) {
-  const lt_image *image =
-      lt_choice_next(lt_library_images(library), load->device->traits.target, NULL);
+  const lt_image *image = lt_compiled_choice(library, load->device);
   const lt_definitions *definitions;
   if (library == load->library || !image) return LT_OK;
   LT_TRY(lt_library_definitions(library, image, &definitions));
@@ -56,6 +56,21 @@ static lt_status try_provider(lt_library *library, const lt_load *load, lt_forei
   else if (definitions->is_stripped && has_host_version(library, import))
     return lt_fail("it uses %s of %s, whose image has no symbols; link that without -s",
                    import->name, lt_library_name(library).text);
+  return LT_OK;
+}
+
+// Linking bitcode drops each function that its own library has no need of. The host's version must
+// not run in its place, on the host's variables.
+static lt_status refuse_if_dropped(const lt_load *load, const lt_foreign_import *import) {
+  LT_FOR_EACH_LIBRARY(library, 0) {
+    if (import->provider || library == load->library || !has_host_version(library, import))
+      continue;
+    const lt_image *image = lt_compiled_choice(library, load->device);
+    if (image && image->is_compiled)
+      return lt_fail("it uses %s of %s, whose bitcode lacks that; make it declare target with "
+                     "__attribute__((used)), or build that file without -fopenmp-target-jit",
+                     import->name, lt_library_name(library).text);
+  }
   return LT_OK;
 }
 
@@ -76,11 +91,14 @@ lt_status lt_imports_plan(lt_load *load, const lt_shared_object *object, unsigne
   lt_shared_object_imports(object, list_import, &list);
   if (list.is_short_of_memory) return lt_out_of_memory();
   if (!load->imports.count) return LT_OK;
+  lt_compiled_make_others(load);
   lt_status status = LT_OK;
   lt_registry_lock();
   lt_needs_enlist(load);
-  LT_FOR_EACH(lt_foreign_import, import, load->imports)
+  LT_FOR_EACH(lt_foreign_import, import, load->imports) {
     if (!status) status = find_provider(load, import);
+    if (!status) status = refuse_if_dropped(load, import);
+  }
   lt_registry_unlock();
   // Even one with no provider may get one, from a library whose constructors have yet to run.
   lt_shared_object_keep_writable(object, copy);
@@ -105,7 +123,7 @@ static lt_status bind(lt_load *load, lt_foreign_import *import, lt_load *provide
   if (!provider || provider->failure || provider == load) return LT_OK;
   LT_TRY(lt_library_definitions(provider->library, provider->source, &definitions));
   const lt_elf_symbol *found = lt_definitions_find(definitions, import->name);
-  if (!found) return LT_OK;
+  if (!found) return refuse_if_dropped(load, import);
   uintptr_t slot = load->device->backend->image_bias(load->image) + import->slot;
   uintptr_t address = lt_globals_address_of(provider, found->value) + import->addend;
   LT_TRY(lt_needs_add(load, provider, true));
