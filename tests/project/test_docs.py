@@ -90,7 +90,8 @@ class Docs(Case):
     def run_block(self, block, app):
         folder = self.checkout()
         shutil.copy(TESTS / "fixtures/probe.c", folder / "app.c")
-        (folder / "app.f90").write_text(FORTRAN)
+        for name, text in (("app", FORTRAN), ("main", FORTRAN), ("module", "module empty\nend module\n")):
+            (folder / f"{name}.f90").write_text(text)
         for name in ("app", "mpi_app"):
             shutil.copy(app, folder / name)
         return self.shell(block, folder, PATH=f"{BUILD / 'bin'}:{os.environ['PATH']}",
