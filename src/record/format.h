@@ -55,8 +55,8 @@ typedef struct {
   uint64_t value, anchor; // 0 unless it points at a region or an image
 } lt_recorded_parameter;
 
-// One that the runtime attached; or with no anchor, a word of a GPU's variable that is as the image's
-// loader or constructors left it. In the order of their slots.
+// One that the runtime attached; or with no anchor, a word of a GPU's variable that is as the
+// image's loader or constructors left it. In the order of their slots.
 typedef struct {
   uint64_t slot, anchor;
 } lt_recorded_pointer;

@@ -332,13 +332,15 @@ TEST(a_plugins_constructor_fails) {
   CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW));
 }
 
+// NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the test names its own plugin
 TEST(a_plugins_constructor_is_first) { CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW)); }
 
 // A folder that has been removed is one that no worker can enter.
 TEST(relative_paths_fail_where_the_folder_is_missing) {
   char home[4096];
   int opened = -1;
-  CHECK(!chdir(getenv("MEETING")) && getcwd(home, sizeof home));
+  const char *meeting = getenv("MEETING");
+  CHECK(meeting && !chdir(meeting) && getcwd(home, sizeof home));
   close(creat("file", 0600));
   for (int round = 0; round < 3; round++) {
     CHECK(round == 1 ? !mkdir("gone", 0700) && !chdir("gone") && !rmdir("../gone") : !chdir(home));

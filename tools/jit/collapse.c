@@ -76,7 +76,7 @@ static term *term_at(const splitter *s, ir_value value) {
 }
 
 static term with_slope(term_kind kind, ir_value value, uint64_t slope) {
-  unsigned unused = 64 - width_of(value);
+  unsigned unused = (64 - width_of(value)) % 64;
   return (term){.kind = kind, .slope = (int64_t)(slope << unused) >> unused};
 }
 

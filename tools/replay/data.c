@@ -182,8 +182,8 @@ static lt_status refuse_other_pointers(piece_of piece) {
   for (uintptr_t address = lt_round_up(piece.range.address, WORD); holds_word(piece.range, address);
        address += WORD) {
     uintptr_t word = word_at(piece.stage->saved + (address - piece.range.address));
-    if (lt_recording_may_be_address(word) &&
-        !is_adapted[address % LT_PIECE / WORD] && has_moved(piece.stage, word))
+    if (lt_recording_may_be_address(word) && !is_adapted[address % LT_PIECE / WORD] &&
+        has_moved(piece.stage, word))
       return refuse_pointer_at(piece, address);
   }
   return LT_OK;

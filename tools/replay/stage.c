@@ -76,7 +76,8 @@ lt_status lt_stage_read(lt_stage *stage) {
   stage->live = malloc(LT_PIECE);
   stage->shifts = calloc(stage->file.is.regions.count + 1, sizeof *stage->shifts);
   stage->pointers = calloc(stage->file.is.pointers.count + 1, sizeof *stage->pointers);
-  if (!stage->saved || !stage->live || !stage->shifts || !stage->pointers) return lt_out_of_memory();
+  if (!stage->saved || !stage->live || !stage->shifts || !stage->pointers)
+    return lt_out_of_memory();
   LT_TRY(lt_replay_code_read(stage));
   stage->is_in_place = stage->images->file.target.machine == LT_MACHINE && !stage->request->checks;
   return verify_data(stage);

@@ -37,7 +37,7 @@ typedef struct {
   atomic_int device_count;
   bool is_in_place;
   lt_staged_image *images;
-  uintptr_t *shifts; // of the regions
+  uintptr_t *shifts;          // of the regions
   lt_moved_pointer *pointers; // those that the recording lists, unless it is in place
   LT_VECTOR(lt_memory) blocks;
   void *kernel;

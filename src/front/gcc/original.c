@@ -15,7 +15,7 @@ const char *lt_gcc_original_name(const lt_gcc_original *original) {
 // Notes hold the build id. Code would not do, since a debugger or a sanitizer changes it.
 static bool is_as_loaded(const lt_elf *elf, const lt_object *object) {
   lt_bytes segments = lt_elf_segments(elf);
-  if (segments.size != object->segment_count * sizeof *object->segments ||
+  if (!segments.at || segments.size != object->segment_count * sizeof *object->segments ||
       memcmp(segments.at, object->segments, segments.size) != 0)
     return false;
   LT_ELF_FOR_EACH(Elf64_Phdr, segment, segments) {
