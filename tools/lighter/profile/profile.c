@@ -43,7 +43,7 @@ static lt_status read_number(const lt_options *given, lt_option option, const ch
   if (!text) return LT_OK;
   char *end;
   double number = strtod(text, &end);
-  if (end == text || *end || !(number >= least && number <= MOST))
+  if (end == text || *end || !(number >= least && number <= (double)MOST))
     return lt_fail("%s: '%s' is not a number of %s from %g to %d", lt_option_flag(option), text,
                    unit, least, MOST);
   *value = number;
