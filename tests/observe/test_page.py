@@ -164,7 +164,7 @@ class Page(Case):
         browser.value("copied = []; addEventListener('copy', () => copied.push(getSelection().toString()))")
         self.show_finding(STENCIL)
         box = self.box(".finding .item", STENCIL)
-        browser.drag(box["left"] + 1, box["y"] + 8, box["right"] + 2)
+        browser.drag(box["left"] + 1, box["y"] + 8, box["right"] - 1)
         self.assertEqual(self.texts(".chosen"), [])
         for focused in ".finding button", "canvas":
             browser.value(f"document.querySelector('{focused}').focus()")

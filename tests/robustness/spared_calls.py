@@ -34,7 +34,7 @@ SPARED = {
     "is called only for the constructors of a library that kernels call, which get the result": r"""
         ioctl lseek openat""",
     "is called only for bitcode, which the tour has none of": r"""
-        __clone fdopendir flock futimens renameat unlinkat dup2 getopt_long posix_spawnp sendfile""",
+        __clone fdopendir flock futimens renameat unlinkat dup2 getopt_long glob globfree posix_spawnp sendfile""",
     "is linked in, but only the command calls it": r"""
         bind getsockname recv""",
     "fails only where the C library itself stops, or before the program starts": r"""

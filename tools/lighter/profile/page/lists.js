@@ -28,12 +28,13 @@ function showInBatches(parent, box, make, firstBatch = BATCH) {
 }
 
 // A column has a `name` and gives each row's `value`: a number if it has a `format`, else text, which
-// may have a `title`. The table starts sorted by its last column.
+// may have a `title`, or be `prose` that wraps at any space.
+// The table starts sorted by its last column.
 function showTable(id, rows, columns) {
   const table = byId(id), body = element("tbody"), {compare} = new Intl.Collator("en", {numeric: true});
   if (!rows.length) return table.replaceWith(element("p", "hint", "None."));
-  const cellOf = (row, {value, format, title}) => format ? element("td", "", format(value(row)))
-    : Object.assign(element("td", "text", ...pieces(value(row))), {title: title?.(row) ?? ""});
+  const cellOf = (row, {value, format, title, prose}) => format ? element("td", "", format(value(row)))
+    : Object.assign(element("td", "text", ...(prose ? [value(row)] : pieces(value(row)))), {title: title?.(row) ?? ""});
   const show = showInBatches(body, table.parentNode, row => element("tr", "", ...columns.map(column => cellOf(row, column))));
   const headings = columns.map(({name, format}, index) => element("th", format ? "" : "text", button(() => sortBy(index), name)));
   function sortBy(index) {

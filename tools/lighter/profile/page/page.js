@@ -158,7 +158,7 @@ function showFixes() {
     {name: "variable", value: itemText},
     lineColumn(worthwhile),
     {name: "waste", value: kindsOf},
-    {name: "fix", value: group => group.fix.replaceAll("`", "")},
+    {name: "fix", value: group => group.fix.replaceAll("`", ""), prose: true},
     link && {name: "GPU estimate", value: group => group.estimated_gpu_ns, format: timeText},
     {name: "saves", value: group => group.saved_ns, format: timeText},
   ].filter(Boolean));
