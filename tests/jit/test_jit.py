@@ -316,7 +316,8 @@ class Variants(Jit):
         self.assertEqual(self.until(1, hot(), "divide", flags=["--jit-variants=1"]).count("jit: found __omp"), 1)
 
     def test_forks_and_hard_pauses(self):
-        self.until(2, hot(), "divide", "fork")
+        # libomp abandons its own memory in a forked child.
+        self.until(2, "env", "ASAN_OPTIONS=detect_leaks=0", hot(), "divide", "fork")
         shutil.rmtree(self.cache)
         self.until(2, hot(), "divide", "pause")
 

@@ -104,8 +104,9 @@ void lt_rounding_fix(const lt_unit *unit) {
 bool lt_rounding_is_open(ir_value instruction) {
   if (has_fast_math_flags(instruction) || lt_loop_may_reorder_sum(instruction)) return true;
   ir_value callee = ir_callee(instruction);
-  if (!ir_name_starts(callee, "llvm.")) return false;
-  const char *name = ir_name(callee) + strlen("llvm.");
+  const char *dot = ir_name_starts(callee, "llvm.") ? strchr(ir_name(callee), '.') : NULL;
+  if (!dot) return false;
+  const char *name = dot + 1;
   return is_listed(inexact, name, strcspn(name, ".")) ||
          is_listed(unordered, name, strcspn(name, "."));
 }
