@@ -38,7 +38,7 @@ static void protect(lt_range pages, int access) {
 
 static void begin_step(lt_range pages, mcontext_t *thread) {
   if (stepping.count < MOST_STEPPED) stepping.pages[stepping.count++] = pages;
-  lt_interrupted_begin_step(thread);
+  if (!lt_interrupted_begin_step(thread)) lt_worker_give_up("cannot step over an instruction");
 }
 
 static void end_step(mcontext_t *thread) {

@@ -20,8 +20,8 @@ bool lt_interrupted_is_returning(const mcontext_t *thread, bool executes);
 void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault);
 
 // Makes the thread get SIGTRAP after one instruction, whose handler must end the step. If that
-// instruction faults first, the step may be begun again.
-void lt_interrupted_begin_step(mcontext_t *thread);
+// instruction faults first, the step may be begun again. On failure errno has the cause.
+bool lt_interrupted_begin_step(mcontext_t *thread);
 void lt_interrupted_end_step(mcontext_t *thread);
 
 #endif

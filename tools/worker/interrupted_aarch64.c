@@ -1,7 +1,6 @@
 #include "interrupted.h"
 
 #include "base/pages.h"
-#include "last_words.h"
 
 #include <signal.h>
 #include <string.h>
@@ -43,15 +42,15 @@ void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {
   fault->reads = !fault->writes;
 }
 
-void lt_interrupted_begin_step(mcontext_t *thread) {
+bool lt_interrupted_begin_step(mcontext_t *thread) {
   const uint32_t breakpoint = 0xd4200000;
-  if (taken) return;
+  if (taken) return true;
   taken = lt_pages_map(sizeof *taken);
   if (taken) *taken = (detour){*(const uint32_t *)thread->pc, breakpoint, thread->pc + 4};
-  if (!taken || mprotect(taken, sizeof *taken, PROT_READ | PROT_EXEC) != 0)
-    lt_worker_give_up("cannot step over an instruction");
+  if (!taken || mprotect(taken, sizeof *taken, PROT_READ | PROT_EXEC) != 0) return false;
   __builtin___clear_cache((char *)taken, (char *)(taken + 1));
   thread->pc = (uintptr_t)taken;
+  return true;
 }
 
 void lt_interrupted_end_step(mcontext_t *thread) {

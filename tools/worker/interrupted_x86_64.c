@@ -47,5 +47,9 @@ void lt_interrupted_describe_access(const mcontext_t *thread, lt_fault *fault) {
   if (fault->address - begin < access.width) fault->access = (lt_range){begin, access.width};
 }
 
-void lt_interrupted_begin_step(mcontext_t *thread) { thread->gregs[REG_EFL] |= TRAP_FLAG; }
+bool lt_interrupted_begin_step(mcontext_t *thread) {
+  thread->gregs[REG_EFL] |= TRAP_FLAG;
+  return true;
+}
+
 void lt_interrupted_end_step(mcontext_t *thread) { thread->gregs[REG_EFL] &= ~(greg_t)TRAP_FLAG; }
