@@ -93,11 +93,12 @@ class Replays(Recording):
         self.assertEqual(outcomes(done), [(name, "same") for name in SOUND], done.stderr)
 
     def test_linked_images_and_virtual_functions(self):
-        for source, *language in ["calls.c"], ["classes.cpp", "--driver-mode=g++", "-w"]:
+        # Before clang 22, a virtual call on a mapped object goes to the host's function.
+        for source, choice, *language in ["calls.c", {}], ["classes.cpp", {"version": 22}, "--driver-mode=g++", "-w"]:
             with self.subTest(source):
                 flags = (*language, CPU, TESTS / "fixtures/linking" / source)
-                library = build("libpart.so", *flags, "-shared", "-DLIBRARY", *OPEN_ENDED)
-                folder = self.record(build("app", *flags, library))
+                library = build("libpart.so", *flags, "-shared", "-DLIBRARY", *OPEN_ENDED, **choice)
+                folder = self.record(build("app", *flags, library, **choice))
                 library.unlink()
                 self.assert_same(folder)
                 self.assert_same(folder, "--check")
