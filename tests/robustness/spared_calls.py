@@ -24,7 +24,7 @@ SPARED = {
         sigaction signal sigprocmask raise kill alarm \w+context uselocale
         fstat readdir siglongjmp setvbuf __fpending __fpurge f\w*lockfile""",
     "waits, and its callers look again": r"""
-        nanosleep usleep pause sched_yield sigtimedwait waitpid""",
+        (clock_)?nanosleep usleep pause sched_yield sigtimedwait waitpid""",
     "gives something back, or ends the process": r"""
         \w+_destroy freelocale closedir tdelete unlink abort _Exit exit quick_exit""",
     "is called only under perf or Valgrind, and test_tools.py makes it fail": r"""
