@@ -88,7 +88,7 @@ bench: need-peer all
 	python3 bench/compare.py --llvm $(chosen) build/lib/lighter $(SCENARIOS)
 
 bench-gcc: all
-	python3 bench/gcc.py build/bin/lighter $(SCENARIOS)
+	python3 -B bench/gcc.py build/bin/lighter $(SCENARIOS)
 
 bench-jit: need-offload all
 	python3 -B bench/jit.py --llvm $(chosen) build/lib/lighter $(SCENARIOS)

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 OFFLOAD_CC = Path(__file__).resolve().parent.parent / "scripts/offload-cc"
@@ -88,16 +89,22 @@ def measure_shape(program: Path, shape: str, where: str, runtime: Path) -> tuple
     return spent, checksum
 
 
-def compare_shape(program: Path, shape: str, peer: Path, lighter: Path) -> str:
-    """The machine's speed drifts, so only runs that are neighbours in time are compared."""
+def compare_rounds(shape: str, count: int, measure_round: Callable[[], Iterable[tuple[float, float]]]) -> str:
+    """A round gives the time and checksum of the host, the peer and Lighter.
+
+    The machine's speed drifts, so only runs that are neighbours in time are compared."""
     rounds = []
-    for _ in range(SHAPE_ROUNDS):
-        (host, wanted), (theirs, _), (ours, got) = (
-            measure_shape(program, shape, *way) for way in (("host", peer), ("device", peer), ("device", lighter)))
+    for _ in range(count):
+        (host, wanted), (theirs, _), (ours, got) = measure_round()
         if not math.isclose(wanted, got, rel_tol=1e-9):
             sys.exit(f"{shape}: the result differs from the host's")
         rounds.append((host, theirs / host, ours / host))
     return "{:>12,.0f}{:>13.2f}x{:>13.2f}x".format(*(statistics.median(column) for column in zip(*rounds)))
+
+
+def compare_shape(program: Path, shape: str, peer: Path, lighter: Path) -> str:
+    ways = ("host", peer), ("device", peer), ("device", lighter)
+    return compare_rounds(shape, SHAPE_ROUNDS, lambda: [measure_shape(program, shape, *way) for way in ways])
 
 
 def main() -> None:

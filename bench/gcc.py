@@ -1,13 +1,13 @@
 """Times the shapes of shapes.c, built by gcc, on libgomp's host fallback and on Lighter in turn."""
 
 import argparse
-import math
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from compare import compare_rounds
 
 ROUNDS = 5
 
@@ -21,15 +21,9 @@ def measure(command: list[str], **settings: str) -> tuple[float, float]:
 
 
 def compare(program: str, shape: str, lighter: str) -> str:
-    rounds = []
-    for _ in range(ROUNDS):
-        host, wanted = measure([program, shape, "host"])
-        theirs, _ = measure([program, shape, "device"], MAY_FALL_BACK="1")
-        ours, got = measure([lighter, "run", "--", program, shape, "device"])
-        if not math.isclose(wanted, got, rel_tol=1e-9):
-            sys.exit(f"{shape}: the result differs from the host's")
-        rounds.append((host, theirs / host, ours / host))
-    return "{:>12,.0f}{:>13.2f}x{:>13.2f}x".format(*(statistics.median(column) for column in zip(*rounds)))
+    return compare_rounds(shape, ROUNDS, lambda: [measure([program, shape, "host"]),
+                                                  measure([program, shape, "device"], MAY_FALL_BACK="1"),
+                                                  measure([lighter, "run", "--", program, shape, "device"])])
 
 
 def main() -> None:
