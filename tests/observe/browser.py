@@ -106,6 +106,7 @@ class Browser:
         self.mouse("mousePressed", x, y, button="left", clickCount=1)
         for step in (x + to_x) / 2, to_x:
             self.mouse("mouseMoved", step, y, button="left", buttons=1)
+            self.settle()
         self.mouse("mouseReleased", to_x, y, button="left", clickCount=1)
 
     def wheel(self, x, y, down, modifiers=0):

@@ -60,10 +60,11 @@ class Page(Case):
         return "".join(self.texts(selector))
 
     def box(self, selector, holding="", scroll=True):
+        """Scrolls it to the middle, since a drag near the window's edge would scroll further."""
         return self.browser.value(f"""{{
             const found = [...document.querySelectorAll({json.dumps(selector)})]
                 .find(each => each.textContent.includes({json.dumps(holding)}));
-            if ({json.dumps(scroll)}) found.scrollIntoView({{block: "nearest"}});
+            if ({json.dumps(scroll)}) found.scrollIntoView({{block: "center"}});
             found.getBoundingClientRect().toJSON();
         }}""")
 
