@@ -23,7 +23,7 @@ set(services
   lt_dialect_at lt_dialect_translate lt_source_dialect lt_source_make_name lt_source_make_site
   lt_source_symbol_is_users lt_source_symbol_variable
   lt_source_position lt_source_variable lt_stack_room lt_starting_processors lt_status_free lt_status_text
-  lt_status_wrap lt_target_parse lt_thread_examine lt_thread_start lt_vector_grow
+  lt_status_wrap lt_target_parse lt_thread_examine lt_thread_start lt_try_yield lt_vector_grow
   lt_image_open lt_log_report lt_setting_peek lt_symbols_of_section lt_symbols_read lt_target_name
   lt_caller lt_object_is_constant lt_watch_add lt_watch_begin lt_watch_begin_operation lt_watch_end lt_watch_end_operation lt_watchers
   # From the runtime, for the recorder.

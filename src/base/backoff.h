@@ -11,6 +11,10 @@ typedef struct {
   uint64_t slept_us;
 } lt_backoff;
 
+// Yields the core, unless this thread's yields have lately cost it whole time slices: then it
+// returns false, and the caller should sleep, since a thread that is woken gets a core at once.
+bool lt_try_yield(void);
+
 // Pauses at first, then yields, then sleeps: long spinning starves the other side on one core.
 void lt_backoff_wait(lt_backoff *backoff);
 

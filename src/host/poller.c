@@ -1,10 +1,10 @@
 #include "host/poller.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/mutex.h"
 
 #include <linux/futex.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -47,10 +47,7 @@ static bool take_arrivals(void) {
 bool lt_poller_goes_on(void) { return polling.watched.first || take_arrivals(); }
 
 static void rest(uint64_t idle_ns) {
-  if (idle_ns < EAGER_NS) {
-    sched_yield();
-    return;
-  }
+  if (idle_ns < EAGER_NS && lt_try_yield()) return;
   struct timespec nap = {.tv_nsec = (long)LT_MIN(idle_ns / NAP_DIVISOR, LONGEST_NAP_NS)};
   polling.is_napping = true;
   syscall(SYS_futex, &polling.has_arrivals, FUTEX_WAIT_PRIVATE, false, &nap, NULL, 0);

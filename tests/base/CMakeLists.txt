@@ -1,3 +1,4 @@
-# Containers, and the parsers of text.
+# Waiting, containers, and the parsers of text.
+add_unit_test(backoff)
 add_unit_test(btree)
 add_unit_test(text)

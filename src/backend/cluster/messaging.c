@@ -1,12 +1,12 @@
 #include "backend/cluster/messaging.h"
 
 #include "backend/cluster/mpi_threads.h"
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/module.h"
 #include "base/mutex.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -176,8 +176,8 @@ static LT_NOINLINE lt_status await_long(lt_message *message, const lt_patience *
     }
     if (patience->limit_ns && waited >= patience->limit_ns) break;
     if (patience->check) LT_TRY(patience->check(patience->argument));
-    if (waited < LT_MILLISECOND + patience->busy_ns) sched_yield();
-    else lt_sleep_ns(LT_MIN(waited / SLEEP_DIVISOR, LT_MILLISECOND));
+    if (waited >= LT_MILLISECOND + patience->busy_ns || !lt_try_yield())
+      lt_sleep_ns(LT_MIN(waited / SLEEP_DIVISOR, LT_MILLISECOND));
     LT_TRY(lt_mpi_poll(message));
   }
   return LT_OK;
