@@ -2,8 +2,13 @@
 // EFAULT and no fault. Their arguments are all words, so one type serves for each.
 #include "preloaded.h"
 
+#include <limits.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/times.h>
+#include <sys/utsname.h>
 
 typedef uintptr_t word;
 typedef word routine(word, word, word, word, word, word);
@@ -13,6 +18,9 @@ typedef struct {
   enum { POINTERS, BYTES, VECTORS, MESSAGE, REQUEST } shape;
   bool is_read;
   uint8_t buffer, size, count;
+  // For other pointers, where known: how much is read there, or written. Exact bounds keep the
+  // variables beside them watched.
+  uint16_t reads[4], writes[4];
 } layout;
 
 static void lend_bytes(lt_loan **loan, const void *start, size_t size, bool is_read) {
@@ -26,6 +34,14 @@ static void lend_pointer(lt_loan **loan, word pointer) {
   lt_loan_add(loan, (lt_buffer){{pointer, 0}, LT_BUFFER_UNKNOWN, NULL}, false);
 }
 
+static void lend_argument(lt_loan **loan, const layout *how, size_t index, word pointer) {
+  size_t read = index < LT_COUNT_OF(how->reads) ? how->reads[index] : 0;
+  size_t written = index < LT_COUNT_OF(how->writes) ? how->writes[index] : 0;
+  if (read) lt_loan_add(loan, (lt_buffer){{pointer, read}, LT_BUFFER_GAPPED, NULL}, false);
+  else if (written) lend_bytes(loan, (const void *)pointer, written, false);
+  else lend_pointer(loan, pointer);
+}
+
 static void lend_vectors(lt_loan **loan, const struct iovec *list, size_t count, bool is_read) {
   enum { MOST = 1024 }; // Linux refuses more
   if (!list || count > MOST) return;
@@ -37,7 +53,7 @@ static void lend(lt_loan **loan, layout how, const word *given, size_t pointers)
   const void *buffer = how.buffer ? (const void *)given[how.buffer - 1] : NULL;
   size_t size = how.size ? given[how.size - 1] : 0;
   for (size_t i = 0; i < pointers; i++)
-    if (i + 1 != how.buffer) lend_pointer(loan, given[i]);
+    if (i + 1 != how.buffer) lend_argument(loan, &how, i, given[i]);
   if (!buffer) return;
   if (how.shape == BYTES) {
     lend_bytes(loan, buffer, size * (how.count ? given[how.count - 1] : 1), how.is_read);
@@ -74,7 +90,10 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
 #define PLAIN .shape = BYTES, .buffer = 2, .size = 3
 #define ELEMENTS .shape = BYTES, .buffer = 1, .size = 2, .count = 3
 #define LIST .shape = VECTORS, .buffer = 2, .size = 3
-#define OTHER(X, name, pointers) X(name, pointers, .shape = POINTERS)
+#define PATH .reads = {PATH_MAX}
+#define SECOND_PATH .reads[1] = PATH_MAX
+#define STATUS .writes[1] = sizeof(struct stat)
+#define ENDS (2 * sizeof(int))
 
 // clang-format off
 #define ROUTINES(X)                                                                                \
@@ -102,15 +121,18 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
   X(getrandom, 0, .shape = BYTES, .buffer = 1, .size = 2)                                          \
   X(getentropy, 0, .shape = BYTES, .buffer = 1, .size = 2)                                         \
   X(mlock, 0, .shape = BYTES, .buffer = 1, .size = 2)                                              \
-  OTHER(X, ioctl, 3) OTHER(X, open, 1) OTHER(X, open64, 1) OTHER(X, openat, 2)                     \
-  OTHER(X, openat64, 2) OTHER(X, creat, 1) OTHER(X, fopen, 1) OTHER(X, fopen64, 1)                 \
-  OTHER(X, freopen, 1) OTHER(X, opendir, 1) OTHER(X, mkdir, 1) OTHER(X, chdir, 1)                  \
-  OTHER(X, getcwd, 1) OTHER(X, access, 1) OTHER(X, unlink, 1) OTHER(X, remove, 1)                  \
-  OTHER(X, rename, 2) OTHER(X, readlink, 2) OTHER(X, stat, 2) OTHER(X, stat64, 2)                  \
-  OTHER(X, lstat, 2) OTHER(X, lstat64, 2) OTHER(X, fstat, 2) OTHER(X, fstat64, 2)                  \
-  OTHER(X, pipe, 1) OTHER(X, pipe2, 1) OTHER(X, socketpair, 4) OTHER(X, poll, 1)                   \
-  OTHER(X, nanosleep, 2) OTHER(X, getrusage, 2) OTHER(X, times, 1) OTHER(X, uname, 1)              \
-  OTHER(X, waitpid, 2) OTHER(X, fputs, 1)
+  X(getcwd, 0, .shape = BYTES, .buffer = 1, .size = 2) X(readlink, 1, PLAIN, PATH)                 \
+  X(open, 1, PATH) X(open64, 1, PATH) X(openat, 2, SECOND_PATH) X(openat64, 2, SECOND_PATH)        \
+  X(creat, 1, PATH) X(fopen, 1, PATH) X(fopen64, 1, PATH) X(freopen, 1, PATH)                      \
+  X(opendir, 1, PATH) X(mkdir, 1, PATH) X(chdir, 1, PATH) X(access, 1, PATH) X(unlink, 1, PATH)    \
+  X(remove, 1, PATH) X(rename, 2, .reads = {PATH_MAX, PATH_MAX})                                   \
+  X(stat, 2, PATH, STATUS) X(stat64, 2, PATH, STATUS) X(lstat, 2, PATH, STATUS)                    \
+  X(lstat64, 2, PATH, STATUS) X(fstat, 2, STATUS) X(fstat64, 2, STATUS)                            \
+  X(pipe, 1, .writes = {ENDS}) X(pipe2, 1, .writes = {ENDS}) X(socketpair, 4, .writes[3] = ENDS)   \
+  X(nanosleep, 2, .reads = {sizeof(struct timespec)}, .writes[1] = sizeof(struct timespec))        \
+  X(getrusage, 2, .writes[1] = sizeof(struct rusage)) X(times, 1, .writes = {sizeof(struct tms)})  \
+  X(uname, 1, .writes = {sizeof(struct utsname)}) X(waitpid, 2, .writes[1] = sizeof(int))          \
+  X(fputs, 1, PATH) X(ioctl, 3, .shape = POINTERS) X(poll, 1, .shape = POINTERS)
 // clang-format on
 
 // Signal handlers call some of these, and must not be the first to look one up.
@@ -143,8 +165,10 @@ word own_syscall(word number, word a, word b, word c, word d, word e, word f) {
   bool is_plain =
       call == SYS_read || call == SYS_write || call == SYS_pread64 || call == SYS_pwrite64;
   bool is_list = call == SYS_readv || call == SYS_writev;
-  layout how = {is_list ? VECTORS : BYTES,
-                call == SYS_write || call == SYS_pwrite64 || call == SYS_writev, 2, 3, 0};
+  layout how = {.shape = is_list ? VECTORS : BYTES,
+                .is_read = call == SYS_write || call == SYS_pwrite64 || call == SYS_writev,
+                .buffer = 2,
+                .size = 3};
   if (!next) next = (word (*)(word, ...))lt_preloaded_next("syscall", NULL);
   // The checker's own lock is a futex.
   if (lighter_heap.lends && call != SYS_futex)

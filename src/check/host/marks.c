@@ -266,11 +266,11 @@ void lt_marks_hand_over(lt_range range, const lt_buffer *buffer) {
       continue;
     lt_marks_report(suspect, 0, buffer->mpi_routine, is_written);
   }
-  lt_watchpoints_drop(range);
+  bool may_write = is_written || buffer->use == LT_BUFFER_UNKNOWN;
+  // MPI may register even what it only sends for writing.
+  bool is_readable = !may_write && !buffer->mpi_routine;
+  if (!is_readable) lt_watchpoints_drop(range);
   LT_FOR_EACH_HOST_OBJECT(object, range) {
-    bool may_write = is_written || buffer->use == LT_BUFFER_UNKNOWN;
-    // MPI may register even what it only sends for writing.
-    bool is_readable = !may_write && !buffer->mpi_routine;
     // The rest of a page that is open for writing is checked by its contents alone.
     if (may_write) lt_marks_note_host_write(object, range);
     if (!is_readable && !buffer->mpi_routine)
