@@ -32,3 +32,18 @@ struct lt_heat_record *lt_heat_add(lt_heat *heat, lt_arguments arguments, uint64
   found->spent_ns += spent_ns;
   return found;
 }
+
+// Compiling stalls a program that uses every core. So each variant of an image must have been four
+// times as hot as the one before, and a program of many lukewarm kernels soon stops asking.
+bool lt_heat_is_enough(const struct lt_heat_record *record, size_t bitcode_size,
+                       unsigned variant_count) {
+  enum {
+    LEAST_LAUNCHES = 3,
+    LEAST_NS = 10000000,
+    NS_PER_BYTE = 1000, // more bitcode takes longer to compile
+    MOST_RAISES = 3,    // the last asks for several times as long as compiling takes
+  };
+  uint64_t first = LT_MAX(LEAST_NS, bitcode_size * NS_PER_BYTE);
+  return record->launches >= LEAST_LAUNCHES &&
+         record->spent_ns >= first << 2 * LT_MIN(variant_count, MOST_RAISES);
+}

@@ -49,4 +49,8 @@ typedef struct {
 // Adds a launch, and returns the record of those like it. Null if no parameter is steady.
 struct lt_heat_record *lt_heat_add(lt_heat *heat, lt_arguments arguments, uint64_t spent_ns);
 
+// Whether those values are worth a variant, in an image that has had that many.
+bool lt_heat_is_enough(const struct lt_heat_record *record, size_t bitcode_size,
+                       unsigned variant_count);
+
 #endif

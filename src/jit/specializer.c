@@ -25,12 +25,8 @@
 #include <stdio.h>
 
 enum {
-  LEAST_LAUNCHES = 3,
-  LEAST_HOT_NS = 10000000,
-  HOT_NS_PER_BYTE = 1000, // of bitcode, as more of it takes longer to compile
-  MOST_RAISES = 3,        // the last asks for several times as long as compiling takes
-  BRIEF_NS = 20000,       // beside a launch that is shorter, reading the clock counts
-  BRIEF_SAMPLING = 61,    // a prime, so as not to keep in step with the program's loop
+  BRIEF_NS = 20000,    // beside a launch that is shorter, reading the clock counts
+  BRIEF_SAMPLING = 61, // a prime, so as not to keep in step with the program's loop
   LEAST_TRIALS = 3,
   MOST_TRIALS = 15,
   TRIAL_NS = 200000000,
@@ -283,14 +279,6 @@ static bool follow_hint(watched *kernel, lt_arguments arguments) {
   return false;
 }
 
-// Compiling stalls a program that uses every core. So each variant of an image must have been four
-// times as hot as the one before, and a program of many lukewarm kernels soon stops asking.
-static uint64_t least_hot_ns(const lt_specializer *specializer) {
-  uint64_t first = LT_MAX(LEAST_HOT_NS, specializer->recipe->bitcode.size * HOT_NS_PER_BYTE);
-  unsigned count = specializer->variant_count;
-  return first << 2 * LT_MIN(count, MOST_RAISES);
-}
-
 static void note_launch(watched *kernel, lt_arguments arguments, uint64_t spent_ns) {
   const lt_jit_recipe *recipe = kernel->owner->recipe;
   if (!kernel->heat) {
@@ -301,7 +289,7 @@ static void note_launch(watched *kernel, lt_arguments arguments, uint64_t spent_
   if (find_variant(kernel, arguments) || follow_hint(kernel, arguments)) return;
   const struct lt_heat_record *record = lt_heat_add(kernel->heat, arguments, spent_ns);
   if (!record) kernel->is_settled = true;
-  else if (record->launches >= LEAST_LAUNCHES && record->spent_ns >= least_hot_ns(kernel->owner))
+  else if (lt_heat_is_enough(record, recipe->bitcode.size, kernel->owner->variant_count))
     start_variant(kernel, &record->values, false);
 }
 

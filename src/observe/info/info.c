@@ -1,16 +1,16 @@
 // The observer behind LIBOMPTARGET_INFO and __tgt_set_info_flag.
 //
 // Compared with LLVM 22, Lighter:
-// - counts a mapping once for each construct, and prints (update suppressed) for further items in
-// it;
+// - counts a mapping once for each construct, and prints (update suppressed) for further items
+//   in it;
 // - prints a construct's final look-ups before its copies back, and firstprivate copies in their
-// item's place;
+//   item's place;
 // - names struct members and firstprivate arrays, where LLVM says unknown or names another
-// variable;
+//   variable;
 // - omits look-ups for attachments and omp_target_is_present, copies of attached pointers and
-// launch environments, and AMD's second launch line;
-// - prints one line for a copy between two CPU devices, and dumps only the construct's device under
-// 0x4.
+//   launch environments, and AMD's second launch line;
+// - prints one line for a copy between two CPU devices, and dumps only the construct's device
+//   under 0x4.
 #include "base/log.h"
 #include "base/parse.h"
 #include "base/settings.h"
