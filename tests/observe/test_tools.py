@@ -77,6 +77,13 @@ class ThreadSanitizer(Case):
                 done = lighter("run", "--", build("thread"), bug, env=self.environment)
                 self.assertRegex(done.stderr, f"SUMMARY: ThreadSanitizer: data race .*{place(bug)}")
 
+    def test_a_missing_archer_is_told(self):
+        folder = self.scratch()
+        shutil.copy(sanitizer_library("tsan"), folder)
+        self.environment.pop("OMP_TOOL_LIBRARIES", None)
+        done = lighter("run", "--", build("thread"), "right", env={**self.environment, "LD_LIBRARY_PATH": str(folder)})
+        self.assertEqual(done.stderr.count("lighter: warning: LLVM's libarcher.so was not found"), 1, done.stderr)
+
 
 class Valgrind(Case):
     def check(self, what, folder):

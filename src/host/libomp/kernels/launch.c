@@ -1,6 +1,7 @@
 #include "host/libomp/kernels/launch.h"
 
 #include "base/stack.h"
+#include "host/libomp/archer.h"
 #include "host/libomp/kernels/imports.h"
 #include "host/libomp/kernels/league.h"
 #include "host/root_thread.h"
@@ -179,6 +180,7 @@ static unsigned needs_of(lt_backend_image *image, unsigned image_needs, const ch
                          lt_status (*find)(lt_backend_image *, const char *, size_t, uintptr_t *)) {
   enum { MODE_AT = 2, STARTS_ON_ONE_THREAD = 1 };
   static const char suffix[] = "_kernel_environment";
+  lt_archer_warn_if_missing();
   uintptr_t environment = 0;
   if (name && (image_needs & LT_CPU_NEEDS_GRID)) {
     char symbol[strlen(name) + sizeof suffix];
