@@ -3,6 +3,7 @@
 
 import math
 import re
+from itertools import accumulate
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -15,10 +16,10 @@ SHAPES = {
     "short-chain": "a chain of short nowait kernels",
     "long-chain": "a chain of long nowait kernels",
 }
-COLOURS = {"LLVM 22": "#a0aec0", "Lighter": "#2b6cb0"}
-LEAST, LEFT, DECADE, TOP, BAR, ROW, WIDTH = 0.25, 250, 225, 48, 12, 31, 860
+COLOURS = {"LLVM 22": "#a0aec0", "Lighter": "#2b6cb0", "with bitcode": "#2f9e6e"}
+LEAST, LEFT, DECADE, TOP, BAR, GAP, WIDTH = 0.25, 250, 225, 48, 12, 7, 860
 
-Rows = dict[str, tuple[float, float]]
+Rows = dict[str, list[float]]
 
 
 def position(ratio: float) -> float:
@@ -27,33 +28,32 @@ def position(ratio: float) -> float:
 
 def read_rows() -> Rows:
     page = (DOCS / "performance.md").read_text()
-    shapes = {name: (float(theirs), float(ours))
+    shapes = {name: [float(theirs), float(ours)]
               for name, theirs, ours in re.findall(r"^\| `([\w-]+)` \|.*\| ([\d.]+) \| ([\d.]+) \|$", page, re.M)}
     section = page.partition("## Applications")[2].partition("\n## ")[0]
-    programs = {name: (float(theirs) / float(host), float(ours) / float(host)) for name, host, theirs, ours
-                in re.findall(r"^\| (\w+) \|.*\| ([\d.]+) s \| ([\d.]+) s \| ([\d.]+) s \|$", section, re.M)}
+    programs = {name: [float(time) / float(host) for time in times] for name, host, *times
+                in re.findall(r"^\| (\w+) \|.*\|" + r" ([\d.]+) s \|" * 4 + "$", section, re.M)}
     return {**{label: shapes[name] for name, label in SHAPES.items()}, **programs}
 
 
 def main() -> None:
     rows = read_rows()
-    bottom = TOP + ROW * len(rows)
+    *tops, bottom = accumulate((BAR * len(ratios) + GAP for ratios in rows.values()), initial=TOP)
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" '
              'font-family="sans-serif" font-size="13" fill="#222">',
              '<rect width="100%" height="100%" fill="white"/>',
              '<text x="12" y="24" font-weight="bold">Time on the CPU device, as a multiple of the host version\'s; '
              'shorter is better</text>']
     for index, (name, colour) in enumerate(COLOURS.items()):
-        left = WIDTH - 190 + 95 * index
+        left = WIDTH - 275 + 85 * index
         parts.append(f'<rect x="{left}" y="13" width="12" height="12" fill="{colour}"/>'
                      f'<text x="{left + 17}" y="24">{name}</text>')
     for mark in (0.3, 1, 3, 10, 30):
         parts.append(f'<path d="M{position(mark)} {TOP - 6}V{bottom}" stroke="{"#666" if mark == 1 else "#ddd"}"/>'
                      f'<text x="{position(mark)}" y="{bottom + 18}" text-anchor="middle" fill="#666">{mark}×</text>')
-    for index, (label, ratios) in enumerate(rows.items()):
-        top = TOP + ROW * index
-        parts.append(f'<text x="{LEFT - 10}" y="{top + BAR + 4}" text-anchor="end">{label}</text>')
-        for ratio, colour, y in zip(ratios, COLOURS.values(), (top, top + BAR)):
+    for top, (label, ratios) in zip(tops, rows.items()):
+        parts.append(f'<text x="{LEFT - 10}" y="{top + BAR * len(ratios) // 2 + 4}" text-anchor="end">{label}</text>')
+        for ratio, colour, y in zip(ratios, COLOURS.values(), range(top, bottom, BAR)):
             parts.append(f'<rect x="{LEFT}" y="{y}" width="{position(ratio) - LEFT:.1f}" height="{BAR - 1}" '
                          f'fill="{colour}"/><text x="{position(ratio) + 5:.1f}" y="{y + 10}" font-size="11">'
                          f'{ratio:.{2 if ratio < 10 else 0}f}</text>')
