@@ -110,7 +110,8 @@ class Docs(Case):
                 if "body.cuda" in block and not (BUILD / "tests/gpu/body.cuda").exists():
                     self.skipTest("needs clang 19, its runtime for GPUs, and ptxas")
                 self.assertEqual(done.returncode, 0, done.stderr)
-                self.assertNotIn("lighter: warning", done.stderr)
+                # Debian's libomp of another release has its Archer elsewhere, which the page allows for.
+                self.assertNotRegex(done.stderr, "lighter: warning: (?!LLVM's libarcher)")
 
 
 if __name__ == "__main__":
