@@ -9,10 +9,12 @@
 #include "check/host_memory.h"
 #include "check/host_use.h"
 #include "check/unordered.h"
+#include "host/host.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <unistd.h>
 
 enum { ERROR_WRITES = 0x2, ERROR_EXECUTES = 0x10, TRAP_FLAG = 0x100 };
 enum { MOST_STEPPED = 4, LONGEST_RUN = 256 * LT_PAGE };
@@ -29,7 +31,8 @@ static LT_THREAD_LOCAL struct {
   uint64_t openings_at_retry;
 } stepping;
 
-// While a page is open for one write, other threads may write it too.
+// While a page is open for one write, other threads may write it too. Comparing misses their stores
+// of the value that was there, so an object with many writers is judged by whole pages.
 static struct {
   const void *thread; // null if there is none
   uintptr_t page;
@@ -75,6 +78,8 @@ static void begin_step(const event *fault, const lt_host_object *object, uintptr
 static void note_stepped_write(lt_host_object *object) {
   enum { WORD = 8 };
   unsigned char now[LT_PAGE];
+  if (object->has_many_writers)
+    lt_marks_note_host_write(object, (lt_range){stepped_write.page, LT_PAGE});
   if (!lt_host_read(now, stepped_write.page, LT_PAGE)) return;
   for (size_t at = 0; at < LT_PAGE; at += WORD)
     if (memcmp(now + at, stepped_write.before + at, WORD) != 0)
@@ -122,12 +127,21 @@ static void go_on_reading(const event *fault, lt_host_object *object, uintptr_t 
   else take_for_host(object, (lt_range){page, LT_PAGE}, LT_HOST_READABLE);
 }
 
+// Only a thread that has mapped something is sure to be known to the host's runtime.
+static bool writes_alone(const lt_host_object *object) {
+  LT_FOR_EACH_MARK(mark, object)
+    if (mark->kind == LT_MARK_STALE && (mark->thread != gettid() || lt_host.is_in_team()))
+      return false;
+  return true;
+}
+
 static void go_on_writing(const event *fault, lt_host_object *object, lt_range written,
                           bool is_exact) {
   uintptr_t page = lt_page_of((uintptr_t)fault->signal->si_addr);
   lt_range pages = run_from(object, page);
   if (is_exact) lt_marks_note_host_write(object, written);
-  if (is_exact && pages.size == LT_PAGE && !stepped_write.thread &&
+  object->has_many_writers = object->has_many_writers || !writes_alone(object);
+  if (is_exact && pages.size == LT_PAGE && !object->has_many_writers && !stepped_write.thread &&
       lt_marks_find(object, pages, LT_READ_OF_VALUE).mark &&
       may_step(object, page, STEPS_OF_WRITES))
     begin_step(fault, object, page, true);

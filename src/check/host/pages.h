@@ -18,6 +18,7 @@ typedef struct {
   size_t mark_count, slot;
   uintptr_t stepped_page; // where the latest single steps were,
   unsigned steps;         // and how many
+  bool has_many_writers;  // threads of the host
   lt_range last_opened;
   uint8_t access[]; // of each closable page
 } lt_host_object;
