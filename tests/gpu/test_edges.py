@@ -89,6 +89,7 @@ class Cuda(CudaChecks, unittest.TestCase):
         self.assertRegex(done.stderr, TOO_LATE)
 
 
+@plain_build_only
 @needs("cuda16")
 class CudaFromClang16(CudaChecks, unittest.TestCase):
     machine = Machine("cuda16", {"STAND_IN_CUDA": "sm_80:packed"})
@@ -119,6 +120,7 @@ class Hsa(HsaChecks, unittest.TestCase):
         self.assertRegex(done.stderr, TOO_LATE)
 
 
+@plain_build_only
 @needs("hsa16")
 class HsaFromClang16(HsaChecks, unittest.TestCase):
     machine = Machine("hsa16", {"STAND_IN_HSA": "gfx90a"})
