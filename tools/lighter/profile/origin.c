@@ -167,6 +167,7 @@ lt_status lt_origins_leave_wrappers(lt_origin *all, size_t count) {
   } *known;
   lt_dictionary constructs = {0};
   lt_status status = LT_OK;
+  if (!count) return LT_OK; // and `all` may be null
   for (lt_origin *each = all; each < all + count; each++) {
     if (!each->caller.file) continue;
     known = lt_dictionary_at(&constructs, &each->place, sizeof each->place, sizeof *known);
