@@ -13,6 +13,7 @@
 // The ends of a file. Both count, since a log may well start with a report.
 typedef struct {
   char head[512], tail[256];
+  off_t size;
 } excerpt;
 
 // Every release's reports must stay known.
@@ -43,27 +44,33 @@ static lt_status naming(const char *path, lt_status status) {
   return status ? lt_status_wrap(status, "cannot write '%.400s'", path) : LT_OK;
 }
 
+// The size is the open file's, since another run may replace the report at any moment.
+static bool read_ends(int descriptor, excerpt *file) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) return false;
+  file->size = status.st_size;
+  off_t tail = LT_MAX(file->size - (off_t)sizeof file->tail + 1, 0);
+  return pread(descriptor, file->head, sizeof file->head - 1, 0) >= 0 &&
+         pread(descriptor, file->tail, sizeof file->tail - 1, tail) >= 0;
+}
+
 // Opened for writing too, so that a file which the user has protected is refused.
-static lt_status read_excerpt(const char *path, off_t size, excerpt *file) {
+static lt_status read_excerpt(const char *path, excerpt *file) {
   int descriptor = open(path, O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   if (descriptor < 0) return system_failure();
-  off_t tail = LT_MAX(size - (off_t)sizeof file->tail + 1, 0);
-  lt_status status = pread(descriptor, file->head, sizeof file->head - 1, 0) < 0 ||
-                             pread(descriptor, file->tail, sizeof file->tail - 1, tail) < 0
-                         ? system_failure()
-                         : LT_OK;
+  lt_status status = read_ends(descriptor, file) ? LT_OK : system_failure();
   close(descriptor);
   return status;
 }
 
 static lt_status may_replace(const char *path) {
   struct stat status;
-  excerpt file = {"", ""};
+  excerpt file = {"", "", 0};
   if (stat(path, &status) != 0) return errno == ENOENT ? LT_OK : system_failure();
   if (S_ISDIR(status.st_mode)) return lt_fail("%s", strerror(EISDIR));
   if (!S_ISREG(status.st_mode)) return lt_fail("it is not a regular file");
-  LT_TRY(read_excerpt(path, status.st_size, &file));
-  if (!status.st_size) return LT_OK;
+  LT_TRY(read_excerpt(path, &file));
+  if (!file.size) return LT_OK;
   // The option's value is easily forgotten, and the program is then next in line.
   if (strncmp(file.head, ELFMAG, SELFMAG) == 0 || strncmp(file.head, "#!", 2) == 0)
     return lt_fail("it is a program; name another file for the report");

@@ -29,7 +29,7 @@ static lt_status create(lt_replacement *replacement, const char *path) {
       !(replacement->temporary = malloc(folder + LONGEST_NAME)))
     return lt_out_of_memory();
   snprintf(replacement->temporary, folder + LONGEST_NAME, "%.*s.lighter-%d-%" PRIx64, (int)folder,
-           path, getpid(), lt_now_ns());
+           path, gettid(), lt_now_ns());
   if (!(replacement->stream = fopen(replacement->temporary, "wxe"))) return system_failure();
   // Some file systems have no modes, so this may fail.
   struct stat old;
