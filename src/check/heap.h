@@ -1,5 +1,5 @@
 // The checker and the module that `lighter check` preloads, which sees the program's allocations,
-// signal handlers, system calls and MPI calls.
+// threads, signal handlers, system calls and MPI calls.
 #ifndef LIGHTER_CHECK_HEAP_H
 #define LIGHTER_CHECK_HEAP_H
 
@@ -39,6 +39,9 @@ typedef struct {
   // For SIGSEGV or SIGTRAP: the handler stays first, whatever the program installs. Returns where
   // the program's own action is kept. A null handler gives the signal back to that.
   struct sigaction *(*catch_signal)(int number, lt_signal_handler *handler);
+  // A number that changes whenever another thread runs, of those that count by the code that made
+  // them. Under the checker's lock.
+  uint64_t (*others_time)(bool (*counts)(uintptr_t creator));
   bool knows_allocations; // not under another malloc than glibc's
 
   // For the checker to set. The first gets what is passed to free and is no allocation, and may

@@ -15,7 +15,7 @@ SPARED = {
     "only computes, or looks something up": r"""
         w?mem(?!fd_)\w+ str(?!n?dup)\w+ stp\w+ bcmp v?snprintf sscanf basename dirname fnmatch qsort bsearch tfind __ctype_\w+ __errno_location
         __sched_cpucount __libc_current_sigrt\w+ sig\w+set \w*getenv getauxval getpagesize get(e?uid|p?pid|tid|rlimit)
-        pthread_(self|equal|getspecific) isatty
+        pthread_(self|equal|getspecific|getcpuclockid) isatty
         sysconf clock_gettime dl_iterate_phdr _dl_find_object dl(addr1?|error|info|v?sym) backtrace msync
         mincore fileno access""",
     "cannot fail with sound arguments": r"""

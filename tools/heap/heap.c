@@ -141,8 +141,11 @@ static void follow(uintptr_t start) {
   }
 }
 
-lt_heap lighter_heap = {
-    .find = find, .follow = follow, .find_loan = lt_loans_find, .catch_signal = lt_preloaded_catch};
+lt_heap lighter_heap = {.find = find,
+                        .follow = follow,
+                        .find_loan = lt_loans_find,
+                        .catch_signal = lt_preloaded_catch,
+                        .others_time = lt_threads_time};
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion" // a size that does not fit cannot be allocated
@@ -171,8 +174,6 @@ static void *on_own_pages(size_t size, size_t alignment, const void *caller) {
   kept.has_own_pages = true;
   return remember(block, kept);
 }
-
-#define CALLER __builtin_return_address(0)
 
 static void *allocate(size_t size, const void *caller) {
   if (!is_ready()) return NULL;

@@ -71,7 +71,7 @@ static word pass_on(const char *name, routine *next, bool is_lasting, const buff
   EXPORT routine prefix##name;                                                                     \
   word prefix##name(WORDS) {                                                                       \
     static routine *_Atomic next;                                                                  \
-    if (!next) next = (routine *)lt_preloaded_next(#prefix #name, __builtin_return_address(0));    \
+    if (!next) next = (routine *)lt_preloaded_next(#prefix #name, CALLER);                         \
     return pass_on("MPI_" #name, next, is_lasting, (buffer_layout[2]){__VA_ARGS__},                \
                    (word[]){a, b, c, d, e, f, g, h, i, j, k, l, m});                               \
   }

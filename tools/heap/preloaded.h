@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #define EXPORT __attribute__((visibility("default")))
+#define CALLER __builtin_return_address(0)
 
 extern EXPORT lt_heap lighter_heap;
 
@@ -14,7 +15,12 @@ extern EXPORT lt_heap lighter_heap;
 // Stops the program if there is none.
 void *lt_preloaded_next(const char *name, const void *caller);
 
+#define NEXT(name)                                                                                 \
+  static __typeof__(name) *_Atomic next;                                                           \
+  if (!next) next = (__typeof__(name) *)lt_preloaded_next(#name, NULL)
+
 struct sigaction *lt_preloaded_catch(int number, lt_signal_handler *handler);
+uint64_t lt_threads_time(bool (*counts)(uintptr_t creator));
 
 // A loan is memory whose pages the checker must leave open. These take no lock.
 typedef struct lt_loan lt_loan;

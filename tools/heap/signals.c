@@ -15,10 +15,6 @@ static caught *caught_for(int number) {
   return number == SIGSEGV ? &faults : number == SIGTRAP ? &traps : NULL;
 }
 
-#define NEXT(name)                                                                                 \
-  static __typeof__(name) *_Atomic next;                                                           \
-  if (!next) next = (__typeof__(name) *)lt_preloaded_next(#name, NULL)
-
 static int set_action(int number, const struct sigaction *action, struct sigaction *before) {
   NEXT(sigaction);
   return next(number, action, before);

@@ -140,8 +140,7 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
   static routine *_Atomic next_##name;                                                             \
   EXPORT routine own_##name __asm__(#name);                                                        \
   word own_##name(word a, word b, word c, word d, word e, word f) {                                \
-    if (!next_##name)                                                                              \
-      next_##name = (routine *)lt_preloaded_next(#name, __builtin_return_address(0));              \
+    if (!next_##name) next_##name = (routine *)lt_preloaded_next(#name, CALLER);                   \
     return pass_on(next_##name, (layout){__VA_ARGS__}, pointers, (word[]){a, b, c, d, e, f});      \
   }
 ROUTINES(DEFINE)

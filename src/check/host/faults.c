@@ -32,10 +32,12 @@ static LT_THREAD_LOCAL struct {
 } stepping;
 
 // While a page is open for one write, other threads may write it too. Comparing misses their stores
-// of the value that was there, so an object with many writers is judged by whole pages.
+// of the value that was there, so the whole page counts if the object has many writers, or if
+// another of the program's threads has run.
 static struct {
   const void *thread; // null if there is none
   uintptr_t page;
+  uint64_t others_time;
   unsigned char before[LT_PAGE];
 } stepped_write;
 
@@ -62,12 +64,23 @@ static bool may_step(lt_host_object *object, uintptr_t page, unsigned most) {
   return true;
 }
 
+// OpenMP's and Lighter's own threads spin while they are idle; `writes_alone` answers for them.
+static bool makes_programs_threads(uintptr_t creator) {
+  static const char *const runtimes[] = {"/libomp", "/libiomp", "/libgomp"};
+  lt_object code;
+  const char *file = lt_object_containing(creator, &code) ? strrchr(code.path, '/') : NULL;
+  for (size_t i = 0; file && i < LT_COUNT_OF(runtimes); i++)
+    if (strstr(file, runtimes[i])) return false;
+  return true;
+}
+
 static void begin_step(const event *fault, const lt_host_object *object, uintptr_t page,
                        bool writes) {
   lt_host_pages_expose(object, (lt_range){page, LT_PAGE}, false);
   if (writes) {
     stepped_write.thread = &stepping;
     stepped_write.page = page;
+    stepped_write.others_time = lt_host_heap->others_time(makes_programs_threads);
     memcpy(stepped_write.before, (const void *)page, LT_PAGE);
     lt_host_pages_expose(object, (lt_range){page, LT_PAGE}, true);
   }
@@ -78,7 +91,8 @@ static void begin_step(const event *fault, const lt_host_object *object, uintptr
 static void note_stepped_write(lt_host_object *object) {
   enum { WORD = 8 };
   unsigned char now[LT_PAGE];
-  if (object->has_many_writers)
+  if (object->has_many_writers ||
+      lt_host_heap->others_time(makes_programs_threads) != stepped_write.others_time)
     lt_marks_note_host_write(object, (lt_range){stepped_write.page, LT_PAGE});
   if (!lt_host_read(now, stepped_write.page, LT_PAGE)) return;
   for (size_t at = 0; at < LT_PAGE; at += WORD)
