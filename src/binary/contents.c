@@ -112,6 +112,10 @@ static lt_file_kind kind_of_host(const lt_space *space) {
   return is_executable ? LT_FILE_EXECUTABLE : LT_FILE_LIBRARY;
 }
 
+static lt_contents linking_of(const lt_space *space) {
+  return (lt_contents){.kind = kind_of_host(space), .elf = space->elf, .dynamic = space->dynamic};
+}
+
 static lt_status read_host(lt_space *space, lt_contents *contents) {
   LT_TRY(lt_gcc_images_find(&space->elf, &contents->of_gcc));
   if (contents->of_gcc.count)
@@ -151,9 +155,7 @@ static lt_status read_elf(lt_bytes bytes, lt_budget *budget, lt_contents *conten
     return lt_fail("its ELF header lists no %s", type == ET_REL ? "sections" : "segments");
   lt_space space;
   LT_TRY(lt_space_open(&elf, budget, &space));
-  contents->kind = kind_of_host(&space);
-  contents->machine = machine;
-  contents->dynamic = space.dynamic;
+  *contents = linking_of(&space);
   bool is_image = false;
   lt_status status = read_host(&space, contents);
   if (!status && !contents->sets.count && contents->kind != LT_FILE_EXECUTABLE)
@@ -194,6 +196,17 @@ lt_status lt_contents_read(lt_bytes bytes, lt_contents *contents) {
   if (status) lt_contents_free(&read);
   else *contents = read;
   return status;
+}
+
+lt_status lt_contents_read_linking(lt_bytes bytes, lt_contents *contents) {
+  lt_elf elf;
+  lt_space space;
+  lt_budget budget = lt_budget_for(bytes.size);
+  LT_TRY(lt_elf_open(bytes.at, bytes.size, &elf));
+  LT_TRY(lt_space_open(&elf, &budget, &space));
+  *contents = linking_of(&space);
+  lt_space_close(&space);
+  return LT_OK;
 }
 
 void lt_contents_free(lt_contents *contents) { lt_image_sets_free(&contents->sets); }

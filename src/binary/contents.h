@@ -20,11 +20,13 @@ typedef struct {
   lt_image_sets sets;
   lt_gcc_images of_gcc; // which are in no set, as Lighter does not run them
   const char *remark;   // null, or why there is no set where one would be expected
-  uint16_t machine;     // of an executable or a library
+  lt_elf elf;           // of an executable or a library
   lt_dynamic dynamic;   // likewise
 } lt_contents;
 
 LT_MUST_USE lt_status lt_contents_read(lt_bytes bytes, lt_contents *contents);
+// Only what the loader goes by, which is quick.
+LT_MUST_USE lt_status lt_contents_read_linking(lt_bytes bytes, lt_contents *contents);
 void lt_contents_free(lt_contents *contents);
 
 const char *lt_file_kind_name(lt_file_kind kind);

@@ -52,6 +52,29 @@ class Run(Case):
         self.assertEqual(run(folder / "app", env=searching).returncode, 42)
         self.assert_result(lighter("run", "--", folder / "app"), 0, ON_LIGHTER)
 
+    def with_thread_local_library(self, model, use, size):
+        """A program that prints its tunables, and exits with its library's variable."""
+        folder = self.scratch()
+        library = f"_Thread_local char own[{size}] = {{7}}; int first(void) {{ return own[0]; }}"
+        program = ("int puts(const char *), first(void); char *getenv(const char *); extern _Thread_local char own[];"
+                   f'int main(void) {{ puts(getenv("GLIBC_TUNABLES")); return {use}; }}')
+        for source, flags in ((library, ["-shared", "-fPIC", f"-ftls-model={model}", "-o", "libown.so"]),
+                              (program, ["-L.", "-lown", "-Wl,-rpath,$ORIGIN", "-o", "app"])):
+            subprocess.run(["cc", "-xc", "-", *flags], input=source, text=True, check=True, cwd=folder)
+        return folder / "app"
+
+    def test_libraries_get_the_static_tls_that_they_need(self):
+        for model, use in (("initial-exec", "first()"), ("global-dynamic", "own[0]")):
+            program = self.with_thread_local_library(model, use, 800000)
+            for wrapper in ([], ["env", "A=1"], [LIGHTER, "run", "--"]):
+                with self.subTest(model=model, wrapper=wrapper):
+                    done = lighter("run", "--", *wrapper, program)
+                    self.assertEqual(done.returncode, 7, done.stderr)
+
+    def test_dynamic_tls_takes_nothing_from_stacks(self):
+        done = lighter("run", "--", self.with_thread_local_library("global-dynamic", "first()", 800000))
+        self.assertEqual((done.returncode, done.stdout), (7, "glibc.rtld.optional_static_tls=4096\n"))
+
     def test_works_from_a_moved_tree_and_leaves_no_file(self):
         folder = self.scratch()
         shutil.copytree(BUILD / "bin", folder / "bin")

@@ -1,6 +1,7 @@
 #include "environment.h"
 
 #include "base/settings.h"
+#include "static_tls.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -70,10 +71,9 @@ lt_status lt_environment_select_lighter(void) {
   // With an audit module, the clean-up that Valgrind asks of glibc frees blocks that never came
   // from malloc.
   LT_TRY(prepend_with(' ', "VALGRIND_OPTS", "--run-libc-freeres=no"));
-  // And glibc sizes static thread-local storage before it has seen the
-  // program's libraries, so those with much of it, such as jemalloc, need a larger reserve.
-  // It comes out of every thread's stack, so much more would break those with the smallest.
-  return prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
+  // For the programs behind a script. It comes out of every thread's stack, so much more would
+  // break those with the smallest.
+  return prepend("GLIBC_TUNABLES", LT_STATIC_TLS_TUNABLE "=4096");
 }
 
 lt_status lt_environment_preload(const char *module) {

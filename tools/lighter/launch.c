@@ -8,6 +8,7 @@
 #include "command.h"
 #include "file.h"
 #include "static_gomp.h"
+#include "static_tls.h"
 #include "terminal.h"
 
 #include <signal.h>
@@ -19,7 +20,7 @@ static lt_status never_used(char **command, int outcome) {
   return lt_fail("'%s' never used Lighter; %s", command[0],
                  outcome == W_EXITCODE(LOADER_FAILED, 0)
                      ? "if the loader lacked static TLS, set "
-                       "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=BYTES"
+                       "GLIBC_TUNABLES=" LT_STATIC_TLS_TUNABLE "=BYTES"
                      : "was it built by clang with -fopenmp and -fopenmp-targets, or by GCC with "
                        "-fopenmp or -fopenacc?");
 }
@@ -36,8 +37,9 @@ static lt_status bind_rank(char **command) {
 
 lt_ending lt_launch_program(char **command) {
   lt_settings_warn_of_strays(true);
-  lt_status unbound = bind_rank(command);
-  if (unbound) return (lt_ending){false, W_EXITCODE(lt_terminal_fail(unbound), 0)};
+  lt_status unready = bind_rank(command);
+  if (!unready) unready = lt_static_tls_make_room(command);
+  if (unready) return (lt_ending){false, W_EXITCODE(lt_terminal_fail(unready), 0)};
   int listener = -1, outcome;
   lt_status cannot_tell = lt_usage_listen(&listener);
   listener = lt_file_move_off_standard(listener);

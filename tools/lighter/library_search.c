@@ -17,7 +17,7 @@ static const struct system_folders {
 } of_x86 = SYSTEM("/lib/x86_64-linux-gnu"), of_arm = SYSTEM("/lib/aarch64-linux-gnu");
 
 static const struct system_folders *system_of(const lt_library_search *search) {
-  return search->survey->files.at->contents.machine == EM_AARCH64 ? &of_arm : &of_x86;
+  return search->survey->files.at->contents.elf.header.e_machine == EM_AARCH64 ? &of_arm : &of_x86;
 }
 
 void lt_library_search_start(lt_library_search *search, const lt_survey *survey) {
@@ -27,7 +27,8 @@ void lt_library_search_start(lt_library_search *search, const lt_survey *survey)
     snprintf(search->program, sizeof search->program, "%s", first->path);
   // Only the loader of x86-64 has a folder for each level.
   lt_target own = lt_cpu_target();
-  search->level = first->contents.machine == EM_X86_64 && own.machine == EM_X86_64 ? own.level : 1;
+  search->level =
+      first->contents.elf.header.e_machine == EM_X86_64 && own.machine == EM_X86_64 ? own.level : 1;
   lt_status_free(lt_file_map("/etc/ld.so.cache", &search->cache));
 }
 
@@ -48,7 +49,7 @@ static bool is_taken(lt_library_search *search) {
   bool is_foreign = lt_elf_has_magic(file.bytes.at, file.bytes.size) &&
                     lt_bytes_read(file.bytes, 0, &header, sizeof header) &&
                     (header.e_ident[EI_CLASS] != ELFCLASS64 ||
-                     header.e_machine != search->survey->files.at->contents.machine);
+                     header.e_machine != search->survey->files.at->contents.elf.header.e_machine);
   lt_file_unmap(&file);
   return !is_foreign;
 }

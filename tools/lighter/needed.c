@@ -30,7 +30,9 @@ static lt_status note_missing(walk *state, size_t requester, const char *name) {
 
 static lt_status add_library(walk *state, size_t requester, const char *name) {
   lt_survey *survey = state->survey;
-  if (tfind(name, &state->names, compare_names)) return LT_OK;
+  if (tfind(name, &state->names, compare_names) ||
+      (survey->skips_library && survey->skips_library(name)))
+    return LT_OK;
   if (++state->name_count > LT_MOST_NEEDED)
     return lt_fail("'%s' needs more libraries than the limit of %d", survey->files.at->path,
                    LT_MOST_NEEDED);

@@ -87,13 +87,17 @@ static lt_status add_archive(lt_survey *survey, origin from, lt_bytes bytes) {
 }
 
 static lt_status add_bytes(lt_survey *survey, origin from, lt_bytes bytes) {
+  lt_contents contents;
+  if (survey->skips_device_code) {
+    LT_TRY(name_file(from, lt_contents_read_linking(bytes, &contents)));
+    return keep(survey, from.label, contents);
+  }
   if (lt_archive_has_magic(bytes)) return add_archive(survey, from, bytes);
   if (from.depth && lt_image_has_bitcode_magic(bytes))
     return lt_survey_note(survey, lt_fail("'%s' is LLVM bitcode, and was not read", from.label));
   // An archive may hold anything.
   if (from.depth && !lt_elf_has_magic(bytes.at, bytes.size) && !lt_container_has_magic(bytes))
     return LT_OK;
-  lt_contents contents;
   LT_TRY(name_file(from, lt_contents_read(bytes, &contents)));
   if (!from.depth || contents.sets.count) return keep(survey, from.label, contents);
   lt_contents_free(&contents);

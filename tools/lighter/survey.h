@@ -19,6 +19,10 @@ typedef struct {
   LT_VECTOR(char *) notes;           // on what could not be looked into
   LT_VECTOR(lt_mapped_file) mappings;
   void *seen; // a tsearch tree of lt_file_id
+
+  // For the caller to set.
+  bool skips_device_code;                  // it then takes linked files alone
+  bool (*skips_library)(const char *name); // may be null
 } lt_survey;
 
 // Adds the file, or an archive and its members, unless that was done before.
