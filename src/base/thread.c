@@ -20,6 +20,17 @@ int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(
   return error;
 }
 
+// The last in the list counts.
+size_t lt_thread_tls_reserve(void) {
+  static const char name[] = LT_STATIC_TLS_TUNABLE "=";
+  size_t reserve = 0;
+  for (const char *at = getenv("GLIBC_TUNABLES"); at && (at = strstr(at, name));) {
+    at += strlen(name);
+    reserve = strtoull(at, NULL, 0);
+  }
+  return reserve;
+}
+
 lt_thread_facts lt_thread_examine(pid_t process, pid_t thread) {
   enum { STATE_FIELD = 3, THREADS_FIELD = 20 };
   char text[1024] = "", folder[16] = "self", path[64];

@@ -10,6 +10,11 @@
 int lt_thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                     void *argument);
 
+#define LT_STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls"
+
+// What that takes of every thread's stack, by the environment.
+size_t lt_thread_tls_reserve(void);
+
 typedef struct {
   char name[16];
   bool has_ended;

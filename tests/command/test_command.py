@@ -71,6 +71,12 @@ class Run(Case):
                     done = lighter("run", "--", *wrapper, program)
                     self.assertEqual(done.returncode, 7, done.stderr)
 
+    @plain_build_only
+    def test_a_worker_starts_with_more_static_tls_than_stack(self):
+        environment = {**os.environ, "GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=20000000", "OMP_STACKSIZE": "64M"}
+        done = run("sh", "-c", 'ulimit -s 8192; exec "$@"', "sh", LIGHTER, "run", "--isolated", "--", PROBE, env=environment)
+        self.assert_result(done, 0, ON_LIGHTER)
+
     def test_dynamic_tls_takes_nothing_from_stacks(self):
         done = lighter("run", "--", self.with_thread_local_library("global-dynamic", "first()", 800000))
         self.assertEqual((done.returncode, done.stdout), (7, "glibc.rtld.optional_static_tls=4096\n"))

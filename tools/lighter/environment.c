@@ -1,7 +1,7 @@
 #include "environment.h"
 
 #include "base/settings.h"
-#include "static_tls.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/thread.h"
 #include "base/usage.h"
 #include "bind.h"
 #include "child.h"

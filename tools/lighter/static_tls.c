@@ -1,6 +1,7 @@
 #include "static_tls.h"
 
 #include "base/settings.h"
+#include "base/thread.h"
 #include "child.h"
 #include "image/shared_object.h"
 #include "image/symbols.h"
@@ -83,14 +84,6 @@ static uint64_t need_of(const char *path) {
   return sum;
 }
 
-// The last in the list counts.
-static uint64_t reserve_in(const char *tunables) {
-  uint64_t reserve = 0;
-  for (const char *at = tunables; (at = strstr(at, LT_STATIC_TLS_TUNABLE "="));)
-    reserve = strtoull(at += strlen(LT_STATIC_TLS_TUNABLE "="), NULL, 0);
-  return reserve;
-}
-
 lt_status lt_static_tls_make_room(char **command) {
   char path[PATH_MAX], *raised;
   uint64_t need = 0;
@@ -99,7 +92,7 @@ lt_status lt_static_tls_make_room(char **command) {
     need = LT_MAX(need, own);
   }
   const char *before = lt_environment("GLIBC_TUNABLES");
-  uint64_t reserve = reserve_in(before);
+  uint64_t reserve = lt_thread_tls_reserve();
   if (need <= reserve) return LT_OK;
   if (asprintf(&raised, "%s:" LT_STATIC_TLS_TUNABLE "=%" PRIu64, before, reserve + need) < 0)
     return lt_out_of_memory();

@@ -5,8 +5,6 @@
 
 #include "base/status.h"
 
-#define LT_STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls"
-
 // Raises the reserve that lt_environment_select_lighter has set, if a program that the command
 // names needs more.
 LT_MUST_USE lt_status lt_static_tls_make_room(char **command);

@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "base/parse.h"
 #include "base/rlimit.h"
+#include "base/thread.h"
 #include "last_words.h"
 #include "shared.h"
 
@@ -47,7 +48,8 @@ void lt_layout_size_stacks(void) {
   getrlimit(RLIMIT_STACK, &limit);
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes,
-                            LT_MIN(LT_MAX(limit.rlim_cur, LEAST_STACK), LARGEST_STACK));
+                            LT_MIN(LT_MAX(limit.rlim_cur, LEAST_STACK), LARGEST_STACK) +
+                                lt_thread_tls_reserve());
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
 }
