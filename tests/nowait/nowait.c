@@ -217,6 +217,48 @@ TEST(threads_may_end_after_their_tasks_and_so_may_main, .skips_sanitizer = true)
   CHECK_EQUAL(flags[0], 42);
   pthread_exit(NULL);
 }
+
+static void add_one_later(int *cell) {
+#pragma omp target nowait is_device_ptr(cell)
+  __atomic_fetch_add(cell, 1, __ATOMIC_RELAXED);
+}
+
+static void *leave_to_a_runner(void *cell) {
+  add_one_later(cell);
+  usleep(2000);
+#pragma omp taskwait
+  return NULL;
+}
+
+static void *leave_a_grandchild(void *cell) {
+#pragma omp task
+  add_one_later(cell);
+  return NULL;
+}
+
+static void *make_tasks_in_a_kernel(void *cell) {
+#pragma omp target parallel num_threads(2) is_device_ptr(cell)
+#pragma omp master
+  {
+#pragma omp task firstprivate(cell)
+    ++*(int *)cell;
+    usleep(1000);
+  }
+  return NULL;
+}
+
+// The setting makes a use of libomp's freed pools a crash.
+TEST(nothing_keeps_a_task_of_a_thread_that_has_ended, .environment = "MALLOC_PERTURB_=77",
+     .skips_sanitizer = true) {
+  void *(*const ways[])(void *) = {leave_to_a_runner, leave_a_grandchild, make_tasks_in_a_kernel};
+  int *cell = clear(new_flags());
+  for (int i = 0; i < 60; i++) {
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, ways[i / 20], cell));
+    pthread_join(thread, NULL);
+    CHECK_EQUAL(*cell, i + 1);
+  }
+}
 #endif
 
 TEST(a_task_has_the_icvs_that_it_was_made_with_and_changes_none) {

@@ -28,9 +28,10 @@ static lt_status need_present(lt_device *device, const lt_gcc_call *call, const 
                               lt_twin_static found) {
   static const char topic;
   if (found.naming && !found.host.size)
-    return lt_fail("it uses a static variable that is not mapped, and that kernels may name; "
-                   "the program has neither symbols nor a table of such variables, so link it "
-                   "without -s and do not strip it");
+    return lt_fail(
+        "a construct uses a static variable that is not mapped, and that kernels may name; "
+        "the program has neither symbols nor a table of such variables, so link it "
+        "without -s and do not strip it");
   if (found.naming) lt_twin_make_present(device, found);
   // Such a variable may still be reached through an argument.
   else if (found.host.size && (item->flags & (LT_ITEM_FROM | LT_ITEM_PRESENT)))

@@ -5,6 +5,7 @@
 #include "host/root_thread.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 typedef struct {
   const lt_host_team *team;
@@ -20,6 +21,18 @@ typedef struct {
 bool lt_host_should_fork_apart(void) {
   if (!omp_get_level()) return omp_get_num_threads() > 1 || omp_get_num_teams() > 1;
   return omp_get_active_level() > 0 && !omp_get_proc_bind();
+}
+
+bool lt_host_is_team_worker(void) {
+  for (int level = omp_get_level(); level > 0; level--)
+    if (omp_get_ancestor_thread_num(level) != 0) return true;
+  return false;
+}
+
+bool lt_host_thread_may_end(void) {
+  static LT_THREAD_LOCAL enum { UNKNOWN, LASTS, MAY_END } life;
+  if (LT_UNLIKELY(!life)) life = gettid() == getpid() || lt_host_is_team_worker() ? LASTS : MAY_END;
+  return life == MAY_END;
 }
 
 static void run_body(void *argument) {

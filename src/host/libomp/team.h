@@ -22,6 +22,13 @@ typedef struct {
 // libomp builds a nested team anew each time. Bound threads nest, to stay in their own places.
 bool lt_host_should_fork_apart(void);
 
+bool lt_host_is_team_worker(void);
+
+// Whether the caller is an initial thread other than main, whose pool libomp frees at its end. A
+// thread that frees another's task keeps it in a list, and reads that at its next such free. So no
+// thread that lives on may free the small tasks of one that may end.
+bool lt_host_thread_may_end(void);
+
 // How often the calling thread has forked.
 unsigned lt_host_fork_count(void);
 

@@ -26,6 +26,7 @@ enum {
   LT_CPU_HAS_DYNAMIC_LOOPS = 64,
   LT_CPU_NEEDS_INITIAL_THREAD = 128,
   LT_CPU_IS_ONE_LOOP = 256, // a kernel for a grid, with no part that one thread runs alone
+  LT_CPU_MAKES_TASKS = 512,
 };
 
 // An outlined parallel or teams region with its captured values.
@@ -88,7 +89,7 @@ typedef struct {
   int team_number, team_count;
   int hidden_levels, hidden_active_levels; // what libomp counts and the kernel must not see
   int shared_level; // libomp's for `shared`, since another library may have forked further
-  bool forks_apart; // the thread belongs to a team of the host
+  bool forks_apart; // a root thread must lead its teams, as when it is in one of the host's
   bool holds_league_lock;
 } lt_cpu_context;
 

@@ -262,6 +262,7 @@ static unsigned needs_of_openmp(const char *name) {
     unsigned needs;
     const char *words[7];
   } signs[] = {{LT_CPU_NEEDS_OWN_TASK, {"task", "wait_deps"}},
+               {LT_CPU_MAKES_TASKS, {"task_alloc"}},
                {LT_CPU_NEEDS_ALL_ICVS,
                 {"_set_", "schedule", "dispatch", "default_device", "alloc", "display"}},
                {LT_CPU_NEEDS_GRID, {"__kmpc_target_init"}},

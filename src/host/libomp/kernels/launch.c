@@ -4,6 +4,7 @@
 #include "host/libomp/archer.h"
 #include "host/libomp/kernels/imports.h"
 #include "host/libomp/kernels/league.h"
+#include "host/libomp/team.h"
 #include "host/root_thread.h"
 
 #include <stdio.h>
@@ -71,6 +72,14 @@ static inline lt_cpu_thread work_for(lt_cpu_device *device) {
   return outer;
 }
 
+// libomp would apply a thread_limit clause to the league's own fork. And a team's workers free the
+// tasks of its leader.
+static bool must_fork_apart(const kernel_call *call) {
+  const lt_cpu_kernel *kernel = call->launch->kernel;
+  return call->thread_limit < kernel->device->thread_limit ||
+         ((kernel->needs & LT_CPU_MAKES_TASKS) && lt_host_thread_may_end());
+}
+
 static void run_as_initial_thread(void *argument) {
   const kernel_call *call = argument;
   lt_cpu_launch *launch = call->launch;
@@ -83,8 +92,7 @@ static void run_as_initial_thread(void *argument) {
                                  .needs = kernel->needs | kernel->device->needs_of_counterparts,
                                  .global_thread = __kmpc_global_thread_num(&lt_no_ident),
                                  .team_count = 1,
-                                 // libomp would apply the clause to the league's own fork.
-                                 .forks_apart = call->thread_limit < kernel->device->thread_limit};
+                                 .forks_apart = must_fork_apart(call)};
   lt_cpu_initial initial;
   lt_cpu_team start = lt_cpu_team_of(kernel->device->icvs.task.threads, call->thread_limit);
   lt_cpu_team_begin(&start, &initial);

@@ -10,6 +10,7 @@
 #include "host/libomp/nowait/host_tasks.h"
 #include "host/libomp/nowait/order.h"
 #include "host/libomp/nowait/scheduler.h"
+#include "host/libomp/team.h"
 #include "host/root_thread.h"
 
 #include <limits.h>
@@ -26,7 +27,7 @@ enum { MOST_AWAITED_OF_BUSY = 256, BUSY_PAUSE_NS = 1000000 };
 
 static lt_task_placer *_Atomic find_place;
 static atomic_bool sees_all_dependences;
-static atomic_bool is_exiting, has_busy_thread;
+static atomic_bool is_exiting, has_busy_thread, has_main_ended;
 static bool may_make_proxies, may_cancel;
 static pthread_key_t thread_end;
 static bool has_thread_end;
@@ -44,7 +45,11 @@ static void await_own_tasks(void);
 // the last thread to end calls exit, after libomp has forgotten it.
 static void note_thread_end(void *unused) {
   (void)unused;
-  if (lt_scheduler_backlog()) await_own_tasks();
+  if (gettid() == getpid()) has_main_ended = true;
+  if (lt_scheduler_backlog() && omp_get_level() == 0) {
+    await_own_tasks();
+    lt_scheduler_await_creator(__kmpc_global_thread_num(&lt_no_ident));
+  }
   has_target_tasks = false;
 }
 
@@ -63,6 +68,9 @@ static LT_COLD bool watch_thread_end(int32_t thread) {
       __cxa_thread_atexit_impl(note_thread_end, NULL, &thread_end);
   return has_thread_end && pthread_setspecific(thread_end, &thread_end) == 0;
 }
+
+// libomp gives a block above 8 KiB straight back to its owner, so that no runner keeps it.
+static size_t padding(void) { return lt_host_thread_may_end() || has_main_ended ? 8 * LT_KIB : 0; }
 
 // A gate that is cancelled would block its task for ever. And a user who has turned off libomp's
 // helpers wants the tasks run at once.
@@ -127,9 +135,9 @@ static lt_omp_task *libomp_task_alloc(const lt_ident *ident, int32_t thread, int
                                       size_t size, size_t shareds_size, lt_task_routine *routine,
                                       int64_t device) {
   prepare_task(thread, device, &(lt_task_place){0});
-  return count_in(
-      __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device),
-      flags);
+  return count_in(__kmpc_omp_target_task_alloc(ident, thread, flags, size + padding(), shareds_size,
+                                               routine, device),
+                  flags);
 }
 
 // The copy is the thread's, which must not start another such task before this one has ended.
@@ -144,12 +152,13 @@ static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int
   lt_task_place place;
   if (!prepare_task(thread, device, &place) || omp_in_final() ||
       (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
-    return count_in(
-        __kmpc_omp_target_task_alloc(ident, thread, flags, size, shareds_size, routine, device),
-        flags);
+    return count_in(__kmpc_omp_target_task_alloc(ident, thread, flags, size + padding(),
+                                                 shareds_size, routine, device),
+                    flags);
   size = lt_round_up(size, _Alignof(lt_target_task));
-  lt_omp_task *proxy = __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY,
-                                             size + sizeof(lt_target_task), shareds_size, of_proxy);
+  lt_omp_task *proxy =
+      __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY, size + sizeof(lt_target_task) + padding(),
+                            shareds_size, of_proxy);
   lt_target_task *task = proxy->priority = (char *)proxy + size;
   *task = (lt_target_task){.proxy = proxy,
                            .ident = ident,
@@ -162,6 +171,14 @@ static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int
                            .taskgroup_depth = taskgroup_depth};
   lt_icvs_read_team_size(&task->icvs);
   return proxy;
+}
+
+// It is freed with its last child, which may be a target task. In a team, the hazard is libomp's
+// own.
+static lt_omp_task *task_alloc(const lt_ident *ident, int32_t thread, int32_t flags, size_t size,
+                               size_t shareds_size, lt_task_routine *routine) {
+  if (padding() && omp_get_num_threads() == 1) size += padding();
+  return __kmpc_omp_task_alloc(ident, thread, flags, size, shareds_size, routine);
 }
 
 static int32_t task_with_deps(const lt_ident *ident, int32_t thread, lt_omp_task *task,
@@ -276,6 +293,7 @@ void lt_nowait_adopt(const void *address, lt_task_placer *placer, lt_task_stoppe
                      LT_HOOK(__kmpc_barrier, barrier),
                      LT_HOOK(__kmpc_taskgroup, taskgroup),
                      LT_HOOK(__kmpc_end_taskgroup, end_taskgroup),
+                     LT_HOOK(__kmpc_omp_task_alloc, task_alloc),
                      LT_HOOK(__kmpc_task_reduction_get_th_data, reduction_copy),
                      LT_HOOK(__kmpc_omp_target_task_alloc, target_task_alloc)};
   lt_object object;
@@ -359,13 +377,7 @@ static void await_own_tasks(void) {
     taskwait(&lt_no_ident, __kmpc_global_thread_num(&lt_no_ident));
 }
 
-// Such a thread may be working for the very task that it would wait for.
-static bool is_team_worker(void) {
-  for (int level = omp_get_level(); level > 0; level--)
-    if (omp_get_ancestor_thread_num(level) != 0) return true;
-  return false;
-}
-
+// A team's worker may be working for the very task that it would wait for.
 bool lt_nowait_finish(void) {
   enum { TEAM_WORKERS_PATIENCE_MS = 2000 };
   static bool has_given_up;
@@ -374,7 +386,7 @@ bool lt_nowait_finish(void) {
   await_own_tasks();
   size_t left = lt_scheduler_backlog() && !has_given_up
                     ? lt_scheduler_drain(is_first ? MOST_AWAITED_OF_BUSY : 0,
-                                         is_team_worker() ? TEAM_WORKERS_PATIENCE_MS : 0)
+                                         lt_host_is_team_worker() ? TEAM_WORKERS_PATIENCE_MS : 0)
                     : 0;
   has_given_up |= left != 0;
   if (left && !may_cancel) // a task that was cancelled looks the same

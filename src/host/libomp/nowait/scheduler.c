@@ -35,6 +35,7 @@ enum { QUERY_NAP_NS = 50000 };
 typedef struct lt_task_creator {
   lt_list held, offered, running;
   size_t pending; // those, and the blocked ones
+  atomic_uint completing;
   uint64_t last_serial;
   bool works_meanwhile;         // instead of waiting soon after it has made its tasks
   uint64_t made, first_made_at; // since its last wait
@@ -238,6 +239,7 @@ static lt_target_task *finish(turn *ended) {
   if (ended->wait && ended->left_cores_idle) offer_held(owner, &ended->next);
   owner->pending--;
   tasks.pending--;
+  owner->completing++;
   tasks.completing++;
   lt_mutex_unlock(&tasks.lock);
   return following;
@@ -293,6 +295,7 @@ static lt_target_task *retire(turn *ended) {
   carry_out(&ended->next);
   __kmpc_proxy_task_completed(ended->thread, ended->task->proxy);
   tasks.completing--;
+  owner->completing--;
   owner->completions++;
   if (owner->sleepers)
     syscall(SYS_futex, &owner->completions, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
@@ -589,6 +592,23 @@ static size_t count_up_to(const lt_list *list, uint64_t serial) {
   for (lt_link *link = list->first; link; link = link->next)
     count += LT_ITEM_OF(link, lt_target_task, in_creator)->serial <= serial;
   return count;
+}
+
+// A wait in libomp returns before the runner has freed the task, and leaves out grandchildren.
+void lt_scheduler_await_creator(int32_t thread) {
+  creator *owner = &tasks.creators[thread % CREATORS];
+  uint64_t last = 0;
+  for (lt_backoff backoff = {0}; !is_in_task; lt_backoff_wait(&backoff)) {
+    agenda next = {0};
+    lt_mutex_lock(&tasks.lock);
+    if (!last) last = owner->last_serial;
+    offer_held(owner, &next);
+    bool is_busy = owner->completing || count_up_to(&owner->running, last) ||
+                   count_up_to(&owner->offered, last);
+    lt_mutex_unlock(&tasks.lock);
+    carry_out(&next);
+    if (!is_busy) return;
+  }
 }
 
 static drain_state survey(const horizon *end, agenda *next) {

@@ -47,6 +47,9 @@ size_t lt_scheduler_backlog(void);
 // second, or after `most_ms` if that is not 0, and returns how many it has given up on.
 size_t lt_scheduler_drain(size_t most_of_busy, unsigned most_ms);
 
+// Before the thread ends: waits until libomp has freed its tasks, but for those that stay blocked.
+void lt_scheduler_await_creator(int32_t thread);
+
 // In the child of a fork, where the tasks are gone.
 void lt_scheduler_forget(void);
 
