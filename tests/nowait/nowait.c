@@ -247,6 +247,50 @@ static void *make_tasks_in_a_kernel(void *cell) {
   return NULL;
 }
 
+static void chain_behind_a_host_task(int *flags, int links) {
+  flags[0] = flags[1] = 0;
+#pragma omp target nowait depend(out : flags[0]) is_device_ptr(flags)
+  await(flags + 1);
+#pragma omp task depend(inout : flags[0])
+  flags[0] = 1;
+  for (int link = 0; link < links; link++) {
+#pragma omp target nowait depend(inout : flags[0]) is_device_ptr(flags)
+    flags[0] += flags[0] == link + 1;
+  }
+  signal_all(flags + 1);
+#pragma omp taskwait
+  CHECK_EQUAL(flags[0], links + 1);
+}
+
+static void *run_chains(void *flags) {
+  chain_behind_a_host_task(flags, 20000);
+#pragma omp parallel num_threads(2)
+#pragma omp master
+  chain_behind_a_host_task(flags, 20000);
+  return NULL;
+}
+
+TEST(a_long_chain_behind_a_host_task_needs_little_stack, .skips_sanitizer = true) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 1 << 20);
+  CHECK(!pthread_create(&thread, &attributes, run_chains, new_flags()));
+  pthread_join(thread, NULL);
+}
+
+TEST(a_team_orders_tasks_of_both_kinds_after_a_thread_has_ended, .skips_sanitizer = true) {
+  int *flags = clear(new_flags());
+  for (int round = 0; round < 3; round++) {
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    chain_behind_a_host_task(flags, 3);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, leave_to_a_runner, flags + 2));
+    pthread_join(thread, NULL);
+  }
+}
+
 // The setting makes a use of libomp's freed pools a crash.
 TEST(nothing_keeps_a_task_of_a_thread_that_has_ended, .environment = "MALLOC_PERTURB_=77",
      .skips_sanitizer = true) {

@@ -50,6 +50,7 @@ struct lt_omp_task {
 
 enum {
   LT_TASK_TIED = 1,
+  LT_TASK_IS_SERIAL = 4, // it is never queued: whoever makes it ready runs it
   LT_TASK_HAS_DESTRUCTORS = 8,
   LT_TASK_PROXY = 16,
   LT_TASK_DETACHABLE = 64,

@@ -17,6 +17,7 @@ enum { SEVERAL_PARENTS = 1, PLACES = 512 };
 
 static named_addresses named[PLACES];
 static atomic_bool has_unseen;
+static atomic_size_t closed_gates;
 
 static uint64_t scramble(uint64_t value) { return value * UINT64_C(0x9e3779b97f4a7c15) >> 32; }
 
@@ -68,17 +69,27 @@ void lt_host_tasks_assume_unseen(void) { has_unseen = true; }
 
 static int32_t open_gate(int32_t thread, lt_omp_task *gate) {
   (void)thread;
+  closed_gates--;
   lt_scheduler_unblock(*(lt_target_task **)gate->shareds);
   return 0;
 }
 
+// libomp opens a chain of gates by recursion. So of a long one, some end only with their tasks.
+// They are picked by a hash, since chains may interleave.
+static bool breaks_chain(void) {
+  enum { SHORT_CHAIN = 256, SPACING = 64 };
+  uint64_t place = ++closed_gates;
+  return place > SHORT_CHAIN && scramble(place) % SPACING == 0;
+}
+
+// A device must not stand idle until a thread of a busy team is free. And libomp's helpers cannot
+// open it, since they stop for good when any thread ends.
 void lt_host_tasks_gate(lt_target_task *task, int32_t thread, lt_dependence *list, int32_t count) {
-  // A GPU must not stand idle until a thread of a busy team is free, so there a helper opens it.
-  lt_omp_task *gate = task->place.uses_cores || omp_get_num_threads() == 1
-                          ? __kmpc_omp_task_alloc(task->ident, thread, LT_TASK_TIED, sizeof *gate,
-                                                  sizeof(void *), open_gate)
-                          : __kmpc_omp_target_task_alloc(task->ident, thread, 0, sizeof *gate,
-                                                         sizeof(void *), open_gate, -1);
+  bool is_detached = breaks_chain();
+  int32_t flags = LT_TASK_TIED | LT_TASK_IS_SERIAL | (is_detached ? LT_TASK_DETACHABLE : 0);
+  lt_omp_task *gate =
+      __kmpc_omp_task_alloc(task->ident, thread, flags, sizeof *gate, sizeof(void *), open_gate);
+  if (is_detached) task->event = __kmpc_task_allow_completion_event(task->ident, thread, gate);
   *(lt_target_task **)gate->shareds = task;
   for (int32_t i = 0; i < count; i++)
     if (list[i].kinds == LT_MUTEXINOUTSET) list[i].kinds = LT_IN | LT_OUT;

@@ -293,6 +293,7 @@ static lt_target_task *retire(turn *ended) {
   creator *owner = ended->task->creator;
   lt_target_task *following = finish(ended);
   carry_out(&ended->next);
+  if (ended->task->event) omp_fulfill_event(ended->task->event);
   __kmpc_proxy_task_completed(ended->thread, ended->task->proxy);
   tasks.completing--;
   owner->completing--;

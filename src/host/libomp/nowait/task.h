@@ -42,10 +42,10 @@ typedef struct lt_task_dependence {
   struct lt_task_dependence *older, *newer;
 } lt_task_dependence;
 
-// It lies in the memory of its proxy, and goes with that. A bridge has an event instead.
+// It lies in the memory of its proxy, and goes with that. A bridge has none.
 typedef struct lt_target_task {
   lt_omp_task *proxy;
-  void *event;
+  void *event; // of a bridge, or of a gate that ends with its task
   const lt_ident *ident;
   lt_task_routine *routine;
   bool has_destructors;
