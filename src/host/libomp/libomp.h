@@ -58,6 +58,7 @@ enum {
 
 #define LT_LIBOMP extern __attribute__((weak, visibility("default")))
 
+LT_LIBOMP void *kmp_malloc(size_t);
 LT_LIBOMP int32_t __kmpc_global_thread_num(const lt_ident *);
 LT_LIBOMP int __kmpc_get_target_offload(void);
 LT_LIBOMP int __kmpc_pause_resource(int kind);

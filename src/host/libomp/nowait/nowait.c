@@ -70,7 +70,13 @@ static LT_COLD bool watch_thread_end(int32_t thread) {
 }
 
 // libomp gives a block above 8 KiB straight back to its owner, so that no runner keeps it.
-static size_t padding(void) { return lt_host_thread_may_end() || has_main_ended ? 8 * LT_KIB : 0; }
+static size_t padding(void) {
+  static LT_THREAD_LOCAL void *anchor;
+  if (!lt_host_thread_may_end() && !has_main_ended) return 0;
+  // If the thread's first pool was ever empty, libomp may read it after freeing it at the end.
+  if (!anchor) anchor = kmp_malloc(1);
+  return 8 * LT_KIB;
+}
 
 // A gate that is cancelled would block its task for ever. And a user who has turned off libomp's
 // helpers wants the tasks run at once.
