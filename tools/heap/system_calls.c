@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/times.h>
 #include <sys/utsname.h>
 
@@ -91,6 +93,7 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
 #define ELEMENTS .shape = BYTES, .buffer = 1, .size = 2, .count = 3
 #define LIST .shape = VECTORS, .buffer = 2, .size = 3
 #define PATH .reads = {PATH_MAX}
+#define TEMPLATE .writes = {PATH_MAX}
 #define SECOND_PATH .reads[1] = PATH_MAX
 #define STATUS .writes[1] = sizeof(struct stat)
 #define ENDS (2 * sizeof(int))
@@ -132,6 +135,11 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
   X(nanosleep, 2, .reads = {sizeof(struct timespec)}, .writes[1] = sizeof(struct timespec))        \
   X(getrusage, 2, .writes[1] = sizeof(struct rusage)) X(times, 1, .writes = {sizeof(struct tms)})  \
   X(uname, 1, .writes = {sizeof(struct utsname)}) X(waitpid, 2, .writes[1] = sizeof(int))          \
+  X(system, 1, PATH) X(popen, 1, PATH) X(rmdir, 1, PATH) X(chmod, 1, PATH) X(truncate, 1, PATH)    \
+  X(link, 2, PATH, SECOND_PATH) X(symlink, 2, PATH, SECOND_PATH) X(mkdtemp, 1, TEMPLATE)           \
+  X(mkstemp, 1, TEMPLATE) X(mkstemp64, 1, TEMPLATE) X(wait, 1, .writes = {sizeof(int)})            \
+  X(statvfs, 2, PATH, .writes[1] = sizeof(struct statvfs)) X(select, 5, .shape = POINTERS)         \
+  X(sysinfo, 1, .writes = {sizeof(struct sysinfo)}) X(epoll_wait, 2, .shape = POINTERS)            \
   X(fputs, 1, PATH) X(ioctl, 3, .shape = POINTERS) X(poll, 1, .shape = POINTERS)
 // clang-format on
 
