@@ -14,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tour_support import FOLDER, GPUS, LIBRARY, environment, finish
 
 SECONDS = float(os.environ.get("SOAK_SECONDS") or 60)
-WARM_UP, WINDOWS, LEAST_WINDOW = 20, 8, 5  # in rounds
+# In rounds. The GPUs' pools of streams fill during the warm-up.
+WARM_UP, WINDOWS, LEAST_WINDOW = 100, 8, 5
 KIB, MIB = 1 << 10, 1 << 20
 
 # A rise from one window to the next counts if it is above both of the first two, for each round
@@ -27,7 +28,7 @@ def soak(isolated):
     # Spans are small so that the pool keeps giving memory back, and so that the stand-ins are quick.
     # Those never reuse an address, and would run out with the usual heap for each image.
     # What malloc caches for each thread would count as in use, and so would libomp's 1 MiB for each.
-    return finish([FOLDER / "soak", LIBRARY, str(SECONDS), str(WARM_UP + WINDOWS * LEAST_WINDOW)],
+    return finish([FOLDER / "soak", LIBRARY, str(SECONDS), str(WARM_UP + WINDOWS * LEAST_WINDOW), str(WARM_UP)],
                   environment(LIGHTER_DEVICES=",".join([*GPUS, "cpu"]), LIGHTER_ISOLATED=isolated,
                               STAND_IN_CUDA="sm_80", STAND_IN_HSA="gfx942", LIGHTER_POOL_LIMIT="128K",
                               LIBOMP_NUM_HIDDEN_HELPER_THREADS="3", LIBOMPTARGET_HEAP_SIZE="1048576",
