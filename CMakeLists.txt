@@ -147,6 +147,8 @@ if(TARGET lighter-check)
   target_include_directories(lighter-heap PRIVATE src)
   target_compile_options(lighter-heap PRIVATE -fno-builtin)
   target_link_libraries(lighter-heap PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(lighter-heap PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/heap/versions.map)
   list(APPEND modules heap)
 endif()
 list(TRANSFORM modules PREPEND lighter-)

@@ -89,8 +89,9 @@ static void catch_mishaps(void) {
               NULL);
     sigaddset(&caught, numbers[i]);
   }
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
+  // Not `signal`, which programs take as a name for their own data.
+  sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+  sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
   pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
 }
 

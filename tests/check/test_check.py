@@ -75,6 +75,17 @@ class Marked(Case):
             self.play(CASES / "host.c", program(CASES / "host.c", level, "-g"))
 
     @plain_build_only
+    def test_a_library_keeps_names_that_the_c_library_has_too(self):
+        names = "access link pipe poll recv remove rename select send signal stat system times truncate wait".split()
+        source = fresh("names.c")
+        source.write_text(f"volatile int {', '.join(names)};"
+                          f"__attribute__((constructor)) void set(void) {{ {' = '.join(names)} = 1; }}")
+        library = build("libnames.so", "-shared", "-fPIC", "-fno-builtin", source)
+        built = program(CASES / "host.c", "-O1", "-Wl,--no-as-needed", library)
+        done, findings = check(built, "correct_with_padding")
+        self.assertEqual((done.returncode, done.stdout, findings), (0, "went on\n", []), done.stderr)
+
+    @plain_build_only
     @unittest.skipIf(DEFAULT < 17, "the asynchronous routines need clang 17")
     def test_work_that_is_not_ordered(self):
         self.play(CASES / "unordered.c", program(CASES / "unordered.c", "-O2", "-g"))

@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 
 #define EXPORT __attribute__((visibility("default")))
+// For a word that a library may have as the name of its own variable or function. Only references
+// to that version of the C library then find this module's.
+#define ONLY_AS_GLIBC(name, version) __asm__(".symver " #name ", " #name "@GLIBC_" version);
 #define CALLER __builtin_return_address(0)
 
 extern EXPORT lt_heap lighter_heap;

@@ -72,6 +72,8 @@ EXPORT sighandler_t signal(int number, sighandler_t handler) {
   return caught_for(number) ? set_handler(number, handler, SA_RESTART) : next(number, handler);
 }
 
+ONLY_AS_GLIBC(signal, "2.2.5")
+
 // What `signal` stands for in strict ISO C.
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
   return set_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));

@@ -153,6 +153,15 @@ static word pass_on(routine *next, layout how, size_t pointers, const word given
   }
 ROUTINES(DEFINE)
 
+// clang-format off
+#define WORDS(X)                                                                                   \
+  X(access) X(link) X(pipe) X(poll) X(recv) X(remove) X(rename) X(select) X(send) X(system)        \
+  X(times) X(truncate) X(wait)
+// clang-format on
+#define OF_FIRST_VERSION(name) ONLY_AS_GLIBC(name, "2.2.5")
+WORDS(OF_FIRST_VERSION)
+ONLY_AS_GLIBC(stat, "2.33")
+
 __attribute__((constructor)) static void find_those_for_handlers(void) {
   next_read = (routine *)lt_preloaded_next("read", NULL);
   next_write = (routine *)lt_preloaded_next("write", NULL);
