@@ -127,7 +127,11 @@ static bool prepare_task(int32_t thread, int64_t device, lt_task_place *place) {
 
 // No compiler gives a target task a priority. libomp puts one that is parked back in its queue,
 // where it may be cancelled, and runs its destructors each time.
-static lt_omp_task *count_in(lt_omp_task *task, int32_t flags) {
+static lt_omp_task *leave_to_libomp(const lt_ident *ident, int32_t thread, int32_t flags,
+                                    size_t size, size_t shareds_size, lt_task_routine *routine,
+                                    int64_t device) {
+  lt_omp_task *task = __kmpc_omp_target_task_alloc(ident, thread, flags, size + padding(),
+                                                   shareds_size, routine, device);
   bool may_park = !(flags & ~LT_TASK_TIED) && !may_cancel && is_recent_libomp();
   task->priority = (void *)task->routine;
   task->routine = may_park ? of_libomp_parking : of_libomp;
@@ -141,9 +145,7 @@ static lt_omp_task *libomp_task_alloc(const lt_ident *ident, int32_t thread, int
                                       size_t size, size_t shareds_size, lt_task_routine *routine,
                                       int64_t device) {
   prepare_task(thread, device, &(lt_task_place){0});
-  return count_in(__kmpc_omp_target_task_alloc(ident, thread, flags, size + padding(), shareds_size,
-                                               routine, device),
-                  flags);
+  return leave_to_libomp(ident, thread, flags, size, shareds_size, routine, device);
 }
 
 // The copy is the thread's, which must not start another such task before this one has ended.
@@ -158,9 +160,7 @@ static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int
   lt_task_place place;
   if (!prepare_task(thread, device, &place) || omp_in_final() ||
       (flags & ~(LT_TASK_TIED | LT_TASK_HAS_DESTRUCTORS)))
-    return count_in(__kmpc_omp_target_task_alloc(ident, thread, flags, size + padding(),
-                                                 shareds_size, routine, device),
-                    flags);
+    return leave_to_libomp(ident, thread, flags, size, shareds_size, routine, device);
   size = lt_round_up(size, _Alignof(lt_target_task));
   lt_omp_task *proxy =
       __kmpc_omp_task_alloc(ident, thread, LT_TASK_PROXY, size + sizeof(lt_target_task) + padding(),
@@ -183,7 +183,8 @@ static lt_omp_task *target_task_alloc(const lt_ident *ident, int32_t thread, int
 // own.
 static lt_omp_task *task_alloc(const lt_ident *ident, int32_t thread, int32_t flags, size_t size,
                                size_t shareds_size, lt_task_routine *routine) {
-  if (padding() && omp_get_num_threads() == 1) size += padding();
+  size_t extra = padding();
+  if (extra && omp_get_num_threads() == 1) size += extra;
   return __kmpc_omp_task_alloc(ident, thread, flags, size, shareds_size, routine);
 }
 
