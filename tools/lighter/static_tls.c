@@ -77,7 +77,7 @@ static uint64_t need_of(const char *path) {
   uint64_t sum = 0;
   lt_status status = lt_survey_add(&survey, path);
   if (!status) status = lt_needed_follow(&survey);
-  if (!status) status = add_up(&survey, &imports, &sum);
+  if (!status && survey.files.count > 1) status = add_up(&survey, &imports, &sum);
   lt_status_free(status);
   tdestroy(imports, keep_name);
   lt_survey_free(&survey);
